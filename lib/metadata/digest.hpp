@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace clcl::metadata {
+
+/// The XXH3 128-bit hash of `bytes` as 32 hexadecimal digits. It detects accidents, not attacks.
+std::string digest(std::string_view bytes);
+
+} // namespace clcl::metadata

@@ -1,0 +1,65 @@
+// Evaluates a kernel's accesses for a box of work-groups, with the real values of one launch.
+#pragma once
+
+#include "metadata/program.hpp"
+#include "metadata/region.hpp"
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+namespace clcl::metadata {
+
+using Index3 = std::array<std::uint64_t, 3>;
+
+/// The index space of a whole launch. Unused dimensions have one group of one work-item.
+struct Grid {
+  unsigned dimensions = 1;
+  Index3 groups{1, 1, 1};
+  Index3 local{1, 1, 1};
+  Index3 offset{};
+
+  std::uint64_t group_count() const { return groups[0] * groups[1] * groups[2]; }
+  std::uint64_t group_size() const { return local[0] * local[1] * local[2]; }
+  bool operator==(const Grid &) const = default;
+};
+
+/// The work-groups from `first` up to `first + count` in each dimension. Never empty.
+struct Box {
+  Index3 first{};
+  Index3 count{1, 1, 1};
+
+  bool operator==(const Box &) const = default;
+};
+
+/// What evaluation needs of one argument.
+struct Argument {
+  std::span<const std::byte> value; ///< The bytes of a `Value` parameter.
+  std::uint64_t buffer_size = 0;    ///< The size of a buffer; 0 for a null pointer.
+};
+
+/// The bytes of one buffer argument that a box touches, clipped to the buffer.
+struct Footprint {
+  Region may_read;   ///< Errs on the large side. Includes what atomics touch.
+  Region may_write;  ///< Errs on the large side. Includes what atomics touch.
+  Region must_write; ///< Errs on the small side. Plain stores only.
+};
+
+/// One footprint for each parameter; those of other kinds than buffers are empty. The cost does
+/// not depend on the sizes of the box or the buffers. Safe to call from several threads.
+std::vector<Footprint> evaluate(const Kernel &kernel, const Grid &grid,
+                                std::span<const Argument> arguments, const Box &box);
+
+/// A rough count of the operations that an average work-item runs, at least 1. Only its ratio
+/// between launches of one kernel means anything.
+double estimate_work(const Kernel &kernel, const Grid &grid, std::span<const Argument> arguments);
+
+/// The `Value` parameters on which the results of the functions above can depend, ascending.
+struct Dependencies {
+  std::vector<std::uint32_t> of_footprints;
+  std::vector<std::uint32_t> of_work;
+};
+Dependencies dependencies(const Kernel &kernel);
+
+} // namespace clcl::metadata

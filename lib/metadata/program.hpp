@@ -1,0 +1,109 @@
+// The contract between the rewriter and the runtime: what `NAME.split.json` holds.
+#pragma once
+
+#include "metadata/expression.hpp"
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace clcl::metadata {
+
+enum class ParameterKind : std::uint8_t {
+  Value,          ///< A scalar, vector or struct, passed by value.
+  GlobalBuffer,   ///< A pointer to `global` memory.
+  ConstantBuffer, ///< A pointer to `constant` memory.
+  Local,          ///< A pointer to `local` memory that the host sizes.
+  ReadImage,
+  WriteImage,
+  ReadWriteImage,
+  Sampler,
+};
+
+constexpr bool is_buffer(ParameterKind kind) {
+  return kind == ParameterKind::GlobalBuffer || kind == ParameterKind::ConstantBuffer;
+}
+
+constexpr bool is_image(ParameterKind kind) {
+  return kind >= ParameterKind::ReadImage && kind <= ParameterKind::ReadWriteImage;
+}
+
+/// A parameter as the user declared it.
+struct Parameter {
+  std::string name;
+  std::string type; ///< As `CL_KERNEL_ARG_TYPE_NAME` spells it.
+  ParameterKind kind = ParameterKind::Value;
+  std::uint64_t size = 0; ///< In bytes for a `Value`; 0 for other kinds, or when unknown.
+};
+
+/// The commutative integer operations that the `combine` rung can fold. `Add` covers increment,
+/// decrement and subtraction; `Other` is any atomic update that cannot be folded.
+enum class AtomicOp : std::uint8_t { Add, And, Or, Xor, SMin, SMax, UMin, UMax, Other };
+
+enum class AccessKind : std::uint8_t { Read, Write, Atomic };
+
+/// One place in a kernel that touches the memory behind one buffer parameter. An access through a
+/// pointer of unknown origin appears once for every buffer parameter.
+struct Access {
+  std::uint32_t parameter = 0;
+  AccessKind kind = AccessKind::Read;
+  /// Bytes from the start of the argument. Without it, any byte of the argument may be touched.
+  std::optional<ExprId> offset;
+  /// Bytes touched from `offset` on.
+  std::uint64_t size = 0;
+  /// For writes and atomics: the width of the scalars stored, 1, 2, 4 or 8. It is 0 if they have
+  /// several widths or may be misaligned.
+  std::uint8_t width = 0;
+  AtomicOp atomic = AtomicOp::Other;
+  /// One-bit expressions that are true whenever the access runs.
+  std::vector<ExprId> guards;
+  /// The access also runs whenever its guards are true.
+  bool certain = false;
+  std::string file;
+  std::uint32_t line = 0;
+};
+
+struct Kernel {
+  std::string name;
+  /// The user's parameters, without those that the rewriter adds.
+  std::vector<Parameter> parameters;
+  /// True if the kernel takes these parameters after the user's:
+  ///  - `ulong4`: the id of the chunk's first work-group, in x, y and z;
+  ///  - `ulong4`: the number of work-groups in the whole launch (1 in unused dimensions);
+  ///  - `ulong4`: the global offset of the whole launch;
+  ///  - a `long` for each buffer parameter, in order: the slice origin, which is the byte of the
+  ///    user's argument that the passed pointer addresses. It is positive for a slice, negative
+  ///    for a sub-buffer inside its parent's allocation, and 0 for a null pointer.
+  /// A chunk is launched with the whole launch's dimensions and local size, at offset zero.
+  bool rewritten = false;
+  /// Why the kernel always runs on one device, with the line. Absent if it is splittable, which
+  /// implies `rewritten`. The accesses are sound either way.
+  std::optional<std::string> reason;
+  /// From `reqd_work_group_size`.
+  std::optional<std::array<std::uint64_t, 3>> required_local_size;
+  /// Whether the kernel can tell how work-items are grouped: it asks for a local or group id or
+  /// size, or uses local memory, a barrier or a group function.
+  bool uses_groups = true;
+  std::vector<Expr> expressions;
+  std::vector<Access> accesses;
+};
+
+/// A predefined macro that depends on the device, with the value under which it was resolved.
+struct DeviceMacro {
+  std::string name;
+  std::optional<std::string> value; ///< Absent if it was taken as undefined.
+};
+
+struct Program {
+  /// The `digest` of the rewritten source that this describes.
+  std::string source_digest;
+  /// What a driver still needs to build the rewritten source: `-cl-std=`, `-cl-mad-enable`, ...
+  std::vector<std::string> build_options;
+  /// The device macros that the source tested or used.
+  std::vector<DeviceMacro> device_macros;
+  std::vector<Kernel> kernels;
+};
+
+} // namespace clcl::metadata
