@@ -3,6 +3,10 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
 
 namespace clcl::metadata {
 
@@ -10,17 +14,91 @@ namespace clcl::metadata {
 using ExprId = std::uint32_t;
 
 enum class Op : std::uint8_t {
-  Constant,
-  Argument,
-  Unknown,
+  Constant, ///< `value`, zero-extended.
+  Argument, ///< The bits at byte `offset` of parameter `value`.
+  NonNull,  ///< One bit: whether buffer parameter `value` is not a null pointer.
+  Unknown,  ///< Any value, but the same one wherever an access refers to this node.
+  Counter,  ///< How often loop `value` has gone round since it was entered.
+  WorkDim,
+  // The work-item functions, for dimension `value`.
+  GlobalId,
+  GroupId,
+  LocalId,
+  LocalSize,
+  NumGroups,
+  GlobalOffset,
+  // Casts.
+  ZExt,
+  SExt,
+  Trunc,
+  // Both operands have the width of the result. Division by zero gives any value.
+  Add,
+  Sub,
+  Mul,
+  UDiv,
+  SDiv,
+  URem,
+  SRem,
+  And,
+  Or,
+  Xor,
+  SMin,
+  SMax,
+  UMin,
+  UMax,
+  // The amount is unsigned, of any width, and not masked: a large one shifts everything out.
+  Shl,
+  LShr,
+  AShr,
+  // Comparisons of operands of one width. The result has one bit.
+  Eq,
+  Ne,
+  ULt,
+  ULe,
+  SLt,
+  SLe,
+  Select, ///< The second operand if the first is true, else the third.
 };
 
-/// One node. It wraps at `bits`, as the kernel's own arithmetic does.
+constexpr unsigned arity(Op op) {
+  if (op < Op::ZExt) return 0;
+  if (op <= Op::Trunc) return 1;
+  return op == Op::Select ? 3 : 2;
+}
+constexpr bool has_dimension(Op op) { return op >= Op::GlobalId && op <= Op::GlobalOffset; }
+constexpr bool is_id(Op op) { return op >= Op::GlobalId && op <= Op::LocalId; }
+constexpr bool is_shift(Op op) { return op >= Op::Shl && op <= Op::AShr; }
+constexpr bool is_comparison(Op op) { return op >= Op::Eq && op <= Op::SLe; }
+
+/// The spelling of `op` in JSON, and the reverse.
+std::string_view name_of(Op op);
+std::optional<Op> op_named(std::string_view name);
+
+/// One node. It wraps at `bits`, from 1 to 64, as the kernel's own arithmetic does.
 struct Expr {
   Op op = Op::Unknown;
   std::uint8_t bits = 64;
   std::array<ExprId, 3> operands{};
   std::uint64_t value = 0;
+  std::uint32_t offset = 0;
+
+  std::span<const ExprId> used_operands() const { return {operands.data(), arity(op)}; }
+  bool operator==(const Expr &) const = default;
 };
+
+/// The low `bits` of `value`, as an unsigned and as a signed number.
+constexpr std::uint64_t zero_extend(std::uint64_t value, unsigned bits) {
+  return value << (64 - bits) >> (64 - bits);
+}
+constexpr std::int64_t sign_extend(std::uint64_t value, unsigned bits) {
+  return static_cast<std::int64_t>(value << (64 - bits)) >> (64 - bits);
+}
+
+/// The result of a binary operation or comparison on zero-extended constants of width `bits`.
+/// Absent where OpenCL leaves it unspecified.
+std::optional<std::uint64_t> fold(Op op, unsigned bits, std::uint64_t a, std::uint64_t b);
+
+/// The nodes that `roots` are made of, themselves included, ascending.
+std::vector<ExprId> reachable(std::span<const Expr> expressions, std::span<const ExprId> roots);
 
 } // namespace clcl::metadata

@@ -36,6 +36,8 @@ struct Parameter {
   std::string type; ///< As `CL_KERNEL_ARG_TYPE_NAME` spells it.
   ParameterKind kind = ParameterKind::Value;
   std::uint64_t size = 0; ///< In bytes for a `Value`; 0 for other kinds, or when unknown.
+  /// As `CL_KERNEL_ARG_TYPE_QUALIFIER`: 1 for const, 2 for restrict, 4 for volatile, 8 for pipe.
+  std::uint8_t qualifiers = 0;
 };
 
 /// The commutative integer operations that the `combine` rung can fold. `Add` covers increment,
@@ -59,10 +61,23 @@ struct Access {
   AtomicOp atomic = AtomicOp::Other;
   /// One-bit expressions that are true whenever the access runs.
   std::vector<ExprId> guards;
-  /// The access also runs whenever its guards are true.
+  /// In a launch that finishes, the access also runs whenever its guards are true. The guards then
+  /// include the conditions of all loops around it, and mention no other loop's counter.
   bool certain = false;
   std::string file;
   std::uint32_t line = 0;
+};
+
+/// A loop of the kernel or of a function that it calls, or the elements of a bulk copy.
+struct Loop {
+  std::optional<std::uint32_t> parent; ///< An earlier loop.
+  /// The instructions in its body, without those of inner loops.
+  std::uint64_t weight = 0;
+  /// One-bit expressions that are true whenever the loop goes round again. Nothing in them changes
+  /// while the loop runs, except its own counter.
+  std::vector<ExprId> conditions;
+  /// The loop also goes round whenever its conditions are true.
+  bool exact = false;
 };
 
 struct Kernel {
@@ -88,6 +103,9 @@ struct Kernel {
   bool uses_groups = true;
   std::vector<Expr> expressions;
   std::vector<Access> accesses;
+  std::vector<Loop> loops;
+  /// The instructions outside all loops.
+  std::uint64_t weight = 1;
 };
 
 /// A predefined macro that depends on the device, with the value under which it was resolved.

@@ -1,0 +1,221 @@
+#include "metadata/json.hpp"
+
+#include "metadata/validate.hpp"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <limits>
+
+namespace clcl::metadata {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using Spellings = std::span<const std::string_view>;
+
+constexpr std::string_view parameter_kinds[] = {
+    "value",      "global",      "constant",         "local",
+    "read_image", "write_image", "read_write_image", "sampler"};
+constexpr std::string_view access_kinds[] = {"read", "write", "atomic"};
+constexpr std::string_view atomic_ops[] = {"add",  "and",  "or",   "xor",  "smin",
+                                           "smax", "umin", "umax", "other"};
+
+/// Each struct's keys are listed once, for both directions. `Io` is a `Writer` or a `Reader`.
+template <class Io> void fields(Io &io, Parameter &parameter) {
+  io("name", parameter.name);
+  io("type", parameter.type);
+  io("kind", parameter.kind, parameter_kinds);
+  io("size", parameter.size);
+  io("qualifiers", parameter.qualifiers);
+}
+
+template <class Io> void fields(Io &io, Expr &node) {
+  io("op", node.op);
+  io("bits", node.bits);
+  if (arity(node.op) == 0) io("value", node.value);
+  if (node.op == Op::Argument) io("offset", node.offset);
+  constexpr const char *operand_keys[] = {"a", "b", "c"};
+  for (unsigned i = 0; i < arity(node.op); ++i) io(operand_keys[i], node.operands[i]);
+}
+
+template <class Io> void fields(Io &io, Access &access) {
+  io("parameter", access.parameter);
+  io("kind", access.kind, access_kinds);
+  io("offset", access.offset);
+  io("size", access.size);
+  io("width", access.width);
+  if (access.kind == AccessKind::Atomic) io("atomic", access.atomic, atomic_ops);
+  io("guards", access.guards);
+  io("certain", access.certain);
+  io("file", access.file);
+  io("line", access.line);
+}
+
+template <class Io> void fields(Io &io, Loop &loop) {
+  io("parent", loop.parent);
+  io("weight", loop.weight);
+  io("conditions", loop.conditions);
+  io("exact", loop.exact);
+}
+
+template <class Io> void fields(Io &io, Kernel &kernel) {
+  io("name", kernel.name);
+  bool splittable = !kernel.reason;
+  io("splittable", splittable);
+  io("reason", kernel.reason);
+  if (splittable == kernel.reason.has_value())
+    throw FormatError("\"splittable\" contradicts \"reason\"");
+  io("rewritten", kernel.rewritten);
+  io("required_local_size", kernel.required_local_size);
+  io("uses_groups", kernel.uses_groups);
+  io("weight", kernel.weight);
+  io("parameters", kernel.parameters);
+  io("expressions", kernel.expressions);
+  io("loops", kernel.loops);
+  io("accesses", kernel.accesses);
+}
+
+template <class Io> void fields(Io &io, DeviceMacro &macro) {
+  io("name", macro.name);
+  io("value", macro.value);
+}
+
+template <class Io> void fields(Io &io, Program &program) {
+  int version = format_version;
+  io("version", version);
+  if (version != format_version)
+    throw FormatError(
+        fmt::format("it has version {}, but this clcl reads version {}", version, format_version));
+  io("source_digest", program.source_digest);
+  io("build_options", program.build_options);
+  io("device_macros", program.device_macros);
+  io("kernels", program.kernels);
+}
+
+template <class T>
+concept Sequence = requires(T list) { list.begin(); } && !std::is_same_v<T, std::string>;
+template <class T>
+concept Optional = requires(T value) { value.has_value(); };
+
+struct Writer {
+  Json object = Json::object();
+
+  template <class T> static Json encode(T &value) {
+    if constexpr (std::is_same_v<T, Op>) {
+      return name_of(value);
+    } else if constexpr (std::is_integral_v<T> || std::is_same_v<T, std::string>) {
+      return value;
+    } else if constexpr (Optional<T>) {
+      return value ? encode(*value) : Json();
+    } else if constexpr (Sequence<T>) {
+      Json list = Json::array();
+      for (auto &element : value) list.push_back(encode(element));
+      return list;
+    } else {
+      Writer writer;
+      fields(writer, value);
+      return std::move(writer.object);
+    }
+  }
+  template <class T> void operator()(const char *key, T &value) { object[key] = encode(value); }
+  template <class T> void operator()(const char *key, T &value, Spellings names) {
+    object[key] = names[static_cast<std::size_t>(value)];
+  }
+};
+
+void expect(bool holds, const char *key, const char *what) {
+  if (!holds) throw FormatError(fmt::format("\"{}\" is not {}", key, what));
+}
+
+struct Reader {
+  const Json &object;
+
+  template <class T> static void decode(const Json &json, const char *key, T &value) {
+    if constexpr (std::is_same_v<T, Op>) {
+      const auto op = json.is_string() ? op_named(json.get<std::string>()) : std::nullopt;
+      expect(op.has_value(), key, "a known operation");
+      value = *op;
+    } else if constexpr (std::is_same_v<T, bool>) {
+      expect(json.is_boolean(), key, "true or false");
+      value = json.get<bool>();
+    } else if constexpr (std::is_integral_v<T>) {
+      constexpr std::uint64_t largest = std::numeric_limits<T>::max();
+      expect(json.is_number_unsigned() && json.get<std::uint64_t>() <= largest, key,
+             "a whole number in its range");
+      value = json.get<T>();
+    } else if constexpr (std::is_same_v<T, std::string>) {
+      expect(json.is_string(), key, "a string");
+      value = json.get<std::string>();
+    } else if constexpr (Optional<T>) {
+      if (!json.is_null()) decode(json, key, value.emplace());
+    } else if constexpr (Sequence<T>) {
+      expect(json.is_array(), key, "a list");
+      if constexpr (requires { value.resize(0); }) value.resize(json.size());
+      expect(value.size() == json.size(), key, "of the right length");
+      for (std::size_t i = 0; i < value.size(); ++i) decode(json[i], key, value[i]);
+    } else {
+      expect(json.is_object(), key, "made of objects");
+      Reader reader{json};
+      fields(reader, value);
+    }
+  }
+  template <class T> void operator()(const char *key, T &value) const {
+    const auto found = object.find(key);
+    if (found == object.end()) throw FormatError(fmt::format("\"{}\" is missing", key));
+    decode(*found, key, value);
+  }
+  template <class T> void operator()(const char *key, T &value, Spellings names) const {
+    std::string name;
+    (*this)(key, name);
+    const auto found = std::ranges::find(names, name);
+    expect(found != names.end(), key, "one of the known words");
+    value = static_cast<T>(found - names.begin());
+  }
+};
+
+/// Gives each key of a kernel, and each element of its tables, one line.
+void print(const Json &json, unsigned depth, std::string &text) {
+  if (!json.is_structured() || json.empty() || depth == 4 ||
+      (json.is_array() && !json[0].is_object())) {
+    text += json.dump(-1, ' ', false, Json::error_handler_t::replace);
+    return;
+  }
+  text += json.is_object() ? '{' : '[';
+  for (auto item = json.begin(); item != json.end(); ++item) {
+    text += item == json.begin() ? "\n" : ",\n";
+    text.append(2 * (depth + 1), ' ');
+    if (json.is_object()) text += fmt::format("\"{}\": ", item.key());
+    print(*item, depth + 1, text);
+  }
+  text += '\n';
+  text.append(2 * depth, ' ');
+  text += json.is_object() ? '}' : ']';
+}
+
+} // namespace
+
+std::string to_json(const Program &program) {
+  Program copy = program;
+  std::string text;
+  print(Writer::encode(copy), 0, text);
+  return text + '\n';
+}
+
+Program from_json(std::string_view text) {
+  Program program;
+  try {
+    Reader::decode(Json::parse(text), "the text", program);
+  } catch (const Json::exception &error) {
+    throw FormatError(fmt::format("the metadata is not JSON: {}", error.what()));
+  } catch (const FormatError &error) {
+    throw FormatError(fmt::format("the metadata cannot be used: {}", error.what()));
+  }
+  for (const Kernel &kernel : program.kernels)
+    if (const auto defect = find_defect(kernel))
+      throw FormatError(
+          fmt::format("the metadata of kernel '{}' is damaged: {}", kernel.name, *defect));
+  return program;
+}
+
+} // namespace clcl::metadata
