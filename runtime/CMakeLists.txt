@@ -1,0 +1,5 @@
+find_path(OPENCL_INCLUDE_DIR CL/cl_icd.h REQUIRED)
+
+add_subdirectory(plan)
+add_subdirectory(exec)
+add_subdirectory(api)

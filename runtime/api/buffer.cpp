@@ -1,0 +1,84 @@
+#include "api/state.hpp"
+#include "exec/buffer_commands.hpp"
+
+#include <fmt/core.h>
+
+namespace clcl {
+
+using detail::Access;
+using detail::translated;
+
+namespace {
+
+std::shared_ptr<detail::BufferState> make_buffer(const Context &context, std::size_t size,
+                                                 void *external) {
+  constexpr std::size_t largest = std::size_t(1) << 48;
+  if (size == 0 || size > largest)
+    throw Error(CL_INVALID_BUFFER_SIZE, fmt::format("a buffer cannot have {} bytes", size));
+  return std::make_shared<detail::BufferState>(detail::BufferState{
+      std::make_shared<exec::Storage>(Access::state(context).engine, size, external), {0, size}});
+}
+
+/// Where the bytes lie in the buffer's storage.
+plan::Stripes locate(const Buffer &buffer, std::size_t offset, std::size_t size) {
+  const plan::Range range = Access::state(buffer).range;
+  if (offset > range.size() || size > range.size() - offset)
+    throw Error(CL_INVALID_VALUE,
+                fmt::format("{} bytes at offset {} do not fit a buffer of {} bytes", size, offset,
+                            range.size()));
+  return exec::contiguous(range.begin + offset, size);
+}
+
+void require_data(const void *data) {
+  if (data == nullptr) throw Error(CL_INVALID_VALUE, "the host pointer is null");
+}
+
+} // namespace
+
+Buffer::Buffer(const Context &context, std::size_t size)
+    : state_(make_buffer(context, size, nullptr)) {}
+
+Buffer Buffer::wrap(const Context &context, void *data, std::size_t size) {
+  Buffer buffer;
+  buffer.state_ = make_buffer(context, size, data);
+  require_data(data);
+  return buffer;
+}
+
+std::size_t Buffer::size() const { return Access::state(*this).range.size(); }
+
+Buffer Buffer::slice(std::size_t offset, std::size_t size) const {
+  const plan::Stripes where = locate(*this, offset, size);
+  if (size == 0) throw Error(CL_INVALID_BUFFER_SIZE, "a slice cannot have 0 bytes");
+  Buffer buffer;
+  buffer.state_ = std::make_shared<detail::BufferState>(
+      detail::BufferState{state_->storage, {where.offset, where.end()}});
+  return buffer;
+}
+
+void Buffer::write(const void *data, std::size_t size, std::size_t offset) const {
+  const plan::Stripes where = locate(*this, offset, size);
+  if (size == 0) return;
+  require_data(data);
+  exec::Command command;
+  translated([&] {
+    exec::write(*state_->storage, where, {static_cast<const std::byte *>(data), size}, command);
+  });
+}
+
+void Buffer::read(void *data, std::size_t size, std::size_t offset) const {
+  const plan::Stripes where = locate(*this, offset, size);
+  if (size == 0) return;
+  require_data(data);
+  translated([&] { exec::read(*state_->storage, where, {static_cast<std::byte *>(data), size}); });
+}
+
+void *Buffer::acquire(Use use) const {
+  const auto &[storage, range] = Access::state(*this);
+  return translated([&, &storage = *storage, range = range] {
+    exec::acquire(storage, range, use != Use::Overwrite, use != Use::Read);
+    return exec::host_address(storage) + range.begin;
+  });
+}
+
+} // namespace clcl

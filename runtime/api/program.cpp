@@ -1,0 +1,60 @@
+#include "api/state.hpp"
+#include "exec/text.hpp"
+
+#include <cstring>
+#include <fmt/core.h>
+
+namespace clcl {
+
+using detail::Access;
+using detail::translated;
+
+namespace {
+
+std::shared_ptr<detail::ProgramState> rewrite_and_build(const Context &context,
+                                                        const exec::RewriteRequest &request) {
+  const auto &engine = Access::state(context).engine;
+  return std::make_shared<detail::ProgramState>(
+      translated([&] { return exec::Program::build(engine, exec::rewrite(*engine, request)); }));
+}
+
+} // namespace
+
+Program::Program(const Context &context, const ClclSource &source, std::string_view options) {
+  if (source.text == nullptr) throw Error(CL_INVALID_VALUE, "the kernel source is null");
+  if (source.metadata == nullptr) {
+    *this = from_source(context, source.text, options);
+    return;
+  }
+  for (const std::string &option : exec::split(options, ' '))
+    if (option.starts_with("-D") || option.starts_with("-U") || option.starts_with("-I"))
+      throw Error(
+          CL_INVALID_BUILD_OPTIONS,
+          fmt::format("'{}' comes too late for source that is already rewritten; give it to "
+                      "add_balanced_kernel() or clcl-rewrite",
+                      option));
+  state_ = std::make_shared<detail::ProgramState>(translated([&] {
+    return exec::Program::build(Access::state(context).engine,
+                                exec::Rewritten::pair(source.text, source.metadata), options);
+  }));
+}
+
+Program Program::from_source(const Context &context, std::string_view source,
+                             std::string_view options) {
+  Program program;
+  program.state_ = rewrite_and_build(context, {std::string(source), std::string(options)});
+  return program;
+}
+
+Program Program::from_file(const Context &context, const std::filesystem::path &path,
+                           std::string_view options) {
+  const auto source = exec::read_file(path);
+  if (!source)
+    throw Error(CL_INVALID_VALUE,
+                fmt::format("cannot read {}: {}", path.c_str(), std::strerror(errno)));
+  Program program;
+  program.state_ = rewrite_and_build(context, {*source, std::string(options), path});
+  return program;
+}
+
+} // namespace clcl

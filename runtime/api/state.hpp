@@ -1,0 +1,53 @@
+// What stands behind the handles of the public interface.
+#pragma once
+
+#include "exec/launch.hpp"
+
+#include <clcl/clcl.hpp>
+
+namespace clcl::detail {
+
+struct ContextState {
+  std::shared_ptr<exec::Engine> engine;
+};
+
+struct BufferState {
+  std::shared_ptr<exec::Storage> storage;
+  plan::Range range;
+};
+
+struct ProgramState {
+  std::shared_ptr<exec::Program> program;
+};
+
+struct KernelState {
+  std::shared_ptr<exec::Kernel> kernel;
+};
+
+struct ScheduleState {
+  plan::Schedule schedule;
+};
+
+struct Access {
+  template <class Handle> static const auto &state(const Handle &handle) {
+    if (!handle.state_) throw Error(CL_INVALID_VALUE, "an object was used after it was moved from");
+    return *handle.state_;
+  }
+  /// Throws unless `given` suits the kernel's parameter at `index`.
+  static exec::Argument convert(const exec::Kernel &kernel, std::size_t index,
+                                const Argument &given);
+};
+
+/// Calls `function`, and turns whatever it throws into the public `Error`.
+template <class Function> decltype(auto) translated(Function function) {
+  try {
+    return function();
+  } catch (const Error &) {
+    throw;
+  } catch (const std::exception &) {
+    const exec::Error error = exec::current_error();
+    throw Error(error.code(), error.what());
+  }
+}
+
+} // namespace clcl::detail

@@ -1,0 +1,28 @@
+add_library(clcl_exec STATIC
+  bound_launch.cpp
+  buffer_commands.cpp
+  cache.cpp
+  device.cpp
+  discovery.cpp
+  engine.cpp
+  host_memory.cpp
+  kernel.cpp
+  launch.cpp
+  link.cpp
+  merge.cpp
+  opencl.cpp
+  process.cpp
+  program.cpp
+  recorder.cpp
+  reporting.cpp
+  rewriter.cpp
+  settings.cpp
+  split_run.cpp
+  storage.cpp
+  text.cpp
+  threads.cpp
+  whole_run.cpp)
+target_include_directories(clcl_exec SYSTEM PUBLIC "${OPENCL_INCLUDE_DIR}")
+target_link_libraries(clcl_exec
+  PUBLIC clcl_plan Threads::Threads
+  PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})

@@ -1,0 +1,154 @@
+#include "exec/bound_launch.hpp"
+
+#include <algorithm>
+
+namespace clcl::exec {
+namespace {
+
+using metadata::ParameterKind;
+
+/// The least `CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE`, which drivers hold against the whole allocation.
+constexpr std::uint64_t smallest_constant_limit = 64 << 10;
+
+template <class T> std::string_view bytes_of(const T &value) {
+  return {reinterpret_cast<const char *>(&value), sizeof value};
+}
+
+/// Sets a kernel's arguments in order, skipping those that have not changed.
+class ArgumentSetter {
+public:
+  explicit ArgumentSetter(Kernel::Instance &instance) : instance_(instance) {}
+
+  /// `identity` stands for the argument in the comparison with its last value.
+  void set(std::string_view identity, std::size_t size, const void *value) {
+    if (instance_.arguments.size() <= index_) instance_.arguments.resize(index_ + 1);
+    std::string &last = instance_.arguments[index_++];
+    if (last == identity || status_ != CL_SUCCESS) return;
+    cl_kernel kernel = instance_.kernel.get();
+    status_ = driver(kernel).clSetKernelArg(kernel, index_ - 1, size, value);
+    last = status_ == CL_SUCCESS ? identity : "";
+  }
+  void set(std::string_view value) { set(value, value.size(), value.data()); }
+  void set(const plan::Index3 &value) {
+    set(bytes_of(cl_ulong4{{value[0], value[1], value[2], 0}}));
+  }
+  cl_int status() const { return status_; }
+
+private:
+  Kernel::Instance &instance_;
+  cl_uint index_ = 0;
+  cl_int status_ = CL_SUCCESS;
+};
+
+} // namespace
+
+BoundLaunch::BoundLaunch(const Launch &launch) : launch_(launch), values_(launch.arguments.size()) {
+  const metadata::Kernel &described = kernel().metadata();
+  grid_.dimensions = launch.dimensions;
+  grid_.offset = launch.offset;
+  if (launch.local)
+    grid_.local = *launch.local;
+  else if (described.required_local_size)
+    grid_.local = *described.required_local_size;
+  else
+    grid_.local = kernel().open_local_size(launch.global);
+  for (unsigned d = 0; d < 3; ++d) grid_.groups[d] = launch.global[d] / grid_.local[d];
+
+  storages_.reserve(values_.size());
+  bindings_.reserve(values_.size());
+  for (std::uint32_t i = 0; i < values_.size(); ++i) {
+    const Argument &argument = launch.arguments[i];
+    values_[i] = {std::as_bytes(std::span(argument.value)), argument.range.size()};
+    Storage *storage = argument.storage.get();
+    if (storage == nullptr) continue;
+    const std::size_t position = std::ranges::find(storages_, storage) - storages_.begin();
+    if (position == storages_.size()) storages_.push_back(storage);
+    bindings_.push_back({i, std::uint32_t(position), argument.range});
+    storage->require_alignment(kernel().use(i).alignment);
+  }
+}
+
+std::vector<DeviceBuffer> BoundLaunch::allocate(Device &device) const {
+  const metadata::Kernel &described = kernel().metadata();
+  std::vector<DeviceBuffer> buffers;
+  buffers.reserve(bindings_.size());
+  for (const plan::Binding &binding : bindings_) {
+    Storage &storage = *storages_[binding.storage];
+    const bool constant_part =
+        described.parameters[binding.parameter].kind == ParameterKind::ConstantBuffer &&
+        storage.size() > smallest_constant_limit &&
+        (binding.range.begin - storage.buffer(device).origin) % device.info().alignment == 0;
+    buffers.push_back(!described.rewritten || constant_part ? storage.view(device, binding.range)
+                                                            : storage.buffer(device));
+  }
+  return buffers;
+}
+
+cl_int BoundLaunch::set_arguments(Device &device, Kernel::Instance &instance,
+                                  std::span<const DeviceBuffer> buffers,
+                                  const plan::Box &box) const {
+  (void)device;
+  const metadata::Kernel &described = kernel().metadata();
+  ArgumentSetter setter(instance);
+  const DeviceBuffer null;
+  auto next = buffers.begin();
+  for (std::size_t i = 0; i < launch_.arguments.size(); ++i) {
+    const Argument &argument = launch_.arguments[i];
+    const ParameterKind kind = described.parameters[i].kind;
+    if (kind == ParameterKind::Value) {
+      setter.set(argument.value);
+    } else if (kind == ParameterKind::Local) {
+      setter.set(bytes_of(argument.local_size), argument.local_size, nullptr);
+    } else {
+      const DeviceBuffer &buffer = argument.storage ? *next++ : null;
+      setter.set(bytes_of(buffer.serial), sizeof(cl_mem), &buffer.buffer);
+    }
+  }
+  if (!described.rewritten) return setter.status();
+
+  setter.set(box.first);
+  setter.set(grid_.groups);
+  setter.set(grid_.offset);
+  next = buffers.begin();
+  for (std::size_t i = 0; i < launch_.arguments.size(); ++i) {
+    const Argument &argument = launch_.arguments[i];
+    const cl_long origin = argument.storage ? next++->origin - cl_long(argument.range.begin) : 0;
+    if (is_buffer(described.parameters[i].kind)) setter.set(bytes_of(origin));
+  }
+  return setter.status();
+}
+
+Sequence BoundLaunch::enqueue(Device &device, std::span<const DeviceBuffer> buffers,
+                              const plan::Box &box, Watch watch,
+                              const std::function<void()> &entered) const {
+  Kernel::Instance &instance = kernel().instance(device);
+  const metadata::Kernel &described = kernel().metadata();
+  std::array<std::size_t, 3> global{};
+  for (unsigned d = 0; d < 3; ++d) global[d] = box.count[d] * grid_.local[d];
+  // A kernel that was not rewritten runs exactly as the program asked.
+  const bool shifted = !described.rewritten && grid_.offset != plan::Index3{};
+  const bool open = !described.rewritten && !launch_.local && !described.required_local_size;
+
+  if (Recorder &recorder = engine().recorder(); recorder.tracing())
+    watch.on_done = [&recorder, told = std::move(watch.on_done),
+                     activity = Activity{Activity::Kind::Kernel,
+                                         kernel().name(),
+                                         device.index(),
+                                         {},
+                                         box.count[0] * box.count[1] * box.count[2]}](
+                        Interval interval) mutable {
+      activity.interval = interval;
+      recorder.add(std::move(activity));
+      if (told) told(interval);
+    };
+  return device.submit(
+      "the launch", std::move(watch), [&](cl_command_queue queue, cl_event *event) {
+        if (entered) entered();
+        if (const cl_int status = set_arguments(device, instance, buffers, box)) return status;
+        return device.cl().clEnqueueNDRangeKernel(
+            queue, instance.kernel.get(), grid_.dimensions, shifted ? grid_.offset.data() : nullptr,
+            global.data(), open ? nullptr : grid_.local.data(), 0, nullptr, event);
+      });
+}
+
+} // namespace clcl::exec

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "exec/launch.hpp"
+
+namespace clcl::exec {
+
+/// A launch with its work-group size settled and its arguments sorted into storages. It refers to
+/// the launch, and is made under the engine's mutex.
+class BoundLaunch {
+public:
+  explicit BoundLaunch(const Launch &launch);
+
+  Kernel &kernel() const { return *launch_.kernel; }
+  Engine &engine() const { return kernel().engine(); }
+  const Launch &launch() const { return launch_; }
+  const plan::Grid &grid() const { return grid_; }
+  /// Each storage once, in the order of `plan::Binding::storage`.
+  std::span<Storage *const> storages() const { return storages_; }
+  std::span<const plan::Binding> bindings() const { return bindings_; }
+  plan::LaunchFacts facts() const {
+    return {kernel().metadata(), grid_, values_, bindings_, storages_.size()};
+  }
+
+  /// What the device's kernel gets for each binding. Allocates what is missing.
+  std::vector<DeviceBuffer> allocate(Device &device) const;
+
+  /// Enqueues the work-groups of `box`. `entered`, if given, is called once the queue is this
+  /// thread's. Needs no mutex of the engine.
+  Sequence enqueue(Device &device, std::span<const DeviceBuffer> buffers, const plan::Box &box,
+                   Watch watch, const std::function<void()> &entered = {}) const;
+
+private:
+  cl_int set_arguments(Device &device, Kernel::Instance &instance,
+                       std::span<const DeviceBuffer> buffers, const plan::Box &box) const;
+
+  const Launch &launch_;
+  plan::Grid grid_;
+  std::vector<Storage *> storages_;
+  std::vector<plan::Binding> bindings_;
+  std::vector<metadata::Argument> values_;
+};
+
+} // namespace clcl::exec

@@ -1,0 +1,67 @@
+#pragma once
+
+#include "exec/link.hpp"
+#include "exec/reporting.hpp"
+
+namespace clcl::exec {
+
+/// The commands that devices have to finish before something is complete.
+class Fence {
+public:
+  void add(const Device &device, Sequence sequence);
+  void add(const Fence &other);
+
+private:
+  friend class Engine;
+  std::vector<Sequence> sequences_; ///< By device.
+};
+
+/// What a caller asks of one command, and learns about it. All effects on host memory are
+/// complete when the call returns, and later commands see all others.
+struct Command {
+  /// The caller will wait for this command by itself, while later ones may be running.
+  bool awaited = false;
+  /// Told when a part of the command ran on a device, before `fence` is reached.
+  std::function<void(Interval)> on_device_time = {};
+  /// Set if the command belongs on one device, which then does all of it.
+  std::optional<std::size_t> device = {};
+  Fence fence = {};
+};
+
+/// Devices that work together. Storages and programs belong to one engine and keep it alive.
+class Engine {
+public:
+  /// A device that cannot be opened is left out with a warning, unless it is the last one.
+  Engine(std::span<const cl_device_id> devices, Settings settings);
+
+  const Settings &settings() const { return settings_; }
+  Recorder &recorder() { return recorder_; }
+  std::size_t size() const { return devices_.size(); }
+  Device &device(std::size_t index) const { return *devices_[index]; }
+  Link &link(std::size_t index) const { return *links_[index]; }
+  /// All devices, from the one that is likely to be the fastest to the slowest.
+  std::span<const std::size_t> ranking() const { return ranking_; }
+  /// Held by a command while it reads or changes where data is.
+  std::mutex &mutex() { return mutex_; }
+
+  /// Throws if a device has failed.
+  void wait(const Fence &fence) const;
+  bool poll(const Fence &fence) const;
+  void flush() const;
+  /// Waits for every command so far.
+  void finish() const;
+
+private:
+  Settings settings_;
+  Recorder recorder_;
+  std::vector<std::unique_ptr<Device>> devices_;
+  std::vector<std::unique_ptr<Link>> links_;
+  std::vector<std::size_t> ranking_;
+  std::mutex mutex_;
+  std::optional<Subscription> subscription_;
+};
+
+/// A guess at a device's speed from what it says of itself, in arbitrary units.
+double nominal_speed(const DeviceInfo &device);
+
+} // namespace clcl::exec

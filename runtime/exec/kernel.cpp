@@ -1,0 +1,86 @@
+#include "exec/kernel.hpp"
+
+#include "plan/local_size.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <fmt/core.h>
+
+namespace clcl::exec {
+
+Kernel::Kernel(Program &program, const metadata::Kernel &metadata)
+    : program_(program), metadata_(metadata),
+      record_(engine().recorder().with(
+          [&](Recording &all) -> KernelRecord & { return all.kernel(metadata.name); })),
+      uses_(metadata.parameters.size()), slots_(engine().size()), plans_(metadata) {
+  constexpr std::uint64_t largest_type = sizeof(cl_long16);
+  for (std::size_t i = 0; i < uses_.size(); ++i) {
+    const metadata::ParameterKind kind = metadata.parameters[i].kind;
+    uses_[i].writes = is_image(kind) && kind != metadata::ParameterKind::ReadImage;
+    if (!metadata.rewritten) uses_[i].alignment = largest_type;
+  }
+  for (const metadata::Access &access : metadata.accesses) {
+    Use &use = uses_[access.parameter];
+    use.writes = use.writes || access.kind != metadata::AccessKind::Read;
+    const std::uint64_t size = access.size != 0 ? access.size : largest_type;
+    use.alignment = std::max(use.alignment, std::bit_ceil(std::min(size, largest_type)));
+  }
+}
+
+Kernel::Instance &Kernel::instance(Device &device) {
+  Slot &slot = slots_[device.index()];
+  if (slot.made) return slot.instance;
+  const Build &build = program_.request(device).get();
+  if (!build.program)
+    throw Error(build.status, fmt::format("{} cannot build it: {}", device.label(), build.log));
+  const std::lock_guard lock(slot.mutex);
+  if (slot.made) return slot.instance;
+  slot.instance.kernel = create("creating the kernel on " + device.label(),
+                                device.cl().clCreateKernel, build.program.get(), name().c_str());
+  slot.instance.largest_group =
+      query<std::size_t>(device.cl().clGetKernelWorkGroupInfo, slot.instance.kernel.get(),
+                         device.info().id, CL_KERNEL_WORK_GROUP_SIZE);
+  slot.made = true;
+  return slot.instance;
+}
+
+std::pair<Device &, Kernel::Instance &> Kernel::first_instance() {
+  const auto ranking = engine().ranking();
+  const auto built = std::ranges::find_if(ranking, [&](std::size_t index) {
+    return program_.request(engine().device(index)).get().program != nullptr;
+  });
+  Device &device = engine().device(*built);
+  return {device, instance(device)};
+}
+
+bool Kernel::accepts(const Device &device, const plan::Index3 &local) const {
+  const DeviceInfo &info = device.info();
+  const auto &refused = slots_[device.index()].refused;
+  return local[0] * local[1] * local[2] <= info.largest_group &&
+         std::ranges::equal(local, info.largest_group_sizes, std::less_equal{}) &&
+         std::ranges::find(refused, local) == refused.end();
+}
+
+void Kernel::refused(const Device &device, const plan::Index3 &local, const Error &error) {
+  auto &refused = slots_[device.index()].refused;
+  if (refused.empty())
+    warn(fmt::format("kernel '{}' goes on without a device: {}", name(), error.what()));
+  refused.push_back(local);
+}
+
+plan::Index3 Kernel::open_local_size(const plan::Index3 &global) {
+  if (last_open_.first == global) return last_open_.second;
+  plan::GroupLimits limits{first_instance().second.largest_group, {SIZE_MAX, SIZE_MAX, SIZE_MAX}};
+  for (std::size_t i = 0; i < engine().size(); ++i) {
+    const DeviceInfo &info = engine().device(i).info();
+    limits.items = std::min(limits.items, info.largest_group);
+    for (unsigned d = 0; d < 3; ++d)
+      limits.sizes[d] = std::min<std::uint64_t>(limits.sizes[d], info.largest_group_sizes[d]);
+  }
+  // Only a schedule that has to split is worth smaller groups.
+  const bool splits = engine().settings().schedule && !metadata_.reason;
+  last_open_ = {global, plan::choose_local_size(global, limits, splits ? engine().size() : 1)};
+  return last_open_.second;
+}
+
+} // namespace clcl::exec

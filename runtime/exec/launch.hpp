@@ -1,0 +1,35 @@
+// The one launch path. Every interface describes a `Launch` and calls `run`.
+#pragma once
+
+#include "exec/kernel.hpp"
+#include "exec/storage.hpp"
+
+namespace clcl::exec {
+
+/// The value of one kernel parameter. Which members count depends on the parameter's kind.
+struct Argument {
+  std::shared_ptr<Storage> storage = {}; ///< Null for a null pointer.
+  Range range = {};                      ///< In `storage`.
+  std::string value = {};
+  std::uint64_t local_size = 0;
+};
+
+struct Launch {
+  std::shared_ptr<Kernel> kernel;
+  unsigned dimensions = 1;
+  plan::Index3 global{1, 1, 1};
+  std::optional<plan::Index3> local = {};
+  plan::Index3 offset{};
+  /// One for each parameter, and of its kind.
+  std::vector<Argument> arguments = {};
+  /// Null for the schedule of the engine's settings.
+  const plan::Schedule *schedule = nullptr;
+};
+
+/// Throws unless the launch's sizes suit its kernel and at least one device.
+void check_range(const Launch &launch);
+
+/// Runs a launch whose range has been checked. Thread-safe.
+void run(const Launch &launch, Command &command);
+
+} // namespace clcl::exec

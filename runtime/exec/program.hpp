@@ -1,0 +1,59 @@
+#pragma once
+
+#include "exec/rewriter.hpp"
+
+#include <future>
+
+namespace clcl::exec {
+
+class Kernel;
+
+/// The outcome of building for one device.
+struct Build {
+  Owned<cl_program> program; ///< Null if the build failed.
+  cl_int status = CL_SUCCESS;
+  std::string log;
+};
+
+/// Builds for one device, on any thread. It must hold all that it needs by value.
+using Recipe = std::function<Build(Device &)>;
+
+/// Builds `text` as it is.
+Recipe source_recipe(std::string text, std::string options);
+
+/// Kernels for all devices of an engine. Each device builds when first asked to. Thread-safe.
+class Program : public std::enable_shared_from_this<Program> {
+public:
+  /// Returns once one device has built it. If none can, throws the first one's status and log.
+  static std::shared_ptr<Program> build(std::shared_ptr<Engine> engine, const Rewritten &source,
+                                        std::string_view options = {});
+  ~Program();
+
+  Engine &engine() const { return *engine_; }
+  const metadata::Program &metadata() const { return metadata_; }
+  /// The warnings of the rewriter and of the first build.
+  const std::string &log() const { return log_; }
+  /// Throws if there is none of that name.
+  std::shared_ptr<Kernel> kernel(std::string_view name);
+
+  /// Starts the device's build in the background, unless it has been started.
+  std::shared_future<Build> request(Device &device);
+  /// Whether the device's build is over, successful or not.
+  bool ready(const Device &device);
+
+private:
+  Program(std::shared_ptr<Engine> engine, Recipe recipe);
+  /// Builds on the best device that can, and returns its program.
+  cl_program build_first();
+  void adopt(metadata::Program metadata);
+
+  std::shared_ptr<Engine> engine_;
+  Recipe recipe_;
+  metadata::Program metadata_;
+  std::string log_;
+  std::mutex mutex_;
+  std::vector<std::shared_future<Build>> builds_;
+  std::vector<std::unique_ptr<Kernel>> kernels_;
+};
+
+} // namespace clcl::exec

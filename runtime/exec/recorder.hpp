@@ -1,0 +1,79 @@
+// What an engine has done: the facts behind the report, the summary and the trace.
+#pragma once
+
+#include "exec/discovery.hpp"
+#include "exec/threads.hpp"
+#include "plan/ladder.hpp"
+
+#include <bitset>
+
+namespace clcl::exec {
+
+struct Interval {
+  Time start = 0;
+  Time end = 0;
+
+  Time duration() const { return end - start; }
+};
+
+/// The launches of all kernels of one name.
+struct KernelRecord {
+  std::string name;
+  std::uint64_t launches = 0;
+  std::uint64_t split_launches = 0;
+  std::vector<std::uint64_t> groups; ///< By device.
+  std::bitset<plan::rung_names.size()> rungs;
+  std::string reason; ///< Why the latest launch that stayed on one device did so.
+  std::uint64_t bytes_moved = 0;
+  /// The launches that were timed, and their total. Most whole launches are not, to keep them
+  /// cheap.
+  std::uint64_t timed_launches = 0;
+  Time timed = 0;
+
+  std::vector<std::string> merges() const;
+};
+
+/// A stretch of work on a device or on the host.
+struct Activity {
+  enum class Kind : std::uint8_t { Kernel, Upload, Download, Merge, Build };
+  Kind kind = Kind::Kernel;
+  std::string name;
+  std::optional<std::size_t> device; ///< Absent for the host.
+  Interval interval;
+  std::uint64_t amount = 0; ///< Work-groups for a kernel, and bytes otherwise.
+};
+
+struct Recording {
+  std::vector<DeviceInfo> devices;
+  std::uint64_t bytes_moved = 0;
+  std::deque<KernelRecord> kernels;
+  std::vector<Activity> activities; ///< Only while tracing.
+
+  KernelRecord &kernel(const std::string &name);
+  /// Adds what another engine did, matching devices by identity and kernels by name.
+  void add(const Recording &other);
+};
+
+/// A recording that all threads may add to.
+class Recorder {
+public:
+  explicit Recorder(bool tracing) : tracing_(tracing) {}
+
+  bool tracing() const { return tracing_; }
+  void add(Activity activity);
+  /// Calls `function(recording)` under the lock. Kernel records keep their address.
+  template <class Function> decltype(auto) with(Function function) {
+    const std::lock_guard lock(mutex_);
+    return function(recording_);
+  }
+  Recording snapshot() {
+    return with([](const Recording &recording) { return recording; });
+  }
+
+private:
+  bool tracing_;
+  std::mutex mutex_;
+  Recording recording_;
+};
+
+} // namespace clcl::exec

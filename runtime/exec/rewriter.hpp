@@ -1,0 +1,36 @@
+// Rewrites source at run time. Clang must not share a process with a driver, so `clcl-rewrite`
+// runs as a child, and its results are cached by content.
+#pragma once
+
+#include "exec/engine.hpp"
+#include "metadata/program.hpp"
+
+namespace clcl::exec {
+
+struct Rewritten {
+  std::string text;
+  metadata::Program metadata;
+  std::string log; ///< The rewriter's warnings.
+
+  /// Throws unless `json` is metadata and describes exactly `text`.
+  static Rewritten pair(std::string text, std::string_view json);
+};
+
+struct RewriteRequest {
+  std::string source;
+  std::string options; ///< As for `clBuildProgram`.
+  /// The file that `source` came from, if any, for diagnostics and includes.
+  std::filesystem::path path = {};
+  /// Names and contents of headers that exist only in memory.
+  std::vector<std::pair<std::string, std::string>> headers = {};
+};
+
+/// Rewrites under the macros that all devices of the engine share. Throws `Error`:
+/// `CL_BUILD_PROGRAM_FAILURE` with the diagnostics, `CL_INVALID_BUILD_OPTIONS`, or
+/// `CL_COMPILER_NOT_AVAILABLE` if the rewriter is missing or crashes.
+Rewritten rewrite(const Engine &engine, const RewriteRequest &request);
+
+/// The extensions and OpenCL C features that all devices of the engine have, sorted.
+std::vector<std::string> common_extensions(const Engine &engine);
+
+} // namespace clcl::exec

@@ -1,0 +1,71 @@
+#include "exec/settings.hpp"
+
+#include "exec/opencl.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
+#include <mutex>
+#include <unistd.h>
+
+namespace clcl::exec {
+namespace {
+
+bool parse_switch(std::string_view text) {
+  if (text == "1" || text == "on" || text == "true" || text == "yes") return true;
+  if (text == "0" || text == "off" || text == "false" || text == "no") return false;
+  throw std::invalid_argument(fmt::format("'{}' is neither 0 nor 1", text));
+}
+
+struct Variable {
+  std::string_view name;
+  void (*apply)(Settings &, const char *value);
+};
+
+// Paths are made absolute because the program may change its working directory.
+constexpr Variable variables[] = {
+    {"CLCL_CACHE_DIR", [](Settings &s, const char *v) { s.cache = std::filesystem::absolute(v); }},
+    {"CLCL_DEVICES", [](Settings &s, const char *v) { s.devices = v; }},
+    {"CLCL_IN_PLACE", [](Settings &s, const char *v) { s.in_place = parse_switch(v); }},
+    {"CLCL_REPORT", [](Settings &s, const char *v) { s.report = std::filesystem::absolute(v); }},
+    {"CLCL_REWRITER", [](Settings &s, const char *v) { s.rewriter = v; }},
+    {"CLCL_SCHEDULE", [](Settings &s, const char *v) { s.schedule = plan::parse_schedule(v); }},
+};
+
+void warn_of_unknown_variables() {
+  for (char **entry = environ; *entry != nullptr; ++entry) {
+    std::string_view name = *entry;
+    name = name.substr(0, name.find('='));
+    if (name.starts_with("CLCL_") &&
+        std::ranges::find(variables, name, &Variable::name) == std::end(variables))
+      warn(fmt::format("{} is set, but clcl has no such variable", name));
+  }
+}
+
+std::filesystem::path default_cache() {
+  if (const char *xdg = std::getenv("XDG_CACHE_HOME"); xdg != nullptr && *xdg == '/')
+    return std::filesystem::path(xdg) / "clcl";
+  if (const char *home = std::getenv("HOME"); home != nullptr && *home == '/')
+    return std::filesystem::path(home) / ".cache" / "clcl";
+  return {};
+}
+
+} // namespace
+
+Settings read_settings() {
+  static std::once_flag warned;
+  std::call_once(warned, warn_of_unknown_variables);
+  Settings settings;
+  settings.cache = default_cache();
+  for (const Variable &variable : variables) {
+    const char *value = std::getenv(variable.name.data());
+    if (value == nullptr || *value == '\0') continue;
+    try {
+      variable.apply(settings, value);
+    } catch (const std::invalid_argument &error) {
+      throw Error(CL_INVALID_VALUE, fmt::format("{}: {}", variable.name, error.what()));
+    }
+  }
+  return settings;
+}
+
+} // namespace clcl::exec

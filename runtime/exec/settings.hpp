@@ -1,0 +1,27 @@
+// The `CLCL_*` environment variables.
+#pragma once
+
+#include "plan/schedule.hpp"
+
+#include <filesystem>
+#include <string>
+
+namespace clcl::exec {
+
+struct Settings {
+  std::string devices;
+  plan::Schedule schedule;
+  /// Whether devices that can do so work on the host's copy of a buffer. Unless set, they do under
+  /// the `auto` schedule.
+  std::optional<bool> in_place;
+  std::filesystem::path report;
+  /// Empty if the user has no cache folder.
+  std::filesystem::path cache;
+  std::filesystem::path rewriter;
+};
+
+/// Reads the environment as it is now. Throws `Error` on a bad value, and warns once of a
+/// variable that clcl does not know.
+Settings read_settings();
+
+} // namespace clcl::exec

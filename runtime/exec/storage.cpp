@@ -1,0 +1,161 @@
+#include "exec/storage.hpp"
+
+#include <fmt/core.h>
+
+namespace clcl::exec {
+
+std::uint64_t next_serial() {
+  static std::atomic<std::uint64_t> last = 0;
+  return ++last;
+}
+
+Storage::Storage(std::shared_ptr<Engine> engine, std::uint64_t size, void *external)
+    : engine_(std::move(engine)), size_(size), directory_(size, engine_->size()),
+      external_(external != nullptr), copies_(engine_->size()) {
+  if (!external_) return;
+  host_.reset(static_cast<std::byte *>(external), [](std::byte *) {});
+  written(MemoryId::Host, Range{0, size});
+}
+
+Storage::~Storage() {
+  for (std::size_t i = 0; i < copies_.size(); ++i) {
+    Device &device = engine_->device(i);
+    if (memory(device) != MemoryId::Host || !device.busy(copies_[i].last_use)) continue;
+    try {
+      if (external_)
+        device.wait(copies_[i].last_use);
+      else
+        device.keep_until(copies_[i].last_use, host_);
+    } catch (const Error &error) {
+      warn(error.what());
+    }
+  }
+}
+
+void Storage::require_alignment(std::uint64_t alignment) {
+  if (!external_ || !shared_ || reinterpret_cast<std::uintptr_t>(host_.get()) % alignment == 0)
+    return;
+  host();
+  for (std::size_t i = 0; i < copies_.size(); ++i) {
+    if (memory(engine_->device(i)) != MemoryId::Host) continue;
+    copies_[i].views.clear();
+    copies_[i] = {};
+  }
+  shared_ = false;
+}
+
+std::byte *Storage::allocated_host() {
+  if (!host_) host_ = allocate_host(size_);
+  return host_.get();
+}
+
+std::byte *Storage::host() {
+  for (std::size_t i = 0; i < copies_.size(); ++i)
+    if (Device &device = engine_->device(i);
+        copies_[i].last_use != 0 && memory(device) == MemoryId::Host)
+      device.wait(copies_[i].last_use);
+  return allocated_host();
+}
+
+void Storage::await_others(const Device &device) {
+  if (memory(device) != MemoryId::Host) return;
+  for (std::size_t i = 0; i < copies_.size(); ++i)
+    if (Device &other = engine_->device(i);
+        &other != &device && other.busy(copies_[i].last_use) && memory(other) == MemoryId::Host)
+      other.wait(copies_[i].last_use);
+}
+
+bool Storage::busy() const {
+  for (std::size_t i = 0; i < copies_.size(); ++i)
+    if (engine_->device(i).busy(copies_[i].last_use)) return true;
+  return false;
+}
+
+DeviceBuffer Storage::buffer(Device &device) {
+  Copy &copy = copies_[device.index()];
+  if (copy.owner) return copy.buffer;
+  cl_mem_flags flags = CL_MEM_READ_WRITE;
+  std::byte *start = nullptr;
+  std::uint64_t skew = 0;
+  std::uint64_t size = size_;
+  if (memory(device) == MemoryId::Host) {
+    // Drivers use memory in place only if it is aligned. Widening stays within its pages.
+    flags |= CL_MEM_USE_HOST_PTR;
+    skew = reinterpret_cast<std::uintptr_t>(allocated_host()) % 128;
+    start = host_.get() - skew;
+    size = plan::round_up(size + skew, 64);
+  }
+  copy.owner = create(fmt::format("allocating {} bytes on {}", size, device.label()),
+                      device.cl().clCreateBuffer, device.context(), flags, size, start);
+  return copy.buffer = {copy.owner.get(), -std::int64_t(skew), next_serial()};
+}
+
+DeviceBuffer Storage::view(Device &device, Range range) {
+  const DeviceBuffer whole = buffer(device);
+  if (range.size() == size_ && whole.origin == 0) return whole;
+  auto &[view, serial] = copies_[device.index()].views[{range.begin, range.end}];
+  if (!view) {
+    const cl_buffer_region region{range.begin - whole.origin, range.size()};
+    view = create("creating a sub-buffer on " + device.label(), device.cl().clCreateSubBuffer,
+                  whole.buffer, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region);
+    serial = next_serial();
+  }
+  return {view.get(), std::int64_t(range.begin), serial};
+}
+
+void Storage::gather(const Region &region) {
+  if (directory_.valid(MemoryId::Host).contains(region)) return;
+  host();
+  for (const auto &[memory, part] : directory_.sources(region - directory_.valid(MemoryId::Host))) {
+    download(engine_->device(plan::device_of(memory)), part);
+    copied(MemoryId::Host, part);
+  }
+  if (!directory_.valid(MemoryId::Host).contains(region))
+    throw Error(CL_OUT_OF_RESOURCES, "a buffer's contents were lost when a device failed");
+}
+
+void Storage::supply(Device &device, const Region &region) {
+  const MemoryId target = memory(device);
+  if (directory_.valid(target).contains(region)) return;
+  const Region missing = region - directory_.valid(target);
+  gather(missing);
+  if (target == MemoryId::Host) return;
+  host();
+  used(device, upload(device, missing));
+  copied(target, missing);
+}
+
+Sequence Storage::upload(Device &device, const Stripes &where, Source from) {
+  const DeviceBuffer to = buffer(device);
+  return engine_->link(device.index()).upload(to.buffer, to.locate(where), from);
+}
+
+void Storage::download(Device &device, const Stripes &where, Target to) {
+  const DeviceBuffer from = buffer(device);
+  engine_->link(device.index()).download(from.buffer, from.locate(where), to);
+}
+
+Sequence Storage::upload(Device &device, const Region &region) {
+  Sequence last = copies_[device.index()].last_use;
+  for (const Stripes &where : region.stripes())
+    last = std::max(last, upload(device, where, {host_.get() + where.offset, where.pitch}));
+  return last;
+}
+
+void Storage::download(Device &device, const Region &region) {
+  for (const Stripes &where : region.stripes())
+    download(device, where, {host_.get() + where.offset, where.pitch});
+}
+
+void Storage::written(MemoryId memory, const Region &region) {
+  if (region.empty()) return;
+  directory_.written(memory, region);
+  ++version_;
+}
+
+void Storage::written(MemoryId memory, Range range) {
+  if (!directory_.owns(memory, range)) directory_.written(memory, range);
+  ++version_;
+}
+
+} // namespace clcl::exec

@@ -1,0 +1,117 @@
+#pragma once
+
+#include "exec/engine.hpp"
+#include "plan/directory.hpp"
+
+#include <map>
+
+namespace clcl::exec {
+
+using plan::MemoryId;
+
+/// A driver's buffer as a kernel argument or as one end of a transfer.
+struct DeviceBuffer {
+  cl_mem buffer = nullptr;
+  /// The byte of the storage at which `buffer` starts. It is negative where the buffer had to be
+  /// widened to align it.
+  std::int64_t origin = 0;
+  /// Unique in the process, unlike the handle, which a driver may hand out again.
+  std::uint64_t serial = 0;
+
+  Stripes locate(Stripes stripes) const {
+    stripes.offset -= origin;
+    return stripes;
+  }
+};
+
+/// The bytes behind a buffer, its sub-buffers or an image: a copy on the host and one on each
+/// device, all allocated when first used. Everything but `size` needs the engine's mutex.
+class Storage {
+public:
+  /// `external`, if given, is the host copy, and has the initial contents.
+  Storage(std::shared_ptr<Engine> engine, std::uint64_t size, void *external = nullptr);
+  ~Storage();
+  Storage(const Storage &) = delete;
+  Storage &operator=(const Storage &) = delete;
+
+  Engine &engine() const { return *engine_; }
+  std::uint64_t size() const { return size_; }
+  const plan::Directory &directory() const { return directory_; }
+  /// Changes whenever the contents do.
+  std::uint64_t version() const { return version_; }
+
+  /// The memory that the device's kernels use: its own, or the host's.
+  MemoryId memory(const Device &device) const {
+    return device.in_place() && shared_ ? MemoryId::Host : plan::memory_of(device.index());
+  }
+  /// Gives every device its own copy from now on unless the host's is aligned to `alignment`.
+  void require_alignment(std::uint64_t alignment);
+
+  /// The host copy, which is allocated if need be.
+  std::byte *allocated_host();
+  /// The host copy, once no kernel is working on it.
+  std::byte *host();
+  /// The device's copy, which is allocated if need be.
+  DeviceBuffer buffer(Device &device);
+  /// A driver's sub-buffer for `range`, for kernels that cannot take an origin.
+  DeviceBuffer view(Device &device, Range range);
+  /// Waits for kernels of other devices that work in the same memory as `device`.
+  void await_others(const Device &device);
+  /// The device's copy is in use until that command has finished.
+  void used(const Device &device, Sequence sequence) {
+    copies_[device.index()].last_use = sequence;
+  }
+  /// Whether a device may still be at work on it.
+  bool busy() const;
+
+  /// Brings `region` up to date on the host. Throws if a failed device had the only copy.
+  void gather(const Region &region);
+  /// Brings `region` up to date in the device's memory.
+  void supply(Device &device, const Region &region);
+
+  /// Plain transfers that leave the directory alone. Once `host` and `buffer` have been called,
+  /// several threads may make them at once.
+  Sequence upload(Device &device, const Stripes &where, Source from);
+  void download(Device &device, const Stripes &where, Target to);
+  Sequence upload(Device &device, const Region &region);
+  void download(Device &device, const Region &region);
+
+  void copied(MemoryId memory, const Region &region) { directory_.copied(memory, region); }
+  void discard(MemoryId memory, const Region &region) { directory_.discard(memory, region); }
+  void written(MemoryId memory, const Region &region);
+  /// The same where `memory` may well own the range already.
+  void written(MemoryId memory, Range range);
+
+  /// How the storage has been used lately, which predicts its next use.
+  struct Habit {
+    /// The device whose whole launches have used it, unless a split launch has since.
+    std::optional<std::size_t> home;
+    unsigned launches_at_home = 0;
+    bool launched = false;
+  };
+  Habit habit;
+
+private:
+  struct Copy {
+    Owned<cl_mem> owner;
+    DeviceBuffer buffer;
+    /// After `owner`, so that they are released before it.
+    std::map<std::pair<std::uint64_t, std::uint64_t>, std::pair<Owned<cl_mem>, std::uint64_t>>
+        views;
+    Sequence last_use = 0;
+  };
+
+  std::shared_ptr<Engine> engine_;
+  std::uint64_t size_;
+  plan::Directory directory_;
+  std::uint64_t version_ = 1;
+  bool external_;
+  bool shared_ = true;
+  std::shared_ptr<std::byte> host_;
+  std::vector<Copy> copies_;
+};
+
+/// A new number for `DeviceBuffer::serial`.
+std::uint64_t next_serial();
+
+} // namespace clcl::exec

@@ -1,0 +1,27 @@
+// Small helpers for lists in strings and for whole files.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace clcl::exec {
+
+/// The parts of `text` between separators, without surrounding white space and empty ones.
+std::vector<std::string> split(std::string_view text, char separator);
+
+std::string join(const std::vector<std::string> &parts, std::string_view separator);
+
+/// `text` as a whole decimal number, if it is one.
+std::optional<std::uint64_t> parse_number(std::string_view text);
+
+/// The file's bytes, or nothing if it cannot be read; `errno` then says why.
+std::optional<std::string> read_file(const std::filesystem::path &path);
+
+/// Replaces the file, so that readers see the old or the new contents and never a part. Something
+/// else than a plain file, such as a pipe or a link, is written through. Throws `Error`.
+void write_file(const std::filesystem::path &path, std::string_view contents);
+
+} // namespace clcl::exec

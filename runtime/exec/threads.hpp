@@ -1,0 +1,52 @@
+// The runtime's threads, and what happens to them when the process exits.
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+namespace clcl::exec {
+
+/// Nanoseconds on the host's monotonic clock, the one clock of all reports and traces.
+using Time = std::int64_t;
+Time now();
+constexpr double seconds(Time duration) { return double(duration) * 1e-9; }
+
+/// The number of cores that this process may use.
+unsigned host_cores();
+
+/// A thread that runs tasks in order. It starts with the first task. Tasks must not throw.
+class Worker {
+public:
+  Worker();
+  /// Lets the tasks finish. A task may destroy its own worker.
+  ~Worker();
+  Worker(const Worker &) = delete;
+  Worker &operator=(const Worker &) = delete;
+
+  void post(std::function<void()> task);
+  /// Returns when no task is waiting or running.
+  void drain();
+
+  struct State;
+
+private:
+  std::shared_ptr<State> state_;
+};
+
+/// Calls `body(0)` to `body(count - 1)` on the calling thread and up to `threads - 1` shared
+/// ones, and rethrows the first exception. Several threads may call it at once.
+void parallel_for(std::size_t count, unsigned threads,
+                  const std::function<void(std::size_t)> &body);
+
+/// Runs `action` when the process exits, after all workers have drained and before the drivers'
+/// own destructors. The workers stay alive, since programs use OpenCL in static destructors.
+void at_exit(std::function<void()> action);
+
+/// Whether the process has begun to exit. Optional background work should then be skipped.
+bool exiting();
+
+} // namespace clcl::exec

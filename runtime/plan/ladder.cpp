@@ -1,0 +1,211 @@
+#include "plan/ladder.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
+#include <limits>
+
+namespace clcl::plan {
+namespace {
+
+using metadata::Access;
+using metadata::AccessKind;
+using metadata::AtomicOp;
+using metadata::Footprint;
+using metadata::ParameterKind;
+
+/// Rows shorter than this move faster with their gaps than without.
+constexpr std::uint64_t shortest_useful_row = 256;
+
+std::vector<Footprint> footprints_by_storage(const LaunchFacts &facts, const Division &division,
+                                             GroupRange groups) {
+  std::vector<Footprint> result(facts.storages);
+  for (const Box &box : division.boxes(groups)) {
+    const auto by_parameter = metadata::evaluate(facts.kernel, facts.grid, facts.arguments, box);
+    for (const Binding &binding : facts.bindings) {
+      Footprint &all = result[binding.storage];
+      const ParameterKind kind = facts.kernel.parameters[binding.parameter].kind;
+      if (is_image(kind)) {
+        all.may_read |= binding.range;
+        if (kind != ParameterKind::ReadImage) all.may_write |= binding.range;
+        continue;
+      }
+      const Footprint &one = by_parameter[binding.parameter];
+      all.may_read |= one.may_read.shifted(binding.range.begin);
+      all.may_write |= one.may_write.shifted(binding.range.begin);
+      all.must_write |= one.must_write.shifted(binding.range.begin);
+    }
+  }
+  return result;
+}
+
+/// `reads`, with the gaps filled unless skipping them saves time.
+Region transferable(const Region &reads) {
+  if (!reads.strided()) return reads;
+  Region coarse = reads.coarse();
+  const bool short_rows = std::ranges::any_of(reads.stripes(), [](const Stripes &stripes) {
+    return stripes.count > 1 && stripes.length < shortest_useful_row;
+  });
+  return short_rows || reads.size() > coarse.size() / 4 * 3 ? coarse : reads;
+}
+
+Touch contiguous_touch(const Footprint &footprint) {
+  Region own = footprint.may_write.coarse();
+  return {transferable(footprint.may_read) | (own - footprint.must_write.solid()), std::move(own)};
+}
+
+Touch strided_touch(const Footprint &footprint) {
+  return {footprint.may_read | (footprint.may_write - footprint.must_write), footprint.may_write};
+}
+
+/// Whole elements, all of which start out the same on every device.
+Touch contested_touch(const Footprint &footprint, std::uint64_t width, std::uint64_t limit) {
+  Region own;
+  for (const Stripes &row : footprint.may_write.coarse().stripes())
+    own |= Range{round_down(row.offset, width), std::min(limit, round_up(row.end(), width))};
+  return {transferable(footprint.may_read) | own, own};
+}
+
+/// Collects the bytes that lie in more than one of the regions added.
+class Overlap {
+public:
+  void add(const Region &region) {
+    shared_ |= seen_ & region;
+    seen_ |= region;
+  }
+  const Region &seen() const { return seen_; }
+  const Region &shared() const { return shared_; }
+
+private:
+  Region seen_;
+  Region shared_;
+};
+
+/// The accesses that reach one storage, through any of its arguments.
+struct Accesses {
+  std::vector<const Access *> all;
+  const Access *atomic = nullptr; ///< The first one.
+  const Access *write = nullptr;  ///< The first plain one.
+  std::uint64_t limit = 0;        ///< Where the last argument ends.
+};
+
+Accesses accesses_of(const LaunchFacts &facts, std::size_t storage) {
+  Accesses result;
+  for (const Binding &binding : facts.bindings) {
+    if (binding.storage != storage) continue;
+    result.limit = std::max(result.limit, binding.range.end);
+    for (const Access &access : facts.kernel.accesses) {
+      if (access.parameter != binding.parameter) continue;
+      result.all.push_back(&access);
+      if (access.kind == AccessKind::Atomic && result.atomic == nullptr) result.atomic = &access;
+      if (access.kind == AccessKind::Write && result.write == nullptr) result.write = &access;
+    }
+  }
+  return result;
+}
+
+/// Sets the rung of a storage whose writes overlap, or returns why none fits.
+std::string climb_contested(const LaunchFacts &facts, const Accesses &accesses, Merge &merge) {
+  const bool atomic = accesses.atomic != nullptr;
+  const Access &first = atomic ? *accesses.atomic : *accesses.write;
+  merge = {atomic ? Rung::Combine : Rung::Diff, {}, first.width, first.atomic};
+  for (const Access *access : accesses.all) {
+    const char *problem = nullptr;
+    if (atomic && access->kind != AccessKind::Atomic)
+      problem = "with both atomic and plain accesses";
+    else if (atomic && (access->atomic != first.atomic || access->atomic == AtomicOp::Other))
+      problem = "with atomics that are not all one commutative integer operation";
+    else if (access->kind != AccessKind::Read && (access->width != first.width || first.width == 0))
+      problem = "with stores that are not all of one width and aligned to it";
+    if (problem != nullptr)
+      return fmt::format("{}:{}: work-groups may reach the same bytes of '{}' {}", access->file,
+                         access->line, facts.kernel.parameters[access->parameter].name, problem);
+  }
+  return {};
+}
+
+/// Sets the merge of one storage and its touch in every piece.
+void climb(const LaunchFacts &facts, std::size_t storage,
+           std::span<const std::vector<Footprint>> footprints, Plan &plan) {
+  const Accesses accesses = accesses_of(facts, storage);
+  Merge &merge = plan.merges[storage];
+  const auto assign = [&](auto make_touch) {
+    Overlap claims;
+    for (std::size_t i = 0; i < plan.pieces.size(); ++i) {
+      const Touch &touch = plan.pieces[i].touches[storage] = make_touch(footprints[i][storage]);
+      // A plain load may rely on another group's atomics, so with atomics even reads must be apart.
+      claims.add(accesses.atomic != nullptr && merge.rung != Rung::Combine
+                     ? touch.own | footprints[i][storage].may_read
+                     : touch.own);
+    }
+    return claims;
+  };
+
+  const Overlap contiguous = assign(contiguous_touch);
+  if (contiguous.seen().empty()) return;
+  if (contiguous.shared().empty()) {
+    merge.rung = Rung::Slice;
+  } else if (assign(strided_touch).shared().empty()) {
+    merge.rung = Rung::Packed;
+  } else if (std::string refusal = climb_contested(facts, accesses, merge); !refusal.empty()) {
+    plan.refusal = std::move(refusal);
+  } else {
+    merge.contested = assign([&](const Footprint &footprint) {
+                        return contested_touch(footprint, merge.width, accesses.limit);
+                      }).shared();
+  }
+}
+
+/// Roughly the bytes that a plan moves, with strided and contested ones counted several times.
+double traffic(const Plan &plan) {
+  if (!plan.refusal.empty()) return std::numeric_limits<double>::max();
+  double bytes = 0;
+  for (const Piece &piece : plan.pieces)
+    for (std::size_t s = 0; s < plan.merges.size(); ++s) {
+      const Touch &touch = piece.touches[s];
+      const Rung rung = plan.merges[s].rung.value_or(Rung::Slice);
+      const double weight = rung == Rung::Slice ? 1 : rung == Rung::Packed ? 4 : 8;
+      bytes += double(touch.need.size()) * (touch.need.strided() ? 1.25 : 1);
+      bytes += double(touch.own.size()) * weight;
+    }
+  return bytes;
+}
+
+} // namespace
+
+std::vector<Touch> touch(const LaunchFacts &facts, const Division &division, GroupRange groups) {
+  std::vector<Touch> touches;
+  for (const Footprint &footprint : footprints_by_storage(facts, division, groups))
+    touches.push_back(contiguous_touch(footprint));
+  return touches;
+}
+
+Plan make_plan(const LaunchFacts &facts, const Division &division, std::span<const Chunk> chunks) {
+  Plan plan{division, {}, std::vector<Merge>(facts.storages)};
+  std::vector<std::vector<Footprint>> footprints;
+  for (const Chunk &chunk : chunks) {
+    plan.pieces.push_back({chunk, std::vector<Touch>(facts.storages)});
+    footprints.push_back(footprints_by_storage(facts, division, chunk.groups));
+  }
+  for (std::size_t storage = 0; storage < facts.storages && plan.refusal.empty(); ++storage)
+    climb(facts, storage, footprints, plan);
+  return plan;
+}
+
+Division choose_division(const LaunchFacts &facts, std::size_t devices) {
+  std::vector<Division> candidates;
+  for (unsigned d = 3; d-- > 0;)
+    if (facts.grid.groups[d] > 1) candidates.emplace_back(facts.grid.groups, d);
+  if (candidates.size() < 2) return candidates.empty() ? Division() : candidates[0];
+
+  Division best = candidates[0];
+  double least = std::numeric_limits<double>::max();
+  for (const Division &division : candidates) {
+    const Workload work{division.all().count, division.layer(), std::max<std::size_t>(devices, 2)};
+    const double bytes = traffic(make_plan(facts, division, weighted_schedule({})(work)));
+    // A near tie goes to the slower dimension, which neighbouring launches are likely to pick too.
+    if (bytes < 0.9 * least) best = division, least = bytes;
+  }
+  return best;
+}
+
+} // namespace clcl::plan

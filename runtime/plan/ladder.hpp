@@ -1,0 +1,70 @@
+// From footprints to what each chunk needs, what it owns afterwards, and how buffers merge.
+#pragma once
+
+#include "plan/schedule.hpp"
+
+#include <string>
+
+namespace clcl::plan {
+
+/// Where a buffer or image argument lies in one of the launch's storages. Arguments that share
+/// bytes name the same storage.
+struct Binding {
+  std::uint32_t parameter = 0;
+  std::uint32_t storage = 0;
+  Range range;
+
+  bool operator==(const Binding &) const = default;
+};
+
+/// Everything about one launch that its plan depends on. It refers to the caller's data.
+struct LaunchFacts {
+  const metadata::Kernel &kernel;
+  Grid grid;
+  std::span<const metadata::Argument> arguments;
+  std::span<const Binding> bindings;
+  std::size_t storages = 0;
+};
+
+enum class Rung : std::uint8_t { Slice, Packed, Combine, Diff };
+inline constexpr std::array rung_names{"slice", "packed", "combine", "diff"};
+
+/// What running some work-groups means for one storage.
+struct Touch {
+  Region need; ///< Must be up to date on the device before.
+  Region own;  ///< Is up to date on the device afterwards, and may have changed.
+};
+
+/// A chunk, with a touch for each storage.
+struct Piece {
+  Chunk chunk;
+  std::vector<Touch> touches;
+};
+
+/// How one storage merges.
+struct Merge {
+  std::optional<Rung> rung; ///< Absent if the launch does not write it.
+  /// What several pieces own. Only `Combine` and `Diff` have any.
+  Region contested;
+  std::uint8_t width = 0;
+  metadata::AtomicOp operation = metadata::AtomicOp::Other;
+};
+
+struct Plan {
+  Division division;
+  std::vector<Piece> pieces;
+  std::vector<Merge> merges;
+  /// Why the pieces cannot run on several devices; empty if they can.
+  std::string refusal;
+};
+
+/// The touches of `groups` when they run on one device with nothing beside them.
+std::vector<Touch> touch(const LaunchFacts &facts, const Division &division, GroupRange groups);
+
+/// Puts each written storage on the first rung that fits, whichever device runs which chunk.
+Plan make_plan(const LaunchFacts &facts, const Division &division, std::span<const Chunk> chunks);
+
+/// The division whose even split over `devices` merges best and shares the fewest bytes.
+Division choose_division(const LaunchFacts &facts, std::size_t devices);
+
+} // namespace clcl::plan

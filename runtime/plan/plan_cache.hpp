@@ -1,0 +1,36 @@
+#pragma once
+
+#include "plan/ladder.hpp"
+
+#include <list>
+#include <memory>
+
+namespace clcl::plan {
+
+/// The plans of one kernel's latest launches, so that an iterated launch is planned once.
+class PlanCache {
+public:
+  explicit PlanCache(const metadata::Kernel &kernel)
+      : parameters_(metadata::dependencies(kernel).of_footprints) {}
+
+  /// As `choose_division`, for the same number of devices every time.
+  Division division(const LaunchFacts &facts, std::size_t devices);
+  /// As `make_plan`.
+  std::shared_ptr<const Plan> plan(const LaunchFacts &facts, const Division &division,
+                                   std::span<const Chunk> chunks);
+
+private:
+  struct Entry {
+    Grid grid;
+    std::vector<Binding> bindings;
+    std::vector<std::byte> values;
+    std::optional<Division> division;
+    std::list<std::shared_ptr<const Plan>> plans;
+  };
+  Entry &entry(const LaunchFacts &facts);
+
+  std::vector<std::uint32_t> parameters_;
+  std::list<Entry> entries_; ///< The latest first.
+};
+
+} // namespace clcl::plan
