@@ -1,0 +1,90 @@
+#include "frontend/files.hpp"
+
+#include "frontend/errors.hpp"
+
+#include <fmt/core.h>
+#include <llvm/Support/ConvertUTF.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/VirtualFileSystem.h>
+
+namespace clcl::frontend {
+namespace {
+
+std::string decode(llvm::StringRef bytes) {
+  const llvm::ArrayRef<char> array(bytes.data(), bytes.size());
+  std::string text;
+  if (llvm::hasUTF16ByteOrderMark(array) && array.size() % 2 == 0 &&
+      llvm::convertUTF16ToUTF8String(array, text))
+    return text;
+  bytes.consume_front("\xEF\xBB\xBF");
+  // Hosts often count a string's terminator, and DOS editors end a file with Ctrl-Z.
+  return bytes.rtrim(llvm::StringRef("\0\x1A", 2)).str();
+}
+
+class DecodedFile : public llvm::vfs::File {
+public:
+  DecodedFile(const llvm::vfs::Status &status, llvm::StringRef bytes)
+      : text_(decode(bytes)), status_(llvm::vfs::Status::copyWithNewSize(status, text_.size())) {}
+
+  llvm::ErrorOr<llvm::vfs::Status> status() override { return status_; }
+  std::error_code close() override { return {}; }
+  llvm::ErrorOr<std::unique_ptr<llvm::MemoryBuffer>> getBuffer(const llvm::Twine &name, int64_t,
+                                                               bool, bool) override {
+    return llvm::MemoryBuffer::getMemBufferCopy(text_, name);
+  }
+
+private:
+  std::string text_;
+  llvm::vfs::Status status_;
+};
+
+class RecordingFileSystem : public llvm::vfs::ProxyFileSystem {
+public:
+  explicit RecordingFileSystem(Inputs &inputs)
+      : ProxyFileSystem(llvm::vfs::getRealFileSystem()), inputs_(inputs) {}
+
+  llvm::ErrorOr<llvm::vfs::Status> status(const llvm::Twine &path) override {
+    auto status = look_up(path);
+    if (!status || !status->isRegularFile()) return status;
+    // Clang insists that the size it is told is that of the text it gets.
+    auto file = openFileForRead(path);
+    return file ? (*file)->status() : status;
+  }
+
+  llvm::ErrorOr<std::unique_ptr<llvm::vfs::File>>
+  openFileForRead(const llvm::Twine &path) override {
+    const auto status = look_up(path);
+    if (!status) return status.getError();
+    if (!status->isRegularFile()) return ProxyFileSystem::openFileForRead(path);
+    const auto bytes = getUnderlyingFS().getBufferForFile(path);
+    if (!bytes) return bytes.getError();
+    return std::make_unique<DecodedFile>(*status, (*bytes)->getBuffer());
+  }
+
+private:
+  llvm::ErrorOr<llvm::vfs::Status> look_up(const llvm::Twine &path) {
+    auto status = ProxyFileSystem::status(path);
+    if (!status)
+      inputs_.absent.insert(path.str());
+    else if (status->isRegularFile())
+      inputs_.read.insert(path.str());
+    return status;
+  }
+
+  Inputs &inputs_;
+};
+
+} // namespace
+
+Source read_source(const std::string &path) {
+  const auto bytes = llvm::MemoryBuffer::getFileOrSTDIN(path);
+  if (!bytes)
+    throw UsageError(fmt::format("cannot read '{}': {}", path, bytes.getError().message()));
+  return {path == "-" ? "<stdin>" : path, decode((*bytes)->getBuffer())};
+}
+
+llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> recording_file_system(Inputs &inputs) {
+  return llvm::makeIntrusiveRefCnt<RecordingFileSystem>(inputs);
+}
+
+} // namespace clcl::frontend

@@ -1,0 +1,169 @@
+#include "frontend/options.hpp"
+
+#include "frontend/errors.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <fmt/core.h>
+
+namespace clcl::frontend {
+namespace {
+
+using namespace std::string_view_literals;
+
+/// The specification's options that only a driver's code generator acts on.
+constexpr std::array code_options{
+    "-cl-denorms-are-zero"sv,  "-cl-finite-math-only"sv,
+    "-cl-kernel-arg-info"sv,   "-cl-fp32-correctly-rounded-divide-sqrt"sv,
+    "-cl-mad-enable"sv,        "-cl-no-signed-zeros"sv,
+    "-cl-no-subgroup-ifp"sv,   "-cl-opt-disable"sv,
+    "-cl-strict-aliasing"sv,   "-cl-uniform-work-group-size"sv,
+    "-cl-fast-relaxed-math"sv, "-cl-unsafe-math-optimizations"sv};
+
+/// Options that one vendor's driver takes and another's would refuse.
+constexpr std::array vendor_prefixes{"-cl-nv-"sv,   "-cl-intel-"sv, "-cl-amd-"sv,  "-cl-arm-"sv,
+                                     "-cl-qcom-"sv, "-cl-img-"sv,   "-cl-pocl-"sv, "-nv-"sv,
+                                     "-qcom-"sv,    "-fbin-"sv,     "-fno-bin-"sv, "-save-temps"sv};
+
+bool is_space(char c) { return std::isspace(static_cast<unsigned char>(c)) != 0; }
+
+bool is_identifier(std::string_view name) {
+  const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  return !name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) == 0 &&
+         std::ranges::all_of(name, allowed);
+}
+
+bool is_ignored(std::string_view word) {
+  if (word == "-g" || (word.size() == 3 && word.starts_with("-O"))) return true;
+  return std::ranges::any_of(vendor_prefixes, [&](auto start) { return word.starts_with(start); });
+}
+
+/// The length of the character constant at the start of `text`, or 0.
+std::size_t character_constant_length(std::string_view text) {
+  const std::size_t length = text.starts_with("'\\") ? 4 : 3;
+  return text.size() >= length && text[0] == '\'' && text[length - 1] == '\'' ? length : 0;
+}
+
+void forward(const std::string &option, Options &options) {
+  if (std::ranges::count(options.driver_options, option) == 0)
+    options.driver_options.push_back(option);
+}
+
+void set_language(const std::string &version, Options &options) {
+  static const std::map<std::string, unsigned> versions{
+      {"CL1.0", 100}, {"CL1.1", 110}, {"CL1.2", 120}, {"CL2.0", 200}, {"CL3.0", 300}};
+  std::string name = version;
+  for (char &c : name) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  const auto found = versions.find(name);
+  if (found == versions.end())
+    reject_option("-cl-std=" + version, "expected CL1.0, CL1.1, CL1.2, CL2.0 or CL3.0");
+  options.language_version = found->second;
+  std::erase_if(options.driver_options, [](auto &old) { return old.starts_with("-cl-std="); });
+  forward("-cl-std=" + name, options);
+}
+
+void switch_extensions(std::string_view list, Options &options) {
+  do {
+    const std::string_view item = list.substr(0, list.find(','));
+    list.remove_prefix(std::min(list.size(), item.size() + 1));
+    const bool has_sign = item.starts_with('+') || item.starts_with('-');
+    const std::string_view name = item.substr(has_sign ? 1 : 0);
+    if (!is_identifier(name))
+      reject_option(fmt::format("-cl-ext={}", item), "expected +NAME or -NAME");
+    options.extensions.push_back({std::string(name), !item.starts_with('-')});
+  } while (!list.empty());
+}
+
+} // namespace
+
+void reject_option(std::string_view option, std::string_view why) {
+  throw UsageError(fmt::format("invalid option '{}': {}", option, why));
+}
+
+std::vector<std::string> split_words(std::string_view text) {
+  std::vector<std::string> words;
+  std::string word;
+  char quote = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    const std::size_t constant = quote == 0 && word.find('=') != std::string::npos
+                                     ? character_constant_length(text.substr(i))
+                                     : 0;
+    if (constant != 0) {
+      word += text.substr(i, constant);
+      i += constant - 1;
+    } else if (c == '\\' && quote != '\'' && i + 1 < text.size() &&
+               "\"'\\ "sv.find(text[i + 1]) != std::string_view::npos) {
+      word += text[++i];
+    } else if (quote != 0) {
+      if (c == quote)
+        quote = 0;
+      else
+        word += c;
+    } else if (c == '"' || c == '\'') {
+      quote = c;
+    } else if (!is_space(c)) {
+      word += c;
+    } else if (!word.empty()) {
+      words.push_back(word);
+      word.clear();
+    }
+  }
+  if (quote != 0) reject_option(word, fmt::format("the closing {} is missing", quote));
+  if (!word.empty()) words.push_back(word);
+  return words;
+}
+
+std::optional<std::string> take_value(std::span<const std::string> &words, std::string_view name) {
+  const std::string &word = words.front();
+  if (word == name) {
+    if (words.size() < 2) reject_option(word, "its value is missing");
+    const std::string &value = words[1];
+    words = words.subspan(2);
+    return value;
+  }
+  const std::string joined = std::string(name) + (name.starts_with("--") ? "=" : "");
+  if (!word.starts_with(joined)) return std::nullopt;
+  words = words.subspan(1);
+  return word.substr(joined.size());
+}
+
+void take_build_option(std::span<const std::string> &words, Options &options) {
+  for (const char *name : {"-D", "-U", "-I"}) {
+    if (const auto value = take_value(words, name)) {
+      options.clang_flags.insert(options.clang_flags.end(), {name, *value});
+      return;
+    }
+  }
+  // The specification spells this one both ways.
+  const std::string word = words[0] == "-cl-no-signed-zeroes" ? "-cl-no-signed-zeros" : words[0];
+  words = words.subspan(1);
+  if (word.starts_with("-cl-std=")) {
+    set_language(word.substr(word.find('=') + 1), options);
+  } else if (word.starts_with("-cl-ext=")) {
+    switch_extensions(word.substr(word.find('=') + 1), options);
+  } else if (word == "-w" || word == "-cl-single-precision-constant") {
+    options.clang_flags.push_back(word);
+    forward(word, options);
+  } else if (word.starts_with("-W")) {
+    // Not for drivers: expanded macros draw warnings that the user's source does not.
+    options.clang_flags.push_back(word);
+  } else if (std::ranges::count(code_options, word) != 0) {
+    forward(word, options);
+  } else if (!is_ignored(word)) {
+    reject_option(word, "it is not known");
+  }
+}
+
+void set_device_macro(std::string_view definition, Options &options) {
+  const std::size_t equals = definition.find('=');
+  const std::string name(definition.substr(0, equals));
+  if (!is_identifier(name) || definition.find_first_of("\r\n\\") != std::string_view::npos)
+    reject_option(fmt::format("--device-macro {}", definition), "expected NAME or NAME=VALUE");
+  auto &value = options.device_macros[name];
+  value.reset();
+  if (equals != std::string_view::npos) value = definition.substr(equals + 1);
+}
+
+} // namespace clcl::frontend

@@ -1,0 +1,102 @@
+#include "frontend/parse.hpp"
+
+#include "frontend/compiler.hpp"
+#include "frontend/errors.hpp"
+#include "frontend/macros.hpp"
+
+#include <clang/Basic/Builtins.h>
+#include <clang/CodeGen/ModuleBuilder.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Lex/Preprocessor.h>
+#include <clang/Lex/PreprocessorOptions.h>
+#include <clang/Parse/ParseAST.h>
+#include <llvm/IR/LLVMContext.h>
+
+namespace clcl::frontend {
+namespace {
+
+/// Reports what Clang says of the preprocessed text at the places in the user's files.
+class Relocator : public clang::DiagnosticConsumer {
+public:
+  explicit Relocator(const Preprocessed &source) : source_(source) {}
+
+  void HandleDiagnostic(clang::DiagnosticsEngine::Level level,
+                        const clang::Diagnostic &diagnostic) override {
+    using Engine = clang::DiagnosticsEngine;
+    Engine &engine = source_.compiler->getDiagnostics();
+    const clang::SourceLocation location = relocate(diagnostic, diagnostic.getLocation());
+    bool in_macro = location.isMacroID();
+    std::vector<clang::CharSourceRange> ranges;
+    for (const clang::CharSourceRange &range : diagnostic.getRanges()) {
+      const clang::SourceRange moved(relocate(diagnostic, range.getBegin()),
+                                     relocate(diagnostic, range.getEnd()));
+      if (moved.isInvalid()) continue;
+      in_macro = in_macro || moved.getBegin().isMacroID() || moved.getEnd().isMacroID();
+      ranges.emplace_back(moved, range.isTokenRange());
+    }
+    // Clang spares macros many warnings, and can no longer tell that this was one. A warning with
+    // no place is about the options, and preprocessing has given it.
+    if (level != Engine::Note)
+      muted_ = level < Engine::Error && (in_macro || diagnostic.getLocation().isInvalid());
+    if (muted_) return;
+    if (level == Engine::Warning && engine.getWarningsAsErrors()) level = Engine::Error;
+    llvm::SmallString<128> message;
+    diagnostic.FormatDiagnostic(message);
+    engine.Report(clang::StoredDiagnostic(level, diagnostic.getID(), message,
+                                          clang::FullSourceLoc(location, engine.getSourceManager()),
+                                          ranges, {}));
+  }
+
+private:
+  clang::SourceLocation relocate(const clang::Diagnostic &diagnostic,
+                                 clang::SourceLocation location) const {
+    if (location.isInvalid()) return {};
+    const clang::SourceManager &sources = diagnostic.getSourceManager();
+    const auto [file, offset] = sources.getDecomposedLoc(sources.getFileLoc(location));
+    const auto next = std::ranges::upper_bound(source_.origins, offset, {}, &TokenOrigin::offset);
+    if (file != sources.getMainFileID() || next == source_.origins.begin()) return {};
+    const TokenOrigin &token = *std::prev(next);
+    const auto start = clang::SourceLocation::getFromRawEncoding(token.location);
+    if (start.isMacroID()) return start;
+    // A missing semicolon is reported just after a token.
+    const unsigned length = clang::Lexer::MeasureTokenLength(
+        start, source_.compiler->getSourceManager(), source_.compiler->getLangOpts());
+    return start.getLocWithOffset(static_cast<int>(std::min(offset - token.offset, length)));
+  }
+
+  const Preprocessed &source_;
+  /// Whether the last diagnostic was dropped, and so its notes are.
+  bool muted_ = false;
+};
+
+} // namespace
+
+void parse(const Preprocessed &source, const Options &options,
+           const std::function<void(clang::ASTContext &, llvm::Module &)> &use) {
+  Inputs unused;
+  const auto compiler = create_compiler({"<preprocessed>", source.text}, options, unused,
+                                        std::make_unique<Relocator>(source));
+  clang::Preprocessor &preprocessor = compiler->getPreprocessor();
+  // The command line's macros and includes are in the text already. Some drivers enable `half`
+  // unasked.
+  const std::string &predefines = preprocessor.getPredefines();
+  preprocessor.setPredefines(predefines.substr(0, predefines.find("# 1 \"<command line>\"")) +
+                             base_header() + "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n");
+  preprocessor.getBuiltinInfo().initializeBuiltins(preprocessor.getIdentifierTable(),
+                                                   preprocessor.getLangOpts());
+  compiler->createASTContext();
+
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(true);
+  const std::unique_ptr<clang::CodeGenerator> generator(clang::CreateLLVMCodeGen(
+      compiler->getDiagnostics(), "program", &compiler->getVirtualFileSystem(),
+      compiler->getHeaderSearchOpts(), compiler->getPreprocessorOpts(), compiler->getCodeGenOpts(),
+      context));
+  generator->Initialize(compiler->getASTContext());
+  clang::ParseAST(preprocessor, generator.get(), compiler->getASTContext());
+  if (source.compiler->getDiagnosticClient().getNumErrors() != 0 || !generator->GetModule())
+    throw SourceError();
+  use(compiler->getASTContext(), *generator->GetModule());
+}
+
+} // namespace clcl::frontend

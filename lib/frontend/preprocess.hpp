@@ -1,0 +1,38 @@
+#pragma once
+
+#include "frontend/files.hpp"
+#include "frontend/options.hpp"
+#include "metadata/program.hpp"
+
+#include <memory>
+
+namespace clang {
+class CompilerInstance;
+}
+
+namespace clcl::frontend {
+
+/// Where a token of the preprocessed text came from.
+struct TokenOrigin {
+  std::uint32_t offset = 0;   ///< In `Preprocessed::text`.
+  std::uint32_t location = 0; ///< An encoded location of `Preprocessed::compiler`.
+};
+
+struct Preprocessed {
+  /// Self-contained OpenCL C. Its only directives are `#line`, `#pragma`, and `#undef` of OpenCL's
+  /// own macros, which are the only ones left in it.
+  std::string text;
+  /// Those that the source tested or used, sorted by name.
+  std::vector<metadata::DeviceMacro> device_macros;
+  std::shared_ptr<Inputs> inputs;
+  /// By ascending offset.
+  std::vector<TokenOrigin> origins;
+  /// Holds the user's files, so that later diagnostics can quote them.
+  std::shared_ptr<clang::CompilerInstance> compiler;
+};
+
+/// Inlines includes and resolves conditionals and the user's macros. Diagnostics go to standard
+/// error. Throws `UsageError` and `SourceError`.
+Preprocessed preprocess(const Source &source, const Options &options);
+
+} // namespace clcl::frontend

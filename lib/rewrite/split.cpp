@@ -1,0 +1,194 @@
+#include "rewrite/split.hpp"
+
+#include "analysis/analysis.hpp"
+#include "frontend/parse.hpp"
+#include "metadata/digest.hpp"
+#include "rewrite/survey.hpp"
+
+#include <fmt/core.h>
+
+namespace clcl::rewrite {
+namespace {
+
+/// The least `CL_DEVICE_MAX_PARAMETER_SIZE` that a device may have.
+constexpr std::uint64_t portable_argument_bytes = 1024;
+
+std::uint64_t rewritten_argument_bytes(const KernelEntry &kernel) {
+  constexpr std::uint64_t vector = 4 * sizeof(std::uint64_t);
+  const std::uint64_t padded = (kernel.argument_bytes + vector - 1) / vector * vector;
+  return padded + launch_parameter_names.size() * vector +
+         kernel.buffers.size() * sizeof(std::int64_t);
+}
+
+/// Spreads obstacles and shared state from callees to callers, and returns the launch parameters
+/// that each function gains: none if it has an obstacle, all for a kernel, and otherwise those
+/// that its callees need.
+std::vector<LaunchParameters> propagate(std::vector<Function> &functions) {
+  std::vector<LaunchParameters> needs(functions.size());
+  for (Function &function : functions)
+    if (function.kernel && rewritten_argument_bytes(*function.kernel) > portable_argument_bytes)
+      function.obstacle = fmt::format("the arguments of '{}' at {} would take more than {} bytes",
+                                      function.name, function.place, portable_argument_bytes);
+  for (bool changed = true; changed;) {
+    changed = false;
+    const auto inherit = [&](auto &callers, const auto &callees) {
+      if (callers || !callees) return;
+      callers = callees;
+      changed = true;
+    };
+    for (std::size_t i = 0; i < functions.size(); ++i) {
+      Function &function = functions[i];
+      LaunchParameters wanted;
+      for (const Call &call : function.calls) {
+        if (const auto *callee = std::get_if<std::size_t>(&call.callee)) {
+          wanted |= needs[*callee];
+          inherit(function.obstacle, functions[*callee].obstacle);
+          inherit(function.shared_state, functions[*callee].shared_state);
+        } else {
+          wanted |= needs_of(std::get<WorkItemFunction>(call.callee));
+        }
+      }
+      if (function.kernel) wanted.set();
+      if (function.obstacle) wanted.reset();
+      changed = changed || wanted != needs[i];
+      needs[i] = wanted;
+    }
+  }
+  return needs;
+}
+
+class Splitter {
+public:
+  Splitter(const Survey &survey, std::vector<LaunchParameters> needs, unsigned language_version)
+      : survey_(survey), prefix_(survey.prefix), needs_(std::move(needs)),
+        language_version_(language_version) {}
+
+  std::string rewrite(std::string_view text) {
+    for (std::size_t i = 0; i < survey_.functions.size(); ++i) {
+      const Function &function = survey_.functions[i];
+      make_linkable(function);
+      if (needs_[i].any()) add_parameters(i);
+      if (needs_[i].any() && function.kernel) rebase(*function.kernel);
+      for (const Call &call : function.calls) add_arguments(call, !function.obstacle);
+    }
+    for (const Call &call : survey_.outer_calls) add_arguments(call, false);
+    return "// Written by clcl-rewrite. The runtime sets the parameters that start with " +
+           prefix_ + ".\n" +
+           define_replacements(replaced_, passes_undivided_, prefix_, language_version_) +
+           apply_edits(text, std::move(edits_));
+  }
+
+private:
+  /// C99's `inline` alone links only where a driver happens to inline every call.
+  void make_linkable(const Function &function) {
+    const bool may_be_static = language_version_ >= 120 && !function.kernel;
+    for (const Span &keyword : function.inline_keywords)
+      edits_.push_back({keyword, may_be_static ? "static inline" : ""});
+  }
+
+  void add_parameters(std::size_t index) {
+    const Function &function = survey_.functions[index];
+    std::string parameters = declare_launch(needs_[index], prefix_);
+    if (function.kernel)
+      for (const BufferParameter &buffer : function.kernel->buffers)
+        parameters += ", long " + origin_name(*function.kernel, buffer);
+    for (const Mention &declaration : function.declarations)
+      extend(declaration, new_name(index), parameters);
+  }
+
+  /// A kernel that calls another passes pointers that are rebased already, with origins of 0.
+  void add_arguments(const Call &call, bool has_launch) {
+    if (const auto *builtin = std::get_if<WorkItemFunction>(&call.callee)) {
+      if (!has_launch) return;
+      replaced_.insert(*builtin);
+      extend(call.mention, prefix_ + std::string(name_of(*builtin)),
+             pass_launch(needs_of(*builtin), prefix_));
+      return;
+    }
+    const std::size_t index = std::get<std::size_t>(call.callee);
+    if (needs_[index].none()) return;
+    passes_undivided_ = passes_undivided_ || !has_launch;
+    std::string arguments = has_launch ? pass_launch(needs_[index], prefix_)
+                                       : pass_undivided_launch(needs_[index], prefix_);
+    if (const auto &kernel = survey_.functions[index].kernel)
+      for (std::size_t i = 0; i < kernel->buffers.size(); ++i) arguments += ", 0";
+    extend(call.mention, new_name(index), arguments);
+  }
+
+  /// Pointer arithmetic, unlike a round trip through an integer, keeps what `restrict` promised.
+  void rebase(const KernelEntry &kernel) {
+    std::string statements;
+    for (const BufferParameter &buffer : kernel.buffers) {
+      const metadata::Parameter &parameter = kernel.description.parameters[buffer.index];
+      if (parameter.name.empty()) continue;
+      std::string passed = parameter.name;
+      if (buffer.read_only_declaration) {
+        passed = prefix_ + "slice_" + parameter.name;
+        edits_.push_back({buffer.name, passed});
+      }
+      const bool constant = parameter.kind == metadata::ParameterKind::ConstantBuffer;
+      statements +=
+          fmt::format(" {0} = ({1} void *)(({1} char *){2} - {3});",
+                      buffer.read_only_declaration.value_or(parameter.name),
+                      constant ? "__constant" : "__global", passed, origin_name(kernel, buffer));
+    }
+    edits_.push_back({kernel.body_start, statements});
+  }
+
+  void extend(const Mention &mention, const std::string &name, const std::string &items) {
+    edits_.push_back({mention.name, name});
+    edits_.push_back({mention.list_end, (mention.list_is_empty ? "" : ", ") + items});
+  }
+
+  /// With more parameters, an overload could clash with another or take its calls.
+  std::string new_name(std::size_t index) const {
+    const Function &function = survey_.functions[index];
+    if (!function.overloadable || function.kernel) return function.name;
+    return fmt::format("{}overload{}_{}", prefix_, index, function.name);
+  }
+
+  std::string origin_name(const KernelEntry &kernel, const BufferParameter &buffer) const {
+    const std::string &name = kernel.description.parameters[buffer.index].name;
+    return prefix_ + "origin_" + (name.empty() ? std::to_string(buffer.index) : name);
+  }
+
+  const Survey &survey_;
+  const std::string &prefix_;
+  std::vector<LaunchParameters> needs_;
+  unsigned language_version_;
+  std::vector<Edit> edits_;
+  std::set<WorkItemFunction> replaced_;
+  bool passes_undivided_ = false;
+};
+
+std::vector<metadata::Kernel> describe_kernels(const Survey &survey) {
+  std::vector<metadata::Kernel> kernels;
+  for (const Function &function : survey.functions) {
+    if (!function.kernel) continue;
+    metadata::Kernel &kernel = kernels.emplace_back(function.kernel->description);
+    kernel.rewritten = !function.obstacle;
+    // Shared state comes first, because it also ties later launches to one device.
+    kernel.reason = function.shared_state ? function.shared_state : function.obstacle;
+  }
+  return kernels;
+}
+
+} // namespace
+
+SplitProgram split(const frontend::Preprocessed &source, const frontend::Options &options) {
+  SplitProgram result;
+  frontend::parse(source, options, [&](clang::ASTContext &context, llvm::Module &module) {
+    Survey facts = survey(context);
+    std::vector<LaunchParameters> needs = propagate(facts.functions);
+    result.source =
+        Splitter(facts, std::move(needs), options.language_version).rewrite(source.text);
+    result.metadata.kernels = describe_kernels(facts);
+    analysis::analyse(module, result.metadata.kernels);
+  });
+  result.metadata.source_digest = metadata::digest(result.source);
+  result.metadata.build_options = options.driver_options;
+  result.metadata.device_macros = source.device_macros;
+  return result;
+}
+
+} // namespace clcl::rewrite

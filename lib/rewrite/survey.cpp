@@ -1,0 +1,158 @@
+#include "rewrite/survey.hpp"
+
+#include "rewrite/signature.hpp"
+
+#include <clang/AST/ASTContext.h>
+#include <clang/AST/RecursiveASTVisitor.h>
+#include <fmt/core.h>
+
+namespace clcl::rewrite {
+namespace {
+
+std::string unused_prefix(const clang::ASTContext &context) {
+  std::string prefix = "clcl_";
+  const auto starts_with_it = [&](const auto &entry) { return entry.getKey().starts_with(prefix); };
+  for (unsigned n = 1; llvm::any_of(context.Idents, starts_with_it); ++n)
+    prefix = fmt::format("clcl{}_", n);
+  return prefix;
+}
+
+/// Finds the writable program-scope variable that `statement` names, or that it can reach through
+/// the initialisers of the constant ones that it names.
+const clang::VarDecl *find_writable(const clang::Stmt *statement,
+                                    llvm::DenseSet<const clang::VarDecl *> &harmless) {
+  if (!statement) return nullptr;
+  if (const auto *reference = llvm::dyn_cast<clang::DeclRefExpr>(statement)) {
+    const auto *variable = llvm::dyn_cast<clang::VarDecl>(reference->getDecl());
+    if (!variable || !variable->hasGlobalStorage()) return nullptr;
+    const clang::QualType type = variable->getASTContext().getBaseElementType(variable->getType());
+    if (type.getAddressSpace() == clang::LangAS::opencl_global && !type.isConstQualified())
+      return variable;
+    if (!harmless.insert(variable).second) return nullptr;
+    const clang::VarDecl *found = find_writable(variable->getAnyInitializer(), harmless);
+    if (found) harmless.erase(variable);
+    return found;
+  }
+  for (const clang::Stmt *child : statement->children())
+    if (const clang::VarDecl *found = find_writable(child, harmless)) return found;
+  return nullptr;
+}
+
+// NOLINTBEGIN(readability-identifier-naming): the visitor finds its methods by Clang's names.
+class Surveyor : public clang::RecursiveASTVisitor<Surveyor> {
+public:
+  Surveyor(clang::ASTContext &context, Survey &result) : context_(context), result_(result) {}
+
+  void survey_program() {
+    const auto declarations = context_.getTranslationUnitDecl()->decls();
+    for (const clang::Decl *declaration : declarations) {
+      const auto *function = llvm::dyn_cast<clang::FunctionDecl>(declaration);
+      if (!function || !function->doesThisDeclarationHaveABody()) continue;
+      indices_[function] = result_.functions.size();
+      result_.functions.push_back(describe_function(*function));
+    }
+    for (clang::Decl *declaration : declarations) {
+      if (const auto found = indices_.find(declaration); found != indices_.end()) {
+        current_ = &result_.functions[found->second];
+        TraverseStmt(declaration->getBody());
+        current_ = nullptr;
+        surveyed_body_ = declaration->getBody();
+      }
+      TraverseDecl(declaration);
+    }
+  }
+
+  /// A function's signature is outside its body: the added parameters are not in scope there.
+  bool dataTraverseStmtPre(clang::Stmt *statement) { return statement != surveyed_body_; }
+
+  bool VisitCallExpr(clang::CallExpr *call) {
+    const auto *name = llvm::dyn_cast<clang::DeclRefExpr>(call->getCallee()->IgnoreParenImpCasts());
+    const auto *callee = name ? llvm::dyn_cast<clang::FunctionDecl>(name->getDecl()) : nullptr;
+    if (!callee) {
+      obstruct(current_, "a block or a function pointer is called", call->getExprLoc());
+      return true;
+    }
+    called_.insert(name);
+    Call record;
+    if (const auto index = index_of(*callee))
+      record.callee = *index;
+    else if (const auto builtin = find_work_item_function(callee->getName(), call->getNumArgs()))
+      record.callee = *builtin;
+    else
+      return true;
+    record.mention = {token_at(context_, name->getLocation()),
+                      {token_at(context_, call->getRParenLoc()).offset, 0},
+                      call->getNumArgs() == 0};
+    (current_ ? current_->calls : result_.outer_calls).push_back(record);
+    return true;
+  }
+
+  bool VisitDeclRefExpr(clang::DeclRefExpr *reference) {
+    const clang::SourceLocation location = reference->getLocation();
+    if (const auto *function = llvm::dyn_cast<clang::FunctionDecl>(reference->getDecl())) {
+      if (!called_.erase(reference)) note_indirect_use(*function, location);
+    } else if (reference->getType()->isBlockPointerType()) {
+      obstruct(current_, "a block is used", location);
+    } else if (current_ && !current_->shared_state) {
+      if (const clang::VarDecl *variable = find_writable(reference, harmless_))
+        current_->shared_state =
+            fmt::format("program-scope variable '{}' is used at {}, and each device has its own",
+                        variable->getNameAsString(), place_of(context_, location));
+    }
+    return true;
+  }
+
+  bool VisitBlockExpr(clang::BlockExpr *block) {
+    obstruct(current_, "a block is used", block->getCaretLocation());
+    return true;
+  }
+
+  bool VisitVarDecl(clang::VarDecl *variable) {
+    if (const auto *cleanup = variable->getAttr<clang::CleanupAttr>())
+      note_indirect_use(*cleanup->getFunctionDecl(), cleanup->getLocation());
+    return true;
+  }
+
+  bool VisitGCCAsmStmt(clang::GCCAsmStmt *statement) {
+    obstruct(current_, "inline assembly is used", statement->getAsmLoc());
+    return true;
+  }
+
+private:
+  std::optional<std::size_t> index_of(const clang::FunctionDecl &function) const {
+    const auto found = indices_.find(function.getDefinition());
+    return found != indices_.end() ? std::optional(found->second) : std::nullopt;
+  }
+
+  void note_indirect_use(const clang::FunctionDecl &function, clang::SourceLocation location) {
+    const std::string what = fmt::format("'{}' is called indirectly", function.getNameAsString());
+    obstruct(current_, what, location);
+    if (const auto index = index_of(function)) obstruct(&result_.functions[*index], what, location);
+  }
+
+  void obstruct(Function *function, std::string_view what, clang::SourceLocation location) const {
+    if (function && !function->obstacle)
+      function->obstacle = fmt::format("{} at {}", what, place_of(context_, location));
+  }
+
+  clang::ASTContext &context_;
+  Survey &result_;
+  llvm::DenseMap<const clang::Decl *, std::size_t> indices_;
+  /// The callees of the calls seen, until they are visited themselves.
+  llvm::DenseSet<const clang::DeclRefExpr *> called_;
+  llvm::DenseSet<const clang::VarDecl *> harmless_;
+  Function *current_ = nullptr;
+  const clang::Stmt *surveyed_body_ = nullptr;
+};
+// NOLINTEND(readability-identifier-naming)
+
+} // namespace
+
+Survey survey(clang::ASTContext &context) {
+  Survey result;
+  result.prefix = unused_prefix(context);
+  Surveyor(context, result).survey_program();
+  return result;
+}
+
+} // namespace clcl::rewrite

@@ -1,0 +1,74 @@
+// What a rewrite needs to know of a program, as plain data with places in the preprocessed text.
+#pragma once
+
+#include "metadata/program.hpp"
+#include "rewrite/edits.hpp"
+#include "rewrite/work_items.hpp"
+
+#include <variant>
+
+namespace clang {
+class ASTContext;
+}
+
+namespace clcl::rewrite {
+
+/// A function's name and the list in parentheses after it, in a declaration or a call.
+struct Mention {
+  Span name;
+  /// Where the list can be extended: just before the `)`, or the `void` of an empty list.
+  Span list_end;
+  bool list_is_empty = false;
+};
+
+struct Call {
+  /// An index into `Survey::functions`, or a built-in.
+  std::variant<std::size_t, WorkItemFunction> callee;
+  Mention mention;
+};
+
+/// A kernel's pointer to `global` or `constant` memory.
+struct BufferParameter {
+  std::uint32_t index = 0;
+  Span name;
+  /// If the pointer cannot be assigned to, the declaration of a variable of its name and type.
+  std::optional<std::string> read_only_declaration;
+};
+
+struct KernelEntry {
+  /// Its name, parameters and required local size.
+  metadata::Kernel description;
+  std::vector<BufferParameter> buffers;
+  /// What the parameters take up on a 64-bit device.
+  std::uint64_t argument_bytes = 0;
+  /// Just after the opening brace.
+  Span body_start;
+};
+
+/// A function that the program defines.
+struct Function {
+  std::string name;
+  std::string place; ///< `FILE:LINE`.
+  std::vector<Mention> declarations;
+  std::vector<Call> calls;
+  std::optional<KernelEntry> kernel;
+  bool overloadable = false;
+  /// Each `inline`, if they leave the function without a definition to link to.
+  std::vector<Span> inline_keywords;
+  /// Why neither its parameters nor its work-item functions can be changed.
+  std::optional<std::string> obstacle;
+  /// Names a writable program-scope variable that it uses.
+  std::optional<std::string> shared_state;
+};
+
+struct Survey {
+  std::vector<Function> functions;
+  /// Calls outside any function's body: under `sizeof`, or in a block at program scope.
+  std::vector<Call> outer_calls;
+  /// No identifier of the program starts with it.
+  std::string prefix;
+};
+
+Survey survey(clang::ASTContext &context);
+
+} // namespace clcl::rewrite

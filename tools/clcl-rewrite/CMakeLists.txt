@@ -1,0 +1,3 @@
+add_executable(clcl-rewrite command_line.cpp main.cpp outputs.cpp split_command.cpp)
+target_include_directories(clcl-rewrite PRIVATE ..)
+target_link_libraries(clcl-rewrite PRIVATE clcl_rewrite)

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+namespace clcl::rewrite_tool {
+
+/// `clcl-rewrite split`. Throws `frontend::UsageError` and `frontend::SourceError`.
+void run_split(std::span<const std::string> words);
+
+} // namespace clcl::rewrite_tool
