@@ -1,0 +1,3 @@
+add_subdirectory(matmul)
+add_subdirectory(nbody)
+add_subdirectory(stencil)
