@@ -1,3 +1,10 @@
 find_package(GTest REQUIRED)
+include(support/DeviceTests.cmake)
 
 add_subdirectory(unit)
+add_subdirectory(support)
+if(TARGET clcl-rewrite)
+  add_subdirectory(bench)
+  add_subdirectory(integration)
+  add_subdirectory(package)
+endif()

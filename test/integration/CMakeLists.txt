@@ -1,0 +1,30 @@
+# The cases and their plain back end know nothing of clcl.
+add_library(clcl_replay STATIC replay/backend.cpp replay/case.cpp replay/plain_backend.cpp)
+target_include_directories(clcl_replay PUBLIC .)
+target_link_libraries(clcl_replay PRIVATE clcl_plain_opencl)
+
+add_executable(test-integration main.cpp fixture.cpp clcl_backend.cpp buffer_test.cpp
+  c_interface_test.cpp cases_test.cpp environment_test.cpp error_test.cpp program_test.cpp
+  schedule_test.cpp)
+add_balanced_kernel(test-integration SOURCES kernels.cl)
+target_link_libraries(test-integration PRIVATE clcl_replay GTest::gmock nlohmann_json::nlohmann_json)
+# These tests spend their time in the drivers, and GoogleMock is slow to optimise.
+target_compile_options(test-integration PRIVATE -O0)
+
+# With the cases in lib/, a copy of bin/ and lib/ runs on another machine.
+file(GLOB cases CONFIGURE_DEPENDS ../cases/*.cl)
+set(case_folder "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/test-cases")
+add_custom_command(OUTPUT cases.stamp
+  COMMAND "${CMAKE_COMMAND}" -E rm -rf "${case_folder}"
+  COMMAND "${CMAKE_COMMAND}" -E make_directory "${case_folder}"
+  COMMAND "${CMAKE_COMMAND}" -E copy ${cases} "${case_folder}"
+  COMMAND "${CMAKE_COMMAND}" -E touch cases.stamp
+  DEPENDS ${cases} COMMENT "Copying the test cases" VERBATIM)
+add_custom_target(test-cases DEPENDS cases.stamp)
+add_dependencies(test-integration test-cases)
+
+clcl_add_device_test(integration POCL "basic basic basic" COMMAND test-integration)
+clcl_add_device_test(integration-in-place POCL "basic basic" IN_PLACE COMMAND test-integration)
+clcl_add_device_test(integration-oclgrind POCL basic OCLGRIND COMMAND test-integration)
+# By then PoCL has compiled their kernels.
+set_tests_properties(integration-in-place integration-oclgrind PROPERTIES DEPENDS integration)

@@ -1,0 +1,65 @@
+// What the integration tests share.
+#pragma once
+
+#include <clcl/clcl.hpp>
+
+#include <gmock/gmock.h>
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace clcl::test {
+
+/// Registers a differential test for each file in `folder`.
+void register_cases(const std::filesystem::path &folder);
+
+/// What `kernel` has done in `context`. All counts are zero before its first launch.
+KernelReport report_of(const Context &context, std::string_view kernel);
+
+/// 0, 1, 2, ...
+std::vector<int> indices(std::size_t count);
+
+std::vector<int> read_ints(const Buffer &buffer);
+
+/// A new folder with a space in its name, which is removed with the object.
+class ScratchFolder {
+public:
+  ScratchFolder();
+  ScratchFolder(const ScratchFolder &) = delete;
+  ScratchFolder &operator=(const ScratchFolder &) = delete;
+  ~ScratchFolder();
+
+  const std::filesystem::path &path() const { return path_; }
+  /// Creates or replaces a file, and the folders above it. Returns its path.
+  std::filesystem::path write(const std::filesystem::path &name, std::string_view text) const;
+
+private:
+  std::filesystem::path path_;
+};
+
+/// Matches a call that throws `Error` with this code and all of `words` in its message.
+template <class... Words> auto fails_with(cl_int code, const Words &...words) {
+  using namespace testing;
+  return Throws<Error>(
+      AllOf(Property("code", &Error::code, code), Property(&Error::what, HasSubstr(words))...));
+}
+
+/// A context over all devices, with the kernels of kernels.cl. These are launched in groups of
+/// `group` work-items wherever possible, since PoCL compiles anew for each size.
+class WithKernels : public testing::Test {
+protected:
+  static constexpr std::size_t group = 4;
+
+  WithKernels();
+  Kernel kernel(std::string_view name, std::string_view schedule = "static") const {
+    return Kernel(program, name).with(Schedule(schedule));
+  }
+
+  Context context;
+  Program program;
+  std::size_t device_count;
+};
+
+} // namespace clcl::test

@@ -1,0 +1,170 @@
+"""Installs a build, moves the prefix, and uses it as another project would.
+
+usage: package_test.py CMAKE BUILD_DIR [UNITTEST_FLAG...]
+"""
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+CMAKE, BUILD = sys.argv[1:3]
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
+SCRATCH = tempfile.TemporaryDirectory(prefix="clcl package ")
+PREFIX = Path(SCRATCH.name, "moved prefix")
+
+FILL = "kernel void fill(global int *out) { out[get_global_id(0)] = %s; }\n"
+
+# Prints what the kernel `fill` of a source stores. It is both C and C++.
+PRINT_VALUE = r"""
+#include <clcl/clcl.h>
+#include <stdio.h>
+static int print_value(const ClclSource *source) {
+  ClclContext *context;
+  ClclKernel *kernel;
+  ClclArgument out = {NULL, NULL, 0};
+  const ClclRange range = {1, {2}, {1}, {0}};
+  int values[2];
+  if (clcl_create_context("0", &context) ||
+      clcl_create_kernel(context, source, NULL, "fill", &kernel) ||
+      clcl_create_buffer(context, sizeof values, NULL, &out.buffer) ||
+      clcl_run_kernel(kernel, &range, &out, 1, NULL) ||
+      clcl_read_buffer(out.buffer, 0, sizeof values, values))
+    return fputs(clcl_last_error(), stderr), 1;
+  return printf("%d\n", values[1]), 0;
+}
+"""
+
+
+def run(*command, succeeds=True, **variables):
+    result = subprocess.run(command, env={**os.environ, **variables}, stdout=subprocess.PIPE,
+                            stderr=subprocess.STDOUT, text=True, errors="replace")
+    if (result.returncode == 0) != succeeds:
+        raise AssertionError(f"{command} exited with {result.returncode}:\n{result.stdout}")
+    return result.stdout
+
+
+def setUpModule():
+    unittest.addModuleCleanup(SCRATCH.cleanup)
+    first = Path(SCRATCH.name, "installed")
+    run(CMAKE, "--install", BUILD, "--prefix", first)
+    first.rename(PREFIX)
+
+
+class Package(unittest.TestCase):
+    def setUp(self):
+        self.source = Path(tempfile.mkdtemp(prefix="my project ", dir=SCRATCH.name))
+        self.build = self.source / "build"
+
+    def write(self, name, text):
+        (self.source / name).parent.mkdir(exist_ok=True)
+        (self.source / name).write_text(text, "latin-1")
+
+    def project(self, language, commands):
+        self.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.16)\n"
+                   f"project(user {language})\nfind_package(clcl 0.1 REQUIRED)\n{commands}\n")
+
+    def configure(self, *flags, source=None, succeeds=True):
+        return run(CMAKE, "-S", source or self.source, "-B", self.build, "-GNinja",
+                   f"-DCMAKE_PREFIX_PATH={PREFIX}", *flags, succeeds=succeeds)
+
+    def compile(self, succeeds=True):
+        return run(CMAKE, "--build", self.build, succeeds=succeeds)
+
+    def test_examples_build_alone_and_run_without_a_rewriter(self):
+        examples = [file.parent for file in EXAMPLES.glob("*/CMakeLists.txt")]
+        self.assertTrue(examples)
+        rewriter = PREFIX / "bin/clcl-rewrite"
+        for example in examples:
+            with self.subTest(example.name):
+                self.build = self.source / example.name
+                self.configure(source=example)
+                self.compile()
+                hidden = rewriter.rename(self.source / "hidden")
+                try:
+                    output = run(self.build / example.name, CLCL_CACHE_DIR=str(self.source),
+                                 CLCL_REWRITER=str(rewriter))
+                finally:
+                    hidden.rename(rewriter)
+                self.assertIn("correct", output)
+
+    def test_pkg_config_and_the_installed_rewriter_at_run_time(self):
+        self.write("main.c", PRINT_VALUE + 'int main(void) { ClclSource source = {"%s", NULL};'
+                   "return print_value(&source); }\n" % (FILL % 42).strip())
+        folder = next(PREFIX.rglob("clcl.pc")).parent
+        flags = run("pkg-config", "--cflags", "--libs", "clcl", PKG_CONFIG_PATH=str(folder))
+        run("cc", "-std=c99", "-pedantic-errors", self.source / "main.c", *shlex.split(flags),
+            f"-Wl,-rpath,{folder.parent}", "-o", self.source / "main")
+        self.assertEqual(run(self.source / "main", CLCL_CACHE_DIR=str(self.source)), "42\n")
+
+    def test_nothing_needs_the_build_tree_and_the_library_needs_no_llvm(self):
+        library = next(PREFIX.rglob("libclcl.so"))
+        self.assertNotRegex(run("ldd", library), "libLLVM|libclang|libOpenCL|not found")
+        self.assertIn("basic", run(PREFIX / "bin/clcl", "devices"))
+        for file in [*PREFIX.rglob("*.cmake"), *PREFIX.rglob("*.pc")]:
+            for path in (BUILD, f"{EXAMPLES.parent}/", SCRATCH.name):
+                self.assertNotIn(path, file.read_text(), file)
+
+    def test_rebuilds_when_an_included_file_changes(self):
+        self.project("C", "add_executable(main main.c)\ntarget_link_libraries(main m)\n"
+                     'add_balanced_kernel(main SOURCES fill.cl INCLUDE_DIRECTORIES "my headers")')
+        self.write("main.c", PRINT_VALUE + '#include "fill.clcl.h"\n'
+                   "int main(void) { return print_value(&fill_cl); }\n")
+        self.write("fill.cl", "#include <value.h>\n" + FILL % "VALUE")
+        for generator in ["Ninja", *(["Unix Makefiles"] if shutil.which("make") else [])]:
+            self.build = self.source / generator
+            self.write("my headers/value.h", "#define VALUE 1\n")
+            self.configure("-G", generator)
+            self.assertIn("Rewriting", self.compile())
+            self.assertNotIn("Rewriting", self.compile())
+            self.write("my headers/value.h", "#define VALUE oops\n")
+            self.assertIn("undeclared identifier 'oops'", self.compile(succeeds=False))
+            self.write("my headers/value.h", "#define VALUE 2\n")
+            self.compile()
+            self.assertEqual(run(self.build / "main"), "2\n")
+
+    def test_several_calls_targets_and_directories_with_awkward_text(self):
+        self.project("CXX", """
+            add_subdirectory(library)
+            add_balanced_kernel(other SOURCES fill.cl DEFINES "$<1:A=3;B=4>" "$<0:A=0>")
+            add_executable(main main.cpp)
+            target_link_libraries(main PRIVATE other)
+            add_balanced_kernel(main SOURCES fill.cl DEFINES "A=(2 > 1)" OPTIONS -D B=1)
+            add_balanced_kernel(main SOURCES "2d odd-name.v1.cl" OPTIONS -cl-std=CL1.2)""")
+        self.write("library/CMakeLists.txt", "add_library(other STATIC other.cpp)\n")
+        self.write("library/other.cpp", '#include "fill.clcl.h"\n'
+                   "const ClclSource *other() { return &fill_cl; }\n")
+        self.write("main.cpp", PRINT_VALUE + """
+            #include "fill.clcl.h"
+            #include "2d odd-name.v1.clcl.h"
+            const ClclSource *other();
+            int main() {
+              return print_value(&fill_cl) + print_value(other()) +
+                     print_value(&_2d_odd_name_v1_cl);
+            }\n""")
+        self.write("fill.cl", FILL % "A + B")
+        self.write("2d odd-name.v1.cl", 'constant char text[] = "\\");${x}@y@\\\\ \xc3\xa9 */";\n'
+                   "// caf\xe9\n" + FILL % "sizeof text")
+        self.configure()
+        self.compile()
+        self.assertEqual(run(self.build / "main").split(), ["2", "7", "18"])
+
+    def test_mistakes_are_named(self):
+        self.write("main.c", "")
+        for arguments, message in [
+                ("main SOURCES a/k.cl b/k.cl", "two files would both be called k_cl"),
+                ("main SOURCES k.cl ./k.cl", "k.cl was already added"),
+                ("main k.cl", "unknown keyword k.cl"),
+                ("main SOURCES k.cl INCLUDES here", "unknown keyword INCLUDES"),
+                ("main DEFINES A", "no SOURCES"),
+                ("absent SOURCES k.cl", "absent is not a target")]:
+            with self.subTest(arguments):
+                self.project("C", f"add_executable(main main.c)\nadd_balanced_kernel({arguments})")
+                self.assertIn(message, " ".join(self.configure(succeeds=False).split()))
+
+
+if __name__ == "__main__":
+    unittest.main(argv=[sys.argv[0], *sys.argv[3:]])

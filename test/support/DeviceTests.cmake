@@ -1,0 +1,31 @@
+find_library(CLCL_OCLGRIND_ICD oclgrind-rt-icd PATH_SUFFIXES oclgrind REQUIRED)
+find_file(CLCL_POCL_ICD_FILE pocl.icd PATHS /etc/OpenCL/vendors /usr/local/etc/OpenCL/vendors
+  REQUIRED)
+
+# clcl_add_device_test(<name> POCL <devices> [OCLGRIND] [IN_PLACE] COMMAND <command>...)
+#
+# A test that sees only these devices, whatever else the machine has, and keeps its caches in the
+# build tree. Without IN_PLACE, each device has a memory of its own.
+function(clcl_add_device_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "OCLGRIND;IN_PLACE" POCL COMMAND)
+  set(vendors "${CMAKE_CURRENT_BINARY_DIR}/${name}-vendors")
+  configure_file("${CLCL_POCL_ICD_FILE}" "${vendors}/0-pocl.icd" COPYONLY)
+  if(arg_OCLGRIND)
+    file(CONFIGURE OUTPUT "${vendors}/1-oclgrind.icd" CONTENT "@CLCL_OCLGRIND_ICD@\n" @ONLY)
+  endif()
+
+  set(environment "POCL_DEVICES=${arg_POCL}" "OCL_ICD_VENDORS=${vendors}"
+    "POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/test/cache/pocl"
+    "CLCL_CACHE_DIR=${PROJECT_BINARY_DIR}/test/cache/clcl")
+  if(arg_IN_PLACE)
+    list(APPEND environment CLCL_IN_PLACE=1)
+  else()
+    list(APPEND environment CLCL_IN_PLACE=0)
+  endif()
+  set(unset OCL_ICD_FILENAMES CLCL_DEVICES CLCL_REPORT CLCL_REWRITER CLCL_SCHEDULE)
+  list(TRANSFORM unset APPEND "=unset:")
+
+  add_test(NAME ${name} COMMAND ${arg_COMMAND})
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "${environment}" ENVIRONMENT_MODIFICATION "${unset}")
+endfunction()
