@@ -163,10 +163,13 @@ public:
       names_[part.getLocation()] = &part == macro.tokens_begin() ? identifier : nullptr;
   }
 
-  void MacroUndefined(const Token &name, const MacroDefinition &,
+  /// A name that is no macro here may be one to a driver: PoCL's built-in functions are.
+  void MacroUndefined(const Token &name, const MacroDefinition &definition,
                       const clang::MacroDirective *) override {
-    if (!predefines_.contain(name.getLocation()) && kept_.erase(name.getIdentifierInfo()))
-      directive(name.getLocation(), "undef " + name.getIdentifierInfo()->getName().str());
+    const std::string text = name.getIdentifierInfo()->getName().str();
+    if (predefines_.contain(name.getLocation()) || is_device_macro(text, options_)) return;
+    if (kept_.erase(name.getIdentifierInfo()) || !definition)
+      directive(name.getLocation(), "undef " + text);
   }
 
   void PragmaDiagnosticPush(SourceLocation location, llvm::StringRef) override {

@@ -19,8 +19,8 @@ struct TokenOrigin {
 };
 
 struct Preprocessed {
-  /// Self-contained OpenCL C. Its only directives are `#line`, `#pragma`, and `#undef` of OpenCL's
-  /// own macros, which are the only ones left in it.
+  /// Self-contained OpenCL C. Its only directives are `#line`, `#pragma`, and `#undef` of what a
+  /// driver may define. The only macros left in it are OpenCL's own.
   std::string text;
   /// Those that the source tested or used, sorted by name.
   std::vector<metadata::DeviceMacro> device_macros;
