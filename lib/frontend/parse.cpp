@@ -4,9 +4,12 @@
 #include "frontend/errors.hpp"
 #include "frontend/macros.hpp"
 
+#include <clang/AST/Attr.h>
+#include <clang/AST/DeclGroup.h>
 #include <clang/Basic/Builtins.h>
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/MultiplexConsumer.h>
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Lex/PreprocessorOptions.h>
 #include <clang/Parse/ParseAST.h>
@@ -69,6 +72,19 @@ private:
   bool muted_ = false;
 };
 
+/// Clang would leave an `inline` kernel that nothing calls out of the IR.
+class KernelKeeper : public clang::ASTConsumer {
+public:
+  bool HandleTopLevelDecl(clang::DeclGroupRef group) override {
+    for (clang::Decl *declaration : group) {
+      const auto *function = llvm::dyn_cast<clang::FunctionDecl>(declaration);
+      if (function && function->isInlined() && function->hasAttr<clang::OpenCLKernelAttr>())
+        declaration->addAttr(clang::UsedAttr::CreateImplicit(declaration->getASTContext()));
+    }
+    return true;
+  }
+};
+
 } // namespace
 
 void parse(const Preprocessed &source, const Options &options,
@@ -88,12 +104,16 @@ void parse(const Preprocessed &source, const Options &options,
 
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
-  const std::unique_ptr<clang::CodeGenerator> generator(clang::CreateLLVMCodeGen(
+  clang::CodeGenerator *generator = clang::CreateLLVMCodeGen(
       compiler->getDiagnostics(), "program", &compiler->getVirtualFileSystem(),
       compiler->getHeaderSearchOpts(), compiler->getPreprocessorOpts(), compiler->getCodeGenOpts(),
-      context));
-  generator->Initialize(compiler->getASTContext());
-  clang::ParseAST(preprocessor, generator.get(), compiler->getASTContext());
+      context);
+  std::vector<std::unique_ptr<clang::ASTConsumer>> consumers;
+  consumers.push_back(std::make_unique<KernelKeeper>());
+  consumers.emplace_back(generator);
+  clang::MultiplexConsumer consumer(std::move(consumers));
+  consumer.Initialize(compiler->getASTContext());
+  clang::ParseAST(preprocessor, &consumer, compiler->getASTContext());
   if (source.compiler->getDiagnosticClient().getNumErrors() != 0 || !generator->GetModule())
     throw SourceError();
   use(compiler->getASTContext(), *generator->GetModule());

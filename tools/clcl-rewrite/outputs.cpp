@@ -86,7 +86,8 @@ std::string depfile(const std::string &target, const std::string &main_file,
   std::set<std::string> headers;
   for (const std::string &path : inputs.read) headers.insert(escape_for_make(path));
   std::string text = escape_for_make(target) + ":";
-  if (headers.erase(escape_for_make(main_file)) != 0) text.append(" ").append(escape_for_make(main_file));
+  if (headers.erase(escape_for_make(main_file)) != 0)
+    text.append(" ").append(escape_for_make(main_file));
   for (const std::string &header : headers) text += " \\\n  " + header;
   text += '\n';
   if (phony)
