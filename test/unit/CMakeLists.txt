@@ -1,1 +1,2 @@
 add_subdirectory(metadata)
+add_subdirectory(plan)
