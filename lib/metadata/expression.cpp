@@ -10,10 +10,10 @@ constexpr std::array<std::string_view, static_cast<std::size_t>(Op::Select) + 1>
     "constant",  "argument", "non_null", "unknown",    "counter",    "work_dim",
     "global_id", "group_id", "local_id", "local_size", "num_groups", "global_offset",
     "zext",      "sext",     "trunc",    "add",        "sub",        "mul",
-    "udiv",      "sdiv",     "urem",     "srem",       "and",        "or",
-    "xor",       "smin",     "smax",     "umin",       "umax",       "shl",
-    "lshr",      "ashr",     "eq",       "ne",         "ult",        "ule",
-    "slt",       "sle",      "select"};
+    "smul24",    "umul24",   "udiv",     "sdiv",       "urem",       "srem",
+    "and",       "or",       "xor",      "smin",       "smax",       "umin",
+    "umax",      "shl",      "lshr",     "ashr",       "eq",         "ne",
+    "ult",       "ule",      "slt",      "sle",        "select"};
 
 } // namespace
 
@@ -33,6 +33,12 @@ std::optional<std::uint64_t> fold(Op op, unsigned bits, std::uint64_t a, std::ui
   case Op::Add: return wrap(a + b);
   case Op::Sub: return wrap(a - b);
   case Op::Mul: return wrap(a * b);
+  case Op::SMul24:
+    if (x != sign_extend(x, 24) || y != sign_extend(y, 24)) return std::nullopt;
+    return wrap(a * b);
+  case Op::UMul24:
+    if ((a | b) >> 24 != 0) return std::nullopt;
+    return wrap(a * b);
   case Op::UDiv:
   case Op::URem:
     if (b == 0) return std::nullopt;

@@ -35,6 +35,8 @@ enum class Op : std::uint8_t {
   Add,
   Sub,
   Mul,
+  SMul24, ///< Any value unless both operands fit in 24 bits.
+  UMul24,
   UDiv,
   SDiv,
   URem,

@@ -1,0 +1,134 @@
+#include "metadata/footprint.hpp"
+
+#include "metadata/evaluator.hpp"
+#include "metadata/sweep.hpp"
+
+namespace clcl::metadata {
+namespace {
+
+/// What a loop counts for in `estimate_work` if the launch does not tell.
+constexpr double default_rounds = 16;
+
+/// Keeps the guards that consecutive accesses have in common assumed.
+class GuardStack {
+public:
+  explicit GuardStack(Evaluator &evaluator) : evaluator_(evaluator) { levels_.reserve(8); }
+
+  /// False if no work-item can satisfy the guards.
+  bool enter(const std::vector<ExprId> &guards) {
+    std::size_t shared = 0;
+    while (shared < std::min(levels_.size(), guards.size()) &&
+           levels_[shared].guard == guards[shared])
+      ++shared;
+    if (shared < levels_.size()) {
+      evaluator_.roll_back(levels_[shared].before);
+      levels_.resize(shared);
+    }
+    while (possible() && levels_.size() < guards.size()) {
+      const ExprId guard = guards[levels_.size()];
+      levels_.push_back({guard, evaluator_.mark(), false});
+      levels_.back().possible = evaluator_.assume(guard);
+    }
+    return possible();
+  }
+
+private:
+  struct Level {
+    ExprId guard;
+    Evaluator::Mark before;
+    bool possible;
+  };
+
+  bool possible() const { return levels_.empty() || levels_.back().possible; }
+
+  Evaluator &evaluator_;
+  std::vector<Level> levels_;
+};
+
+/// The parameters that `roots` depend on, through the loops whose counters they use too.
+std::vector<std::uint32_t> parameters_behind(const Kernel &kernel, std::vector<ExprId> roots) {
+  std::vector<bool> seen(kernel.expressions.size());
+  std::vector<std::uint32_t> parameters;
+  while (!roots.empty()) {
+    const ExprId id = roots.back();
+    roots.pop_back();
+    if (seen[id]) continue;
+    seen[id] = true;
+    const Expr &expr = kernel.expressions[id];
+    if (expr.op == Op::Argument) parameters.push_back(expr.value);
+    const std::span<const ExprId> next =
+        expr.op == Op::Counter ? kernel.loops[expr.value].conditions : expr.used_operands();
+    roots.insert(roots.end(), next.begin(), next.end());
+  }
+  std::ranges::sort(parameters);
+  parameters.erase(std::unique(parameters.begin(), parameters.end()), parameters.end());
+  return parameters;
+}
+
+} // namespace
+
+std::vector<Footprint> evaluate(const Kernel &kernel, const Grid &grid,
+                                std::span<const Argument> arguments, const Box &box) {
+  std::vector<Footprint> footprints(kernel.parameters.size());
+  Evaluator evaluator(kernel, grid, arguments, box);
+  GuardStack guards(evaluator);
+  for (const Access &access : kernel.accesses) {
+    if (access.parameter >= arguments.size()) continue;
+    const std::uint64_t limit = arguments[access.parameter].buffer_size;
+    if (limit == 0 || !guards.enter(access.guards)) continue;
+    Swept swept{};
+    if (access.offset)
+      swept = sweep(evaluator.space(), evaluator.signed_value(*access.offset), access.size, limit);
+    else
+      swept.bytes = Range{0, limit};
+    Footprint &footprint = footprints[access.parameter];
+    if (access.kind != AccessKind::Write)
+      unite(footprint.may_read, swept.bytes, Rounding::Outwards);
+    if (access.kind != AccessKind::Read)
+      unite(footprint.may_write, swept.bytes, Rounding::Outwards);
+    if (access.kind == AccessKind::Write && access.certain && swept.exact)
+      unite(footprint.must_write, swept.bytes, Rounding::Inwards);
+  }
+  return footprints;
+}
+
+double estimate_work(const Kernel &kernel, const Grid &grid, std::span<const Argument> arguments) {
+  auto work = static_cast<double>(kernel.weight);
+  if (kernel.loops.empty()) return std::max(work, 1.0);
+  // A bound that comes from the range of a loaded value says little about the usual count.
+  std::vector<bool> from_data(kernel.expressions.size());
+  const auto is_from_data = [&](ExprId id) -> bool { return from_data[id]; };
+  for (ExprId id = 0; id < from_data.size(); ++id) {
+    const Expr &expr = kernel.expressions[id];
+    from_data[id] =
+        expr.op == Op::Unknown || std::ranges::any_of(expr.used_operands(), is_from_data);
+  }
+  const Box whole{{}, grid.groups};
+  Evaluator evaluator(kernel, grid, arguments, whole);
+  std::vector<double> runs(kernel.loops.size());
+  for (std::uint32_t i = 0; i < runs.size(); ++i) {
+    const Loop &loop = kernel.loops[i];
+    const Wide bound = evaluator.rounds(i);
+    auto rounds = static_cast<double>(bound);
+    if (bound == Evaluator::unbounded || std::ranges::all_of(loop.conditions, is_from_data))
+      rounds = std::min(rounds, default_rounds);
+    runs[i] = std::min(std::max(rounds, 1.0) * (loop.parent ? runs[*loop.parent] : 1), 1e30);
+    work += runs[i] * static_cast<double>(loop.weight);
+  }
+  return std::max(work, 1.0);
+}
+
+Dependencies dependencies(const Kernel &kernel) {
+  std::vector<ExprId> of_accesses;
+  for (const Access &access : kernel.accesses) {
+    of_accesses.insert(of_accesses.end(), access.guards.begin(), access.guards.end());
+    if (access.offset) of_accesses.push_back(*access.offset);
+  }
+  std::vector<ExprId> of_loops;
+  for (const Loop &loop : kernel.loops)
+    of_loops.insert(of_loops.end(), loop.conditions.begin(), loop.conditions.end());
+  return {parameters_behind(kernel, std::move(of_accesses)),
+          parameters_behind(kernel, std::move(of_loops))};
+}
+
+} // namespace clcl::metadata
