@@ -23,8 +23,14 @@ add_custom_command(OUTPUT cases.stamp
 add_custom_target(test-cases DEPENDS cases.stamp)
 add_dependencies(test-integration test-cases)
 
-clcl_add_device_test(integration POCL "basic basic basic" COMMAND test-integration)
+# PoCL compiles on one core, once for each device, so the first run goes in two halves.
+foreach(shard 0 1)
+  clcl_add_device_test(integration-${shard} POCL "basic basic basic" COMMAND test-integration)
+  set_property(TEST integration-${shard} APPEND PROPERTY
+    ENVIRONMENT GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=${shard})
+endforeach()
 clcl_add_device_test(integration-in-place POCL "basic basic" IN_PLACE COMMAND test-integration)
 clcl_add_device_test(integration-oclgrind POCL basic OCLGRIND COMMAND test-integration)
 # By then PoCL has compiled their kernels.
-set_tests_properties(integration-in-place integration-oclgrind PROPERTIES DEPENDS integration)
+set_tests_properties(integration-in-place integration-oclgrind PROPERTIES
+  DEPENDS "integration-0;integration-1")
