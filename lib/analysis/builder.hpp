@@ -1,0 +1,59 @@
+#pragma once
+
+#include "metadata/expression.hpp"
+
+#include <unordered_map>
+#include <vector>
+
+namespace clcl::analysis {
+
+using metadata::Expr;
+using metadata::ExprId;
+using metadata::Op;
+
+/// Makes expressions. Equal ones get one id, and conditions come out as comparisons joined by `And`
+/// and `Or`, which is the shape that the evaluator narrows by.
+class Builder {
+public:
+  const std::vector<Expr> &nodes() const { return nodes_; }
+  /// A copy, since making a node moves the others.
+  Expr node(ExprId id) const { return nodes_[id]; }
+  unsigned bits(ExprId id) const { return nodes_[id].bits; }
+  std::optional<std::uint64_t> constant_of(ExprId id) const;
+
+  ExprId constant(std::uint64_t value, unsigned bits);
+  ExprId leaf(Op op, unsigned bits, std::uint64_t value = 0, std::uint32_t offset = 0);
+  /// Differs from every other node.
+  ExprId unknown(unsigned bits) { return leaf(Op::Unknown, bits, nodes_.size()); }
+  ExprId resize(ExprId id, unsigned bits, bool is_signed);
+  /// Any operation with two operands, comparisons included.
+  ExprId binary(Op op, ExprId a, ExprId b);
+  ExprId scaled(ExprId id, std::uint64_t factor) {
+    return binary(Op::Mul, id, constant(factor, bits(id)));
+  }
+  ExprId select(ExprId condition, ExprId yes, ExprId no);
+  ExprId negation(ExprId condition);
+
+  /// Appends the conditions whose conjunction is `condition`, unless they are there or trivial.
+  void add_conjuncts(ExprId condition, std::vector<ExprId> &conditions) const;
+
+private:
+  struct Hash {
+    std::size_t operator()(const Expr &expr) const;
+  };
+
+  ExprId intern(const Expr &expr);
+  ExprId plain(Op op, ExprId a, ExprId b);
+  std::optional<ExprId> simplify_arithmetic(Op op, ExprId a, ExprId b);
+  std::optional<ExprId> simplify_comparison(Op op, ExprId a, ExprId b);
+  ExprId lowest_bit(ExprId id);
+  bool are_opposite(ExprId a, ExprId b) const;
+
+  std::vector<Expr> nodes_;
+  std::unordered_map<Expr, ExprId, Hash> ids_;
+  std::unordered_map<ExprId, ExprId> negations_;
+  /// Rewrites nest no deeper than a few levels, so that their cost stays bounded.
+  unsigned depth_ = 0;
+};
+
+} // namespace clcl::analysis

@@ -1,0 +1,29 @@
+// OpenCL C's built-in functions, as they appear in Clang's IR.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace llvm {
+class CallBase;
+}
+
+namespace clcl::analysis {
+
+struct Builtin {
+  std::string_view name; ///< As in the source.
+  // Of the first parameter, or of what it points to:
+  std::uint8_t scalar_size = 0; ///< 0 if it is not made of numbers.
+  std::uint8_t lanes = 1;
+  bool is_integer = false;
+  bool is_signed = false;
+};
+
+/// Absent for an intrinsic and for a function of the user's, whether or not it has a body.
+std::optional<Builtin> builtin_called(const llvm::CallBase &call);
+
+/// Whether the answer or the effect depends on how work-items are grouped.
+bool sees_groups(const Builtin &builtin);
+
+} // namespace clcl::analysis

@@ -1,0 +1,144 @@
+#include "analysis/analysis.hpp"
+#include "analysis/notation.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+namespace clcl::analysis {
+namespace {
+
+using metadata::Access;
+using metadata::AccessKind;
+using metadata::AtomicOp;
+using metadata::ExprId;
+using metadata::Kernel;
+using metadata::Op;
+using Accesses = std::vector<const Access *>;
+
+/// The size of what a pointer type points to, if that is a built-in scalar or vector.
+std::optional<std::uint64_t> element_size(std::string_view type) {
+  constexpr std::pair<std::string_view, unsigned> scalars[] = {
+      {"char", 1}, {"short", 2}, {"half", 2}, {"int", 4}, {"float", 4}, {"long", 8}, {"double", 8}};
+  if (type.starts_with('u')) type.remove_prefix(1);
+  for (const auto &[name, size] : scalars) {
+    if (!type.starts_with(name)) continue;
+    unsigned lanes = 1;
+    const char *rest = std::from_chars(type.begin() + name.size(), type.end(), lanes).ptr;
+    if (std::string_view(rest, type.end()) == "*" && lanes != 0)
+      return size * (lanes == 3 ? 4 : lanes);
+  }
+  return std::nullopt;
+}
+
+/// For each node, whether the launch alone bounds it: no data decides more than a choice in it, and
+/// its loops have conditions.
+std::vector<bool> bounded_nodes(const Kernel &kernel) {
+  std::vector<bool> bounded(kernel.expressions.size());
+  const auto is_bounded = [&](ExprId id) -> bool { return bounded[id]; };
+  for (ExprId id = 0; id < bounded.size(); ++id)
+    bounded[id] = kernel.expressions[id].op != Op::Unknown;
+  // A loop's conditions come after its counter, so what they show takes another pass to spread.
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (ExprId id = 0; id < bounded.size(); ++id) {
+      const metadata::Expr &expr = kernel.expressions[id];
+      const bool holds =
+          expr.op == Op::Counter
+              ? std::ranges::any_of(kernel.loops[expr.value].conditions, is_bounded)
+              : std::ranges::all_of(expr.used_operands().subspan(expr.op == Op::Select ? 1 : 0),
+                                    is_bounded);
+      if (holds || !bounded[id]) continue;
+      bounded[id] = false;
+      changed = true;
+    }
+  }
+  return bounded;
+}
+
+std::string verb_of(const Access &access) {
+  constexpr std::string_view operations[] = {"add",          "and",          "or",
+                                             "xor",          "signed min",   "signed max",
+                                             "unsigned min", "unsigned max", "update"};
+  if (access.kind == AccessKind::Read) return "reads";
+  if (access.kind == AccessKind::Write) return "writes";
+  return fmt::format("atomic {} on", operations[static_cast<std::size_t>(access.atomic)]);
+}
+
+std::string target_of(const Kernel &kernel, const Access &access) {
+  const metadata::Parameter &buffer = kernel.parameters[access.parameter];
+  if (!access.offset) return "anywhere in " + buffer.name;
+  const std::uint64_t unit = element_size(buffer.type).value_or(0);
+  const auto index = unit != 0 ? spell_quotient(kernel, *access.offset, unit) : std::nullopt;
+  if (!index) return fmt::format("{} bytes at byte {}", access.size, spell(kernel, *access.offset));
+  if (access.size == unit) return fmt::format("{}[{}]", buffer.name, *index);
+  return fmt::format("{} bytes from {}[{}]", access.size, buffer.name, *index);
+}
+
+/// The rungs that a buffer can take. Which one fits shows only with a launch's values.
+std::string merge_of(const Accesses &accesses, bool bounded) {
+  const auto is_kind = [](AccessKind kind) {
+    return [kind](const Access *access) { return access->kind == kind; };
+  };
+  const auto update = std::ranges::find_if_not(accesses, is_kind(AccessKind::Read));
+  if (update == accesses.end()) return "none, it is only read";
+  const Access &first = **update;
+  const bool one_width =
+      first.width != 0 && std::ranges::all_of(accesses, [&](const Access *access) {
+        return access->kind == AccessKind::Read || access->width == first.width;
+      });
+  const bool folds = one_width && std::ranges::all_of(accesses, [&](const Access *access) {
+                       return access->kind == AccessKind::Atomic &&
+                              access->atomic == first.atomic && first.atomic != AtomicOp::Other;
+                     });
+  std::string fallback = "one device, as its stores have no common aligned width";
+  if (folds)
+    fallback = "combine";
+  else if (std::ranges::any_of(accesses, is_kind(AccessKind::Atomic)))
+    fallback = "one device, as its atomics cannot be combined";
+  else if (one_width)
+    fallback = fmt::format("diff in {}-byte units", first.width);
+  if (!bounded) return fallback;
+  return "slice if the chunks write apart (packed if in stripes), otherwise " + fallback;
+}
+
+} // namespace
+
+std::string explain(const Kernel &kernel) {
+  std::string text =
+      fmt::format("kernel {}: {}\n", kernel.name,
+                  kernel.reason ? "not splittable: " + *kernel.reason : "splittable");
+  for (const metadata::Expr &expr : kernel.expressions)
+    if (expr.op == Op::Counter && !kernel.loops[expr.value].conditions.empty())
+      text += fmt::format("  loop #{} counts from 0 while {}\n", expr.value,
+                          spell_all(kernel, kernel.loops[expr.value].conditions));
+
+  const std::vector<bool> bounded = bounded_nodes(kernel);
+  std::string unbounded;
+  for (std::uint32_t index = 0; index < kernel.parameters.size(); ++index) {
+    const metadata::Parameter &buffer = kernel.parameters[index];
+    if (!is_buffer(buffer.kind)) continue;
+    Accesses accesses;
+    for (const Access &access : kernel.accesses)
+      if (access.parameter == index) accesses.push_back(&access);
+    std::ranges::stable_sort(accesses, {}, &Access::line);
+    text += fmt::format("  buffer {}{}\n", buffer.name, accesses.empty() ? ": not used" : "");
+    bool writes_bounded = true;
+    for (const Access *access : accesses) {
+      text += fmt::format("    {}:{}: {} {}\n", access->file, access->line, verb_of(*access),
+                          target_of(kernel, *access));
+      if (!access->guards.empty())
+        text += fmt::format("      if {}\n", spell_all(kernel, access->guards));
+      if (access->kind != AccessKind::Read && !(access->offset && bounded[*access->offset]))
+        writes_bounded = false;
+    }
+    if (!accesses.empty() && !kernel.reason)
+      text += fmt::format("    merge: {}\n", merge_of(accesses, writes_bounded));
+    if (!writes_bounded) unbounded += (unbounded.empty() ? "" : ", ") + buffer.name;
+  }
+  return text + fmt::format("  write footprints: {}\n",
+                            unbounded.empty() ? "all bounded" : "depend on data in " + unbounded);
+}
+
+} // namespace clcl::analysis

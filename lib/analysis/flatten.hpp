@@ -1,0 +1,45 @@
+// Brings a kernel into the form that is analysed: one function in SSA form, as far as affordable.
+#pragma once
+
+#include <llvm/ADT/DenseMap.h>
+
+#include <vector>
+
+namespace llvm {
+class Function;
+class Instruction;
+} // namespace llvm
+
+namespace clcl::analysis {
+
+/// The function with a body that the instruction calls, or null.
+llvm::Function *defined_callee(const llvm::Instruction &instruction);
+
+/// `kernel`, then every function with a body that it can reach.
+std::vector<const llvm::Function *> functions_run_by(const llvm::Function &kernel);
+
+/// Runs no pass that could drop, move or invent an access to a buffer.
+class Flattener {
+public:
+  /// What is true of a function together with all that it calls.
+  struct Summary {
+    std::uint64_t size = 0;        ///< In instructions, with every call expanded.
+    std::uint64_t inline_cost = 0; ///< The same, for the calls that are worth inlining.
+    bool touches_buffers = false;
+    /// A call that closes a cycle, or null.
+    const llvm::Instruction *recursion = nullptr;
+  };
+
+  /// Inlines the calls that matter, unless the kernel would grow too large, and promotes variables.
+  void flatten(llvm::Function &kernel);
+  /// Also puts the function and all that it calls into SSA form.
+  Summary summary(llvm::Function &function);
+
+private:
+  bool worth_inlining(llvm::Function &function);
+
+  llvm::DenseMap<const llvm::Function *, Summary> summaries_;
+  std::vector<const llvm::Function *> callers_;
+};
+
+} // namespace clcl::analysis

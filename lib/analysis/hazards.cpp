@@ -1,0 +1,159 @@
+#include "analysis/hazards.hpp"
+
+#include "analysis/builtins.hpp"
+#include "analysis/effects.hpp"
+#include "analysis/origins.hpp"
+
+#include <fmt/core.h>
+#include <llvm/ADT/SmallPtrSet.h>
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
+
+namespace clcl::analysis {
+namespace {
+
+using SeenValues = llvm::SmallPtrSet<const llvm::Value *, 16>;
+
+/// Every buffer and slice origin is aligned to the largest built-in type on a full-profile device.
+constexpr std::uint64_t base_alignment = 128;
+
+/// A variable in `space` that `value` refers to, through constant expressions and initialisers too.
+const llvm::GlobalVariable *variable_in(const llvm::Value *value, AddressSpace space,
+                                        SeenValues &seen) {
+  if (!llvm::isa<llvm::Constant>(value) || llvm::isa<llvm::ConstantData, llvm::Function>(value) ||
+      !seen.insert(value).second)
+    return nullptr;
+  const auto *variable = llvm::dyn_cast<llvm::GlobalVariable>(value);
+  if (variable != nullptr && variable->getAddressSpace() == space && !variable->isConstant())
+    return variable;
+  for (const llvm::Value *operand : llvm::cast<llvm::Constant>(value)->operand_values())
+    if (const llvm::GlobalVariable *found = variable_in(operand, space, seen)) return found;
+  return nullptr;
+}
+
+/// Whether `user` computes the same from an address wherever the buffer lies.
+bool hides_address(const llvm::User &user, const llvm::Function &kernel) {
+  const auto *operation = llvm::dyn_cast<llvm::BinaryOperator>(&user);
+  if (operation == nullptr) return llvm::isa<llvm::IntToPtrInst>(user);
+  if (const auto *constant = llvm::dyn_cast<llvm::ConstantInt>(operation->getOperand(1))) {
+    const std::uint64_t value = constant->getLimitedValue();
+    if (operation->getOpcode() == llvm::Instruction::And) return value < base_alignment;
+    return operation->getOpcode() == llvm::Instruction::URem && value != 0 &&
+           base_alignment % value == 0;
+  }
+  const auto buffer = [&](unsigned i) -> std::optional<unsigned> {
+    const auto *cast = llvm::dyn_cast<llvm::PtrToIntInst>(operation->getOperand(i));
+    return cast != nullptr ? origins_of(cast->getOperand(0), &kernel).sole() : std::nullopt;
+  };
+  return operation->getOpcode() == llvm::Instruction::Sub && buffer(0) && buffer(0) == buffer(1);
+}
+
+bool address_escapes(const llvm::Value &address, const llvm::Function &kernel, unsigned depth = 0) {
+  return llvm::any_of(address.users(), [&](const llvm::User *user) {
+    if (hides_address(*user, kernel)) return false;
+    const auto *sum = llvm::dyn_cast<llvm::BinaryOperator>(user);
+    const bool moves = sum != nullptr && sum->getOpcode() == llvm::Instruction::Add;
+    return !moves || depth == 4 || address_escapes(*sum, kernel, depth + 1);
+  });
+}
+
+std::optional<std::string> call_hazard(const llvm::CallBase &call) {
+  if (call.isInlineAsm()) return "inline assembly";
+  if (is_opaque(call)) {
+    const llvm::Function *callee = call.getCalledFunction();
+    if (callee == nullptr) return "an indirect call";
+    return fmt::format("a call of the undefined function '{}'",
+                       llvm::demangle(callee->getName().str()));
+  }
+  const std::string_view name = builtin_called(call).value_or(Builtin{}).name;
+  if (name == "printf") return "a call of printf";
+  if (name.find("write_image") != std::string_view::npos ||
+      (name.find("block_write") != std::string_view::npos &&
+       call.getCalledFunction()->getName().contains("ocl_image")))
+    return "a write to an image";
+  return std::nullopt;
+}
+
+std::optional<std::string> hazard_of(const llvm::Instruction &instruction,
+                                     const llvm::Function &kernel) {
+  if (const auto *call = llvm::dyn_cast<llvm::CallBase>(&instruction))
+    if (std::optional<std::string> hazard = call_hazard(*call)) return hazard;
+  if (llvm::isa<llvm::PtrToIntInst>(instruction) &&
+      origins_of(instruction.getOperand(0), &kernel).may_be_buffer() &&
+      address_escapes(instruction, kernel))
+    return "a buffer's address is used as a number";
+  for (const Effect &effect : effects_of(instruction)) {
+    if (!effect.observed && !effect.is_volatile && !effect.stores_pointer) continue;
+    if (effect.pointer->getType()->getPointerAddressSpace() == Constant ||
+        !origins_of(effect.pointer, &kernel).may_be_buffer())
+      continue;
+    if (effect.observed) return "the result of an atomic on global memory is used";
+    if (effect.stores_pointer) return "a pointer is stored in global memory";
+    return "a volatile access to global memory";
+  }
+  return std::nullopt;
+}
+
+std::string located(std::string_view what, const llvm::Instruction &instruction) {
+  const Place place = place_of(instruction);
+  return fmt::format("{} at {}:{}", what, place.file, place.line);
+}
+
+} // namespace
+
+Place place_of(const llvm::Instruction &instruction) {
+  for (const llvm::Instruction *near = &instruction; near != nullptr; near = near->getNextNode())
+    if (const llvm::DILocation *location = near->getDebugLoc().get())
+      if (location->getLine() != 0) return {location->getFilename().str(), location->getLine()};
+  const llvm::DISubprogram *function = instruction.getFunction()->getSubprogram();
+  return function != nullptr ? Place{function->getFilename().str(), function->getLine()} : Place{};
+}
+
+bool is_opaque(const llvm::Instruction &instruction) {
+  const auto *call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+  if (call == nullptr) return false;
+  const llvm::Function *callee = call->getCalledFunction();
+  return callee == nullptr ||
+         (callee->isDeclaration() && !callee->isIntrinsic() && !builtin_called(*call));
+}
+
+std::optional<std::string> find_hazard(std::span<const llvm::Function *const> functions,
+                                       const llvm::Instruction *recursion) {
+  std::optional<std::string> first;
+  SeenValues seen;
+  for (const llvm::Function *function : functions)
+    for (const llvm::Instruction &instruction : llvm::instructions(*function)) {
+      // This reason wins, since it also ties later launches to the same device.
+      for (const llvm::Value *operand : instruction.operand_values())
+        if (const llvm::GlobalVariable *variable = variable_in(operand, Global, seen))
+          return located(
+              fmt::format("program-scope variable '{}' is used", variable->getName().str()),
+              instruction);
+      if (first) continue;
+      if (const std::optional<std::string> hazard = hazard_of(instruction, *functions[0]))
+        first = located(*hazard, instruction);
+    }
+  if (!first && recursion != nullptr) return located("a recursive call", *recursion);
+  return first;
+}
+
+bool uses_groups(std::span<const llvm::Function *const> functions) {
+  SeenValues seen;
+  const auto is_local = [&](const llvm::Value *value) {
+    const llvm::Type *type = value->getType();
+    return (type->isPointerTy() && type->getPointerAddressSpace() == Local) ||
+           variable_in(value, Local, seen) != nullptr;
+  };
+  for (const llvm::Function *function : functions)
+    for (const llvm::Instruction &instruction : llvm::instructions(*function)) {
+      const auto *call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+      if (is_opaque(instruction) || llvm::any_of(instruction.operand_values(), is_local) ||
+          (call != nullptr && sees_groups(builtin_called(*call).value_or(Builtin{}))))
+        return true;
+    }
+  return false;
+}
+
+} // namespace clcl::analysis

@@ -1,0 +1,35 @@
+// What keeps a kernel on one device, whatever its footprints are.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+namespace llvm {
+class Function;
+class Instruction;
+} // namespace llvm
+
+namespace clcl::analysis {
+
+struct Place {
+  std::string file;
+  std::uint32_t line = 0;
+};
+
+/// Where the user wrote the instruction, or failing that its function.
+Place place_of(const llvm::Instruction &instruction);
+
+/// Whether the instruction runs code that cannot be analysed, and so may do anything.
+bool is_opaque(const llvm::Instruction &instruction);
+
+/// The first reason not to split, with its place. `functions` is what `functions_run_by` returns,
+/// and `recursion` a call that closes a cycle, or null.
+std::optional<std::string> find_hazard(std::span<const llvm::Function *const> functions,
+                                       const llvm::Instruction *recursion);
+
+/// See `metadata::Kernel::uses_groups`.
+bool uses_groups(std::span<const llvm::Function *const> functions);
+
+} // namespace clcl::analysis

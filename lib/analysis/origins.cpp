@@ -1,0 +1,53 @@
+#include "analysis/origins.hpp"
+
+#include "analysis/builtins.hpp"
+
+#include <llvm/ADT/SmallPtrSet.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Operator.h>
+
+namespace clcl::analysis {
+
+const llvm::Value *cast_from(const llvm::Value *pointer) {
+  if (llvm::isa<llvm::AddrSpaceCastOperator, llvm::BitCastOperator, llvm::FreezeInst>(pointer))
+    return llvm::cast<llvm::User>(pointer)->getOperand(0);
+  return nullptr;
+}
+
+Origins origins_of(const llvm::Value *pointer, const llvm::Function *kernel) {
+  Origins origins;
+  llvm::SmallPtrSet<const llvm::Value *, 8> seen;
+  llvm::SmallVector<const llvm::Value *, 8> pending{pointer};
+  while (!pending.empty()) {
+    const llvm::Value *value = pending.pop_back_val();
+    if (!seen.insert(value).second) continue;
+    const unsigned space = value->getType()->getPointerAddressSpace();
+    const auto *call = llvm::dyn_cast<llvm::CallBase>(value);
+    const auto *parameter = llvm::dyn_cast<llvm::Argument>(value);
+    if (space == Private || space == Local ||
+        llvm::isa<llvm::GlobalValue, llvm::ConstantData>(value)) {
+      origins.other = true;
+    } else if (const llvm::Value *source = cast_from(value)) {
+      pending.push_back(source);
+    } else if (const auto *step = llvm::dyn_cast<llvm::GEPOperator>(value)) {
+      // Null plus an integer can be any address.
+      if (llvm::isa<llvm::ConstantPointerNull>(step->getPointerOperand())) origins.unknown = true;
+      pending.push_back(step->getPointerOperand());
+    } else if (const auto *choice = llvm::dyn_cast<llvm::SelectInst>(value)) {
+      pending.append({choice->getTrueValue(), choice->getFalseValue()});
+    } else if (const auto *phi = llvm::dyn_cast<llvm::PHINode>(value)) {
+      pending.append(phi->value_op_begin(), phi->value_op_end());
+    } else if (parameter != nullptr && parameter->getParent() == kernel) {
+      origins.parameters.push_back(parameter->getArgNo());
+    } else if (call != nullptr && builtin_called(*call).value_or(Builtin{}).name == "__to_global") {
+      origins.other = true;
+      pending.push_back(call->getArgOperand(0));
+    } else {
+      origins.unknown = true;
+    }
+  }
+  llvm::sort(origins.parameters);
+  return origins;
+}
+
+} // namespace clcl::analysis

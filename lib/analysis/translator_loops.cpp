@@ -1,0 +1,162 @@
+#include "analysis/builtins.hpp"
+#include "analysis/origins.hpp"
+#include "analysis/translator.hpp"
+
+#include <llvm/IR/Instructions.h>
+
+namespace clcl::analysis {
+namespace {
+
+/// The instructions that one search for an induction may look at.
+constexpr unsigned induction_fuel = 200;
+
+/// The value after `count` rounds of a loop that shifts it, or scales it by a power of two.
+std::optional<ExprId> geometric(const llvm::PHINode &phi, const llvm::Value *next, ExprId start,
+                                ExprId count, Builder &builder) {
+  const auto *update = llvm::dyn_cast<llvm::BinaryOperator>(next);
+  if (update == nullptr) return std::nullopt;
+  const bool swapped = update->isCommutative() && update->getOperand(1) == &phi;
+  const auto *constant = llvm::dyn_cast<llvm::ConstantInt>(update->getOperand(swapped ? 0 : 1));
+  if (update->getOperand(swapped ? 1 : 0) != &phi || constant == nullptr ||
+      constant->isNegative() || (!update->isShift() && !constant->getValue().isPowerOf2()))
+    return std::nullopt;
+  const ExprId amount = builder.scaled(count, update->isShift() ? constant->getZExtValue()
+                                                                : constant->getValue().logBase2());
+  switch (update->getOpcode()) {
+  case llvm::Instruction::Shl:
+  case llvm::Instruction::Mul: return builder.binary(Op::Shl, start, amount);
+  case llvm::Instruction::LShr:
+  case llvm::Instruction::UDiv: return builder.binary(Op::LShr, start, amount);
+  case llvm::Instruction::AShr: return builder.binary(Op::AShr, start, amount);
+  case llvm::Instruction::SDiv: {
+    const ExprId zero = builder.constant(0, builder.bits(start));
+    const ExprId size = builder.binary(Op::LShr, builder.binary(Op::Sub, zero, start), amount);
+    const ExprId below = builder.binary(Op::Sub, zero, size);
+    const ExprId above = builder.binary(Op::LShr, start, amount);
+    return builder.select(builder.binary(Op::SLt, start, zero), below, above);
+  }
+  default: return std::nullopt;
+  }
+}
+
+} // namespace
+
+/// Looks at the IR alone, since translating a value may lead back to the phi that is in question.
+bool Translator::is_invariant(const llvm::Value *source, const llvm::Loop &loop, unsigned &fuel) {
+  const auto *instruction = llvm::dyn_cast<llvm::Instruction>(source);
+  if (instruction == nullptr || !loop.contains(instruction))
+    return !llvm::isa<llvm::UndefValue>(source);
+  if (fuel == 0) return false;
+  --fuel;
+  if (const auto *load = llvm::dyn_cast<llvm::LoadInst>(instruction))
+    return load->getType()->isIntOrIntVectorTy() && load->getType()->getScalarSizeInBits() <= 64 &&
+           argument_field(*load, 0);
+  if (const auto *call = llvm::dyn_cast<llvm::CallBase>(instruction)) {
+    const std::optional<Builtin> builtin = builtin_called(*call);
+    if (!builtin || !call->doesNotAccessMemory() || builtin->name.starts_with("sub_group"))
+      return false;
+  } else if (!llvm::isa<llvm::BinaryOperator, llvm::CastInst, llvm::ICmpInst, llvm::SelectInst,
+                        llvm::ExtractElementInst>(instruction)) {
+    return false;
+  }
+  return llvm::all_of(instruction->operand_values(), [&](const llvm::Value *operand) {
+    return is_invariant(operand, loop, fuel);
+  });
+}
+
+/// `next - phi`, if that is the same in every round.
+std::optional<ExprId> Translator::step_from(const llvm::PHINode &phi, const llvm::Value *next,
+                                            unsigned &fuel) {
+  const unsigned bits = phi.getType()->isPointerTy() ? 64 : phi.getType()->getIntegerBitWidth();
+  if (next == &phi) return builder_.constant(0, bits);
+  const llvm::Loop &loop = *loop_info_.getLoopFor(phi.getParent());
+  const auto *update = llvm::dyn_cast<llvm::Instruction>(next);
+  if (update == nullptr || loop_info_.getLoopFor(update->getParent()) != &loop || fuel == 0)
+    return std::nullopt;
+  --fuel;
+  const auto invariant = [&](const llvm::Value *part) { return is_invariant(part, loop, fuel); };
+
+  if (const auto *merge = llvm::dyn_cast<llvm::PHINode>(update)) {
+    if (merge->getParent() == phi.getParent()) return std::nullopt;
+    const std::optional<ExprId> step = step_from(phi, merge->getIncomingValue(0), fuel);
+    for (const llvm::Value *incoming : llvm::drop_begin(merge->incoming_values()))
+      if (!step || step_from(phi, incoming, fuel) != step) return std::nullopt;
+    return step;
+  }
+  if (llvm::isa<llvm::GetElementPtrInst>(update)) {
+    const std::optional<ExprId> step = step_from(phi, update->getOperand(0), fuel);
+    if (!step || !llvm::all_of(llvm::drop_begin(update->operand_values()), invariant))
+      return std::nullopt;
+    return builder_.binary(Op::Add, *step, displacement(*update));
+  }
+  // The sum may be taken in a wider type, as long as no bit of the phi is lost on the way.
+  if (!update->getType()->isIntegerTy() || update->getType()->getIntegerBitWidth() < bits ||
+      update->getType()->getIntegerBitWidth() > 64)
+    return std::nullopt;
+  if (llvm::isa<llvm::TruncInst, llvm::ZExtInst, llvm::SExtInst>(update))
+    return step_from(phi, update->getOperand(0), fuel);
+  const bool adds = update->getOpcode() == llvm::Instruction::Add;
+  if (!adds && update->getOpcode() != llvm::Instruction::Sub) return std::nullopt;
+  for (unsigned i = 0; i < (adds ? 2 : 1); ++i) {
+    const llvm::Value *other = update->getOperand(1 - i);
+    if (!invariant(other)) continue;
+    if (const std::optional<ExprId> step = step_from(phi, update->getOperand(i), fuel))
+      return builder_.binary(adds ? Op::Add : Op::Sub, *step,
+                             builder_.resize(value(other), bits, true));
+  }
+  return std::nullopt;
+}
+
+std::optional<ExprId> Translator::induction(const llvm::PHINode &phi, unsigned lane) {
+  if (phi.getType()->isVectorTy()) return std::nullopt;
+  const llvm::Loop &loop = *loop_info_.getLoopFor(phi.getParent());
+  const llvm::Value *initial = nullptr;
+  llvm::SmallVector<const llvm::Value *, 2> updates;
+  for (const llvm::Use &incoming : phi.incoming_values()) {
+    if (loop.contains(phi.getIncomingBlock(incoming)))
+      updates.push_back(incoming);
+    else if (std::exchange(initial, incoming) != nullptr)
+      return std::nullopt;
+  }
+  unsigned fuel = induction_fuel;
+  std::optional<ExprId> step = step_from(phi, updates[0], fuel);
+  for (const llvm::Value *update : llvm::drop_begin(updates))
+    if (step && step_from(phi, update, fuel) != step) step.reset();
+  if (lane == base_lane) return step ? std::optional(base(initial)) : std::nullopt;
+
+  const ExprId count = builder_.leaf(Op::Counter, 64, loop_indices_.lookup(&loop));
+  if (!step)
+    return llvm::all_equal(updates) ? geometric(phi, updates[0], value(initial), count, builder_)
+                                    : std::nullopt;
+  const ExprId rounds = builder_.resize(count, builder_.bits(*step), false);
+  const ExprId start = value(initial);
+  return builder_.binary(Op::Add, start, builder_.binary(Op::Mul, rounds, *step));
+}
+
+bool Translator::changes_by_counter_alone(ExprId condition, const llvm::Loop &loop) const {
+  return llvm::all_of(metadata::reachable(builder_.nodes(), {&condition, 1}), [&](ExprId id) {
+    const Expr expr = builder_.node(id);
+    if (expr.op == Op::Counter)
+      return loop_order_[expr.value] == &loop || !loop.contains(loop_order_[expr.value]);
+    if (expr.op != Op::Unknown) return true;
+    const llvm::BasicBlock *home = homes_.lookup(id);
+    return home != nullptr && !loop.contains(home);
+  });
+}
+
+void Translator::describe(const llvm::Loop &loop) {
+  const llvm::BasicBlock *header = loop.getHeader();
+  bool exact = true;
+  std::vector<Path> paths;
+  for (const llvm::BasicBlock *from : llvm::predecessors(header))
+    if (loop.contains(from))
+      paths.push_back({way(header, from, header, exact), builder_.constant(1, 1)});
+  metadata::Loop &result = loops_[loop_indices_.lookup(&loop)];
+  builder_.add_conjuncts(decide(std::move(paths), 0, builder_.constant(0, 1)), result.conditions);
+  const auto dropped = std::erase_if(result.conditions, [&](ExprId condition) {
+    return !changes_by_counter_alone(condition, loop);
+  });
+  result.exact = exact && dropped == 0;
+}
+
+} // namespace clcl::analysis
