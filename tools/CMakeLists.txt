@@ -1,4 +1,4 @@
 add_subdirectory(clcl)
-if(TARGET clcl_analysis)
+if(CLCL_BUILD_REWRITER)
   add_subdirectory(clcl-rewrite)
 endif()
