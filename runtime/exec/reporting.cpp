@@ -30,7 +30,7 @@ std::string report_json(const Recording &recording) {
 class Publisher {
 public:
   /// Calls `function` under the lock with the publisher for `settings`, if they ask for output.
-  template <class Function> static void with(const Settings &settings, Function function) {
+  static void with(const Settings &settings, const std::function<void(Publisher &)> &function) {
     if (settings.report.empty()) return;
     static std::mutex mutex;
     static auto &all = *new std::deque<Publisher>;
