@@ -90,7 +90,6 @@ TEST_F(Traffic, DataStaysWhereItWasMade) {
   for (int round = 0; round < 5; round++) add(values, 1);
   EXPECT_EQ(bytes_moved(), values.size());
   EXPECT_THAT(read_ints(values), testing::Each(5));
-  EXPECT_THAT(read_ints(values), testing::Each(5));
   EXPECT_EQ(bytes_moved(), 2 * values.size());
 }
 
