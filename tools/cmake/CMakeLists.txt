@@ -15,6 +15,8 @@ file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FU
 set_property(TARGET ${programs} APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 # LLVM's libraries may lie outside the dynamic linker's own folders.
 set_property(TARGET ${programs} PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
+# Otherwise CMake pads the build's RPATH with empty entries, which stand for the working directory.
+set_property(TARGET ${programs} PROPERTY BUILD_WITH_INSTALL_RPATH ON)
 
 install(TARGETS clcl ${programs} EXPORT clcl INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/runtime/include/clcl" TYPE INCLUDE)
