@@ -119,9 +119,9 @@ std::optional<ExprId> Translator::induction(const llvm::PHINode &phi, unsigned l
       return std::nullopt;
   }
   unsigned fuel = induction_fuel;
-  std::optional<ExprId> step = step_from(phi, updates[0], fuel);
+  const std::optional<ExprId> step = step_from(phi, updates[0], fuel);
   for (const llvm::Value *update : llvm::drop_begin(updates))
-    if (step && step_from(phi, update, fuel) != step) step.reset();
+    if (step && step_from(phi, update, fuel) != *step) return std::nullopt;
   if (lane == base_lane) return step ? std::optional(base(initial)) : std::nullopt;
 
   const ExprId count = builder_.leaf(Op::Counter, 64, loop_indices_.lookup(&loop));

@@ -21,6 +21,8 @@ std::vector<std::string> front_end_flags(const Options &options) {
                   "-nobuiltininc -O1 -debug-info-kind=line-tables-only -dwarf-version=4 "
                   "-fdebug-compilation-dir=. -ferror-limit 19 "
                   "-cl-ext=-cl_intel_device_side_avc_motion_estimation "
+                  // They would route `break` and `return` through blocks that hide loop counters.
+                  "-disable-lifetime-markers "
                   // Drivers that are built on an older Clang accept all this.
                   "-fgnu-keywords -Wno-error=int-conversion -Wno-error=implicit-int");
   flags.push_back(fmt::format("-cl-std=CL{}.{}", version / 100, version / 10 % 10));

@@ -1,2 +1,5 @@
 add_subdirectory(metadata)
 add_subdirectory(plan)
+if(CLCL_BUILD_REWRITER)
+  add_subdirectory(analysis)
+endif()

@@ -1,0 +1,41 @@
+// RUN: clcl-rewrite %s -o %t.split.cl --explain | FileCheck %s
+
+// CHECK-LABEL: kernel row_sums: splittable
+// CHECK-NEXT: loop #0 counts from 0 while #0 < width
+kernel void row_sums(global const float *cells, global float *sums, global int *spare, int width,
+                     int height) {
+  int row = get_global_id(0);
+  if (row >= height) return;
+  float sum = 0;
+  // CHECK-NEXT: buffer cells
+  // CHECK-NEXT: buffers.cl:[[@LINE+3]]: reads cells[global_id(0) * width + #0]
+  // CHECK-NEXT: if global_id(0) < height && #0 < width
+  // CHECK-NEXT: merge: none, it is only read
+  for (int i = 0; i < width; i++) sum += cells[row * width + i];
+  // CHECK-NEXT: buffer sums
+  // CHECK-NEXT: buffers.cl:[[@LINE+3]]: writes sums[global_id(0)]
+  // CHECK-NEXT: if global_id(0) < height
+  // CHECK-NEXT: merge: slice
+  sums[row] = sum;
+}
+// CHECK-NEXT: buffer spare: not used
+// CHECK-NEXT: write footprints: all bounded
+
+// CHECK-LABEL: kernel tally: splittable
+kernel void tally(global const int *keys, global uint *counts, global short *seen,
+                  global int *mixed) {
+  int key = keys[get_global_id(0)];
+  // CHECK: atomic add on counts[?0]
+  // CHECK-NEXT: merge: combine
+  atomic_inc(counts + key);
+  // CHECK: writes seen[?0]
+  // CHECK-NEXT: merge: diff in 2-byte units
+  seen[key] = 1;
+  // CHECK: merge: one device, as its atomics cannot be combined
+  atomic_or(mixed + key, 1);
+  atomic_add(mixed + key, 2);
+}
+// CHECK-NEXT: write footprints: depend on data in counts, seen, mixed
+
+// CHECK: kernel append: not splittable: the result of an atomic {{.*}}buffers.cl:[[@LINE+1]]
+kernel void append(global int *length, global int *list) { list[atomic_inc(length)] = 1; }

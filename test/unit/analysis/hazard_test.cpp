@@ -1,0 +1,109 @@
+#include "analysed.hpp"
+
+#include <gtest/gtest.h>
+
+namespace clcl::test {
+namespace {
+
+using metadata::AtomicOp;
+
+/// `before` is on line 1 and `body` on line 3.
+metadata::Kernel probe(const std::string &body, const std::string &before = "",
+                       unsigned version = 120) {
+  return analysed(before +
+                      "\nkernel void k(global int *p, global int *q, write_only image2d_t im) {\n" +
+                      body + "}",
+                  version)
+      .back();
+}
+
+testing::AssertionResult stops(const metadata::Kernel &kernel, const char *what, int line = 3) {
+  const std::string reason = kernel.reason.value_or("splittable");
+  if (reason.find(what) != std::string::npos &&
+      reason.find("k.cl:" + std::to_string(line)) != std::string::npos)
+    return testing::AssertionSuccess();
+  return testing::AssertionFailure() << reason;
+}
+
+metadata::Access update_in(const metadata::Kernel &kernel) {
+  for (const metadata::Access &access : kernel.accesses)
+    if (access.kind != metadata::AccessKind::Read) return access;
+  throw std::logic_error("the kernel writes nothing");
+}
+
+TEST(Hazards, GroupsThatTalk) {
+  EXPECT_TRUE(stops(probe("q[atomic_inc(p)] = 1;"), "atomic"));
+  EXPECT_TRUE(stops(probe("while (atom_cmpxchg(p, 0, 1)) {}"), "atomic"));
+  EXPECT_TRUE(stops(probe("*q = __sync_fetch_and_add(p, 1);"), "atomic"));
+  EXPECT_TRUE(stops(probe("*q = atomic_load((atomic_int *)p);", "", 200), "atomic"));
+  EXPECT_TRUE(stops(probe("*q = atomic_flag_test_and_set((atomic_flag *)p);", "", 200), "atomic"));
+  EXPECT_TRUE(
+      stops(probe("int e = 0; atomic_compare_exchange_weak((atomic_int *)p, &e, 1);", "", 200),
+            "atomic"));
+  EXPECT_TRUE(stops(probe("*q = next(p);", "int next(global int *p) { return atomic_inc(p); }"),
+                    "atomic", 1));
+  EXPECT_TRUE(stops(probe("*q = *(volatile global int *)p;"), "volatile"));
+  EXPECT_TRUE(stops(probe("*(volatile global int *)p = 1;"), "volatile"));
+}
+
+TEST(Hazards, EffectsOutsideBuffers) {
+  EXPECT_TRUE(stops(probe("write_imagef(im, (int2)0, (float4)0);"), "image"));
+  EXPECT_TRUE(stops(probe("printf(\"%d\", *p);"), "printf"));
+  EXPECT_TRUE(stops(probe("__asm__ volatile(\"nop\");"), "assembly"));
+  EXPECT_TRUE(stops(probe("f(1);", "void f(int);"), "undefined"));
+  EXPECT_TRUE(stops(probe("f(1);", "__attribute__((overloadable)) void f(int);"), "undefined"));
+  EXPECT_TRUE(
+      stops(probe("*p = f(*q);", "int f(int n) { return n ? f(n - 1) : 0; }"), "recurs", 1));
+  EXPECT_TRUE(stops(probe("*q = (size_t)p >> 12;"), "address"));
+  EXPECT_TRUE(stops(probe("*(global int *global *)q = p;"), "pointer"));
+  EXPECT_TRUE(probe("printf(\"x\"); *p = count++;", "global int count;", 200)
+                  .reason.value_or("")
+                  .starts_with("program-scope variable"));
+}
+
+TEST(Hazards, HarmlessLookAlikes) {
+  for (const char *body :
+       {"int old = atomic_add((volatile global int *)p, 2);", "local int n; *q = atomic_inc(&n);",
+        "volatile int t = *p; *q = t;", "*q = (p + *q) - p;", "*q = (size_t)p % 16 == 0;",
+        "*q = get_image_width(im);", "*q = popcount(rotate(*p, 3));"})
+    EXPECT_EQ(probe(body).reason, std::nullopt) << body;
+  EXPECT_EQ(probe("local atomic_int n; *q = f(&n);",
+                  "int f(atomic_int *n) { return atomic_load(n); }", 200)
+                .reason,
+            std::nullopt);
+}
+
+TEST(Updates, AtomicsHaveAnOperationAndAWidth) {
+  EXPECT_EQ(update_in(probe("atomic_dec(p);")).atomic, AtomicOp::Add);
+  EXPECT_EQ(update_in(probe("atomic_min(p, 1);")).atomic, AtomicOp::SMin);
+  EXPECT_EQ(update_in(probe("atom_max((global uint *)p, 1u);")).atomic, AtomicOp::UMax);
+  EXPECT_EQ(update_in(probe("atomic_xchg(p, 1);")).atomic, AtomicOp::Other);
+  const auto c11 = update_in(
+      probe("atomic_fetch_min_explicit((atomic_uint *)p, 1u, memory_order_relaxed);", "", 200));
+  EXPECT_EQ(c11.atomic, AtomicOp::UMin);
+  EXPECT_EQ(c11.width, 4);
+  EXPECT_EQ(update_in(probe("atom_add((global long *)p, 1L);")).width, 8);
+}
+
+TEST(Updates, StoresHaveTheWidthOfTheirScalars) {
+  const auto width = [](const std::string &type) {
+    return update_in(probe("T t = {1}; ((global T *)p)[*q] = t;", "typedef " + type + " T;")).width;
+  };
+  EXPECT_EQ(width("uchar"), 1);
+  EXPECT_EQ(width("struct { short4 v; }"), 2);
+  EXPECT_EQ(width("struct { int a; float b[3]; }"), 4);
+  EXPECT_EQ(width("struct { int a; char b; }"), 0);
+  EXPECT_EQ(width("union { int a; char b[4]; }"), 0);
+  EXPECT_EQ(width("struct __attribute__((packed)) { int a; }"), 0);
+  EXPECT_EQ(update_in(probe("((global short4 *)p)[*q] = 1;")).width, 2);
+}
+
+TEST(Groups, AreSeenThroughIdsBarriersAndLocalMemory) {
+  EXPECT_FALSE(probe("p[get_global_id(0)] = get_global_size(0);").uses_groups);
+  for (const char *body : {"*p = get_local_id(0);", "*p = get_num_groups(0);",
+                           "barrier(CLK_GLOBAL_MEM_FENCE);", "local int t[2]; *p = t[1];"})
+    EXPECT_TRUE(probe(body).uses_groups) << body;
+}
+
+} // namespace
+} // namespace clcl::test
