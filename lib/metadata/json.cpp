@@ -28,6 +28,7 @@ template <class Io> void fields(Io &io, Parameter &parameter) {
   io("kind", parameter.kind, parameter_kinds);
   io("size", parameter.size);
   io("qualifiers", parameter.qualifiers);
+  io("scalar", parameter.scalar);
 }
 
 template <class Io> void fields(Io &io, Expr &node) {

@@ -38,6 +38,8 @@ struct Parameter {
   std::uint64_t size = 0; ///< In bytes for a `Value`; 0 for other kinds, or when unknown.
   /// As `CL_KERNEL_ARG_TYPE_QUALIFIER`: 1 for const, 2 for restrict, 4 for volatile, 8 for pipe.
   std::uint8_t qualifiers = 0;
+  /// For a buffer: the built-in scalar that all it points to consists of, such as "float", if any.
+  std::string scalar = {};
 };
 
 /// The commutative integer operations that the `combine` rung can fold. `Add` covers increment,

@@ -66,6 +66,22 @@ std::string type_name(const clang::ASTContext &context, QualType type) {
   return fmt::format("{}{}{}", is_unsigned ? "u" : "", name.str(), pointer ? "*" : "");
 }
 
+/// The built-in scalar that `type` consists of, through vectors, arrays and structs; or nothing.
+std::string scalar_of(const clang::ASTContext &context, QualType type) {
+  type = context.getBaseElementType(type).getCanonicalType();
+  if (const auto *vector = type->getAs<clang::VectorType>()) type = vector->getElementType();
+  if (type->isBuiltinType()) return type->isArithmeticType() ? type_name(context, type) : "";
+  const clang::RecordDecl *record = type->getAsRecordDecl();
+  if (record == nullptr) return "";
+  std::optional<std::string> common;
+  for (const clang::FieldDecl *field : record->fields()) {
+    std::string scalar = scalar_of(context, field->getType());
+    if (scalar.empty() || common.value_or(scalar) != scalar) return "";
+    common = std::move(scalar);
+  }
+  return common.value_or("");
+}
+
 ParameterKind kind_of(const clang::ASTContext &context, QualType type) {
   if (type->isPointerType()) {
     switch (type->getPointeeType().getAddressSpace()) {
@@ -124,8 +140,10 @@ KernelEntry describe_kernel(const clang::FunctionDecl &definition) {
     }
     kernel.argument_bytes = llvm::alignTo(kernel.argument_bytes, alignment) +
                             (parameter.size != 0 ? parameter.size : handle_bytes);
-    if (metadata::is_buffer(parameter.kind))
+    if (metadata::is_buffer(parameter.kind)) {
+      parameter.scalar = scalar_of(context, type->getPointeeType());
       kernel.buffers.push_back(describe_buffer(*declaration));
+    }
     kernel.description.parameters.push_back(std::move(parameter));
   }
   return kernel;

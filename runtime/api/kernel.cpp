@@ -1,4 +1,5 @@
 #include "api/state.hpp"
+#include "exec/text.hpp"
 
 #include <fmt/core.h>
 
@@ -99,8 +100,13 @@ Schedule Schedule::custom(Function cut) {
 }
 
 Kernel::Kernel(const Program &program, std::string_view name)
-    : state_(std::make_shared<detail::KernelState>(
-          translated([&] { return Access::state(program).program->kernel(name); }))) {}
+    : state_(std::make_shared<detail::KernelState>(Access::state(program).program->kernel(name))) {
+  if (state_->kernel) return;
+  const std::vector<std::string> names = Access::state(program).program->kernel_names();
+  throw Error(CL_INVALID_KERNEL_NAME,
+              fmt::format("the program has no kernel '{}'; it has {}", name,
+                          names.empty() ? "none" : exec::join(names, ", ")));
+}
 
 Kernel Kernel::with(const Schedule &schedule) const {
   Kernel kernel = *this;

@@ -12,10 +12,11 @@ using detail::translated;
 namespace {
 
 std::shared_ptr<detail::ProgramState> rewrite_and_build(const Context &context,
-                                                        const exec::RewriteRequest &request) {
+                                                        const exec::Unit &unit) {
   const auto &engine = Access::state(context).engine;
-  return std::make_shared<detail::ProgramState>(
-      translated([&] { return exec::Program::build(engine, exec::rewrite(*engine, request)); }));
+  return std::make_shared<detail::ProgramState>(translated([&] {
+    return exec::Program::build(engine, exec::rewrite(*engine, {&unit, 1}));
+  }));
 }
 
 } // namespace

@@ -6,13 +6,17 @@ add_library(clcl_exec STATIC
   discovery.cpp
   engine.cpp
   host_memory.cpp
+  image.cpp
+  introspection.cpp
   kernel.cpp
   launch.cpp
+  layout.cpp
   link.cpp
   merge.cpp
   opencl.cpp
   process.cpp
   program.cpp
+  recipe.cpp
   recorder.cpp
   reporting.cpp
   rewriter.cpp
@@ -21,6 +25,7 @@ add_library(clcl_exec STATIC
   storage.cpp
   text.cpp
   threads.cpp
+  verification.cpp
   whole_run.cpp)
 target_include_directories(clcl_exec SYSTEM PUBLIC "${OPENCL_INCLUDE_DIR}")
 target_link_libraries(clcl_exec

@@ -65,6 +65,7 @@ BoundLaunch::BoundLaunch(const Launch &launch) : launch_(launch), values_(launch
     if (position == storages_.size()) storages_.push_back(storage);
     bindings_.push_back({i, std::uint32_t(position), argument.range});
     storage->require_alignment(kernel().use(i).alignment);
+    has_images_ = has_images_ || argument.image;
   }
 }
 
@@ -74,6 +75,11 @@ std::vector<DeviceBuffer> BoundLaunch::allocate(Device &device) const {
   buffers.reserve(bindings_.size());
   for (const plan::Binding &binding : bindings_) {
     Storage &storage = *storages_[binding.storage];
+    if (const auto &image = launch_.arguments[binding.parameter].image) {
+      storage.buffer(device);
+      buffers.push_back(image->object(device));
+      continue;
+    }
     const bool constant_part =
         described.parameters[binding.parameter].kind == ParameterKind::ConstantBuffer &&
         storage.size() > smallest_constant_limit &&
@@ -87,7 +93,7 @@ std::vector<DeviceBuffer> BoundLaunch::allocate(Device &device) const {
 cl_int BoundLaunch::set_arguments(Device &device, Kernel::Instance &instance,
                                   std::span<const DeviceBuffer> buffers,
                                   const plan::Box &box) const {
-  (void)device;
+
   const metadata::Kernel &described = kernel().metadata();
   ArgumentSetter setter(instance);
   const DeviceBuffer null;
@@ -99,6 +105,9 @@ cl_int BoundLaunch::set_arguments(Device &device, Kernel::Instance &instance,
       setter.set(argument.value);
     } else if (kind == ParameterKind::Local) {
       setter.set(bytes_of(argument.local_size), argument.local_size, nullptr);
+    } else if (kind == ParameterKind::Sampler) {
+      cl_sampler sampler = argument.sampler->object(device);
+      setter.set(bytes_of(argument.sampler->serial()), sizeof(cl_sampler), &sampler);
     } else {
       const DeviceBuffer &buffer = argument.storage ? *next++ : null;
       setter.set(bytes_of(buffer.serial), sizeof(cl_mem), &buffer.buffer);
@@ -121,6 +130,21 @@ cl_int BoundLaunch::set_arguments(Device &device, Kernel::Instance &instance,
 Sequence BoundLaunch::enqueue(Device &device, std::span<const DeviceBuffer> buffers,
                               const plan::Box &box, Watch watch,
                               const std::function<void()> &entered) const {
+  if (!has_images_) return enqueue_kernel(device, buffers, box, std::move(watch), entered);
+  for (const Argument &argument : launch_.arguments)
+    if (argument.image) argument.image->load(device, *argument.storage, argument.range);
+  const bool awaited = watch.event;
+  Sequence last = enqueue_kernel(device, buffers, box, std::move(watch), entered);
+  for (const plan::Binding &binding : bindings_)
+    if (const Argument &argument = launch_.arguments[binding.parameter];
+        argument.image && kernel().use(binding.parameter).writes)
+      last = argument.image->store(device, *argument.storage, argument.range, {awaited});
+  return last;
+}
+
+Sequence BoundLaunch::enqueue_kernel(Device &device, std::span<const DeviceBuffer> buffers,
+                                     const plan::Box &box, Watch watch,
+                                     const std::function<void()> &entered) const {
   Kernel::Instance &instance = kernel().instance(device);
   const metadata::Kernel &described = kernel().metadata();
   std::array<std::size_t, 3> global{};

@@ -17,6 +17,7 @@ public:
   /// Each storage once, in the order of `plan::Binding::storage`.
   std::span<Storage *const> storages() const { return storages_; }
   std::span<const plan::Binding> bindings() const { return bindings_; }
+  bool has_images() const { return has_images_; }
   plan::LaunchFacts facts() const {
     return {kernel().metadata(), grid_, values_, bindings_, storages_.size()};
   }
@@ -30,6 +31,9 @@ public:
                    Watch watch, const std::function<void()> &entered = {}) const;
 
 private:
+  Sequence enqueue_kernel(Device &device, std::span<const DeviceBuffer> buffers,
+                          const plan::Box &box, Watch watch,
+                          const std::function<void()> &entered) const;
   cl_int set_arguments(Device &device, Kernel::Instance &instance,
                        std::span<const DeviceBuffer> buffers, const plan::Box &box) const;
 
@@ -38,6 +42,7 @@ private:
   std::vector<Storage *> storages_;
   std::vector<plan::Binding> bindings_;
   std::vector<metadata::Argument> values_;
+  bool has_images_ = false;
 };
 
 } // namespace clcl::exec

@@ -21,6 +21,17 @@ void note_device_write(Storage &storage, Device &device, const Region &region, S
   command.fence.add(device, sequence);
 }
 
+/// Copies to or from the host copy. If that is a device's memory too, it counts as a transfer.
+void copy_on_host(Storage &storage, Activity::Kind kind, Target to, Source from,
+                  const Stripes &shape) {
+  Engine &engine = storage.engine();
+  const Time start = now();
+  copy_in_parallel(to, from, shape);
+  for (const std::size_t index : engine.ranking())
+    if (storage.memory(engine.device(index)) == MemoryId::Host)
+      return engine.recorder().add({kind, {}, index, {start, now()}, shape.size()});
+}
+
 Watch watch_for(const Command &command) { return {command.awaited, command.on_device_time}; }
 
 void copy_within(MemoryId memory, Storage &source, const Stripes &from, Storage &target,
@@ -75,7 +86,8 @@ void write(Storage &storage, const Stripes &where, Source from, Command &command
   if (Device *device = destination(storage, command))
     return note_device_write(storage, *device, Region(where), storage.upload(*device, where, from),
                              command);
-  copy_in_parallel({storage.host() + where.offset, where.pitch}, from, where);
+  copy_on_host(storage, Activity::Kind::Upload, {storage.host() + where.offset, where.pitch}, from,
+               where);
   storage.written(MemoryId::Host, Region(where));
 }
 
@@ -85,7 +97,8 @@ void read(Storage &storage, const Stripes &where, Target to) {
     const Target rows{to.data + (part.offset - where.offset),
                       part == where ? to.pitch : part.pitch};
     if (memory == MemoryId::Host)
-      copy_in_parallel(rows, {storage.host() + part.offset, part.pitch}, part);
+      copy_on_host(storage, Activity::Kind::Download, rows,
+                   {storage.host() + part.offset, part.pitch}, part);
     else
       storage.download(storage.engine().device(plan::device_of(memory)), part, rows);
   };

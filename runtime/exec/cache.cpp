@@ -9,12 +9,23 @@
 namespace clcl::exec {
 namespace {
 
-/// The first line of an entry: the format's version, and a check of all that follows.
-std::string heading(std::string_view contents) {
-  return "clcl-cache 1 " + metadata::digest(contents) + '\n';
+constexpr std::string_view cache_format = "clcl-cache 1";
+
+std::string heading(std::string_view format, std::string_view contents) {
+  return std::string(format) + ' ' + metadata::digest(contents) + '\n';
 }
 
 } // namespace
+
+std::string seal(std::string_view format, std::string_view contents) {
+  return heading(format, contents).append(contents);
+}
+
+std::optional<std::string_view> unseal(std::string_view format, std::string_view sealed) {
+  const std::string_view contents = sealed.substr(sealed.find('\n') + 1);
+  if (!sealed.starts_with(heading(format, contents))) return std::nullopt;
+  return contents;
+}
 
 Cache::Cache(const std::filesystem::path &root, std::string_view kind)
     : folder_(root.empty() ? root : root / kind) {}
@@ -22,9 +33,7 @@ Cache::Cache(const std::filesystem::path &root, std::string_view kind)
 std::optional<std::string> Cache::load(std::string_view key) const {
   if (folder_.empty()) return std::nullopt;
   const std::string entry = read_file(folder_ / metadata::digest(key)).value_or("");
-  std::string contents = entry.substr(entry.find('\n') + 1);
-  if (!entry.starts_with(heading(contents))) return std::nullopt;
-  return contents;
+  return std::optional<std::string>(unseal(cache_format, entry));
 }
 
 void Cache::store(std::string_view key, std::string_view contents) const {
@@ -33,7 +42,7 @@ void Cache::store(std::string_view key, std::string_view contents) const {
   create_directories(folder_.parent_path(), ignored);
   mkdir(folder_.c_str(), 0700);
   try {
-    write_file(folder_ / metadata::digest(key), heading(contents).append(contents));
+    write_file(folder_ / metadata::digest(key), seal(cache_format, contents));
   } catch (const Error &) {
     // A full or read-only cache only costs time.
   }

@@ -127,6 +127,7 @@ std::vector<cl_device_id> select_entry(const std::string &entry) {
 } // namespace
 
 std::vector<std::string> driver_libraries() {
+  if (const char *handed = std::getenv("CLCL_DRIVERS")) return split(handed, ':');
   std::vector<std::string> libraries = split(environment("OCL_ICD_FILENAMES"), ':');
   for (std::string &library : vendor_libraries())
     if (std::ranges::find(libraries, library) == libraries.end())
@@ -186,6 +187,45 @@ DeviceInfo::DeviceInfo(cl_device_id device)
 std::string_view DeviceInfo::type_name() const {
   if (type == CL_DEVICE_TYPE_CPU) return "cpu";
   return type == CL_DEVICE_TYPE_GPU ? "gpu" : "accelerator";
+}
+
+double DeviceInfo::nominal_speed() const {
+  // A GPU's compute unit does the work of several CPU cores if it has memory of its own.
+  const double width = type != CL_DEVICE_TYPE_GPU ? 1 : unified_memory ? 0.5 : 8;
+  return width * compute_units * (megahertz != 0 ? megahertz : 1000);
+}
+
+std::vector<std::string> common_extensions(std::span<const DeviceInfo> devices) {
+  // Those that concern only the kernel language. The others need entry points of their own.
+  static constexpr std::string_view supported[] = {"__opencl_c_3d_image_writes",
+                                                   "__opencl_c_atomic_order_acq_rel",
+                                                   "__opencl_c_atomic_order_seq_cst",
+                                                   "__opencl_c_atomic_scope_device",
+                                                   "__opencl_c_fp64",
+                                                   "__opencl_c_generic_address_space",
+                                                   "__opencl_c_images",
+                                                   "__opencl_c_int64",
+                                                   "__opencl_c_program_scope_global_variables",
+                                                   "__opencl_c_read_write_images",
+                                                   "__opencl_c_work_group_collective_functions",
+                                                   "cl_khr_3d_image_writes",
+                                                   "cl_khr_byte_addressable_store",
+                                                   "cl_khr_fp16",
+                                                   "cl_khr_fp64",
+                                                   "cl_khr_global_int32_base_atomics",
+                                                   "cl_khr_global_int32_extended_atomics",
+                                                   "cl_khr_icd",
+                                                   "cl_khr_int64_base_atomics",
+                                                   "cl_khr_int64_extended_atomics",
+                                                   "cl_khr_local_int32_base_atomics",
+                                                   "cl_khr_local_int32_extended_atomics"};
+  std::vector<std::string> common;
+  for (const std::string_view name : supported)
+    if (std::ranges::all_of(devices, [&](const DeviceInfo &device) {
+          return std::ranges::binary_search(device.extensions, name);
+        }))
+      common.emplace_back(name);
+  return common;
 }
 
 } // namespace clcl::exec

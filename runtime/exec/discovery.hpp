@@ -10,6 +10,7 @@ namespace clcl::exec {
 
 /// The driver libraries that the environment names, as loaders read it: `OCL_ICD_FILENAMES`, then
 /// the `.icd` files of `OCL_ICD_VENDORS`, `OPENCL_VENDOR_PATH` or `/etc/OpenCL/vendors`.
+/// Under `clcl run`, which points those at clcl itself, they are in `CLCL_DRIVERS`.
 std::vector<std::string> driver_libraries();
 
 /// All devices of those drivers, except clcl's own. The first call loads them for good.
@@ -44,6 +45,11 @@ struct DeviceInfo {
   std::vector<std::string> extensions;
 
   std::string_view type_name() const;
+  /// A guess at its speed from what it says of itself, in arbitrary units.
+  double nominal_speed() const;
 };
+
+/// The extensions and OpenCL C features that all `devices` have and that work through clcl, sorted.
+std::vector<std::string> common_extensions(std::span<const DeviceInfo> devices);
 
 } // namespace clcl::exec

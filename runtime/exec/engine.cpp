@@ -17,14 +17,8 @@ void Fence::add(const Fence &other) {
     sequences_[i] = std::max(sequences_[i], other.sequences_[i]);
 }
 
-double nominal_speed(const DeviceInfo &device) {
-  // A GPU's compute unit does the work of several CPU cores, more so with memory of its own.
-  const double width = device.type != CL_DEVICE_TYPE_GPU ? 1 : device.unified_memory ? 0.5 : 8;
-  return width * device.compute_units * (device.megahertz != 0 ? device.megahertz : 1000);
-}
-
 Engine::Engine(std::span<const cl_device_id> devices, Settings settings)
-    : settings_(std::move(settings)), recorder_(false) {
+    : settings_(std::move(settings)), recorder_(!settings_.trace.empty()) {
   const bool in_place = settings_.in_place.value_or(!settings_.schedule);
   for (const cl_device_id &id : devices) {
     try {
@@ -40,7 +34,7 @@ Engine::Engine(std::span<const cl_device_id> devices, Settings settings)
   }
   if (devices_.empty()) throw Error(CL_INVALID_VALUE, "a context needs at least one device");
   std::ranges::stable_sort(ranking_, std::greater{},
-                           [&](std::size_t i) { return nominal_speed(device(i).info()); });
+                           [&](std::size_t i) { return device(i).info().nominal_speed(); });
   subscription_.emplace(recorder_, settings_, [this] {
     try {
       finish();
@@ -60,6 +54,12 @@ bool Engine::poll(const Fence &fence) const {
   for (std::size_t i = 0; i < fence.sequences_.size(); ++i)
     done = device(i).poll(fence.sequences_[i]) && done;
   return done;
+}
+
+bool Engine::reached(const Fence &fence) const {
+  for (std::size_t i = 0; i < fence.sequences_.size(); ++i)
+    if (device(i).busy(fence.sequences_[i])) return false;
+  return true;
 }
 
 void Engine::flush() const {

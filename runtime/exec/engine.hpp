@@ -25,6 +25,9 @@ struct Command {
   std::function<void(Interval)> on_device_time = {};
   /// Set if the command belongs on one device, which then does all of it.
   std::optional<std::size_t> device = {};
+  /// A launch that would keep the caller waiting for several devices may do nothing instead.
+  bool may_decline = false;
+  bool declined = false;
   Fence fence = {};
 };
 
@@ -47,6 +50,8 @@ public:
   /// Throws if a device has failed.
   void wait(const Fence &fence) const;
   bool poll(const Fence &fence) const;
+  /// The same from what is already known, without asking a driver.
+  bool reached(const Fence &fence) const;
   void flush() const;
   /// Waits for every command so far.
   void finish() const;
@@ -60,8 +65,5 @@ private:
   std::mutex mutex_;
   std::optional<Subscription> subscription_;
 };
-
-/// A guess at a device's speed from what it says of itself, in arbitrary units.
-double nominal_speed(const DeviceInfo &device);
 
 } // namespace clcl::exec

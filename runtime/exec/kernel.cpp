@@ -40,22 +40,31 @@ Kernel::Instance &Kernel::instance(Device &device) {
   slot.instance.largest_group =
       query<std::size_t>(device.cl().clGetKernelWorkGroupInfo, slot.instance.kernel.get(),
                          device.info().id, CL_KERNEL_WORK_GROUP_SIZE);
+  slot.instance.local_memory =
+      query<cl_ulong>(device.cl().clGetKernelWorkGroupInfo, slot.instance.kernel.get(),
+                      device.info().id, CL_KERNEL_LOCAL_MEM_SIZE);
   slot.made = true;
   return slot.instance;
 }
 
-std::pair<Device &, Kernel::Instance &> Kernel::first_instance() {
-  const auto ranking = engine().ranking();
-  const auto built = std::ranges::find_if(ranking, [&](std::size_t index) {
-    return program_.request(engine().device(index)).get().program != nullptr;
-  });
-  Device &device = engine().device(*built);
-  return {device, instance(device)};
+bool Kernel::takes_value(std::size_t parameter, std::size_t size, const void *value) {
+  Device &device = program_.first_device();
+  Slot &slot = slots_[device.index()];
+  const std::lock_guard lock(slot.mutex);
+  if (!slot.trial)
+    slot.trial = create("creating the kernel", device.cl().clCreateKernel,
+                        program_.request(device).get().program.get(), name().c_str());
+  return device.cl().clSetKernelArg(slot.trial.get(), parameter, size, value) == CL_SUCCESS;
 }
 
 bool Kernel::accepts(const Device &device, const plan::Index3 &local) const {
   const DeviceInfo &info = device.info();
   const auto &refused = slots_[device.index()].refused;
+  // Each device has its own program-scope variables, and source that was not rewritten may mean
+  // something else on each.
+  const bool tied = !metadata_.rewritten ||
+                    (metadata_.reason && metadata_.reason->starts_with("program-scope variable"));
+  if (tied && &device != &program_.first_device()) return false;
   return local[0] * local[1] * local[2] <= info.largest_group &&
          std::ranges::equal(local, info.largest_group_sizes, std::less_equal{}) &&
          std::ranges::find(refused, local) == refused.end();
@@ -70,7 +79,8 @@ void Kernel::refused(const Device &device, const plan::Index3 &local, const Erro
 
 plan::Index3 Kernel::open_local_size(const plan::Index3 &global) {
   if (last_open_.first == global) return last_open_.second;
-  plan::GroupLimits limits{first_instance().second.largest_group, {SIZE_MAX, SIZE_MAX, SIZE_MAX}};
+  plan::GroupLimits limits{instance(program_.first_device()).largest_group,
+                           {SIZE_MAX, SIZE_MAX, SIZE_MAX}};
   for (std::size_t i = 0; i < engine().size(); ++i) {
     const DeviceInfo &info = engine().device(i).info();
     limits.items = std::min(limits.items, info.largest_group);

@@ -24,17 +24,18 @@ public:
   };
   const Use &use(std::size_t parameter) const { return uses_[parameter]; }
 
-  /// The driver's kernel on one device. Use it only inside `Device::submit`.
+  /// The driver's kernel on one device. Set its arguments only inside `Device::submit`.
   struct Instance {
     Owned<cl_kernel> kernel;
     /// What each argument was last set to, to skip setting it again.
     std::vector<std::string> arguments;
     std::uint64_t largest_group = 0; ///< As the driver states it.
+    std::uint64_t local_memory = 0;  ///< Without that of its arguments.
   };
   /// Waits for the device's build, and throws if that failed. Thread-safe.
   Instance &instance(Device &device);
-  /// The instance on the best device that could build it.
-  std::pair<Device &, Instance &> first_instance();
+  /// Whether the driver takes this as the value of a parameter whose size is not known.
+  bool takes_value(std::size_t parameter, std::size_t size, const void *value);
 
   // The rest needs the engine's mutex.
 
@@ -45,12 +46,15 @@ public:
   /// The size of the groups for a launch that leaves it open.
   plan::Index3 open_local_size(const plan::Index3 &global);
   plan::PlanCache &plans() { return plans_; }
+  /// Returns how many came before.
+  std::uint64_t count_whole_launch() { return whole_launches_++; }
 
 private:
   struct Slot {
     std::atomic<bool> made = false;
     std::mutex mutex;
     Instance instance;
+    Owned<cl_kernel> trial;
     std::vector<plan::Index3> refused;
   };
 
@@ -60,6 +64,7 @@ private:
   std::vector<Use> uses_;
   std::vector<Slot> slots_;
   plan::PlanCache plans_;
+  std::uint64_t whole_launches_ = 0;
   std::pair<plan::Index3, plan::Index3> last_open_{}; ///< A global size and the choice for it.
 };
 

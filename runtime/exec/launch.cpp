@@ -1,6 +1,7 @@
 #include "exec/launch.hpp"
 
 #include "exec/split_run.hpp"
+#include "exec/verification.hpp"
 #include "exec/whole_run.hpp"
 
 #include <algorithm>
@@ -20,15 +21,16 @@ public:
     const plan::Schedule *chosen = launch_.launch().schedule;
     const plan::Schedule &schedule = chosen != nullptr ? *chosen : engine_.settings().schedule;
     const std::uint64_t moved = bytes_moved();
-    if (command_.device)
+    if (command_.device) {
+      reason_ = "the program chose the device";
       run_on(engine_.device(*command_.device), division_.all(), true);
-    else if (kernel_.metadata().reason)
+    } else if (kernel_.metadata().reason)
       stay(*kernel_.metadata().reason);
     else if (engine_.size() == 1)
       stay("there is only one device");
     else
       run_scheduled(schedule ? schedule : plan::weighted_schedule({}));
-    record(bytes_moved() - moved);
+    if (!command_.declined) record(bytes_moved() - moved);
   }
 
 private:
@@ -38,8 +40,23 @@ private:
 
   bool usable(const Device &device) const { return kernel_.accepts(device, launch_.grid().local); }
 
+  /// Events slow a launch down, so only the first few and a sample of the rest are timed.
+  std::function<void(Interval)> timer() const {
+    constexpr std::uint64_t interval = 64;
+    const std::uint64_t number = kernel_.count_whole_launch();
+    if (number >= 8 && number % interval != 0 && !command_.on_device_time &&
+        !engine_.recorder().tracing())
+      return {};
+    return [&recorder = engine_.recorder(), &record = kernel_.record(),
+            told = command_.on_device_time](Interval time) {
+      recorder.with([&](Recording &) { ++record.timed_launches, record.timed += time.duration(); });
+      if (told) told(time);
+    };
+  }
+
   void run_on(Device &device, plan::GroupRange groups, bool last) {
-    const Watch watch{command_.awaited, command_.on_device_time};
+    Watch watch{command_.awaited};
+    if (last) watch.on_done = timer();
     command_.fence.add(device, run_whole(launch_, device, division_, groups, watch, lock_, last));
     shares_.emplace_back(device.index(), groups.count);
   }
@@ -98,18 +115,26 @@ private:
 
     plan_ = kernel_.plans().plan(launch_.facts(), division_, chunks);
     if (!plan_->refusal.empty()) return stay(plan_->refusal);
+    command_.declined = command_.may_decline;
+    if (command_.declined) return;
     for (Device *device : options.devices) kernel_.program().request(*device);
+
     for (Device *device : options.devices) kernel_.program().request(*device).wait();
     split(options);
   }
 
   void split(const SplitOptions &options) {
+    std::optional<Verification> verification;
+    if (engine_.settings().verify) verification.emplace(launch_, *options.devices[0], lock_);
+    const Time start = now();
     const SplitOutcome outcome = run_split(launch_, plan_, options);
+    split_time_ += now() - start;
     for (std::size_t i = 0; i < outcome.shares.size(); ++i)
       if (outcome.shares[i].groups != 0) shares_.emplace_back(i, outcome.shares[i].groups);
     for (const plan::GroupRange &groups : outcome.left_over)
       run_anywhere(best_device(), groups, false);
     reason_ = outcome.left_over.empty() ? "one device took all chunks" : "the other devices failed";
+    if (verification) verification->compare();
   }
 
   void record(std::uint64_t moved) const {
@@ -119,6 +144,7 @@ private:
       KernelRecord &record = kernel_.record();
       ++record.launches;
       record.bytes_moved += moved;
+      if (split_time_ != 0) ++record.timed_launches, record.timed += split_time_;
       for (const auto &[device, groups] : shares_) record.groups[device] += groups;
       if (!was_split) {
         if (record.reason != reason_) record.reason = reason_;
@@ -140,6 +166,7 @@ private:
   std::shared_ptr<const plan::Plan> plan_;
   std::vector<std::pair<std::size_t, std::uint64_t>> shares_; ///< Devices and their work-groups.
   std::string_view reason_;
+  Time split_time_ = 0;
 };
 
 } // namespace

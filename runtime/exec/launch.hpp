@@ -1,8 +1,8 @@
 // The one launch path. Every interface describes a `Launch` and calls `run`.
 #pragma once
 
+#include "exec/image.hpp"
 #include "exec/kernel.hpp"
-#include "exec/storage.hpp"
 
 namespace clcl::exec {
 
@@ -12,6 +12,8 @@ struct Argument {
   Range range = {};                      ///< In `storage`.
   std::string value = {};
   std::uint64_t local_size = 0;
+  std::shared_ptr<Image> image = {}; ///< Over `range`.
+  std::shared_ptr<Sampler> sampler = {};
 };
 
 struct Launch {

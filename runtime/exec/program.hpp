@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exec/rewriter.hpp"
+#include "exec/recipe.hpp"
 
 #include <future>
 
@@ -8,32 +8,25 @@ namespace clcl::exec {
 
 class Kernel;
 
-/// The outcome of building for one device.
-struct Build {
-  Owned<cl_program> program; ///< Null if the build failed.
-  cl_int status = CL_SUCCESS;
-  std::string log;
-};
-
-/// Builds for one device, on any thread. It must hold all that it needs by value.
-using Recipe = std::function<Build(Device &)>;
-
-/// Builds `text` as it is.
-Recipe source_recipe(std::string text, std::string options);
-
 /// Kernels for all devices of an engine. Each device builds when first asked to. Thread-safe.
 class Program : public std::enable_shared_from_this<Program> {
 public:
   /// Returns once one device has built it. If none can, throws the first one's status and log.
   static std::shared_ptr<Program> build(std::shared_ptr<Engine> engine, const Rewritten &source,
                                         std::string_view options = {});
+  /// The same for a program that is not rewritten. Its kernels run on one device, for `reason`.
+  static std::shared_ptr<Program> pass_through(std::shared_ptr<Engine> engine, Recipe recipe,
+                                               const std::string &reason);
   ~Program();
 
   Engine &engine() const { return *engine_; }
   const metadata::Program &metadata() const { return metadata_; }
   /// The warnings of the rewriter and of the first build.
   const std::string &log() const { return log_; }
-  /// Throws if there is none of that name.
+  /// The best device that could build it.
+  Device &first_device() const { return engine_->device(first_); }
+  std::vector<std::string> kernel_names() const;
+  /// Null if there is none of that name.
   std::shared_ptr<Kernel> kernel(std::string_view name);
 
   /// Starts the device's build in the background, unless it has been started.
@@ -51,6 +44,7 @@ private:
   Recipe recipe_;
   metadata::Program metadata_;
   std::string log_;
+  std::size_t first_ = 0;
   std::mutex mutex_;
   std::vector<std::shared_future<Build>> builds_;
   std::vector<std::unique_ptr<Kernel>> kernels_;

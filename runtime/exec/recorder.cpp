@@ -38,7 +38,10 @@ void Recording::add(const Recording &other) {
     ours.bytes_moved += theirs.bytes_moved;
     ours.timed_launches += theirs.timed_launches;
     ours.timed += theirs.timed;
+    ours.verified_launches += theirs.verified_launches;
+    ours.mismatches += theirs.mismatches;
   }
+  commands.insert(commands.end(), other.commands.begin(), other.commands.end());
   for (Activity activity : other.activities) {
     if (activity.device) activity.device = position[*activity.device];
     activities.push_back(std::move(activity));

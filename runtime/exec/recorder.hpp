@@ -29,6 +29,9 @@ struct KernelRecord {
   /// cheap.
   std::uint64_t timed_launches = 0;
   Time timed = 0;
+  /// Split launches that were compared with a whole one, and those that differed.
+  std::uint64_t verified_launches = 0;
+  std::uint64_t mismatches = 0;
 
   std::vector<std::string> merges() const;
 };
@@ -43,11 +46,24 @@ struct Activity {
   std::uint64_t amount = 0; ///< Work-groups for a kernel, and bytes otherwise.
 };
 
+/// One command of a program's queue.
+struct CommandRecord {
+  std::string name; ///< A kernel's, or "read", "write", "copy" and so on.
+  std::size_t queue = 0;
+  Time queued = 0;
+  Time submitted = 0; ///< When nothing held it back any more; 0 if that never happened.
+  Interval run = {};
+  /// When its callbacks ran or, if it had none, when it was seen to be complete; 0 if never.
+  Interval callback = {};
+};
+
 struct Recording {
   std::vector<DeviceInfo> devices;
   std::uint64_t bytes_moved = 0;
   std::deque<KernelRecord> kernels;
-  std::vector<Activity> activities; ///< Only while tracing.
+  // Only while tracing.
+  std::vector<Activity> activities;
+  std::vector<CommandRecord> commands;
 
   KernelRecord &kernel(const std::string &name);
   /// Adds what another engine did, matching devices by identity and kernels by name.

@@ -22,8 +22,14 @@ std::string report_json(const Recording &recording) {
                                  {"groups", kernel.groups},
                                  {"merges", kernel.merges()},
                                  {"reason", kernel.reason.empty() ? Json() : Json(kernel.reason)},
-                                 {"bytes_moved", kernel.bytes_moved}});
+                                 {"bytes_moved", kernel.bytes_moved},
+                                 {"verified_launches", kernel.verified_launches},
+                                 {"mismatches", kernel.mismatches}});
   return report.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+void prepare_outputs(const Settings &settings) {
+  if (!settings.report.empty()) write_file(settings.report, report_json({}));
 }
 
 /// The subscriptions that share one set of output files, and what ended ones left behind.

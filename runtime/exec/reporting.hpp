@@ -9,6 +9,9 @@ namespace clcl::exec {
 /// The report as JSON.
 std::string report_json(const Recording &recording);
 
+/// Writes the output files of a process that launches nothing. Throws if one cannot be written.
+void prepare_outputs(const Settings &settings);
+
 /// While it lives, a recorder is part of what `settings` ask to be written. That is written when
 /// the last subscription ends, and when the process exits.
 class Subscription {

@@ -28,23 +28,26 @@ fs::path find_rewriter(const Settings &settings) {
   return "clcl-rewrite";
 }
 
-/// The arguments that make the rewriter see the source as all the devices would.
-std::vector<std::string> device_arguments(const Engine &engine) {
-  unsigned version = 300;
-  bool images = true;
-  for (std::size_t i = 0; i < engine.size(); ++i) {
-    version = std::min(version, engine.device(i).info().version);
-    images = images && engine.device(i).info().images;
-  }
+/// The arguments that make the rewriter see the unit as all the devices would.
+std::vector<std::string> arguments_for(const Engine &engine, const Unit &unit) {
+  std::vector<DeviceInfo> devices;
+  for (std::size_t i = 0; i < engine.size(); ++i) devices.push_back(engine.device(i).info());
+  const unsigned version = std::ranges::min(devices, {}, &DeviceInfo::version).version;
+  const bool images = std::ranges::all_of(devices, &DeviceInfo::images);
   std::string extensions = "-cl-ext=-all";
-  for (const std::string &name : common_extensions(engine)) extensions += ",+" + name;
-  return {extensions, "--device-macro", fmt::format("__OPENCL_VERSION__={}", version),
-          "--device-macro", images ? "__IMAGE_SUPPORT__=1" : "__IMAGE_SUPPORT__"};
+  for (const std::string &name : common_extensions(devices)) extensions += ",+" + name;
+  return {extensions,
+          "--device-macro",
+          fmt::format("__OPENCL_VERSION__={}", version),
+          "--device-macro",
+          images ? "__IMAGE_SUPPORT__=1" : "__IMAGE_SUPPORT__",
+          "--options",
+          unit.options};
 }
 
 /// Everything that decides the result, except the files that the source includes.
 std::string cache_key(const fs::path &tool, const std::vector<std::string> &arguments,
-                      const RewriteRequest &request) {
+                      const Unit &unit) {
   std::error_code ignored;
   std::string key = fmt::format("{} {} {}", CLCL_VERSION, file_size(tool, ignored),
                                 last_write_time(tool, ignored).time_since_epoch().count());
@@ -52,9 +55,9 @@ std::string cache_key(const fs::path &tool, const std::vector<std::string> &argu
     key += fmt::format("\n{}:{}", part.size(), part);
   };
   for (const std::string &argument : arguments) add(argument);
-  for (const auto &[name, contents] : request.headers) add(name), add(contents);
-  add(request.path);
-  add(request.source);
+  for (const auto &[name, contents] : unit.headers) add(name), add(contents);
+  add(unit.path);
+  add(unit.source);
   if (key.find("include") != key.npos) add(fs::current_path(ignored));
   return key;
 }
@@ -95,17 +98,17 @@ std::optional<Rewritten> load(const Cache &cache, const std::string &key) {
                           WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status), log));
 }
 
-Json run_rewriter(const fs::path &tool, std::vector<std::string> arguments,
-                  const RewriteRequest &request) {
-  const TemporaryFolder scratch;
-  const fs::path &folder = scratch.path();
-  write_file(folder / "source", request.source);
-  const fs::path input = request.path.empty()         ? "-"
-                         : request.path.is_absolute() ? request.path
-                                                      : "." / request.path;
+/// Runs the rewriter with its output in `folder`, and returns that text and the log.
+std::pair<std::string, std::string> run_rewriter(const fs::path &tool,
+                                                 std::vector<std::string> arguments,
+                                                 const Unit &unit, const fs::path &folder) {
+  write_file(folder / "source", unit.source);
+  const fs::path input = unit.path.empty()         ? "-"
+                         : unit.path.is_absolute() ? unit.path
+                                                   : "." / unit.path;
   arguments.insert(arguments.begin(), {tool, input, "-o", folder / "out.split.cl", "--inputs",
                                        folder / "inputs.json"});
-  for (const auto &[name, contents] : request.headers) {
+  for (const auto &[name, contents] : unit.headers) {
     const fs::path path = folder / fmt::format("header-{}", arguments.size());
     write_file(path, contents);
     arguments.insert(arguments.end(), {"--header", name + '=' + path.string()});
@@ -121,15 +124,39 @@ Json run_rewriter(const fs::path &tool, std::vector<std::string> arguments,
   }
   const std::string log = read_file(folder / "log").value_or("");
   const auto text = read_file(folder / "out.split.cl");
+  if (status != 0 || !text) report_failure(status, log);
+  return {*text, log};
+}
+
+Json make_entry(const fs::path &tool, const std::vector<std::string> &arguments, const Unit &unit) {
+  const TemporaryFolder scratch;
+  const fs::path &folder = scratch.path();
+  const auto [text, log] = run_rewriter(tool, arguments, unit, folder);
   const auto metadata = read_file(folder / "out.split.json");
   const Json inputs = Json::parse(read_file(folder / "inputs.json").value_or(""), nullptr, false);
-  if (status != 0 || !text || !metadata || !inputs.is_object()) report_failure(status, log);
+  if (!metadata || !inputs.is_object()) report_failure(0, log);
 
-  Json entry{{"text", *text}, {"metadata", *metadata}, {"log", log}, {"inputs", Json::object()}};
+  Json entry{{"text", text}, {"metadata", *metadata}, {"log", log}, {"inputs", Json::object()}};
   for (const char *list : {"read", "absent"})
     for (const std::string &path : inputs.at(list).get<std::vector<std::string>>())
       if (!path.starts_with(folder.native())) entry["inputs"][path] = fingerprint(path);
   return entry;
+}
+
+/// Each unit is preprocessed by itself, so that its macros stay its own.
+Unit joined(const fs::path &tool, const Engine &engine, std::span<const Unit> units) {
+  Unit all;
+  for (const Unit &unit : units) {
+    std::vector<std::string> language = split(unit.options, ' ');
+    std::erase_if(language, [](const std::string &word) { return !word.starts_with("-cl-"); });
+    if (&unit != units.data() && join(language, " ") != all.options)
+      throw Error(CL_BUILD_PROGRAM_FAILURE, "its parts were compiled with different -cl options");
+    all.options = join(language, " ");
+    std::vector<std::string> arguments = arguments_for(engine, unit);
+    arguments.emplace_back("-E");
+    all.source += run_rewriter(tool, arguments, unit, TemporaryFolder().path()).first + '\n';
+  }
+  return all;
 }
 
 } // namespace
@@ -148,25 +175,15 @@ Rewritten Rewritten::pair(std::string text, std::string_view json) {
   return result;
 }
 
-std::vector<std::string> common_extensions(const Engine &engine) {
-  std::vector<std::string> common = engine.device(0).info().extensions;
-  for (std::size_t i = 1; i < engine.size(); ++i)
-    std::erase_if(common, [&](const std::string &name) {
-      return !std::ranges::binary_search(engine.device(i).info().extensions, name);
-    });
-  return common;
-}
-
-Rewritten rewrite(const Engine &engine, const RewriteRequest &request) {
+Rewritten rewrite(const Engine &engine, std::span<const Unit> units) {
   const fs::path tool = find_rewriter(engine.settings());
-  std::vector<std::string> arguments = device_arguments(engine);
-  if (!request.options.empty()) arguments.push_back("--options=" + request.options);
-
+  const Unit unit = units.size() == 1 ? units[0] : joined(tool, engine, units);
+  const std::vector<std::string> arguments = arguments_for(engine, unit);
   const Cache cache(engine.settings().cache, "rewritten");
-  const std::string key = cache_key(tool, arguments, request);
+  const std::string key = cache_key(tool, arguments, unit);
   if (auto cached = load(cache, key)) return *std::move(cached);
 
-  const Json entry = run_rewriter(tool, std::move(arguments), request);
+  const Json entry = make_entry(tool, arguments, unit);
   std::string bytes;
   Json::to_cbor(entry, bytes);
   cache.store(key, bytes);

@@ -16,7 +16,8 @@ struct Rewritten {
   static Rewritten pair(std::string text, std::string_view json);
 };
 
-struct RewriteRequest {
+/// One source file as the user wrote it.
+struct Unit {
   std::string source;
   std::string options; ///< As for `clBuildProgram`.
   /// The file that `source` came from, if any, for diagnostics and includes.
@@ -28,9 +29,7 @@ struct RewriteRequest {
 /// Rewrites under the macros that all devices of the engine share. Throws `Error`:
 /// `CL_BUILD_PROGRAM_FAILURE` with the diagnostics, `CL_INVALID_BUILD_OPTIONS`, or
 /// `CL_COMPILER_NOT_AVAILABLE` if the rewriter is missing or crashes.
-Rewritten rewrite(const Engine &engine, const RewriteRequest &request);
-
-/// The extensions and OpenCL C features that all devices of the engine have, sorted.
-std::vector<std::string> common_extensions(const Engine &engine);
+/// Several units become one, which fails if their file-scope names clash.
+Rewritten rewrite(const Engine &engine, std::span<const Unit> units);
 
 } // namespace clcl::exec

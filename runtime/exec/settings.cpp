@@ -1,7 +1,5 @@
 #include "exec/settings.hpp"
 
-#include "exec/opencl.hpp"
-
 #include <algorithm>
 #include <fmt/core.h>
 #include <mutex>
@@ -16,6 +14,16 @@ bool parse_switch(std::string_view text) {
   throw std::invalid_argument(fmt::format("'{}' is neither 0 nor 1", text));
 }
 
+cl_device_type parse_type(std::string_view text) {
+  if (text == "cpu") return CL_DEVICE_TYPE_CPU;
+  if (text == "gpu") return CL_DEVICE_TYPE_GPU;
+  if (text == "accelerator") return CL_DEVICE_TYPE_ACCELERATOR;
+  throw std::invalid_argument(fmt::format("'{}' is not cpu, gpu or accelerator", text));
+}
+
+/// For the variables that `clcl run` passes to the ICD, which are read before any settings.
+void read_elsewhere(Settings &, const char *) {}
+
 struct Variable {
   std::string_view name;
   void (*apply)(Settings &, const char *value);
@@ -25,10 +33,16 @@ struct Variable {
 constexpr Variable variables[] = {
     {"CLCL_CACHE_DIR", [](Settings &s, const char *v) { s.cache = std::filesystem::absolute(v); }},
     {"CLCL_DEVICES", [](Settings &s, const char *v) { s.devices = v; }},
+    {"CLCL_DEVICE_TYPE", [](Settings &s, const char *v) { s.device_type = parse_type(v); }},
+    {"CLCL_DRIVERS", read_elsewhere},
     {"CLCL_IN_PLACE", [](Settings &s, const char *v) { s.in_place = parse_switch(v); }},
+    {"CLCL_PROFILE", read_elsewhere},
     {"CLCL_REPORT", [](Settings &s, const char *v) { s.report = std::filesystem::absolute(v); }},
     {"CLCL_REWRITER", [](Settings &s, const char *v) { s.rewriter = v; }},
     {"CLCL_SCHEDULE", [](Settings &s, const char *v) { s.schedule = plan::parse_schedule(v); }},
+    {"CLCL_SUMMARY", [](Settings &s, const char *v) { s.summary = parse_switch(v); }},
+    {"CLCL_TRACE", [](Settings &s, const char *v) { s.trace = std::filesystem::absolute(v); }},
+    {"CLCL_VERIFY", [](Settings &s, const char *v) { s.verify = parse_switch(v); }},
 };
 
 void warn_of_unknown_variables() {

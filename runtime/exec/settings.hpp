@@ -1,6 +1,7 @@
 // The `CLCL_*` environment variables.
 #pragma once
 
+#include "exec/opencl.hpp"
 #include "plan/schedule.hpp"
 
 #include <filesystem>
@@ -15,6 +16,11 @@ struct Settings {
   /// the `auto` schedule.
   std::optional<bool> in_place;
   std::filesystem::path report;
+  std::filesystem::path trace;
+  bool summary = false;
+  bool verify = false;
+  /// What the compound device says it is.
+  std::optional<cl_device_type> device_type;
   /// Empty if the user has no cache folder.
   std::filesystem::path cache;
   std::filesystem::path rewriter;

@@ -35,6 +35,7 @@ public:
   Storage &operator=(const Storage &) = delete;
 
   Engine &engine() const { return *engine_; }
+  const std::shared_ptr<Engine> &shared_engine() const { return engine_; }
   std::uint64_t size() const { return size_; }
   const plan::Directory &directory() const { return directory_; }
   /// Changes whenever the contents do.

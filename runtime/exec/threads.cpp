@@ -14,11 +14,13 @@ struct Worker::State {
   std::condition_variable wake;
   std::condition_variable idle;
   std::deque<std::function<void()>> tasks;
-  std::thread::id thread;
+  static inline thread_local const State *current = nullptr;
+  bool started = false;
   bool busy = false;
   bool stopping = false;
 
   void run() {
+    current = this;
     std::unique_lock lock(mutex);
     for (;;) {
       wake.wait(lock, [&] { return stopping || !tasks.empty(); });
@@ -39,7 +41,7 @@ struct Worker::State {
   bool drain() {
     std::unique_lock lock(mutex);
     const auto done = [&] { return tasks.empty() && !busy; };
-    if (done() || thread == std::this_thread::get_id()) return false;
+    if (done() || current == this) return false;
     idle.wait(lock, done);
     return true;
   }
@@ -152,17 +154,16 @@ Worker::~Worker() {
 void Worker::post(std::function<void()> task) {
   {
     const std::lock_guard lock(state_->mutex);
-    if (state_->thread == std::thread::id()) {
-      std::thread thread([state = state_] { state->run(); });
-      state_->thread = thread.get_id();
-      thread.detach();
-    }
+    if (!state_->started) std::thread([state = state_] { state->run(); }).detach();
+    state_->started = true;
     state_->tasks.push_back(std::move(task));
   }
   state_->wake.notify_one();
 }
 
 void Worker::drain() { state_->drain(); }
+
+bool Worker::is_current() const { return State::current == state_.get(); }
 
 void parallel_for(std::size_t count, unsigned threads,
                   const std::function<void(std::size_t)> &body) {

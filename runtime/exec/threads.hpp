@@ -30,6 +30,8 @@ public:
   void post(std::function<void()> task);
   /// Returns when no task is waiting or running.
   void drain();
+  /// Whether the caller is one of its tasks.
+  bool is_current() const;
 
   struct State;
 

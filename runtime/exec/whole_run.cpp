@@ -54,11 +54,13 @@ Sequence run_whole(const BoundLaunch &launch, Device &device, const plan::Divisi
   const std::vector<plan::Box> boxes = division.boxes(groups);
   const auto entered = [&] {
     for (Storage *storage : storages) storage->used(device, device.issued() + 1);
-    if (may_unlock && touches.empty() && boxes.size() == 1) lock.unlock();
+    if (may_unlock && touches.empty() && boxes.size() == 1 && !launch.has_images()) lock.unlock();
   };
   Sequence last = 0;
   for (const plan::Box &box : boxes)
     last = launch.enqueue(device, buffers, box, watch, std::ref(entered));
+  if (lock)
+    for (Storage *storage : storages) storage->used(device, last);
   for (std::size_t s = 0; s < touches.size(); ++s)
     storages[s]->written(storages[s]->memory(device), touches[s].own);
   return last;

@@ -19,6 +19,7 @@ set_property(TARGET ${programs} PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
 set_property(TARGET ${programs} PROPERTY BUILD_WITH_INSTALL_RPATH ON)
 
 install(TARGETS clcl ${programs} EXPORT clcl INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(TARGETS clcl-icd DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/runtime/include/clcl" TYPE INCLUDE)
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/clcl")

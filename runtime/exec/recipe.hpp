@@ -1,0 +1,30 @@
+// The ways to have a driver build a program.
+#pragma once
+
+#include "exec/rewriter.hpp"
+
+namespace clcl::exec {
+
+/// The outcome of building for one device.
+struct Build {
+  Owned<cl_program> program; ///< Null if the build failed.
+  cl_int status = CL_SUCCESS;
+  std::string log;
+};
+
+/// Builds for one device, on any thread. It holds all that it needs by value.
+using Recipe = std::function<Build(Device &)>;
+
+/// Builds `text` as it is.
+Recipe source_recipe(std::string text, std::string options);
+
+/// Builds rewritten source, on the devices that fit the macros under which it was rewritten.
+Recipe rewritten_recipe(const Rewritten &source, std::string_view options);
+
+/// Compiles a unit as it is, without linking it.
+Build compile(Device &device, const Unit &unit);
+
+/// Compiles units as they are, and links them.
+Recipe link_recipe(std::vector<Unit> units, std::string options);
+
+} // namespace clcl::exec

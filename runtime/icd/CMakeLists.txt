@@ -1,0 +1,22 @@
+add_library(clcl-icd MODULE
+  binary.cpp
+  building.cpp
+  context.cpp
+  device_info.cpp
+  entry.cpp
+  event.cpp
+  image.cpp
+  kernel.cpp
+  mapping.cpp
+  memory.cpp
+  platform.cpp
+  program.cpp
+  queue.cpp
+  queue_entries.cpp
+  sampler.cpp
+  transfers.cpp
+  volume.cpp)
+target_link_libraries(clcl-icd PRIVATE clcl_exec nlohmann_json::nlohmann_json)
+# A loader exports the same symbol, and may unload a driver whose threads are still alive.
+target_link_options(clcl-icd PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
+  "LINKER:-Bsymbolic" "LINKER:-z,nodelete" "LINKER:--no-undefined")

@@ -1,0 +1,23 @@
+// clcl's program binaries. They hold source and metadata, so that a cached program still splits.
+#pragma once
+
+#include "exec/program.hpp"
+
+namespace clcl::icd {
+
+struct Binary {
+  cl_program_binary_type type = CL_PROGRAM_BINARY_TYPE_NONE;
+  /// One for a program that was built, and any number for one that was compiled and linked.
+  std::vector<exec::Unit> units;
+  bool linked = false;
+  std::string link_options;
+  /// For an executable that the rewriter could handle.
+  std::optional<exec::Rewritten> rewritten;
+};
+
+std::string pack(const Binary &binary);
+
+/// Nothing if the bytes are damaged, another driver's, or from a later release.
+std::optional<Binary> unpack(std::string_view bytes);
+
+} // namespace clcl::icd

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "icd/program.hpp"
+
+namespace clcl::icd {
+
+/// Turns the units of `state.binary` into an executable, rewritten if possible and as they are
+/// otherwise. Throws `exec::Error` with the log if the drivers cannot build them either.
+void make_executable(const Context &context, Program::State &state);
+
+} // namespace clcl::icd

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "exec/engine.hpp"
+#include "icd/platform.hpp"
+
+namespace clcl::icd {
+
+/// Functions to call when an object goes, the latest first.
+class DestructorCallbacks {
+public:
+  void add(std::function<void()> callback) {
+    const std::lock_guard lock(mutex_);
+    callbacks_.push_back(std::move(callback));
+  }
+  void run() {
+    for (; !callbacks_.empty(); callbacks_.pop_back()) callbacks_.back()();
+  }
+
+private:
+  std::mutex mutex_;
+  std::vector<std::function<void()>> callbacks_;
+};
+
+class Context : public Counted<Context, _cl_context, CL_INVALID_CONTEXT> {
+public:
+  Context(std::vector<cl_device_id> handles, std::vector<cl_context_properties> given);
+  ~Context() { on_destruction.run(); }
+
+  /// The first device, which stands for all where the specification allows any.
+  Device &device() const { return Device::from(devices[0]); }
+  /// Rejects a device that is not one of these.
+  Device &device(cl_device_id handle) const;
+  /// The engine's device that has to run all commands for `device`; none for the compound one.
+  std::optional<std::size_t> member_for(Device &device) const;
+
+  const std::vector<cl_device_id> devices;
+  const std::vector<cl_context_properties> properties;
+  const std::shared_ptr<exec::Engine> engine;
+  DestructorCallbacks on_destruction;
+
+  /// Guards the state of all events and queues of the context. No object may be destroyed and no
+  /// callback called while it is held.
+  std::mutex mutex;
+  std::condition_variable changed;
+  /// User events that have no status yet. While there are none, every command can run.
+  std::atomic<std::size_t> open_user_events = 0;
+};
+
+} // namespace clcl::icd

@@ -1,0 +1,97 @@
+// Mapping hands out a storage's host copy.
+#include "icd/transfers.hpp"
+
+namespace clcl::icd {
+namespace {
+
+using std::size_t;
+
+void *enqueue_map(Queue &queue, cl_command_type type, Memory &memory, cl_bool blocking,
+                  cl_map_flags flags, const Volume &where, const std::optional<Volume> &padded,
+                  const Events &events) {
+  const bool discards = (flags & CL_MAP_WRITE_INVALIDATE_REGION) != 0;
+  require(discards ? flags == CL_MAP_WRITE_INVALIDATE_REGION
+                   : (flags & ~(CL_MAP_READ | CL_MAP_WRITE)) == 0,
+          CL_INVALID_VALUE);
+  memory.require_host_access((flags & CL_MAP_READ) != 0, (flags & ~CL_MAP_READ) != 0);
+  const bool writes = flags != CL_MAP_READ;
+  std::byte *const own = memory.host_pointer;
+  std::byte *const pointer =
+      padded ? own + padded->offset : exec::host_address(*memory.storage) + where.offset;
+  queue.enqueue({type, "map", read_pace(queue, blocking, where), events},
+                [=, storage = memory.share()](exec::Command &) {
+                  if (!padded)
+                    exec::acquire(*storage, where.region(), !discards, writes);
+                  else if (!discards)
+                    read_volume(*storage, where, own, *padded);
+                });
+  const std::lock_guard lock(memory.mappings_mutex);
+  memory.mappings.push_back({pointer, where, padded, writes});
+  return pointer;
+}
+
+void *map_buffer(cl_command_queue handle, cl_mem buffer, cl_bool blocking, cl_map_flags flags,
+                 size_t offset, size_t size, cl_uint count, const cl_event *list,
+                 cl_event *result) {
+  Queue &queue = Queue::from(handle);
+  Memory &memory = Memory::buffer(buffer, *queue.context);
+  require(size > 0, CL_INVALID_VALUE);
+  return enqueue_map(queue, CL_COMMAND_MAP_BUFFER, memory, blocking, flags,
+                     memory.locate_bytes(offset, size), std::nullopt, {count, list, result});
+}
+
+void *map_image(cl_command_queue handle, cl_mem image, cl_bool blocking, cl_map_flags flags,
+                const size_t *origin, const size_t *region, size_t *row_pitch, size_t *slice_pitch,
+                cl_uint count, const cl_event *list, cl_event *result) {
+  Queue &queue = Queue::from(handle);
+  Memory &memory = Memory::image_in(image, *queue.context);
+  const Volume where = memory.locate_pixels(origin, region);
+  std::optional<Volume> padded;
+  if (memory.padded) {
+    const size_t start[] = {origin[0] * memory.image->pixel(), origin[1], origin[2]};
+    padded = Volume::from(start, where.size, memory.padded->row_pitch, memory.padded->slice_pitch);
+  }
+  size_t slices = 0;
+  dispatch_table().clGetImageInfo(image, CL_IMAGE_SLICE_PITCH, sizeof slices, &slices, nullptr);
+  require(row_pitch != nullptr && (slice_pitch != nullptr || slices == 0), CL_INVALID_VALUE);
+  *row_pitch = padded.value_or(where).row_pitch;
+  if (slice_pitch != nullptr) *slice_pitch = slices;
+  return enqueue_map(queue, CL_COMMAND_MAP_IMAGE, memory, blocking, flags, where, padded,
+                     {count, list, result});
+}
+
+void unmap(cl_command_queue handle, cl_mem object, void *pointer, cl_uint count,
+           const cl_event *list, cl_event *result) {
+  Queue &queue = Queue::from(handle);
+  Memory &memory = Memory::from(object);
+  require(memory.context == queue.context, CL_INVALID_CONTEXT);
+  const auto find = [&] {
+    return std::ranges::find(memory.mappings, pointer, &Memory::Mapping::pointer);
+  };
+  std::unique_lock lock(memory.mappings_mutex);
+  require(find() != memory.mappings.end(), CL_INVALID_VALUE);
+  const Memory::Mapping mapping = *find();
+  lock.unlock();
+
+  queue.enqueue(
+      {CL_COMMAND_UNMAP_MEM_OBJECT, "unmap", Pace::Quick, {count, list, result}},
+      [mapping, own = memory.host_pointer, storage = memory.share()](exec::Command &command) {
+        if (!mapping.writes) return;
+        if (mapping.padded)
+          return write_volume(*storage, mapping.where, own, *mapping.padded, command);
+        // A launch on other bytes may have copied these to a device since they were mapped.
+        exec::acquire(*storage, mapping.where.region(), false, true);
+      });
+  lock.lock();
+  if (find() != memory.mappings.end()) memory.mappings.erase(find());
+}
+
+} // namespace
+
+void install_mapping(cl_icd_dispatch &table) {
+  table.clEnqueueMapBuffer = entry<map_buffer>;
+  table.clEnqueueMapImage = entry<map_image>;
+  table.clEnqueueUnmapMemObject = entry<unmap>;
+}
+
+} // namespace clcl::icd

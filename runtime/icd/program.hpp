@@ -1,0 +1,35 @@
+#pragma once
+
+#include "icd/binary.hpp"
+#include "icd/context.hpp"
+
+namespace clcl::icd {
+
+class Program : public Counted<Program, _cl_program, CL_INVALID_PROGRAM> {
+public:
+  explicit Program(Context &owner) : context(owner.shared_from_this()) {}
+
+  /// What the latest build, compilation or link gave.
+  struct State {
+    cl_build_status status = CL_BUILD_NONE;
+    std::string options;
+    std::string log;
+    Binary binary;
+    std::shared_ptr<exec::Program> executable;
+  };
+  /// A state is replaced and never changed, so queries need not wait for a build.
+  std::shared_ptr<const State> state();
+  /// Replaces the state with what `step` makes of it; a step that throws `exec::Error` fails with
+  /// that log. Returns the status. Rejects the call while kernels or another step use the program.
+  cl_int advance(const char *options, const std::function<void(State &)> &step);
+
+  const std::shared_ptr<Context> context;
+  std::optional<std::string> source;
+  std::atomic<std::size_t> kernels = 0;
+
+private:
+  std::mutex mutex_;
+  std::shared_ptr<const State> state_ = std::make_shared<State>();
+};
+
+} // namespace clcl::icd
