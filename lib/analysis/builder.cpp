@@ -130,7 +130,9 @@ std::optional<ExprId> Builder::simplify_comparison(Op op, ExprId a, ExprId b) {
     const ExprId set = binary(left.op, first, side(y));
     return op == Op::Ne ? set : negation(set);
   }
-  const auto is_code = [&](ExprId id) { return constant_of(id) || node(id).op == Op::Select; };
+  const auto is_code = [&](ExprId id) {
+    return constant_of(id) || is_flag(id) || node(id).op == Op::Select;
+  };
   if (left.op == Op::Select && is_code(y) && is_code(z)) {
     const ExprId yes = binary(op, y, b);
     return select(x, yes, binary(op, z, b));
