@@ -35,6 +35,7 @@ void Recording::add(const Recording &other) {
     for (std::size_t i = 0; i < position.size(); ++i) ours.groups[position[i]] += theirs.groups[i];
     ours.rungs |= theirs.rungs;
     if (!theirs.reason.empty()) ours.reason = theirs.reason;
+    if (!theirs.choice.empty()) ours.choice = theirs.choice;
     ours.bytes_moved += theirs.bytes_moved;
     ours.timed_launches += theirs.timed_launches;
     ours.timed += theirs.timed;

@@ -24,6 +24,7 @@ struct KernelRecord {
   std::vector<std::uint64_t> groups; ///< By device.
   std::bitset<plan::rung_names.size()> rungs;
   std::string reason; ///< Why the latest launch that stayed on one device did so.
+  std::string choice; ///< What the `auto` schedule last chose and why, as a sentence.
   std::uint64_t bytes_moved = 0;
   /// The launches that were timed, and their total. Most whole launches are not, to keep them
   /// cheap.

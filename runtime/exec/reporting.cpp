@@ -22,6 +22,7 @@ std::string report_json(const Recording &recording) {
                                  {"groups", kernel.groups},
                                  {"merges", kernel.merges()},
                                  {"reason", kernel.reason.empty() ? Json() : Json(kernel.reason)},
+                                 {"choice", kernel.choice.empty() ? Json() : Json(kernel.choice)},
                                  {"bytes_moved", kernel.bytes_moved},
                                  {"verified_launches", kernel.verified_launches},
                                  {"mismatches", kernel.mismatches}});
