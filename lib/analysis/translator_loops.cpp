@@ -120,17 +120,20 @@ std::optional<ExprId> Translator::induction(const llvm::PHINode &phi, unsigned l
   }
   unsigned fuel = induction_fuel;
   const std::optional<ExprId> step = step_from(phi, updates[0], fuel);
+  const auto counter = [&] { return builder_.leaf(Op::Counter, 64, loop_indices_.lookup(&loop)); };
+  if (!step) {
+    if (lane == base_lane || !llvm::all_equal(updates)) return std::nullopt;
+    const ExprId count = counter();
+    return geometric(phi, updates[0], value(initial), count, builder_);
+  }
+  const ExprId stride = *step;
   for (const llvm::Value *update : llvm::drop_begin(updates))
-    if (step && step_from(phi, update, fuel) != *step) return std::nullopt;
-  if (lane == base_lane) return step ? std::optional(base(initial)) : std::nullopt;
+    if (step_from(phi, update, fuel) != stride) return std::nullopt;
+  if (lane == base_lane) return base(initial);
 
-  const ExprId count = builder_.leaf(Op::Counter, 64, loop_indices_.lookup(&loop));
-  if (!step)
-    return llvm::all_equal(updates) ? geometric(phi, updates[0], value(initial), count, builder_)
-                                    : std::nullopt;
-  const ExprId rounds = builder_.resize(count, builder_.bits(*step), false);
+  const ExprId rounds = builder_.resize(counter(), builder_.bits(stride), false);
   const ExprId start = value(initial);
-  return builder_.binary(Op::Add, start, builder_.binary(Op::Mul, rounds, *step));
+  return builder_.binary(Op::Add, start, builder_.binary(Op::Mul, rounds, stride));
 }
 
 bool Translator::changes_by_counter_alone(ExprId condition, const llvm::Loop &loop) const {

@@ -10,8 +10,8 @@ typedef struct { char tag; double value; } Pair;
 // CHECK-SAME: c = (__global void *)((__global char *)c - clcl_origin_c);
 // CHECK-SAME: d = (__global void *)((__global char *)d - clcl_origin_d);
 // JSON: "name": "kinds"
-// JSON: {"name":"a","type":"uint*","kind":"global","size":0,"qualifiers":7}
-// JSON-NEXT: {"name":"b","type":"float4*","kind":"constant","size":0,"qualifiers":1}
+// JSON: {"name":"a","type":"uint*","kind":"global","size":0,"qualifiers":7,"scalar":"uint"}
+// JSON-NEXT: {"name":"b","type":"float4*","kind":"constant","size":0,"qualifiers":1,"scalar":"float"}
 // JSON-NEXT: {"name":"l","type":"int*","kind":"local"
 // JSON-NEXT: {"name":"c","type":"void*","kind":"global"
 // JSON-NEXT: {"name":"v","type":"int3","kind":"value","size":16
