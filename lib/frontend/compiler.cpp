@@ -6,7 +6,6 @@
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/TextDiagnosticBuffer.h>
 #include <clang/Lex/HeaderSearchOptions.h>
-#include <fmt/core.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/Process.h>
 #include <llvm/Support/VirtualFileSystem.h>
@@ -25,7 +24,7 @@ std::vector<std::string> front_end_flags(const Options &options) {
                   "-disable-lifetime-markers "
                   // Drivers that are built on an older Clang accept all this.
                   "-fgnu-keywords -Wno-error=int-conversion -Wno-error=implicit-int");
-  flags.push_back(fmt::format("-cl-std=CL{}.{}", version / 100, version / 10 % 10));
+  flags.push_back(language_option(options));
   // This feature changes what an unqualified pointer means, so it has to follow the device.
   if (version == 300 && !options.extensions.empty() &&
       !defined_device_macros(options).contains("__opencl_c_generic_address_space"))

@@ -59,8 +59,6 @@ void set_language(const std::string &version, Options &options) {
   if (found == versions.end())
     reject_option("-cl-std=" + version, "expected CL1.0, CL1.1, CL1.2, CL2.0 or CL3.0");
   options.language_version = found->second;
-  std::erase_if(options.driver_options, [](auto &old) { return old.starts_with("-cl-std="); });
-  forward("-cl-std=" + name, options);
 }
 
 void switch_extensions(std::string_view list, Options &options) {
@@ -76,6 +74,11 @@ void switch_extensions(std::string_view list, Options &options) {
 }
 
 } // namespace
+
+std::string language_option(const Options &options) {
+  const unsigned version = options.language_version;
+  return fmt::format("-cl-std=CL{}.{}", version / 100, version / 10 % 10);
+}
 
 void reject_option(std::string_view option, std::string_view why) {
   throw UsageError(fmt::format("invalid option '{}': {}", option, why));

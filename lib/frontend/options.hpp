@@ -21,7 +21,7 @@ struct Options {
   unsigned language_version = 120;
   /// Given to Clang's front end as they are, in order: `-D`, `-U`, `-I`, `-W`, ...
   std::vector<std::string> clang_flags;
-  /// What a driver still needs once the source is preprocessed.
+  /// What a driver still needs once the source is preprocessed, apart from `language_option`.
   std::vector<std::string> driver_options;
   /// In the order given.
   std::vector<ExtensionSwitch> extensions;
@@ -30,6 +30,9 @@ struct Options {
   /// The file to read for each included name, ahead of the include path.
   std::map<std::string, std::string> headers;
 };
+
+/// The `-cl-std=` that selects `options.language_version`.
+std::string language_option(const Options &options);
 
 /// Splits an option string at white space. Quotes group, and a backslash protects a quote, a space
 /// or a backslash. The character constant in `-DC='x'` keeps its quotes. Throws `UsageError`.

@@ -187,6 +187,8 @@ SplitProgram split(const frontend::Preprocessed &source, const frontend::Options
   });
   result.metadata.source_digest = metadata::digest(result.source);
   result.metadata.build_options = options.driver_options;
+  // Drivers differ in their default, and the version changes what unqualified pointers mean.
+  result.metadata.build_options.push_back(frontend::language_option(options));
   result.metadata.device_macros = source.device_macros;
   return result;
 }

@@ -12,6 +12,28 @@ std::string first_error(const std::string &log) {
   return found != lines.end() ? *found : lines.empty() ? "no reason was given" : lines[0];
 }
 
+/// Without `-cl-std` the language is OpenCL C 1.2, but PoCL compiles for its newest version, and
+/// programs that were developed on it rely on that.
+exec::Rewritten rewrite_leniently(const exec::Engine &engine, std::vector<exec::Unit> units) {
+  try {
+    return exec::rewrite(engine, units);
+  } catch (const exec::Error &error) {
+    const auto names_version = [](const exec::Unit &unit) {
+      return unit.options.find("-cl-std=") != std::string::npos;
+    };
+    if (error.code() != CL_BUILD_PROGRAM_FAILURE || std::ranges::any_of(units, names_version))
+      throw;
+    for (std::size_t i = 0; i < engine.size(); ++i)
+      if (engine.device(i).info().version < 300) throw;
+    for (exec::Unit &unit : units) unit.options += " -cl-std=CL3.0";
+    try {
+      return exec::rewrite(engine, units);
+    } catch (const exec::Error &) {
+      throw error;
+    }
+  }
+}
+
 } // namespace
 
 void make_executable(const Context &context, Program::State &state) {
@@ -20,7 +42,7 @@ void make_executable(const Context &context, Program::State &state) {
   std::optional<exec::Error> diagnosis;
   if (context.device().compound()) {
     try {
-      if (!binary.rewritten) binary.rewritten = exec::rewrite(*context.engine, binary.units);
+      if (!binary.rewritten) binary.rewritten = rewrite_leniently(*context.engine, binary.units);
       state.executable = exec::Program::build(context.engine, *binary.rewritten);
     } catch (const exec::Error &error) {
       reason = (binary.rewritten ? "the driver refused the rewritten program: "
