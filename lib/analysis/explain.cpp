@@ -37,6 +37,13 @@ std::optional<std::uint64_t> element_size(std::string_view type) {
 std::vector<bool> bounded_nodes(const Kernel &kernel) {
   std::vector<bool> bounded(kernel.expressions.size());
   const auto is_bounded = [&](ExprId id) -> bool { return bounded[id]; };
+  const auto holds = [&](const metadata::Expr &expr) {
+    if (expr.op == Op::Counter)
+      return std::ranges::any_of(kernel.loops[expr.value].conditions, is_bounded);
+    if (expr.op == Op::UMin) return std::ranges::any_of(expr.used_operands(), is_bounded);
+    return std::ranges::all_of(expr.used_operands().subspan(expr.op == Op::Select ? 1 : 0),
+                               is_bounded);
+  };
   for (ExprId id = 0; id < bounded.size(); ++id)
     bounded[id] = kernel.expressions[id].op != Op::Unknown;
   // A loop's conditions come after its counter, so what they show takes another pass to spread.
@@ -44,12 +51,7 @@ std::vector<bool> bounded_nodes(const Kernel &kernel) {
     changed = false;
     for (ExprId id = 0; id < bounded.size(); ++id) {
       const metadata::Expr &expr = kernel.expressions[id];
-      const bool holds =
-          expr.op == Op::Counter
-              ? std::ranges::any_of(kernel.loops[expr.value].conditions, is_bounded)
-              : std::ranges::all_of(expr.used_operands().subspan(expr.op == Op::Select ? 1 : 0),
-                                    is_bounded);
-      if (holds || !bounded[id]) continue;
+      if (holds(expr) || !bounded[id]) continue;
       bounded[id] = false;
       changed = true;
     }

@@ -74,6 +74,8 @@ private:
   bool is_invariant(const llvm::Value *source, const llvm::Loop &loop, unsigned &fuel);
   std::optional<ExprId> step_from(const llvm::PHINode &phi, const llvm::Value *next,
                                   unsigned &fuel);
+  using Steps = llvm::SmallVector<ExprId, 2>;
+  bool add_steps(const llvm::PHINode &phi, const llvm::Value *next, Steps &steps, unsigned &fuel);
   std::optional<ExprId> induction(const llvm::PHINode &phi, unsigned lane);
   bool changes_by_counter_alone(ExprId condition, const llvm::Loop &loop) const;
   void describe(const llvm::Loop &loop);

@@ -9,6 +9,8 @@ namespace {
 
 /// The instructions that one search for an induction may look at.
 constexpr unsigned induction_fuel = 200;
+/// Each different step of a variable is one more term in every index that uses it.
+constexpr std::size_t most_steps = 2;
 
 /// The value after `count` rounds of a loop that shifts it, or scales it by a power of two.
 std::optional<ExprId> geometric(const llvm::PHINode &phi, const llvm::Value *next, ExprId start,
@@ -107,6 +109,24 @@ std::optional<ExprId> Translator::step_from(const llvm::PHINode &phi, const llvm
   return std::nullopt;
 }
 
+/// Adds every value that `next - phi` may have. False if there are many, or one is not invariant.
+bool Translator::add_steps(const llvm::PHINode &phi, const llvm::Value *next, Steps &steps,
+                           unsigned &fuel) {
+  if (const std::optional<ExprId> step = step_from(phi, next, fuel)) {
+    if (!llvm::is_contained(steps, *step)) steps.push_back(*step);
+    return steps.size() <= most_steps;
+  }
+  const auto *choice = llvm::dyn_cast<llvm::Instruction>(next);
+  if (!llvm::isa_and_nonnull<llvm::PHINode, llvm::SelectInst>(choice) || fuel == 0 ||
+      loop_info_.getLoopFor(choice->getParent()) != loop_info_.getLoopFor(phi.getParent()))
+    return false;
+  --fuel;
+  const bool selects = llvm::isa<llvm::SelectInst>(choice);
+  if (!selects && choice->getParent() == phi.getParent()) return false;
+  return llvm::all_of(llvm::drop_begin(choice->operand_values(), selects ? 1 : 0),
+                      [&](const llvm::Value *arm) { return add_steps(phi, arm, steps, fuel); });
+}
+
 std::optional<ExprId> Translator::induction(const llvm::PHINode &phi, unsigned lane) {
   if (phi.getType()->isVectorTy()) return std::nullopt;
   const llvm::Loop &loop = *loop_info_.getLoopFor(phi.getParent());
@@ -118,22 +138,30 @@ std::optional<ExprId> Translator::induction(const llvm::PHINode &phi, unsigned l
     else if (std::exchange(initial, incoming) != nullptr)
       return std::nullopt;
   }
-  unsigned fuel = induction_fuel;
-  const std::optional<ExprId> step = step_from(phi, updates[0], fuel);
   const auto counter = [&] { return builder_.leaf(Op::Counter, 64, loop_indices_.lookup(&loop)); };
-  if (!step) {
+  unsigned fuel = induction_fuel;
+  Steps steps;
+  if (!llvm::all_of(updates, [&](auto *next) { return add_steps(phi, next, steps, fuel); })) {
     if (lane == base_lane || !llvm::all_equal(updates)) return std::nullopt;
     const ExprId count = counter();
     return geometric(phi, updates[0], value(initial), count, builder_);
   }
-  const ExprId stride = *step;
-  for (const llvm::Value *update : llvm::drop_begin(updates))
-    if (step_from(phi, update, fuel) != stride) return std::nullopt;
   if (lane == base_lane) return base(initial);
 
-  const ExprId rounds = builder_.resize(counter(), builder_.bits(stride), false);
-  const ExprId start = value(initial);
-  return builder_.binary(Op::Add, start, builder_.binary(Op::Mul, rounds, stride));
+  // Where the rounds differ, each step was taken in some of them.
+  const ExprId count = counter();
+  ExprId result = value(initial);
+  for (const ExprId step : steps) {
+    ExprId times = count;
+    if (steps.size() > 1) {
+      const ExprId some = builder_.unknown(64);
+      homes_[some] = phi.getParent();
+      times = builder_.binary(Op::UMin, some, count);
+    }
+    times = builder_.resize(times, builder_.bits(step), false);
+    result = builder_.binary(Op::Add, result, builder_.binary(Op::Mul, times, step));
+  }
+  return result;
 }
 
 bool Translator::changes_by_counter_alone(ExprId condition, const llvm::Loop &loop) const {

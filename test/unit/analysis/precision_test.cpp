@@ -124,6 +124,17 @@ TEST(Precision, Loops) {
       ints(64, 128), {}));
 }
 
+TEST(Precision, VariablesThatMoveInSomeRounds) {
+  const std::string loop = "for (int i = 0; i < n; i++) ";
+  EXPECT_TRUE(
+      writes(line("int at = x * n;" + loop + "if (q[i]) p[at++] = 1;", 4), ints(128, 256), {}));
+  EXPECT_TRUE(writes(line("p += x;" + loop + "if (q[i]) { *p = 1; p += m; }", 3, 200),
+                     rows(32, 32, 200, 3), {}));
+  EXPECT_TRUE(
+      writes(line("int at = x * n;" + loop + "{ p[at] = 1; if (q[i]) at++; else at--; }", 2),
+             ints(63, 128), {}));
+}
+
 TEST(Precision, DivisionAndRemainder) {
   EXPECT_TRUE(writes(line("p[x / n * n + x % n] = 1;", 10), ints(32, 64)));
   EXPECT_EQ(line("p[x % n * m + x / n] = 1;", 8, 100).may_write, rows(4, 4, 100, 8));

@@ -278,6 +278,18 @@ private:
             }};
   }
 
+  /// Moves `variable` by one of two steps, of which the second is often none.
+  Statement uneven_step(Variable variable) {
+    const auto step = [&](const Term &amount) {
+      return assign(variable, operation("+", wide_type(), term_of(variable), amount));
+    };
+    const Term test = condition(1);
+    const Statement yes = step(uniform());
+    const Statement no = step(below(2) == 0 ? literal(0) : uniform());
+    return {fmt::format("if ({}) {} else {}", test.text, yes.text, no.text),
+            [=](WorkItem &item) { return (test.value(item) != 0 ? yes : no).run(item); }};
+  }
+
   /// The counter stays in scope afterwards.
   Statement loop(unsigned depth) {
     const Term limit = below(4) == 0 ? term(1) : uniform();
@@ -293,7 +305,14 @@ private:
     const std::string_view order =
         rises ? one_of({"<", "<", "<=", "!="}) : one_of({">", ">=", "!="});
     const Term test = wild() ? condition(1) : operation(order, common, term_of(counter), limit);
-    const Statement inner = block(depth - 1, true);
+    const bool follows = scope_.size() > 1 && below(4) == 0;
+    if (follows) indices_.push_back(term_of(scope_[scope_.size() - 2]));
+    Statement inner = block(depth - 1, true);
+    if (follows) {
+      indices_.pop_back();
+      inner = sequence(inner, uneven_step(scope_[scope_.size() - 2]));
+      inner.text = "{\n" + inner.text + "}\n";
+    }
     const bool tests_first = !wild();
     const std::string update = step.text.substr(0, step.text.rfind(';'));
     return sequence(
