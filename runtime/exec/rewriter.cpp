@@ -106,8 +106,9 @@ std::pair<std::string, std::string> run_rewriter(const fs::path &tool,
   const fs::path input = unit.path.empty()         ? "-"
                          : unit.path.is_absolute() ? unit.path
                                                    : "." / unit.path;
-  arguments.insert(arguments.begin(), {tool, input, "-o", folder / "out.split.cl", "--inputs",
-                                       folder / "inputs.json"});
+  arguments.insert(arguments.begin(),
+                   {tool, input, "--stdin-name", "<source>", "-o", folder / "out.split.cl",
+                    "--inputs", folder / "inputs.json"});
   for (const auto &[name, contents] : unit.headers) {
     const fs::path path = folder / fmt::format("header-{}", arguments.size());
     write_file(path, contents);

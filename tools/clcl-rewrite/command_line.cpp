@@ -35,6 +35,7 @@ Output:
   -MD, -MF FILE           write a depfile, by default the output with the ending .d
   -MT TARGET, -MP         name the depfile's target; add an empty rule for each header
   --inputs FILE           list, as JSON, the files read and those looked for in vain
+  --stdin-name NAME       what messages call standard input
 
 Build options:
   -D NAME[=VALUE], -U NAME, -I DIR, -w, -W..., -cl-std=CLx.y, -cl-*

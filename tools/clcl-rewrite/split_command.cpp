@@ -17,6 +17,7 @@ using frontend::UsageError;
 struct Request {
   frontend::Options options;
   std::optional<std::string> input;
+  std::optional<std::string> stdin_name;
   std::optional<std::string> output;
   std::optional<std::string> inputs_file;
   std::optional<std::string> depfile;
@@ -82,6 +83,7 @@ Request read_request(std::span<const std::string> words) {
       continue;
     }
     const bool taken = take_path(words, "-o", request.output) ||
+                       take_path(words, "--stdin-name", request.stdin_name) ||
                        take_path(words, "--inputs", request.inputs_file) ||
                        take_path(words, "-MF", request.depfile) ||
                        take_path(words, "-MT", request.depfile_target) ||
@@ -112,8 +114,9 @@ Request read_request(std::span<const std::string> words) {
 
 void run_split(std::span<const std::string> words) {
   const Request request = read_request(words);
-  const frontend::Preprocessed source =
-      frontend::preprocess(frontend::read_source(*request.input), request.options);
+  frontend::Source input = frontend::read_source(*request.input);
+  if (request.input == "-" && request.stdin_name) input.name = *request.stdin_name;
+  const frontend::Preprocessed source = frontend::preprocess(input, request.options);
 
   std::vector<Output> outputs;
   std::string explanation;
