@@ -31,3 +31,4 @@ target_include_directories(clcl_exec SYSTEM PUBLIC "${OPENCL_INCLUDE_DIR}")
 target_link_libraries(clcl_exec
   PUBLIC clcl_plan Threads::Threads
   PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+add_subdirectory(output)

@@ -16,6 +16,18 @@ struct Interval {
   Time duration() const { return end - start; }
 };
 
+/// A device, as far as outputs name it.
+struct DeviceRecord {
+  DeviceRecord() = default;
+  DeviceRecord(const DeviceInfo &info)
+      : id(info.id), name(info.name), platform_name(info.platform_name) {}
+
+  cl_device_id id = nullptr; ///< Null if the record comes from a file.
+  std::string name;
+  std::string platform_name;
+  std::optional<std::size_t> number; ///< As in `clcl devices`, which lists no sub-devices.
+};
+
 /// The launches of all kernels of one name.
 struct KernelRecord {
   std::string name;
@@ -35,7 +47,22 @@ struct KernelRecord {
   std::uint64_t mismatches = 0;
 
   std::vector<std::string> merges() const;
+  /// The time of all launches, if those that were not timed took as long as the others.
+  Time estimated_time() const;
 };
+
+/// The plain counts of a kernel, with their names in the report.
+inline constexpr std::pair<const char *, std::uint64_t KernelRecord::*> kernel_counters[] = {
+    {"launches", &KernelRecord::launches},
+    {"split_launches", &KernelRecord::split_launches},
+    {"bytes_moved", &KernelRecord::bytes_moved},
+    {"timed_launches", &KernelRecord::timed_launches},
+    {"verified_launches", &KernelRecord::verified_launches},
+    {"mismatches", &KernelRecord::mismatches},
+};
+
+/// Tells apart the processes that share a trace, and orders them.
+using ProcessKey = std::int64_t;
 
 /// A stretch of work on a device or on the host.
 struct Activity {
@@ -45,6 +72,7 @@ struct Activity {
   std::optional<std::size_t> device; ///< Absent for the host.
   Interval interval;
   std::uint64_t amount = 0; ///< Work-groups for a kernel, and bytes otherwise.
+  ProcessKey process = 0;
 };
 
 /// One command of a program's queue.
@@ -56,19 +84,35 @@ struct CommandRecord {
   Interval run = {};
   /// When its callbacks ran or, if it had none, when it was seen to be complete; 0 if never.
   Interval callback = {};
+  ProcessKey process = 0;
 };
 
 struct Recording {
-  std::vector<DeviceInfo> devices;
+  /// The most activities and commands together, which bounds the memory and the size of a trace.
+  static constexpr std::size_t event_limit = 400'000;
+
+  std::vector<DeviceRecord> devices;
+  bool profiled = false; ///< The program ran on its own devices, so nothing was to be split.
   std::uint64_t bytes_moved = 0;
   std::deque<KernelRecord> kernels;
   // Only while tracing.
   std::vector<Activity> activities;
   std::vector<CommandRecord> commands;
+  std::uint64_t dropped_events = 0;
 
   KernelRecord &kernel(const std::string &name);
   /// Adds what another engine did, matching devices by identity and kernels by name.
   void add(const Recording &other);
+  /// The same without activities and commands.
+  void add_totals(const Recording &other);
+  /// Takes away the totals of an earlier state of this recording.
+  void subtract_totals(const Recording &earlier);
+
+  std::size_t events() const { return activities.size() + commands.size(); }
+  /// Whether there is room for one more event. If not, it counts as dropped.
+  bool admit_event();
+  /// What outputs call a device: its number in `clcl devices` if all have one, else its position.
+  std::size_t device_number(std::size_t position) const;
 };
 
 /// A recording that all threads may add to.

@@ -1,4 +1,4 @@
-// Writes the report of a process, which covers all its engines.
+// Writes the report, the trace and the summary of a process, which cover all its engines.
 #pragma once
 
 #include "exec/recorder.hpp"
@@ -6,14 +6,15 @@
 
 namespace clcl::exec {
 
-/// The report as JSON.
-std::string report_json(const Recording &recording);
-
-/// Writes the output files of a process that launches nothing. Throws if one cannot be written.
+/// Starts the output files afresh, for the processes of one `clcl run` to add to. Throws, before
+/// it changes any, if one cannot be written.
 void prepare_outputs(const Settings &settings);
 
-/// While it lives, a recorder is part of what `settings` ask to be written. That is written when
-/// the last subscription ends, and when the process exits.
+class Publisher;
+
+/// While it lives, a recorder is part of what `settings` ask to be written. Files are written when
+/// the last subscription ends, except for a large trace that has grown little, and when the process
+/// exits. The summary and pipes are written once, after the program's static destructors.
 class Subscription {
 public:
   /// `settle` waits for the devices, so that their last times are in the recorder.
@@ -25,8 +26,8 @@ public:
 private:
   friend class Publisher;
   Recorder &recorder_;
-  const Settings &settings_;
   std::function<void()> settle_;
+  std::vector<Publisher *> publishers_;
 };
 
 } // namespace clcl::exec

@@ -89,6 +89,7 @@ Timeline::Timeline(exec::Recorder &recorder, std::string name, std::size_t queue
     : recorder_(recorder), own_{std::move(name), queue, exec::now()} {
   if (!recorder.tracing()) return;
   recorder.with([&](exec::Recording &all) {
+    if (!all.admit_event()) return;
     traced_ = all.commands.size();
     all.commands.push_back(own_);
   });
