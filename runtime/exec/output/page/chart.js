@@ -5,6 +5,7 @@ const GROUP_HEIGHT = 26;
 const LANE_HEIGHT = 22;
 const MARGIN = 12;
 const SHORTEST_VIEW = 100;
+const WAITS = STAGES.filter((stage) => stage !== "run");
 
 // The position of the first item from `low` on that passes `test`, which all later ones do too.
 function firstThat(items, test, low = 0) {
@@ -136,40 +137,65 @@ class Chart {
     }
   }
 
-  drawLane(pen, { bars, top }, from) {
-    for (let i = firstThat(bars, (bar) => bar.end >= from); i < bars.length;) {
-      let bar = bars[i];
-      if (this.x(bar.start) > this.width) break;
-      // One bar stands for all that end in the same pixel, and a selected one if there is any.
-      const edge = Math.floor(this.x(bar.start)) + 1;
+  // The bars of a lane that are in view. One stands for all that end in the same pixel, and that is
+  // a selected one if there is any.
+  visible(bars, from) {
+    const shown = [];
+    let i = firstThat(bars, (bar) => bar.end >= from);
+    while (i < bars.length && this.x(bars[i].start) <= this.width) {
+      const edge = Math.floor(this.x(bars[i].start)) + 1;
+      let chosen = bars[i];
       const next = firstThat(bars, (other) => this.x(other.end) > edge, i + 1);
       if (this.selectedName !== null)
-        bar = bars.slice(i, next).find((other) => other.name === this.selectedName) ?? bar;
-      pen.globalAlpha = this.selectedName === null || bar.name === this.selectedName ? 1 : 0.2;
-      this.drawBar(pen, bar, top);
+        chosen = bars.slice(i, next).find((other) => other.name === this.selectedName) ?? chosen;
+      shown.push(chosen);
       i = next;
     }
-    pen.globalAlpha = 1;
+    return shown;
   }
 
-  // Waiting is a thin line and work a full bar.
-  drawBar(pen, bar, top) {
-    const stretch = (color, start, end, inset) => {
+  drawLane(pen, { bars, top }, from) {
+    const shown = this.visible(bars, from);
+    const faded = (bar) => this.selectedName !== null && bar.name !== this.selectedName;
+    pen.globalAlpha = 0.2;
+    this.drawBars(pen, shown.filter(faded), top);
+    pen.globalAlpha = 1;
+    this.drawBars(pen, shown.filter((bar) => !faded(bar)), top);
+  }
+
+  // Waiting is a thin line and work a full bar. Stretches of one colour that touch are joined,
+  // since calls to the canvas take most of the time.
+  drawBars(pen, bars, top) {
+    const stretches = new Map([...WAITS, ...KINDS, "run"].map((color) => [color, []]));
+    const add = (color, start, end) => {
       const left = Math.floor(this.x(start));
       const width = Math.floor(this.x(end)) - left;
-      pen.fillStyle = this.colors[color];
-      pen.fillRect(left, top + inset, width > 4 ? width - 1 : Math.max(width, 1), LANE_HEIGHT - 2 * inset);
-      return [left, width];
+      const right = left + (width > 4 ? width - 1 : Math.max(width, 1));
+      const last = stretches.get(color).at(-1);
+      if (last && last.right >= left) last.right = Math.max(last.right, right);
+      else stretches.get(color).push({ left, right });
+      return width;
     };
-    let { start, end } = bar;
-    if (bar.times && !bar.brief) {
-      for (const i of [0, 1, 3])
-        if (i < bar.times.length) stretch(STAGES[i], bar.times[i], bar.times[i + 1] ?? bar.end, 8);
-      if (bar.times.length < 4) return;
-      [, , start, end] = bar.times;
+    const named = [];
+    for (const bar of bars) {
+      let { start, end, times } = bar;
+      if (times && !bar.brief) {
+        STAGES.forEach((stage, i) => {
+          if (stage !== "run" && i < times.length) add(stage, times[i], times[i + 1] ?? bar.end);
+        });
+        if (times.length < 4) continue;
+        [start, end] = [times[2], times[3]];
+      }
+      const width = add(bar.kind, start, end);
+      if (width >= 30) named.push([bar.name, Math.max(this.x(start), 0) + 4, top, width - 8]);
     }
-    const [left, width] = stretch(bar.kind, start, end, 3);
-    if (width >= 30) this.drawName(pen, bar.name, Math.max(left, 0) + 4, top, width - 8);
+    for (const [color, list] of stretches) {
+      const inset = WAITS.includes(color) ? 8 : 3;
+      pen.fillStyle = this.colors[color];
+      for (const { left, right } of list)
+        pen.fillRect(left, top + inset, right - left, LANE_HEIGHT - 2 * inset);
+    }
+    for (const label of named) this.drawName(pen, ...label);
   }
 
   drawName(pen, name, left, top, room) {
