@@ -117,14 +117,14 @@ void copy(Storage &source, const Stripes &from, Storage &target, const Stripes &
   const auto usable = [&](MemoryId memory) {
     return memory == MemoryId::Host ||
            (target.memory(engine.device(plan::device_of(memory))) == memory &&
-            (&source != &target || from.end() <= to.offset || to.end() <= from.offset));
+            (&source != &target || from.count == 1));
   };
   const auto copy_part = [&](MemoryId memory, const Stripes &part) {
     Stripes moved = part == from ? to : part;
     moved.offset = part.offset - from.offset + to.offset;
     copy_within(memory, source, part, target, moved, command);
   };
-  for_each_source(source, from, from.pitch == to.pitch,
+  for_each_source(source, from, from.pitch == to.pitch && &source != &target,
                   home != nullptr ? plan::memory_of(home->index()) : MemoryId::Host, usable,
                   copy_part);
 }
