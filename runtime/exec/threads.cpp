@@ -53,9 +53,7 @@ class Exit {
 public:
   static Exit &instance() {
     static Exit &exit = *new Exit;
-    // The main thread's thread-local destructors run before any static one, and so before a
-    // driver that is still compiling loses its globals. `atexit` covers the other threads.
-    if (gettid() == getpid()) thread_local const Trigger trigger;
+    thread_local const Trigger trigger;
     return exit;
   }
 
@@ -73,13 +71,20 @@ public:
   static inline std::atomic<bool> begun = false;
 
 private:
+  /// `exit` runs its thread's thread-local destructors, and then the latest handler first. One that
+  /// is registered here thus runs before a driver that is still compiling loses its globals. If
+  /// only the thread is ending, it does no harm.
   struct Trigger {
-    ~Trigger() { self->run(); }
+    ~Trigger() { run_at_exit(); }
   };
+
+  static void run_at_exit() {
+    std::atexit([] { self->run(); });
+  }
 
   Exit() {
     self = this;
-    std::atexit([] { self->run(); });
+    run_at_exit();
   }
 
   template <class T> T snapshot(const T &list) {
@@ -152,6 +157,7 @@ Worker::~Worker() {
 }
 
 void Worker::post(std::function<void()> task) {
+  Exit::instance();
   {
     const std::lock_guard lock(state_->mutex);
     if (!state_->started) std::thread([state = state_] { state->run(); }).detach();
