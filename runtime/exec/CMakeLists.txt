@@ -8,6 +8,7 @@ add_library(clcl_exec STATIC
   host_memory.cpp
   image.cpp
   introspection.cpp
+  joining.cpp
   kernel.cpp
   launch.cpp
   layout.cpp

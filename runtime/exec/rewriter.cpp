@@ -1,6 +1,7 @@
 #include "exec/rewriter.hpp"
 
 #include "exec/cache.hpp"
+#include "exec/joining.hpp"
 #include "exec/process.hpp"
 #include "exec/text.hpp"
 #include "metadata/digest.hpp"
@@ -147,6 +148,7 @@ Json make_entry(const fs::path &tool, const std::vector<std::string> &arguments,
 /// Each unit is preprocessed by itself, so that its macros stay its own.
 Unit joined(const fs::path &tool, const Engine &engine, std::span<const Unit> units) {
   Unit all;
+  std::vector<std::string> sources;
   for (const Unit &unit : units) {
     std::vector<std::string> language = split(unit.options, ' ');
     std::erase_if(language, [](const std::string &word) { return !word.starts_with("-cl-"); });
@@ -155,8 +157,9 @@ Unit joined(const fs::path &tool, const Engine &engine, std::span<const Unit> un
     all.options = join(language, " ");
     std::vector<std::string> arguments = arguments_for(engine, unit);
     arguments.emplace_back("-E");
-    all.source += run_rewriter(tool, arguments, unit, TemporaryFolder().path()).first + '\n';
+    sources.push_back(run_rewriter(tool, arguments, unit, TemporaryFolder().path()).first);
   }
+  all.source = join_sources(sources);
   return all;
 }
 
