@@ -92,8 +92,8 @@ Build compile(Device &device, const Unit &unit) {
   return outcome(device, std::move(program), status);
 }
 
-Recipe link_recipe(std::vector<Unit> units, std::string options) {
-  return [units = std::move(units), options = std::move(options)](Device &device) {
+Recipe link_recipe(std::vector<Unit> units) {
+  return [units = std::move(units)](Device &device) {
     std::vector<Build> objects;
     std::vector<cl_program> inputs;
     for (const Unit &unit : units) {
@@ -103,8 +103,8 @@ Recipe link_recipe(std::vector<Unit> units, std::string options) {
     }
     cl_int status = CL_SUCCESS;
     Owned<cl_program> program(device.cl().clLinkProgram(device.context(), 1, &device.info().id,
-                                                        options.c_str(), inputs.size(),
-                                                        inputs.data(), nullptr, nullptr, &status));
+                                                        nullptr, inputs.size(), inputs.data(),
+                                                        nullptr, nullptr, &status));
     return outcome(device, std::move(program), status);
   };
 }

@@ -24,7 +24,8 @@ Recipe rewritten_recipe(const Rewritten &source, std::string_view options);
 /// Compiles a unit as it is, without linking it.
 Build compile(Device &device, const Unit &unit);
 
-/// Compiles units as they are, and links them.
-Recipe link_recipe(std::vector<Unit> units, std::string options);
+/// Compiles units as they are, and links them without options. Those only permit optimisations, and
+/// PoCL does not describe the parameters of a program that was linked with any.
+Recipe link_recipe(std::vector<Unit> units);
 
 } // namespace clcl::exec

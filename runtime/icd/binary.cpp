@@ -13,10 +13,8 @@ constexpr std::string_view binary_format = "clcl-binary 1";
 } // namespace
 
 std::string pack(const Binary &binary) {
-  nlohmann::json contents{{"type", binary.type},
-                          {"units", nlohmann::json::array()},
-                          {"linked", binary.linked},
-                          {"link_options", binary.link_options}};
+  nlohmann::json contents{
+      {"type", binary.type}, {"units", nlohmann::json::array()}, {"linked", binary.linked}};
   for (const exec::Unit &unit : binary.units)
     contents["units"].push_back(
         {{"source", unit.source}, {"options", unit.options}, {"headers", unit.headers}});
@@ -34,7 +32,7 @@ std::optional<Binary> unpack(std::string_view bytes) {
   if (!sealed) return std::nullopt;
   try {
     const auto contents = nlohmann::json::from_cbor(*sealed);
-    Binary binary{contents.at("type"), {}, contents.at("linked"), contents.at("link_options")};
+    Binary binary{contents.at("type"), {}, contents.at("linked")};
     for (const auto &unit : contents.at("units")) {
       binary.units.push_back({unit.at("source"), unit.at("options")});
       unit.at("headers").get_to(binary.units.back().headers);

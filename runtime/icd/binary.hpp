@@ -10,7 +10,6 @@ struct Binary {
   /// One for a program that was built, and any number for one that was compiled and linked.
   std::vector<exec::Unit> units;
   bool linked = false;
-  std::string link_options;
   /// For an executable that the rewriter could handle.
   std::optional<exec::Rewritten> rewritten;
 };

@@ -57,7 +57,7 @@ void make_executable(const Context &context, Program::State &state) {
     try {
       state.executable = exec::Program::pass_through(
           context.engine,
-          binary.linked ? exec::link_recipe(binary.units, binary.link_options)
+          binary.linked ? exec::link_recipe(binary.units)
                         : exec::source_recipe(binary.units[0].source,
                                               binary.units[0].options + " -cl-kernel-arg-info"),
           reason);

@@ -41,6 +41,9 @@ cl_context create_context(const cl_context_properties *given, cl_uint count,
   for (cl_device_id handle : std::span(devices, count))
     if (std::ranges::find(distinct, Device::from(handle).handle()) == distinct.end())
       distinct.push_back(handle);
+  for (cl_device_id handle : distinct)
+    require(&Device::from(handle).platform() == &Device::from(devices[0]).platform(),
+            CL_INVALID_DEVICE);
   return std::make_shared<Context>(std::move(distinct), std::move(properties))->hand_out();
 }
 

@@ -43,7 +43,7 @@ public:
   std::mutex mutex;
   std::condition_variable changed;
   /// User events that have no status yet. While there are none, every command can run.
-  std::atomic<std::size_t> open_user_events = 0;
+  std::size_t open_user_events = 0;
 };
 
 } // namespace clcl::icd

@@ -8,7 +8,9 @@ namespace {
 cl_event create_user_event(cl_context handle) {
   Context &context = Context::from(handle);
   auto event = std::make_shared<Event>(context.shared_from_this(), nullptr, CL_COMMAND_USER);
+  const std::lock_guard lock(context.mutex);
   ++context.open_user_events;
+  context.changed.notify_all();
   return event->hand_out();
 }
 
@@ -28,11 +30,14 @@ void set_user_event_status(cl_event handle, cl_int status) {
 
 void wait_for_events(cl_uint count, const cl_event *list) {
   require(count > 0 && list != nullptr, CL_INVALID_VALUE);
-  const std::span handles(list, count);
-  for (cl_event handle : handles)
-    require(Event::from(handle).context == Event::from(list[0]).context, CL_INVALID_CONTEXT);
+  // A callback may release the program's last reference during the wait.
+  std::vector<std::shared_ptr<Event>> events;
+  for (cl_event handle : std::span(list, count)) {
+    events.push_back(Event::from(handle).shared_from_this());
+    require(events.back()->context == events[0]->context, CL_INVALID_CONTEXT);
+  }
   bool failed = false;
-  for (cl_event handle : handles) failed = Event::from(handle).wait() < 0 || failed;
+  for (const auto &event : events) failed = event->wait() < 0 || failed;
   require(!failed, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
 }
 

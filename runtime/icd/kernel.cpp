@@ -131,9 +131,21 @@ void get_kernel_info(const Answer &answer, cl_kernel handle, cl_kernel_info name
   }
 }
 
+/// The specification wants `-cl-kernel-arg-info`. Like PoCL, clcl also answers a program that gave
+/// no options at all.
+bool describes_arguments(const Program::State &state) {
+  const auto asks = [](const std::string &options) {
+    return options.find("-cl-kernel-arg-info") != options.npos;
+  };
+  return !state.options_given || asks(state.options) ||
+         std::ranges::any_of(state.binary.units, asks, &exec::Unit::options);
+}
+
 void get_argument_info(const Answer &answer, cl_kernel handle, cl_uint index,
                        cl_kernel_arg_info name) {
-  const metadata::Parameter &parameter = Kernel::from(handle).parameter(index);
+  const Kernel &kernel = Kernel::from(handle);
+  const metadata::Parameter &parameter = kernel.parameter(index);
+  require(describes_arguments(*kernel.program->state()), CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
   switch (name) {
   case CL_KERNEL_ARG_ADDRESS_QUALIFIER:
     return answer.as<cl_uint>(exec::qualifiers_of(parameter.kind).address);

@@ -123,7 +123,7 @@ void link_into(cl_program *result, cl_context handle, cl_uint count, const cl_de
   Context &context = Context::from(handle);
   check_build_call(context, count, devices, notify, data);
   require(input_count > 0 && inputs != nullptr, CL_INVALID_VALUE);
-  Binary binary{.linked = true, .link_options = options != nullptr ? options : ""};
+  Binary binary{.linked = true};
   for (cl_program input : std::span(inputs, input_count)) {
     const auto state = Program::from(input).state();
     require(state->binary.type == CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT ||
@@ -131,13 +131,12 @@ void link_into(cl_program *result, cl_context handle, cl_uint count, const cl_de
             CL_INVALID_OPERATION);
     std::ranges::copy(state->binary.units, std::back_inserter(binary.units));
   }
-  const bool library = check_link_options(exec::split(binary.link_options, ' '));
+  const bool library = check_link_options(exec::split(options != nullptr ? options : "", ' '));
   const auto program = std::make_shared<Program>(context);
   const cl_int status = program->advance(options, [&](Program::State &state) {
     state.binary = std::move(binary);
     if (!library) return make_executable(context, state);
     state.binary.type = CL_PROGRAM_BINARY_TYPE_LIBRARY;
-    state.binary.link_options.clear();
   });
   *result = program->hand_out();
   conclude(*result, status, CL_INVALID_LINKER_OPTIONS, CL_LINK_PROGRAM_FAILURE, notify, data);
@@ -220,6 +219,7 @@ cl_int Program::advance(const char *options, const std::function<void(State &)> 
   std::unique_lock lock(mutex_);
   require(kernels == 0 && state_->status != CL_BUILD_IN_PROGRESS, CL_INVALID_OPERATION);
   State next{CL_BUILD_SUCCESS, options != nullptr ? options : "", {}, state_->binary};
+  next.options_given = options != nullptr;
   state_ = std::make_shared<State>(State{CL_BUILD_IN_PROGRESS, next.options});
   lock.unlock();
   cl_int status = CL_SUCCESS;

@@ -74,8 +74,8 @@ void Queue::enqueue_event(const Request &request, Work work) {
   if (request.pace == Pace::Blocking) {
     context->changed.wait(lock, [&] { return event->issued; });
     complete(*event, lock);
-    const cl_int status =
-        event->status < 0 ? event->status : std::exchange(unreported_, CL_SUCCESS);
+    const cl_int unreported = event->doomed ? CL_SUCCESS : std::exchange(unreported_, CL_SUCCESS);
+    const cl_int status = event->status < 0 ? event->status : unreported;
     require(status == CL_SUCCESS, status);
   }
   if (result != nullptr) *result = event->hand_out();
@@ -184,7 +184,7 @@ void Queue::watch(std::shared_ptr<Event> event) {
     lock.unlock();
     event->call_back();
     lock.lock();
-    watched_.erase(watched_.begin());
+    watched_.pop_front();
     context->changed.notify_all();
   });
 }
@@ -208,16 +208,21 @@ void Queue::await_issued(std::unique_lock<std::mutex> &lock) {
   require(unreported == CL_SUCCESS, unreported);
 }
 
-void Queue::await_dispatch() {
+void Queue::await_dispatch(const std::function<bool()> &give_up) {
   if (unissued_count_ == 0) return;
   std::vector<std::shared_ptr<Event>> waiting;
   std::unique_lock lock(context->mutex);
   waiting.assign(unissued_.rbegin(), unissued_.rend());
-  for (const auto &event : waiting) context->changed.wait(lock, [&] { return event->issued; });
+  for (const auto &event : waiting)
+    context->changed.wait(lock, [&] { return event->issued || give_up(); });
+}
+
+void Queue::catch_up() {
+  await_dispatch([&] { return context->open_user_events != 0 || dispatcher_.is_current(); });
 }
 
 void Queue::finish() {
-  await_dispatch();
+  await_dispatch([] { return false; });
   std::unique_lock lock(context->mutex);
   await_callbacks(lock);
   await_issued(lock);

@@ -52,8 +52,9 @@ public:
     enqueue_event(request, std::move(work));
   }
 
-  /// Waits until the queue's thread has issued the commands so far.
-  void await_dispatch();
+  /// Waits until the queue's thread has issued the commands so far, unless they may be waiting for
+  /// the caller: it is that thread, or a user event is open.
+  void catch_up();
   /// Throws the failure of a command that had no call left to report it.
   void finish();
   /// Completes `event` and the commands before it if the devices have finished them.
@@ -83,6 +84,8 @@ private:
   /// Runs the work and marks the command issued, unless the work declined. Returns its status.
   std::optional<cl_int> issue(const std::shared_ptr<Event> &event, bool may_decline);
   void issued_unobserved(const exec::Fence &fence, Pace pace);
+  /// Waits until the commands so far are issued, or until `give_up` holds.
+  void await_dispatch(const std::function<bool()> &give_up);
   void await_issued(std::unique_lock<std::mutex> &lock);
   void retire(const Event *last, cl_int status, std::unique_lock<std::mutex> &lock);
 
@@ -94,7 +97,7 @@ private:
   exec::Fence fence_;                            ///< Of all issued commands.
   exec::Time last_end_ = 0;
   cl_int unreported_ = CL_SUCCESS;
-  std::vector<const Event *> watched_;
+  std::deque<const Event *> watched_; ///< Each is kept alive by its task on `watcher_`.
 
   exec::Worker dispatcher_;
   exec::Worker watcher_;

@@ -42,7 +42,7 @@ cl_command_queue create_queue_with_properties(cl_context context, cl_device_id d
 
 void flush(cl_command_queue handle) { Queue::from(handle).context->engine->flush(); }
 
-void finish(cl_command_queue handle) { Queue::from(handle).finish(); }
+void finish(cl_command_queue handle) { Queue::from(handle).shared_from_this()->finish(); }
 
 void release_queue(cl_command_queue handle) {
   const std::shared_ptr<Queue> queue = Queue::from(handle).shared_from_this();
@@ -66,12 +66,27 @@ void get_queue_info(const Answer &answer, cl_command_queue handle, cl_command_qu
   }
 }
 
+/// Programs time a stretch of commands between two markers, so a marker takes its times from the
+/// devices that are still at work.
+void time_marker(const Queue &queue, exec::Command &command) {
+  const exec::Engine &engine = *queue.context->engine;
+  for (std::size_t i = 0; i < engine.size(); ++i) {
+    exec::Device &device = engine.device(i);
+    if (queue.member.value_or(i) != i || !device.busy(device.issued())) continue;
+    command.fence.add(device, device.submit("a marker", {true, command.on_device_time},
+                                            device.cl().clEnqueueMarker));
+  }
+}
+
 template <cl_command_type Type>
 void enqueue_nothing(cl_command_queue handle, cl_uint count, const cl_event *list,
                      cl_event *result) {
-  Queue::from(handle).enqueue(
+  Queue &queue = Queue::from(handle);
+  queue.enqueue(
       {Type, Type == CL_COMMAND_MARKER ? "marker" : "barrier", Pace::Quick, {count, list, result}},
-      [](exec::Command &) {});
+      [&queue](exec::Command &command) {
+        if (queue.profiling() && command.on_device_time) time_marker(queue, command);
+      });
 }
 
 void enqueue_marker(cl_command_queue handle, cl_event *result) {

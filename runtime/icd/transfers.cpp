@@ -32,7 +32,7 @@ void enqueue_write(Queue &queue, cl_command_type type, Memory &memory, cl_bool b
   require(data != nullptr, CL_INVALID_VALUE);
   memory.require_host_access(false, true);
   // Common drivers take the bytes of a non-blocking write at once, and programs come to rely on it.
-  if (blocking == CL_FALSE && queue.context->open_user_events == 0) queue.await_dispatch();
+  if (blocking == CL_FALSE) queue.catch_up();
   queue.enqueue({type, "write", blocking != CL_FALSE ? Pace::Blocking : Pace::Quick, events},
                 [=, storage = memory.share()](exec::Command &command) {
                   write_volume(*storage, where, data, host, command);
