@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <set>
 #include <utility>
 
 namespace clcl::test {
@@ -86,15 +85,8 @@ private:
 } // namespace
 
 void register_cases(const std::filesystem::path &folder) {
-  std::set<std::filesystem::path> files;
-  for (const auto &entry : std::filesystem::directory_iterator(folder))
-    if (entry.path().extension() == ".cl") files.insert(entry.path());
-  if (files.empty()) throw std::runtime_error("there is no case in " + folder.string());
-
-  for (const std::filesystem::path &file : files) {
-    // In a GoogleTest filter, a hyphen starts the exclusions.
-    std::string name = file.stem();
-    std::ranges::replace(name, '-', '_');
+  for (const auto &[name, path] : find_cases(folder)) {
+    const std::filesystem::path file = path;
     testing::RegisterTest("Cases", name.c_str(), nullptr, nullptr, file.c_str(), 1,
                           [file] { return new CaseTest(file); });
   }

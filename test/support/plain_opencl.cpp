@@ -17,6 +17,15 @@ std::vector<cl::Device> plain_devices() {
   return all;
 }
 
+cl::Device reference_device(const std::vector<cl::Device> &devices) {
+  // Oclgrind claims to be of every type, and is too slow to be chosen.
+  for (const cl::Device &device : devices) {
+    const cl_device_type type = device.getInfo<CL_DEVICE_TYPE>();
+    if ((type & CL_DEVICE_TYPE_CPU) && !(type & CL_DEVICE_TYPE_GPU)) return device;
+  }
+  return devices.at(0);
+}
+
 PlainProgram::PlainProgram(const cl::Device &device, const std::string &source,
                            const std::string &options)
     : context(device), queue(context, device), program(context, source) {

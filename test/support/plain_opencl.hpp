@@ -14,6 +14,9 @@ namespace clcl::test {
 /// Every device of every platform. Throws if there is none.
 std::vector<cl::Device> plain_devices();
 
+/// The first CPU, or else the first device.
+cl::Device reference_device(const std::vector<cl::Device> &devices);
+
 /// One device with a context, a queue and a program of its own.
 struct PlainProgram {
   /// Throws with the build log if `source` does not compile.

@@ -7,6 +7,10 @@
 #include <string>
 #include <vector>
 
+namespace cl {
+class Device;
+}
+
 namespace clcl::test {
 
 /// A host interface with a case's source already built.
@@ -24,6 +28,7 @@ public:
 
 /// Plain OpenCL, on the loader's first CPU or else its first device.
 std::unique_ptr<Backend> make_plain_backend(const Case &test_case);
+std::unique_ptr<Backend> make_plain_backend(const Case &test_case, const cl::Device &device);
 
 /// Bytes that the host read.
 struct Observation {

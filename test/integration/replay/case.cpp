@@ -237,4 +237,17 @@ Case load_case(const std::filesystem::path &path) {
   return std::move(parser).finish(std::move(source));
 }
 
+std::map<std::string, std::filesystem::path> find_cases(const std::filesystem::path &folder) {
+  std::map<std::string, std::filesystem::path> cases;
+  for (const auto &entry : std::filesystem::directory_iterator(folder)) {
+    if (entry.path().extension() != ".cl") continue;
+    // In a GoogleTest filter, a hyphen starts the exclusions.
+    std::string name = entry.path().stem();
+    std::ranges::replace(name, '-', '_');
+    cases[name] = entry.path();
+  }
+  if (cases.empty()) throw std::runtime_error("there is no case in " + folder.string());
+  return cases;
+}
+
 } // namespace clcl::test

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -78,5 +79,8 @@ struct Case {
 /// Throws `std::runtime_error` with the file and line of a mistake. Random contents are the same on
 /// every call.
 Case load_case(const std::filesystem::path &path);
+
+/// The cases in a folder, by names that suit a test. Throws if there is none.
+std::map<std::string, std::filesystem::path> find_cases(const std::filesystem::path &folder);
 
 } // namespace clcl::test

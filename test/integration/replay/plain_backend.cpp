@@ -4,16 +4,6 @@
 namespace clcl::test {
 namespace {
 
-/// Oclgrind claims to be of every type, and is too slow to be chosen.
-cl::Device reference_device() {
-  const std::vector<cl::Device> devices = plain_devices();
-  for (const cl::Device &device : devices) {
-    const cl_device_type type = device.getInfo<CL_DEVICE_TYPE>();
-    if ((type & CL_DEVICE_TYPE_CPU) && !(type & CL_DEVICE_TYPE_GPU)) return device;
-  }
-  return devices.front();
-}
-
 cl::NDRange to_nd_range(const std::vector<std::size_t> &sizes) {
   switch (sizes.size()) {
   case 0: return cl::NullRange;
@@ -25,8 +15,8 @@ cl::NDRange to_nd_range(const std::vector<std::size_t> &sizes) {
 
 class PlainBackend : public Backend {
 public:
-  explicit PlainBackend(const Case &test_case)
-      : device_(reference_device(), test_case.source, test_case.options) {}
+  PlainBackend(const Case &test_case, const cl::Device &device)
+      : device_(device, test_case.source, test_case.options) {}
 
   void create_buffers(const std::vector<CaseBuffer> &buffers) override {
     buffers_.clear();
@@ -87,7 +77,11 @@ private:
 } // namespace
 
 std::unique_ptr<Backend> make_plain_backend(const Case &test_case) {
-  return std::make_unique<PlainBackend>(test_case);
+  return make_plain_backend(test_case, reference_device(plain_devices()));
+}
+
+std::unique_ptr<Backend> make_plain_backend(const Case &test_case, const cl::Device &device) {
+  return std::make_unique<PlainBackend>(test_case, device);
 }
 
 } // namespace clcl::test

@@ -1,0 +1,43 @@
+# Plain OpenCL programs that run under `clcl run`. They link nothing of clcl.
+add_executable(test-compound main.cpp fixture.cpp client.cpp cases_test.cpp command_test.cpp
+  device_test.cpp event_test.cpp image_test.cpp program_test.cpp sequence_test.cpp)
+target_link_libraries(test-compound PRIVATE clcl_plain_opencl clcl_replay GTest::gmock
+  nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_compile_options(test-compound PRIVATE -O0)
+target_precompile_headers(test-compound PRIVATE fixture.hpp)
+add_dependencies(test-compound test-cases clcl-cli clcl-rewrite)
+
+# add_compound_test(<name> <schedule> <filter> <devices, as for clcl_add_device_test>...)
+function(add_compound_test name schedule filter)
+  clcl_add_device_test(compound-${name} ${ARGN} COMMAND clcl-cli run --quiet --schedule ${schedule}
+    -- $<TARGET_FILE:test-compound> --gtest_filter=${filter})
+  set_tests_properties(compound-${name} PROPERTIES TIMEOUT 600)
+endfunction()
+
+add_compound_test(api static "-Cases.*:Sequences.*" POCL "basic basic")
+add_compound_test(cases static "Cases.*" POCL "basic basic")
+add_compound_test(sequences-static static "Sequences.*" POCL "basic basic")
+# The first tests have PoCL compile the kernels for the later ones.
+foreach(schedule static dynamic auto)
+  add_compound_test(sequences-${schedule}-in-place ${schedule} "Sequences.*"
+    POCL "basic basic" IN_PLACE)
+  list(APPEND later compound-sequences-${schedule}-in-place)
+endforeach()
+foreach(schedule dynamic auto)
+  add_compound_test(sequences-${schedule} ${schedule} "Sequences.*" POCL "basic basic")
+  list(APPEND later compound-sequences-${schedule})
+endforeach()
+# PoCL's `basic` driver runs a command inside the enqueue call; `pthread` leaves it in flight.
+add_compound_test(in-flight static "Sequences.*:Events.*:Exit.*" POCL "pthread pthread")
+add_compound_test(platforms static "Profile.*" POCL "basic basic" OCLGRIND)
+set_tests_properties(${later} compound-in-flight compound-platforms PROPERTIES
+  DEPENDS "compound-api;compound-sequences-static")
+
+find_path(CLCL_PIGLIT_FOLDER cl-api-create-buffer PATH_SUFFIXES piglit/bin
+  PATHS "/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}" /usr/lib64 /usr/lib)
+if(CLCL_PIGLIT_FOLDER)
+  clcl_add_device_test(compound-piglit POCL "basic basic" COMMAND
+    "${CMAKE_CURRENT_SOURCE_DIR}/run-piglit" $<TARGET_FILE:clcl-cli> "${CLCL_PIGLIT_FOLDER}")
+else()
+  message(STATUS "piglit was not found, so its tests of the compound device are left out")
+endif()

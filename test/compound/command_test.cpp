@@ -1,0 +1,115 @@
+// `clcl run` and `clcl profile`, started as a user would.
+#include "fixture.hpp"
+
+#include <csignal>
+#include <sys/wait.h>
+
+namespace clcl::test {
+namespace {
+
+struct Outcome {
+  int status; ///< The exit status, or the negated signal.
+  std::string output;
+};
+
+/// Runs `clcl` in the scratch folder. In the shell words of `arguments`, `"$SELF"` is this program.
+Outcome run_clcl(const std::string &arguments) {
+  const ScopedVariable folder("SCRATCH", scratch_folder()), clcl("TOOL", program_folder() / "clcl"),
+      self("SELF", program_folder() / "test-compound");
+  FILE *pipe = popen((R"(cd "$SCRATCH" && exec "$TOOL" )" + arguments + " 2>&1").c_str(), "r");
+  std::string output;
+  for (int c = 0; (c = std::fgetc(pipe)) != EOF;) output += char(c);
+  const int status = pclose(pipe);
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), output};
+}
+
+/// Runs a client that must succeed, and returns its output and its report.
+std::pair<std::string, Report> run_reported(const std::string &command, const std::string &client) {
+  const auto [status, output] =
+      run_clcl(command + R"( --report 'the report.json' -- "$SELF" --client )" + client);
+  EXPECT_EQ(status, 0) << output;
+  return {output, read_report(scratch_folder() / "the report.json")};
+}
+
+TEST(Run, PassesOnArgumentsStatusAndSignals) {
+  EXPECT_EQ(run_clcl("run -- printf '%s|' 'a b' --verify -- ''").output, "a b|--verify|--||");
+  EXPECT_EQ(run_clcl("run sh -c 'exit 42'").status, 42);
+  EXPECT_EQ(run_clcl("run -- sh -c 'kill -TERM $$'").status, -SIGTERM);
+  EXPECT_EQ(run_clcl("run -- ./missing").status, 127);
+}
+
+TEST(Run, NamesAMistakeBeforeTheProgramStarts) {
+  for (const auto &[flags, named] : {std::pair{"--schedule fastest", "fastest"},
+                                     {"--schedule dynamic,0", "0"},
+                                     {"--devices 99", "no device 99"},
+                                     {"--devices first", "first"},
+                                     {"--device-type fpga", "fpga"},
+                                     {"--report no/such/folder.json", "no/such"},
+                                     {"--shedule static", "--shedule"}}) {
+    const auto [status, output] = run_clcl(std::string("run ") + flags + " -- echo started");
+    EXPECT_NE(status, 0) << flags;
+    EXPECT_THAT(output, testing::HasSubstr(named));
+    EXPECT_THAT(output, testing::Not(testing::HasSubstr("started\n")));
+  }
+  EXPECT_THAT(run_clcl("run --").output, testing::HasSubstr("program is required"));
+}
+
+TEST(Run, TakesTheDevicesAndTheTypeFromItsFlags) {
+  const auto [output, report] =
+      run_reported("run --devices 1 --device-type accelerator", "devices");
+  EXPECT_EQ(output, "device clcl compound device of type 8\n");
+  EXPECT_THAT(report.at("advance").groups, testing::ElementsAre(item_count / group_size));
+}
+
+TEST(Run, PrintsEachLineOnce) {
+  const auto [output, report] = run_reported("run", "print");
+  EXPECT_THAT(output, testing::AnyOf("item 1\nitem 1001\n", "item 1001\nitem 1\n"));
+  EXPECT_THAT(report.at("say").reason, testing::HasSubstr("printf"));
+}
+
+TEST(Verify, IsSilentOnARightKernel) {
+  const auto [output, report] = run_reported("run --verify", "devices");
+  EXPECT_THAT(output, testing::Not(testing::HasSubstr("verification")));
+  EXPECT_EQ(report.at("advance").verified_launches, 1U);
+  EXPECT_EQ(report.at("advance").mismatches, 0U);
+}
+
+TEST(Verify, NamesKernelBufferAndIndexOfARace) {
+  const ScopedVariable separate("CLCL_IN_PLACE", "0");
+  if (real_devices().size() != 2 || real_devices()[0].getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>() != 1)
+    GTEST_SKIP() << "the race has one outcome only on two devices that run groups in order";
+  const auto [output, report] = run_reported("run --verify", "race");
+  EXPECT_THAT(output, testing::ContainsRegex("kernel 'race', buffer 'chain'.* index 512: 0 .* 7 "));
+  EXPECT_EQ(report.at("race").mismatches, 1U);
+}
+
+TEST(Exit, FinishesPendingWorkAndReportsIt) {
+  for (const char *client : {"pending", "thread"})
+    EXPECT_EQ(run_reported("run", client).second.at("advance").split_launches, 50U) << client;
+}
+
+TEST(Exit, LeavesOpenClUsableInStaticDestructors) {
+  const auto [output, report] = run_reported("run", "linger");
+  EXPECT_EQ(output, "right\n");
+  EXPECT_EQ(report.at("advance").split_launches, 1U);
+}
+
+TEST(Profile, ShowsEachRealDeviceAndSplitsNothing) {
+  const auto [output, report] = run_reported("profile", "devices");
+  const std::vector<cl::Device> devices = real_devices();
+  for (const cl::Device &device : devices)
+    EXPECT_THAT(output, testing::HasSubstr("device " + device.getInfo<CL_DEVICE_NAME>()));
+  EXPECT_EQ(report.at("advance").launches, devices.size());
+  EXPECT_EQ(report.at("advance").split_launches, 0U);
+  EXPECT_THAT(report.at("advance").groups, testing::Each(item_count / group_size));
+}
+
+TEST(Profile, WorksWithOneDevice) {
+  const ScopedVariable one("POCL_DEVICES", "basic");
+  const auto [output, report] = run_reported("profile", "devices");
+  EXPECT_EQ(report.at("advance").launches, std::ranges::count(output, '\n'));
+  EXPECT_THAT(output, testing::Not(testing::HasSubstr("compound")));
+}
+
+} // namespace
+} // namespace clcl::test

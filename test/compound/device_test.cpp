@@ -1,0 +1,107 @@
+// What the compound device says of itself, and what it refuses.
+#include "fixture.hpp"
+
+#include <dlfcn.h>
+
+namespace clcl::test {
+namespace {
+
+/// The tests are compiled for OpenCL 1.2, whose headers hide the later calls.
+template <class Function> Function *loader_function(const char *name) {
+  return reinterpret_cast<Function *>(dlsym(RTLD_DEFAULT, name));
+}
+
+TEST(Device, HasNoNullDispatchSlot) {
+  constexpr std::size_t slots_of_version_three = 149;
+  void *const *table = *reinterpret_cast<void *const *const *>(compound_device()());
+  for (std::size_t i = 0; i < slots_of_version_three; i++) EXPECT_NE(table[i], nullptr) << i;
+}
+
+TEST(Device, AnswersEveryTypeAndPosesAsTheOneSet) {
+  const cl::Device device = compound_device();
+  const cl::Platform platform(device.getInfo<CL_DEVICE_PLATFORM>());
+  for (const auto &[name, type] : {std::pair{"cpu", CL_DEVICE_TYPE_CPU},
+                                   {"gpu", CL_DEVICE_TYPE_GPU},
+                                   {"accelerator", CL_DEVICE_TYPE_ACCELERATOR}}) {
+    std::vector<cl::Device> found;
+    platform.getDevices(type, &found);
+    EXPECT_EQ(found.size(), 1U);
+    const ScopedVariable variable("CLCL_DEVICE_TYPE", name);
+    EXPECT_EQ(device.getInfo<CL_DEVICE_TYPE>(), type);
+  }
+}
+
+TEST(Device, NamesItsMembersAndKeepsToTheirLimits) {
+  const cl::Device device = compound_device();
+  const std::string version = device.getInfo<CL_DRIVER_VERSION>();
+  EXPECT_THAT(version, testing::ContainsRegex("^[0-9]+\\.[0-9]+.*clcl"));
+  for (const cl::Device &member : real_devices()) {
+    EXPECT_THAT(version, testing::HasSubstr(member.getInfo<CL_DEVICE_NAME>()));
+    EXPECT_LE(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
+              member.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>());
+    EXPECT_LE(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>(),
+              member.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>());
+    std::istringstream extensions(device.getInfo<CL_DEVICE_EXTENSIONS>());
+    for (std::string name; extensions >> name;)
+      EXPECT_THAT(member.getInfo<CL_DEVICE_EXTENSIONS>(), testing::HasSubstr(name));
+  }
+}
+
+TEST(Device, LacksSharedVirtualMemoryAndPipes) {
+  const Bench bench;
+  constexpr cl_device_info svm_capabilities = 0x1053, pipe_support = 0x1071;
+  cl_bitfield svm = 1;
+  cl_bool pipes = CL_TRUE;
+  bench.device.getInfo(svm_capabilities, &svm);
+  bench.device.getInfo(pipe_support, &pipes);
+  EXPECT_EQ(svm + pipes, 0U);
+
+  const auto allocate =
+      loader_function<void *(cl_context, cl_bitfield, size_t, cl_uint)>("clSVMAlloc");
+  EXPECT_EQ(allocate(bench.context(), CL_MEM_READ_WRITE, 64, 0), nullptr);
+  const auto create_pipe =
+      loader_function<cl_mem(cl_context, cl_mem_flags, cl_uint, cl_uint, void *, cl_int *)>(
+          "clCreatePipe");
+  cl_int status = CL_SUCCESS;
+  EXPECT_EQ(create_pipe(bench.context(), 0, 4, 4, nullptr, &status), nullptr);
+  EXPECT_EQ(status, CL_INVALID_OPERATION);
+}
+
+TEST(Device, RejectsWrongCallsAndGoesOn) {
+  const Bench bench, other;
+  const cl::Program program = bench.build(advance_source);
+  const cl::Buffer data = bench.buffer();
+  cl::Kernel kernel(program, "advance");
+  const auto launch = [&](std::size_t local) {
+    return code_of([&] { bench.queue.enqueueNDRangeKernel(kernel, {}, item_count, local); });
+  };
+  EXPECT_EQ(launch(group_size), CL_INVALID_KERNEL_ARGS);
+  EXPECT_EQ(code_of([&] { kernel.setArg(0, other.buffer()); }), CL_INVALID_MEM_OBJECT);
+  EXPECT_EQ(code_of([&] { kernel.setArg(1, cl_ulong(1)); }), CL_INVALID_ARG_SIZE);
+  kernel.setArg(0, data);
+  kernel.setArg(1, 5U);
+  EXPECT_EQ(launch(7), CL_INVALID_WORK_GROUP_SIZE);
+  EXPECT_EQ(code_of([&] { other.read(data); }), CL_INVALID_CONTEXT);
+  EXPECT_EQ(code_of([&] { bench.queue.enqueueCopyBuffer(data, data, 0, 4, 8); }),
+            CL_MEM_COPY_OVERLAP);
+  EXPECT_EQ(code_of([&] { bench.queue.enqueueFillBuffer(data, 0U, SIZE_MAX - 3, 8); }),
+            CL_INVALID_VALUE);
+  EXPECT_EQ(launch(group_size), CL_SUCCESS);
+  EXPECT_EQ(bench.read(data), advanced(5));
+}
+
+TEST(Device, MapsTheProgramsOwnMemory) {
+  const Bench bench;
+  Words own(item_count);
+  const cl::Buffer data(bench.context, CL_MEM_USE_HOST_PTR, byte_count, own.data());
+  bench.launch(bench.build(advance_source), "advance", {}, data, 3U);
+  void *mapped = bench.queue.enqueueMapBuffer(data, CL_TRUE, CL_MAP_READ, 0, byte_count);
+  EXPECT_EQ(mapped, own.data());
+  EXPECT_EQ(own, advanced(3));
+  EXPECT_EQ(data.getInfo<CL_MEM_MAP_COUNT>(), 1U);
+  bench.queue.enqueueUnmapMemObject(data, mapped);
+  EXPECT_EQ(code_of([&] { bench.queue.enqueueUnmapMemObject(data, mapped); }), CL_INVALID_VALUE);
+}
+
+} // namespace
+} // namespace clcl::test
