@@ -2,6 +2,7 @@
 #include "analysis/origins.hpp"
 #include "analysis/translator.hpp"
 
+#include <llvm/IR/Constants.h>
 #include <llvm/IR/Instructions.h>
 
 namespace clcl::analysis {
