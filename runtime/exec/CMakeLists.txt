@@ -1,4 +1,5 @@
 add_library(clcl_exec STATIC
+  automatic.cpp
   bound_launch.cpp
   buffer_commands.cpp
   cache.cpp
@@ -11,21 +12,27 @@ add_library(clcl_exec STATIC
   joining.cpp
   kernel.cpp
   launch.cpp
+  launch_check.cpp
   layout.cpp
   link.cpp
+  machine.cpp
   merge.cpp
   opencl.cpp
+  probe.cpp
   process.cpp
   program.cpp
   recipe.cpp
   recorder.cpp
   reporting.cpp
+  residency.cpp
   rewriter.cpp
   settings.cpp
   split_run.cpp
+  staging.cpp
   storage.cpp
   text.cpp
   threads.cpp
+  timing_store.cpp
   verification.cpp
   whole_run.cpp)
 target_include_directories(clcl_exec SYSTEM PUBLIC "${OPENCL_INCLUDE_DIR}")

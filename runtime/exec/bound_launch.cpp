@@ -69,20 +69,34 @@ BoundLaunch::BoundLaunch(const Launch &launch) : launch_(launch), values_(launch
   }
 }
 
-std::vector<DeviceBuffer> BoundLaunch::allocate(Device &device) const {
+std::vector<std::uint64_t> BoundLaunch::sizes() const {
+  std::vector<std::uint64_t> sizes;
+  sizes.reserve(storages_.size());
+  for (const Storage *storage : storages_) sizes.push_back(storage->size());
+  return sizes;
+}
+
+std::vector<DeviceBuffer> BoundLaunch::allocate(Device &device,
+                                                std::span<const plan::Touch> touches) const {
+  Residency &residency = engine().residency(device.index());
+  residency.admit(storages_, compact(device) ? plan::windows(touches, sizes(), residency.capacity())
+                                             : std::vector<Range>());
+  return buffers(device);
+}
+
+std::vector<DeviceBuffer> BoundLaunch::buffers(Device &device) const {
   const metadata::Kernel &described = kernel().metadata();
   std::vector<DeviceBuffer> buffers;
   buffers.reserve(bindings_.size());
   for (const plan::Binding &binding : bindings_) {
     Storage &storage = *storages_[binding.storage];
     if (const auto &image = launch_.arguments[binding.parameter].image) {
-      storage.buffer(device);
       buffers.push_back(image->object(device));
       continue;
     }
     const bool constant_part =
         described.parameters[binding.parameter].kind == ParameterKind::ConstantBuffer &&
-        storage.size() > smallest_constant_limit &&
+        storage.size() > smallest_constant_limit && storage.addressable(device, binding.range) &&
         (binding.range.begin - storage.buffer(device).origin) % device.info().alignment == 0;
     buffers.push_back(!described.rewritten || constant_part ? storage.view(device, binding.range)
                                                             : storage.buffer(device));

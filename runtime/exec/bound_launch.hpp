@@ -22,8 +22,16 @@ public:
     return {kernel().metadata(), grid_, values_, bindings_, storages_.size()};
   }
 
-  /// What the device's kernel gets for each binding. Allocates what is missing.
-  std::vector<DeviceBuffer> allocate(Device &device) const;
+  std::vector<std::uint64_t> sizes() const; ///< Of the storages.
+
+  /// Whether the device has to make do with parts of the storages.
+  bool compact(const Device &device) const {
+    return !engine().residency(device.index()).holds(storages_);
+  }
+  /// Allocates what is missing and returns `buffers`. `touches` count only if it is `compact`.
+  std::vector<DeviceBuffer> allocate(Device &device, std::span<const plan::Touch> touches) const;
+  /// What the device's kernel gets for each binding.
+  std::vector<DeviceBuffer> buffers(Device &device) const;
 
   /// Enqueues the work-groups of `box`. `entered`, if given, is called once the queue is this
   /// thread's. Needs no mutex of the engine.

@@ -5,13 +5,45 @@
 namespace clcl::exec {
 namespace {
 
-/// The device with memory of its own that is likely to use the storage next, if there is one.
-Device *destination(const Storage &storage, const Command &command) {
+/// Less than this waits on the host, so that many small buffers cost a device nothing until used.
+constexpr std::uint64_t least_bytes_to_send_ahead = 256 << 10;
+
+/// The device that is likely to use the storage next, if one alone is.
+std::optional<std::size_t> likely_user(const Storage &storage, const Command &command) {
   const Engine &engine = storage.engine();
-  std::optional<std::size_t> index = command.device ? command.device : storage.habit.home;
-  if (!index && engine.size() == 1) index = 0;
-  if (!index || storage.memory(engine.device(*index)) == MemoryId::Host) return nullptr;
-  return &engine.device(*index);
+  if (command.device) return command.device;
+  if (storage.habit.launched) return storage.habit.home;
+  const std::size_t lead = engine.ranking()[0];
+  const bool alone = engine.size() == 1 || (!engine.settings().schedule &&
+                                            std::has_single_bit(engine.model().twins(lead)));
+  if (alone && storage.size() >= least_bytes_to_send_ahead && !storage.habit.read_in_place)
+    return lead;
+  return std::nullopt;
+}
+
+/// Whether the device has `where` allocated in memory of its own, or now does without evicting.
+bool reaches(Storage &storage, Device &device, const Stripes &where) {
+  if (storage.memory(device) == MemoryId::Host) return false;
+  Residency &residency = storage.engine().residency(device.index());
+  if (storage.window(device).empty() && residency.has_room(storage.size())) {
+    try {
+      residency.admit(std::array{&storage});
+    } catch (const Error &) {
+      // The host copy serves instead, and a launch that needs the device will report it.
+    }
+  }
+  return storage.addressable(device, {where.offset, where.end()});
+}
+
+/// The device to which new contents should go; null for the host copy.
+Device *destination(Storage &storage, const Stripes &where, const Command &command) {
+  const auto index = likely_user(storage, command);
+  if (!index || !reaches(storage, storage.engine().device(*index), where)) return nullptr;
+  return &storage.engine().device(*index);
+}
+
+void note_host_use(Storage &storage, std::uint64_t bytes) {
+  if (bytes >= storage.size() / 4) storage.habit.note_host_use();
 }
 
 void note_device_write(Storage &storage, Device &device, const Region &region, Sequence sequence,
@@ -66,7 +98,12 @@ template <class Usable, class Visit>
 void for_each_source(Storage &storage, const Stripes &where, bool divisible, MemoryId preferred,
                      Usable usable, Visit visit) {
   const Region region(where);
-  if (const auto memory = storage.directory().holder(region, preferred); memory && usable(*memory))
+  // Bytes that were never written count as held even where nothing is allocated.
+  if (const auto memory = storage.directory().holder(region, preferred);
+      memory &&
+      (memory == MemoryId::Host ||
+       storage.addressable(storage.engine().device(plan::device_of(*memory)), region.hull())) &&
+      usable(*memory))
     return visit(*memory, where);
   const auto sources = storage.directory().sources(region);
   std::uint64_t found = 0;
@@ -83,7 +120,8 @@ void for_each_source(Storage &storage, const Stripes &where, bool divisible, Mem
 
 void write(Storage &storage, const Stripes &where, Source from, Command &command) {
   const std::lock_guard lock(storage.engine().mutex());
-  if (Device *device = destination(storage, command))
+  note_host_use(storage, where.size());
+  if (Device *device = destination(storage, where, command))
     return note_device_write(storage, *device, Region(where), storage.upload(*device, where, from),
                              command);
   copy_on_host(storage, Activity::Kind::Upload, {storage.host() + where.offset, where.pitch}, from,
@@ -93,6 +131,11 @@ void write(Storage &storage, const Stripes &where, Source from, Command &command
 
 void read(Storage &storage, const Stripes &where, Target to) {
   const std::lock_guard lock(storage.engine().mutex());
+  note_host_use(storage, where.size());
+  read_held(storage, where, to);
+}
+
+void read_held(Storage &storage, const Stripes &where, Target to) {
   const auto read_part = [&](MemoryId memory, const Stripes &part) {
     const Target rows{to.data + (part.offset - where.offset),
                       part == where ? to.pitch : part.pitch};
@@ -111,12 +154,12 @@ void copy(Storage &source, const Stripes &from, Storage &target, const Stripes &
           Command &command) {
   const Engine &engine = source.engine();
   const std::lock_guard lock(source.engine().mutex());
-  const Device *home = destination(target, command);
-  if (home == nullptr) home = destination(source, command);
+  auto home = likely_user(target, command);
+  if (!home) home = likely_user(source, command);
   // Drivers disagree on when two rectangles of one buffer overlap.
   const auto usable = [&](MemoryId memory) {
     return memory == MemoryId::Host ||
-           (target.memory(engine.device(plan::device_of(memory))) == memory &&
+           (reaches(target, engine.device(plan::device_of(memory)), to) &&
             (&source != &target || from.count == 1));
   };
   const auto copy_part = [&](MemoryId memory, const Stripes &part) {
@@ -125,14 +168,13 @@ void copy(Storage &source, const Stripes &from, Storage &target, const Stripes &
     copy_within(memory, source, part, target, moved, command);
   };
   for_each_source(source, from, from.pitch == to.pitch && &source != &target,
-                  home != nullptr ? plan::memory_of(home->index()) : MemoryId::Host, usable,
-                  copy_part);
+                  home ? plan::memory_of(*home) : MemoryId::Host, usable, copy_part);
 }
 
 void fill(Storage &storage, const Stripes &where, std::span<const std::byte> pattern,
           Command &command) {
   const std::lock_guard lock(storage.engine().mutex());
-  Device *device = destination(storage, command);
+  Device *device = destination(storage, where, command);
   if (device == nullptr || device->info().version < 120 || where.count > 1 ||
       !std::has_single_bit(pattern.size()) || where.offset % pattern.size() != 0) {
     fill_in_parallel(storage.host(), where, pattern);
@@ -156,6 +198,8 @@ std::byte *host_address(Storage &storage) {
 void acquire(Storage &storage, const Region &region, bool reads, bool writes) {
   const std::lock_guard lock(storage.engine().mutex());
   storage.host();
+  note_host_use(storage, region.size());
+  storage.habit.read_in_place = storage.habit.read_in_place || reads;
   if (reads) storage.gather(region);
   if (writes) storage.written(MemoryId::Host, region);
 }

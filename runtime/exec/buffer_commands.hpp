@@ -14,6 +14,8 @@ void write(Storage &storage, const Stripes &where, Source from, Command &command
 
 /// The bytes come straight from wherever they are.
 void read(Storage &storage, const Stripes &where, Target to);
+/// The same for a caller that holds the engine's mutex.
+void read_held(Storage &storage, const Stripes &where, Target to);
 
 /// Copies in the memory that holds the source. Both sides have one shape and do not overlap.
 void copy(Storage &source, const Stripes &from, Storage &target, const Stripes &to,

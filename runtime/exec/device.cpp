@@ -38,13 +38,17 @@ Device::Device(std::size_t index, DeviceInfo info, bool allow_in_place)
                     nullptr, nullptr);
   queue_ = create("creating a queue on " + info_.name, cl().clCreateCommandQueue, context(),
                   info_.id, CL_QUEUE_PROFILING_ENABLE);
-  in_place_ = allow_in_place && info_.type == CL_DEVICE_TYPE_CPU && info_.unified_memory &&
-              writes_host_memory();
+  shares_host_ = info_.type == CL_DEVICE_TYPE_CPU && info_.unified_memory && writes_host_memory();
+  in_place_ = shares_host_ && allow_in_place;
+}
+
+void Device::drain() {
+  background_.drain();
+  for (Worker &runner : runners_) runner.drain();
 }
 
 Device::~Device() {
-  background_.drain();
-  for (Worker &runner : runners_) runner.drain();
+  drain();
   cl().clFinish(queue_.get());
 }
 

@@ -32,7 +32,9 @@ public:
   std::string label() const;
   const cl_icd_dispatch &cl() const { return driver(info_.id); }
   cl_context context() const { return context_.get(); }
-  /// Whether its kernels can work directly on host memory.
+  /// Whether it is this host's processor, and so can work directly on host memory.
+  bool shares_host() const { return shares_host_; }
+  /// Whether it does.
   bool in_place() const { return in_place_; }
 
   /// Runs this device's pieces of a split launch. Some drivers run a command inside the enqueue
@@ -41,6 +43,8 @@ public:
   static constexpr std::size_t most_runners = 3;
   /// Builds programs and does other work that no launch should queue behind.
   Worker &background() { return background_; }
+  /// Waits for all of these threads.
+  void drain();
 
   /// Calls `enqueue(queue, event)`, which returns a status, while no other thread uses the queue.
   /// Throws if it fails; the command has then done nothing.
@@ -85,6 +89,7 @@ private:
   DeviceInfo info_;
   Owned<cl_context> context_;
   Owned<cl_command_queue> queue_;
+  bool shares_host_ = false;
   bool in_place_ = false;
 
   std::mutex queue_mutex_;

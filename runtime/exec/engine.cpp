@@ -5,6 +5,18 @@
 
 namespace clcl::exec {
 
+namespace {
+
+plan::Capacity capacity_of(const Device &device, const Settings &settings) {
+  const DeviceInfo &info = device.info();
+  // A driver needs some of its memory for itself. Working in place allocates nothing.
+  const std::uint64_t own = device.in_place() ? UINT64_MAX / 2 : info.memory - info.memory / 16;
+  return {std::min(own, settings.device_memory.value_or(own)), info.largest_allocation,
+          info.alignment};
+}
+
+} // namespace
+
 void Fence::add(const Device &device, Sequence sequence) {
   if (!device.busy(sequence)) return;
   if (sequences_.size() <= device.index()) sequences_.resize(device.index() + 1);
@@ -17,22 +29,31 @@ void Fence::add(const Fence &other) {
     sequences_[i] = std::max(sequences_[i], other.sequences_[i]);
 }
 
+Engine::Member::Member(std::size_t index, cl_device_id id, const Settings &settings,
+                       Recorder &recorder)
+    : device(index, DeviceInfo(id),
+             !settings.device_memory && settings.in_place.value_or(!settings.schedule)),
+      link(device, recorder, settings.staging), residency(device, capacity_of(device, settings)) {}
+
 Engine::Engine(std::span<const cl_device_id> devices, Settings settings)
     : settings_(std::move(settings)), recorder_(!settings_.trace.empty()) {
-  const bool in_place = settings_.in_place.value_or(!settings_.schedule);
+  if (devices.empty() || devices.size() > plan::most_devices)
+    throw Error(CL_INVALID_VALUE,
+                fmt::format("a context needs at least one device and at most {}, not {}",
+                            plan::most_devices, devices.size()));
   for (const cl_device_id &id : devices) {
     try {
-      devices_.push_back(std::make_unique<Device>(size(), DeviceInfo(id), in_place));
+      members_.push_back(std::make_unique<Member>(size(), id, settings_, recorder_));
     } catch (const Error &error) {
-      if (devices_.empty() && &id == &devices.back()) throw;
+      if (members_.empty() && &id == &devices.back()) throw;
       warn(fmt::format("{}; going on without it", error.what()));
       continue;
     }
-    links_.push_back(std::make_unique<Link>(*devices_.back(), recorder_));
-    ranking_.push_back(size() - 1);
-    recorder_.with([&](Recording &all) { all.devices.push_back(devices_.back()->info()); });
+    Member &member = *members_.back();
+    model_.add(member.device, member.link);
+    ranking_.push_back(member.device.index());
+    recorder_.with([&](Recording &all) { all.devices.push_back(member.device.info()); });
   }
-  if (devices_.empty()) throw Error(CL_INVALID_VALUE, "a context needs at least one device");
   std::ranges::stable_sort(ranking_, std::greater{},
                            [&](std::size_t i) { return device(i).info().nominal_speed(); });
   subscription_.emplace(recorder_, settings_, [this] {
@@ -42,6 +63,10 @@ Engine::Engine(std::span<const cl_device_id> devices, Settings settings)
       warn(error.what());
     }
   });
+}
+
+Engine::~Engine() {
+  for (const auto &member : members_) member->device.drain();
 }
 
 void Engine::wait(const Fence &fence) const {
@@ -63,12 +88,12 @@ bool Engine::reached(const Fence &fence) const {
 }
 
 void Engine::flush() const {
-  for (const auto &device : devices_) device->flush();
+  for (const auto &member : members_) member->device.flush();
 }
 
 void Engine::finish() const {
-  for (const auto &device : devices_)
-    if (device->busy(device->issued())) device->wait(device->issued());
+  for (const auto &member : members_)
+    if (Device &device = member->device; device.busy(device.issued())) device.wait(device.issued());
 }
 
 } // namespace clcl::exec

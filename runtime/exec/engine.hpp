@@ -1,7 +1,8 @@
 #pragma once
 
-#include "exec/link.hpp"
+#include "exec/machine.hpp"
 #include "exec/reporting.hpp"
+#include "exec/residency.hpp"
 
 namespace clcl::exec {
 
@@ -36,12 +37,15 @@ class Engine {
 public:
   /// A device that cannot be opened is left out with a warning, unless it is the last one.
   Engine(std::span<const cl_device_id> devices, Settings settings);
+  ~Engine();
 
   const Settings &settings() const { return settings_; }
   Recorder &recorder() { return recorder_; }
-  std::size_t size() const { return devices_.size(); }
-  Device &device(std::size_t index) const { return *devices_[index]; }
-  Link &link(std::size_t index) const { return *links_[index]; }
+  std::size_t size() const { return members_.size(); }
+  Device &device(std::size_t index) const { return members_[index]->device; }
+  Link &link(std::size_t index) const { return members_[index]->link; }
+  Residency &residency(std::size_t index) const { return members_[index]->residency; }
+  const MachineModel &model() const { return model_; }
   /// All devices, from the one that is likely to be the fastest to the slowest.
   std::span<const std::size_t> ranking() const { return ranking_; }
   /// Held by a command while it reads or changes where data is.
@@ -57,10 +61,17 @@ public:
   void finish() const;
 
 private:
+  struct Member {
+    Member(std::size_t index, cl_device_id id, const Settings &settings, Recorder &recorder);
+    Device device;
+    Link link;
+    Residency residency;
+  };
+
   Settings settings_;
   Recorder recorder_;
-  std::vector<std::unique_ptr<Device>> devices_;
-  std::vector<std::unique_ptr<Link>> links_;
+  MachineModel model_;
+  std::vector<std::unique_ptr<Member>> members_;
   std::vector<std::size_t> ranking_;
   std::mutex mutex_;
   std::optional<Subscription> subscription_;

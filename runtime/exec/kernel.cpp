@@ -13,6 +13,10 @@ Kernel::Kernel(Program &program, const metadata::Kernel &metadata)
       record_(engine().recorder().with(
           [&](Recording &all) -> KernelRecord & { return all.kernel(metadata.name); })),
       uses_(metadata.parameters.size()), slots_(engine().size()), plans_(metadata) {
+  if (!metadata.reason)
+    learning_ = {.store = program.timings(),
+                 .history = &program.timings()->history(metadata.name),
+                 .work_parameters = metadata::dependencies(metadata).of_work};
   constexpr std::uint64_t largest_type = sizeof(cl_long16);
   for (std::size_t i = 0; i < uses_.size(); ++i) {
     const metadata::ParameterKind kind = metadata.parameters[i].kind;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "exec/learning.hpp"
 #include "exec/program.hpp"
 #include "plan/plan_cache.hpp"
 
@@ -46,6 +47,7 @@ public:
   /// The size of the groups for a launch that leaves it open.
   plan::Index3 open_local_size(const plan::Index3 &global);
   plan::PlanCache &plans() { return plans_; }
+  Learning &learning() { return learning_; }
   /// Returns how many came before.
   std::uint64_t count_whole_launch() { return whole_launches_++; }
 
@@ -64,6 +66,7 @@ private:
   std::vector<Use> uses_;
   std::vector<Slot> slots_;
   plan::PlanCache plans_;
+  Learning learning_;
   std::uint64_t whole_launches_ = 0;
   std::pair<plan::Index3, plan::Index3> last_open_{}; ///< A global size and the choice for it.
 };

@@ -1,56 +1,101 @@
 #include "exec/link.hpp"
 
+#include <algorithm>
+#include <fmt/core.h>
+
 namespace clcl::exec {
 namespace {
 
 /// Up to this size, copying aside costs less than waiting for the device's queue.
 constexpr std::uint64_t largest_deferred_upload = 64 << 10;
-
-/// Enqueues a read or a write, whose plain and rectangular calls have the same parameters.
-template <class Plain, class Rectangular, class Byte>
-cl_int enqueue_transfer(Plain plain, Rectangular rectangular, cl_command_queue queue, cl_mem buffer,
-                        cl_bool blocking, const Stripes &where, HostRows<Byte> host,
-                        cl_event *event) {
-  if (where.count == 1)
-    return plain(queue, buffer, blocking, where.offset, where.length, host.data, 0, nullptr, event);
-  const std::size_t origin[] = {where.offset, 0, 0};
-  const std::size_t zero[] = {0, 0, 0};
-  const std::size_t size[] = {where.length, where.count, 1};
-  return rectangular(queue, buffer, blocking, origin, zero, size, where.pitch, 0, host.pitch, 0,
-                     host.data, 0, nullptr, event);
-}
+/// Below this size, waking threads costs more than they save.
+constexpr std::uint64_t smallest_staged_transfer = 2 << 20;
 
 } // namespace
 
-Sequence Link::upload(cl_mem buffer, const Stripes &where, Source from) {
-  const Time start = now();
+Link::Link(Device &device, Recorder &recorder, std::optional<bool> staged)
+    : device_(device), recorder_(recorder) {
+  const DeviceInfo &info = device.info();
+  if (!staged.value_or(info.type == CL_DEVICE_TYPE_GPU && !info.unified_memory && host_cores() > 2))
+    return;
+  try {
+    staging_ = std::make_unique<Staging>(device);
+  } catch (const Error &error) {
+    warn(fmt::format("{}; transfers will be slower", error.what()));
+  }
+}
+
+bool Link::stages(const Stripes &where, const std::byte *host) const {
+  return staging_ && where.size() >= smallest_staged_transfer && !staging_->is_pinned(host);
+}
+
+Sequence Link::send(cl_mem buffer, const Stripes &where, Source from, Sequence after) {
+  if (stages(where, from.data)) {
+    device_.wait(after);
+    staging_->upload(buffer, where, from);
+    return after;
+  }
   std::shared_ptr<std::byte> aside;
   if (where.size() <= largest_deferred_upload && device_.info().type == CL_DEVICE_TYPE_GPU) {
     aside = allocate_host(where.size());
     copy_rows({aside.get(), where.length}, from, where);
     from = {aside.get(), where.length};
   }
+  return device_.submit("a write", {.keep = aside}, [&](cl_command_queue queue, cl_event *event) {
+    return enqueue_transfer(queue, buffer, aside ? CL_FALSE : CL_TRUE, where, from, event);
+  });
+}
+
+void Link::receive(cl_mem buffer, const Stripes &where, Target to, Sequence after) {
+  if (stages(where, to.data)) {
+    device_.wait(after);
+    return staging_->download(buffer, where, to);
+  }
   const Sequence sequence =
-      device_.submit("a write", {.keep = aside}, [&](cl_command_queue queue, cl_event *event) {
-        return enqueue_transfer(device_.cl().clEnqueueWriteBuffer,
-                                device_.cl().clEnqueueWriteBufferRect, queue, buffer,
-                                aside ? CL_FALSE : CL_TRUE, where, from, event);
+      device_.submit("a read", {}, [&](cl_command_queue queue, cl_event *event) {
+        return enqueue_transfer(queue, buffer, CL_TRUE, where, to, event);
       });
+  device_.finished(sequence);
+  device_.wait(sequence);
+}
+
+Sequence Link::upload(cl_mem buffer, const Stripes &where, Source from, Sequence after) {
+  if (recorder_.tracing()) device_.wait(after);
+  const Time start = now();
+  const Sequence sequence = send(buffer, where, from, after);
   recorder_.add({Activity::Kind::Upload, {}, device_.index(), {start, now()}, where.size()});
   return sequence;
 }
 
-void Link::download(cl_mem buffer, const Stripes &where, Target to) {
+void Link::download(cl_mem buffer, const Stripes &where, Target to, Sequence after) {
+  // A trace should show the transfer, and not the wait for a kernel before it.
+  if (recorder_.tracing()) device_.wait(after);
   const Time start = now();
-  const Sequence sequence =
-      device_.submit("a read", {}, [&](cl_command_queue queue, cl_event *event) {
-        return enqueue_transfer(device_.cl().clEnqueueReadBuffer,
-                                device_.cl().clEnqueueReadBufferRect, queue, buffer, CL_TRUE, where,
-                                to, event);
-      });
-  device_.finished(sequence);
-  device_.wait(sequence);
+  receive(buffer, where, to, after);
   recorder_.add({Activity::Kind::Download, {}, device_.index(), {start, now()}, where.size()});
+}
+
+plan::LinkModel Link::measure() {
+  constexpr std::uint64_t large = 1 << 20;
+  const std::shared_ptr<std::byte> host = allocate_host(large);
+  const auto buffer = create("allocating on " + device_.label(), device_.cl().clCreateBuffer,
+                             device_.context(), CL_MEM_READ_WRITE, large, nullptr);
+  const auto time = [&](std::uint64_t size, bool up) {
+    Time least = INT64_MAX;
+    for (int round = 0; round < 2; ++round) {
+      const Time start = now();
+      if (up)
+        device_.wait(send(buffer.get(), {0, size, size}, {host.get()}, 0));
+      else
+        receive(buffer.get(), {0, size, size}, {host.get()}, 0);
+      least = std::min(least, now() - start);
+    }
+    return seconds(least);
+  };
+  const double up = time(large, true);
+  const double down = time(large, false);
+  const double latency = std::min({time(4, false), up / 2, down / 2});
+  return {latency, large / (up - latency), large / (down - latency)};
 }
 
 } // namespace clcl::exec

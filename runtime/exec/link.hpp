@@ -1,24 +1,36 @@
 #pragma once
 
-#include "exec/device.hpp"
-#include "exec/host_memory.hpp"
+#include "exec/staging.hpp"
+#include "plan/forecast.hpp"
 
 namespace clcl::exec {
 
 /// Moves bytes between the host and one device's memory, and counts them. Strided bytes travel
-/// packed, in one rectangular transfer. Thread-safe.
+/// packed, in rectangular transfers. Thread-safe.
 class Link {
 public:
-  Link(Device &device, Recorder &recorder) : device_(device), recorder_(recorder) {}
+  /// Unless told otherwise, it stages for a GPU with memory of its own.
+  Link(Device &device, Recorder &recorder, std::optional<bool> staged);
 
-  /// Returns when `from` may change. The device may still be at work on the returned command.
-  Sequence upload(cl_mem buffer, const Stripes &where, Source from);
+  /// Both begin after the command `after`. This one returns when `from` may change; the device may
+  /// still be at work on the returned command.
+  Sequence upload(cl_mem buffer, const Stripes &where, Source from, Sequence after);
   /// Returns when the bytes are there.
-  void download(cl_mem buffer, const Stripes &where, Target to);
+  void download(cl_mem buffer, const Stripes &where, Target to, Sequence after);
+
+  /// Null if it does not stage.
+  Staging *staging() const { return staging_.get(); }
+  /// Times a few transfers, which do not count as the program's.
+  plan::LinkModel measure();
 
 private:
+  bool stages(const Stripes &where, const std::byte *host) const;
+  Sequence send(cl_mem buffer, const Stripes &where, Source from, Sequence after);
+  void receive(cl_mem buffer, const Stripes &where, Target to, Sequence after);
+
   Device &device_;
   Recorder &recorder_;
+  std::unique_ptr<Staging> staging_;
 };
 
 } // namespace clcl::exec

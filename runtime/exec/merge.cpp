@@ -76,7 +76,7 @@ Contest::Contest(Storage &storage, const plan::Merge &merge, std::span<Device *c
   };
   if (std::ranges::none_of(devices, in_place) || std::ranges::all_of(devices, in_place)) return;
 
-  for (Device *device : devices) storage.supply(*device, merge.contested);
+  for (Device *device : devices) storage.supply(*device, merge.contested & storage.window(*device));
   snapshot_ = allocate_host(merge.contested.hull().end);
   for (const Stripes &row : merge.contested.stripes())
     copy_in_parallel({snapshot_.get() + row.offset}, {storage.host() + row.offset}, row);

@@ -2,6 +2,10 @@
 
 #include "exec/introspection.hpp"
 #include "exec/kernel.hpp"
+#include "exec/text.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
 
 namespace clcl::exec {
 
@@ -15,11 +19,27 @@ std::shared_ptr<Program> Program::build(std::shared_ptr<Engine> engine, const Re
   std::shared_ptr<Program> program(
       new Program(std::move(engine), rewritten_recipe(source, options)));
   program->log_ = source.log;
+  const Engine &members = program->engine();
+  program->timings_ = TimingStore::open(members.settings().cache,
+                                        fmt::format("{}\n{} {}\n{}", source.metadata.source_digest,
+                                                    join(source.metadata.build_options, " "),
+                                                    options, members.model().identity()),
+                                        members.size());
+
+  // Other devices build beside the first if they are likely to get work. Its twins take no longer,
+  // so they are waited for, and can share the very first launch.
+  const bool splittable = std::ranges::any_of(
+      source.metadata.kernels, [](const metadata::Kernel &kernel) { return !kernel.reason; });
+  const plan::DeviceSet twins = splittable ? members.model().twins(members.ranking()[0]) : 0;
+  const plan::DeviceSet wanted = splittable && members.settings().schedule
+                                     ? ~plan::DeviceSet()
+                                     : twins | program->timings_->used();
+  for (const std::size_t index : members.ranking())
+    if ((wanted >> index & 1) != 0) program->request(members.device(index));
   program->build_first();
+  for (const std::size_t index : members.ranking())
+    if ((twins >> index & 1) != 0) program->request(members.device(index)).wait();
   program->adopt(source.metadata);
-  if (program->engine().settings().schedule)
-    for (std::size_t i = 0; i < program->engine().size(); ++i)
-      program->request(program->engine().device(i));
   return program;
 }
 

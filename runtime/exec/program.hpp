@@ -1,6 +1,7 @@
 #pragma once
 
 #include "exec/recipe.hpp"
+#include "exec/timing_store.hpp"
 
 #include <future>
 
@@ -23,6 +24,8 @@ public:
   const metadata::Program &metadata() const { return metadata_; }
   /// The warnings of the rewriter and of the first build.
   const std::string &log() const { return log_; }
+  /// Null for a program that is not rewritten.
+  const std::shared_ptr<TimingStore> &timings() const { return timings_; }
   /// The best device that could build it.
   Device &first_device() const { return engine_->device(first_); }
   std::vector<std::string> kernel_names() const;
@@ -45,6 +48,7 @@ private:
   metadata::Program metadata_;
   std::string log_;
   std::size_t first_ = 0;
+  std::shared_ptr<TimingStore> timings_;
   std::mutex mutex_;
   std::vector<std::shared_future<Build>> builds_;
   std::vector<std::unique_ptr<Kernel>> kernels_;

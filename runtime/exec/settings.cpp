@@ -1,5 +1,7 @@
 #include "exec/settings.hpp"
 
+#include "exec/text.hpp"
+
 #include <algorithm>
 #include <fmt/core.h>
 #include <mutex>
@@ -12,6 +14,22 @@ bool parse_switch(std::string_view text) {
   if (text == "1" || text == "on" || text == "true" || text == "yes") return true;
   if (text == "0" || text == "off" || text == "false" || text == "no") return false;
   throw std::invalid_argument(fmt::format("'{}' is neither 0 nor 1", text));
+}
+
+std::uint64_t parse_bytes(std::string_view text) {
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const auto number = parse_number(text.substr(0, digits));
+  std::string unit(text.substr(digits));
+  for (char &letter : unit) letter = char(std::toupper(static_cast<unsigned char>(letter)));
+  int shift = 0;
+  for (const std::string prefix : {"", "K", "M", "G", "T"}) {
+    if (number > 0U && *number <= UINT64_MAX >> shift &&
+        (unit == prefix || unit == prefix + "B" || unit == prefix + "IB"))
+      return *number << shift;
+    shift += 10;
+  }
+  throw std::invalid_argument(
+      fmt::format("'{}' is not a positive size such as 1048576, 512M or 2G", text));
 }
 
 cl_device_type parse_type(std::string_view text) {
@@ -33,6 +51,7 @@ struct Variable {
 constexpr Variable variables[] = {
     {"CLCL_CACHE_DIR", [](Settings &s, const char *v) { s.cache = std::filesystem::absolute(v); }},
     {"CLCL_DEVICES", [](Settings &s, const char *v) { s.devices = v; }},
+    {"CLCL_DEVICE_MEMORY", [](Settings &s, const char *v) { s.device_memory = parse_bytes(v); }},
     {"CLCL_DEVICE_TYPE", [](Settings &s, const char *v) { s.device_type = parse_type(v); }},
     {"CLCL_DRIVERS", read_elsewhere},
     {"CLCL_IN_PLACE", [](Settings &s, const char *v) { s.in_place = parse_switch(v); }},
@@ -40,6 +59,7 @@ constexpr Variable variables[] = {
     {"CLCL_REPORT", [](Settings &s, const char *v) { s.report = std::filesystem::absolute(v); }},
     {"CLCL_REWRITER", [](Settings &s, const char *v) { s.rewriter = v; }},
     {"CLCL_SCHEDULE", [](Settings &s, const char *v) { s.schedule = plan::parse_schedule(v); }},
+    {"CLCL_STAGING", [](Settings &s, const char *v) { s.staging = parse_switch(v); }},
     {"CLCL_SUMMARY", [](Settings &s, const char *v) { s.summary = parse_switch(v); }},
     {"CLCL_TRACE", [](Settings &s, const char *v) { s.trace = std::filesystem::absolute(v); }},
     {"CLCL_VERIFY", [](Settings &s, const char *v) { s.verify = parse_switch(v); }},

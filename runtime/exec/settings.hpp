@@ -15,6 +15,10 @@ struct Settings {
   /// Whether devices that can do so work on the host's copy of a buffer. Unless set, they do under
   /// the `auto` schedule.
   std::optional<bool> in_place;
+  /// Whether transfers go through pinned buffers. Unless set, those of discrete GPUs do.
+  std::optional<bool> staging;
+  /// The most that clcl allocates on each device.
+  std::optional<std::uint64_t> device_memory;
   std::filesystem::path report;
   std::filesystem::path trace;
   bool summary = false;

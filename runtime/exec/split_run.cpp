@@ -23,15 +23,9 @@ public:
   }
 
   SplitOutcome execute() {
-    for (std::size_t s = 0; s < storages_.size(); ++s) stage(s);
     for (Device *device : options_.devices) enlist(*device);
-    for (Device *device : options_.devices.size() > 1 ? std::span(options_.devices).subspan(1)
-                                                      : std::span<Device *const>())
-      device->runner(0).post(
-          [self = shared_from_this(), device, build = launch_.kernel().program().request(*device)] {
-            build.wait();
-            self->work(*device);
-          });
+    for (std::size_t s = 0; s < storages_.size(); ++s) stage(s);
+    for (Device *device : options_.devices) start_runners(*device);
     work(*options_.devices[0]);
     {
       std::unique_lock lock(mutex_);
@@ -54,8 +48,24 @@ private:
     std::vector<Region> present;
     std::vector<Region> written;
     std::optional<Error> failure;
-    Time start = 0;
+    /// Its pieces' kernels start in the order in which they were taken, since a piece relies on
+    /// the uploads of those before it.
+    std::size_t taken = 0;
+    std::size_t started = 0;
   };
+
+  /// With several threads, one piece's transfers overlap another's kernel.
+  void start_runners(Device &device) {
+    const bool overlaps = launch_.engine().link(device.index()).staging() != nullptr &&
+                          plan_->pieces.size() > options_.devices.size();
+    for (std::size_t i = &device == options_.devices[0] ? 1 : 0;
+         i < (overlaps ? Device::most_runners : 1); ++i)
+      device.runner(i).post(
+          [self = shared_from_this(), &device, build = launch_.kernel().program().request(device)] {
+            build.wait();
+            self->work(device);
+          });
+  }
 
   /// Brings to the host whatever a device may have to fetch, since devices will be busy later.
   void stage(std::size_t s) {
@@ -71,16 +81,21 @@ private:
     storage.gather(wanted);
     if (!plan_->merges[s].contested.empty())
       contests_[s].emplace(storage, plan_->merges[s], options_.devices);
-    storage.habit.home.reset();
-    storage.habit.launched = true;
+    writes_back_.push_back(storage.habit.writes_back() && !contests_[s]);
+    storage.habit.note_launch(
+        options_.devices.size() == 1 ? std::optional(options_.devices[0]->index()) : std::nullopt);
   }
 
   void enlist(Device &device) {
     Member &member = members_[device.index()];
     member.present.resize(storages_.size());
     member.written.resize(storages_.size());
+    // Where memory is short, a launch runs in rounds of one piece a device.
+    const auto own = std::ranges::find(plan_->pieces, device.index(),
+                                       [](const Piece &piece) { return piece.chunk.device; });
     try {
-      member.buffers = launch_.allocate(device);
+      member.buffers = launch_.allocate(
+          device, own != plan_->pieces.end() ? own->touches : std::span<const plan::Touch>());
     } catch (const Error &error) {
       drop(device, error);
     }
@@ -122,47 +137,60 @@ private:
     }
   }
 
-  /// Called with the lock held, which it releases while the device works.
+  /// Calls `step` without the lock. If it throws, the device is dropped.
+  template <class Step>
+  bool attempt(const Device &device, std::unique_lock<std::mutex> &lock, Step step) {
+    lock.unlock();
+    try {
+      step();
+      lock.lock();
+      return true;
+    } catch (const std::exception &) {
+      lock.lock();
+      drop(device, current_error());
+      return false;
+    }
+  }
+
   void run_piece(Device &device, std::size_t index, std::unique_lock<std::mutex> &lock) {
     const Piece &piece = plan_->pieces[index];
     Member &member = members_[device.index()];
-    if (member.start == 0) member.start = now();
+    const std::size_t turn = member.taken++;
+    std::vector<std::size_t> separate; // The storages of which it has a copy of its own.
     std::vector<Region> uploads(storages_.size());
     for (std::size_t s = 0; s < storages_.size(); ++s) {
       if (storages_[s]->memory(device) == MemoryId::Host) continue;
+      separate.push_back(s);
       uploads[s] = missing(device, piece, s);
       member.present[s] |= uploads[s] | piece.touches[s].own;
     }
-    lock.unlock();
 
+    attempt(device, lock, [&] {
+      for (const std::size_t s : separate) storages_[s]->upload(device, uploads[s]);
+    });
+    changed_.wait(lock, [&] { return member.started == turn; });
     Sequence last = 0;
     const auto computing = std::make_shared<Time>(0);
-    std::optional<Error> failure;
-    try {
-      for (std::size_t s = 0; s < storages_.size(); ++s) storages_[s]->upload(device, uploads[s]);
+    const Watch watch{.on_done = [computing](Interval time) { *computing += time.duration(); }};
+    bool sound = !member.failure && attempt(device, lock, [&] {
       for (const plan::Box &box : plan_->division.boxes(piece.chunk.groups))
-        last = launch_.enqueue(device, member.buffers, box, {.on_done = [computing](Interval time) {
-                                 *computing += time.duration();
-                               }});
-      device.wait(last);
-    } catch (...) {
-      failure = current_error();
-    }
+        last = launch_.enqueue(device, member.buffers, box, watch);
+    });
+    if (++member.started != member.taken) changed_.notify_all();
+    if (last == 0) return leave_over({index});
 
-    lock.lock();
-    if (failure) {
-      drop(device, *failure);
-      if (last == 0) return leave_over({index});
-      fatal_ = failure;
-    }
+    sound = sound && attempt(device, lock, [&] {
+              device.wait(last);
+              for (const std::size_t s : separate)
+                if (writes_back_[s]) storages_[s]->download(device, piece.touches[s].own);
+            });
+    if (!sound) fatal_ = member.failure;
     for (std::size_t s = 0; s < storages_.size(); ++s) {
       storages_[s]->copied(storages_[s]->memory(device), uploads[s]);
       member.written[s] |= piece.touches[s].own;
     }
-    SplitOutcome::Share &share = outcome_.shares[device.index()];
-    share.groups += piece.chunk.groups.count;
-    share.computing += *computing;
-    share.busy = now() - member.start;
+    outcome_.shares[device.index()].groups += piece.chunk.groups.count;
+    outcome_.shares[device.index()].computing += *computing;
   }
 
   /// Hands each written byte to its writer, and merges those that have several.
@@ -179,7 +207,10 @@ private:
     }
     for (const auto &[device, region] : writers) {
       storage.written(storage.memory(*device), fatal_ ? region : region - shared);
-      if (fatal_) storage.discard(storage.memory(*device), region);
+      if (fatal_)
+        storage.discard(storage.memory(*device), region);
+      else if (writes_back_[s])
+        storage.copied(MemoryId::Host, region);
     }
     if (!shared.empty() && !fatal_) contests_[s]->settle(shared, writers);
   }
@@ -194,6 +225,8 @@ private:
   plan::Dispenser dispenser_;
   std::vector<Member> members_;
   std::vector<std::optional<Contest>> contests_;
+  /// By storage: whether each piece's results go to the host copy as soon as they are there.
+  std::vector<bool> writes_back_;
   std::size_t running_ = 0;
   bool closed_ = false;
   std::optional<Error> fatal_;

@@ -15,7 +15,6 @@ struct SplitOutcome {
   struct Share {
     std::uint64_t groups = 0;
     Time computing = 0; ///< By the device's clock.
-    Time busy = 0;      ///< From its first piece to its last, by the host's.
   };
   std::vector<Share> shares; ///< By device.
   /// The work-groups of devices that failed before they wrote anything. They have not run.

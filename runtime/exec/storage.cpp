@@ -15,9 +15,13 @@ Storage::Storage(std::shared_ptr<Engine> engine, std::uint64_t size, void *exter
   if (!external_) return;
   host_.reset(static_cast<std::byte *>(external), [](std::byte *) {});
   written(MemoryId::Host, Range{0, size});
+  habit.read_in_place = true;
 }
 
 Storage::~Storage() {
+  for (std::size_t i = 0; i < copies_.size(); ++i) {
+    engine_->residency(i).forget(*this);
+  }
   for (std::size_t i = 0; i < copies_.size(); ++i) {
     Device &device = engine_->device(i);
     if (memory(device) != MemoryId::Host || !device.busy(copies_[i].last_use)) continue;
@@ -38,13 +42,22 @@ void Storage::require_alignment(std::uint64_t alignment) {
   host();
   for (std::size_t i = 0; i < copies_.size(); ++i) {
     if (memory(engine_->device(i)) != MemoryId::Host) continue;
-    copies_[i].views.clear();
-    copies_[i] = {};
+    engine_->residency(i).forget(*this);
+    evict(engine_->device(i));
   }
   shared_ = false;
 }
 
 std::byte *Storage::allocated_host() {
+  if (host_) return host_.get();
+  if (Staging *staging = engine_->link(engine_->ranking()[0]).staging();
+      pinned_ && staging != nullptr) {
+    try {
+      host_ = staging->pin(size_);
+    } catch (const Error &) {
+      // Ordinary memory is only slower.
+    }
+  }
   if (!host_) host_ = allocate_host(size_);
   return host_.get();
 }
@@ -65,29 +78,40 @@ void Storage::await_others(const Device &device) {
       other.wait(copies_[i].last_use);
 }
 
-bool Storage::busy() const {
-  for (std::size_t i = 0; i < copies_.size(); ++i)
-    if (engine_->device(i).busy(copies_[i].last_use)) return true;
-  return false;
-}
-
-DeviceBuffer Storage::buffer(Device &device) {
-  Copy &copy = copies_[device.index()];
-  if (copy.owner) return copy.buffer;
+void Storage::allocate(Device &device, Range window) {
   cl_mem_flags flags = CL_MEM_READ_WRITE;
   std::byte *start = nullptr;
   std::uint64_t skew = 0;
-  std::uint64_t size = size_;
+  std::uint64_t size = window.size();
   if (memory(device) == MemoryId::Host) {
     // Drivers use memory in place only if it is aligned. Widening stays within its pages.
     flags |= CL_MEM_USE_HOST_PTR;
     skew = reinterpret_cast<std::uintptr_t>(allocated_host()) % 128;
-    start = host_.get() - skew;
+    start = host_.get() + window.begin - skew;
     size = plan::round_up(size + skew, 64);
   }
+  Copy &copy = copies_[device.index()];
   copy.owner = create(fmt::format("allocating {} bytes on {}", size, device.label()),
                       device.cl().clCreateBuffer, device.context(), flags, size, start);
-  return copy.buffer = {copy.owner.get(), -std::int64_t(skew), next_serial()};
+  copy.buffer = {copy.owner.get(), std::int64_t(window.begin - skew), next_serial()};
+  copy.window = window;
+}
+
+void Storage::evict(Device &device) {
+  Copy &copy = copies_[device.index()];
+  if (!copy.owner) return;
+  device.wait(copy.last_use);
+  if (const MemoryId own = memory(device); own != MemoryId::Host) {
+    Region only_here = directory_.valid(own);
+    for (std::size_t i = 0; i <= copies_.size(); ++i)
+      if (const auto other = MemoryId(i); other != own) only_here -= directory_.valid(other);
+    gather(only_here);
+    discard(own, copy.window);
+  }
+  copy.views.clear();
+  copy.owner.reset();
+  copy.buffer = {};
+  copy.window = {};
 }
 
 DeviceBuffer Storage::view(Device &device, Range range) {
@@ -127,12 +151,14 @@ void Storage::supply(Device &device, const Region &region) {
 
 Sequence Storage::upload(Device &device, const Stripes &where, Source from) {
   const DeviceBuffer to = buffer(device);
-  return engine_->link(device.index()).upload(to.buffer, to.locate(where), from);
+  return engine_->link(device.index())
+      .upload(to.buffer, to.locate(where), from, copies_[device.index()].last_use);
 }
 
 void Storage::download(Device &device, const Stripes &where, Target to) {
   const DeviceBuffer from = buffer(device);
-  engine_->link(device.index()).download(from.buffer, from.locate(where), to);
+  engine_->link(device.index())
+      .download(from.buffer, from.locate(where), to, copies_[device.index()].last_use);
 }
 
 Sequence Storage::upload(Device &device, const Region &region) {

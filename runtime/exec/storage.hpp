@@ -1,6 +1,7 @@
 #pragma once
 
 #include "exec/engine.hpp"
+#include "exec/habit.hpp"
 #include "plan/directory.hpp"
 
 #include <map>
@@ -52,8 +53,23 @@ public:
   std::byte *allocated_host();
   /// The host copy, once no kernel is working on it.
   std::byte *host();
-  /// The device's copy, which is allocated if need be.
-  DeviceBuffer buffer(Device &device);
+  /// Asks for a host copy that a GPU reaches at full speed. Call it before any other use.
+  void prefer_pinned() { pinned_ = true; }
+
+  /// The bytes that the device has allocated; none until its `Residency` has admitted the storage.
+  Range window(const Device &device) const { return copies_[device.index()].window; }
+  bool addressable(const Device &device, Range range) const {
+    return window(device).begin <= range.begin && range.end <= window(device).end;
+  }
+  const DeviceBuffer &buffer(const Device &device) const { return copies_[device.index()].buffer; }
+  // For `Residency`.
+  void allocate(Device &device, Range window);
+  /// Frees the device's copy, after saving what only it holds.
+  void evict(Device &device);
+  std::uint64_t &last_admitted(const Device &device) {
+    return copies_[device.index()].last_admitted;
+  }
+
   /// A driver's sub-buffer for `range`, for kernels that cannot take an origin.
   DeviceBuffer view(Device &device, Range range);
   /// Waits for kernels of other devices that work in the same memory as `device`.
@@ -62,15 +78,13 @@ public:
   void used(const Device &device, Sequence sequence) {
     copies_[device.index()].last_use = sequence;
   }
-  /// Whether a device may still be at work on it.
-  bool busy() const;
 
   /// Brings `region` up to date on the host. Throws if a failed device had the only copy.
   void gather(const Region &region);
   /// Brings `region` up to date in the device's memory.
   void supply(Device &device, const Region &region);
 
-  /// Plain transfers that leave the directory alone. Once `host` and `buffer` have been called,
+  /// Plain transfers that leave the directory alone. Once `host` has been called,
   /// several threads may make them at once.
   Sequence upload(Device &device, const Stripes &where, Source from);
   void download(Device &device, const Stripes &where, Target to);
@@ -83,13 +97,6 @@ public:
   /// The same where `memory` may well own the range already.
   void written(MemoryId memory, Range range);
 
-  /// How the storage has been used lately, which predicts its next use.
-  struct Habit {
-    /// The device whose whole launches have used it, unless a split launch has since.
-    std::optional<std::size_t> home;
-    unsigned launches_at_home = 0;
-    bool launched = false;
-  };
   Habit habit;
 
 private:
@@ -100,6 +107,8 @@ private:
     std::map<std::pair<std::uint64_t, std::uint64_t>, std::pair<Owned<cl_mem>, std::uint64_t>>
         views;
     Sequence last_use = 0;
+    Range window;
+    std::uint64_t last_admitted = 0;
   };
 
   std::shared_ptr<Engine> engine_;
@@ -108,6 +117,7 @@ private:
   std::uint64_t version_ = 1;
   bool external_;
   bool shared_ = true;
+  bool pinned_ = false;
   std::shared_ptr<std::byte> host_;
   std::vector<Copy> copies_;
 };

@@ -9,15 +9,6 @@ namespace {
 /// footprints are no longer evaluated for it.
 constexpr unsigned launches_to_settle = 4;
 
-bool settles(Storage &storage, const Device &device) {
-  Storage::Habit &habit = storage.habit;
-  if (habit.home != device.index()) habit.launches_at_home = 0;
-  habit.home = device.index();
-  habit.launched = true;
-  habit.launches_at_home = std::min(habit.launches_at_home + 1, launches_to_settle);
-  return habit.launches_at_home == launches_to_settle;
-}
-
 /// Treats every argument as read in full, and written in full if the kernel can write it.
 void claim_arguments(const BoundLaunch &launch, Device &device) {
   for (const plan::Binding &binding : launch.bindings()) {
@@ -35,30 +26,27 @@ Sequence run_whole(const BoundLaunch &launch, Device &device, const plan::Divisi
                    plan::GroupRange groups, const Watch &watch, std::unique_lock<std::mutex> &lock,
                    bool may_unlock) {
   const auto storages = launch.storages();
-  const std::vector<DeviceBuffer> buffers = launch.allocate(device);
   bool settled = true;
   for (Storage *storage : storages) {
     storage->await_others(device);
-    settled = settles(*storage, device) && settled;
+    storage->habit.note_launch(device.index());
+    settled = settled && storage->habit.launches_at_home >= launches_to_settle;
   }
+  std::vector<plan::Touch> touches;
+  if (launch.compact(device) || (!settled && launch.kernel().metadata().rewritten))
+    touches = plan::touch(launch.facts(), division, groups);
+  const std::vector<DeviceBuffer> buffers = launch.allocate(device, touches);
 
   // What the device holds can change owner now: that loses nothing if the launch fails.
-  std::vector<plan::Touch> touches;
-  if (settled || !launch.kernel().metadata().rewritten) {
-    claim_arguments(launch, device);
-  } else {
-    touches = plan::touch(launch.facts(), division, groups);
-    for (std::size_t s = 0; s < storages.size(); ++s) storages[s]->supply(device, touches[s].need);
-  }
+  if (touches.empty()) claim_arguments(launch, device);
+  for (std::size_t s = 0; s < touches.size(); ++s) storages[s]->supply(device, touches[s].need);
 
-  const std::vector<plan::Box> boxes = division.boxes(groups);
   const auto entered = [&] {
     for (Storage *storage : storages) storage->used(device, device.issued() + 1);
-    if (may_unlock && touches.empty() && boxes.size() == 1 && !launch.has_images()) lock.unlock();
+    if (may_unlock && touches.empty() && !launch.has_images()) lock.unlock();
   };
-  Sequence last = 0;
-  for (const plan::Box &box : boxes)
-    last = launch.enqueue(device, buffers, box, watch, std::ref(entered));
+  const Sequence last =
+      launch.enqueue(device, buffers, division.boxes(groups)[0], watch, std::ref(entered));
   if (lock)
     for (Storage *storage : storages) storage->used(device, last);
   for (std::size_t s = 0; s < touches.size(); ++s)

@@ -4,8 +4,8 @@
 
 namespace clcl::exec {
 
-/// Starts `groups` on one device, and returns the command that ends them without waiting for it.
-/// `watch` applies to each box of the groups. If this throws, nothing has changed.
+/// Starts `groups`, which form a box, on one device, and returns the command that ends them without
+/// waiting for it. If this throws, no contents have changed.
 ///
 /// `lock` holds the engine's mutex. With `may_unlock`, it is released early where that is safe,
 /// so that a driver that computes inside the enqueue call does not hold up other devices.

@@ -145,6 +145,7 @@ std::shared_ptr<Memory> make_memory(Context &context, cl_mem_flags flags, const 
   }
   std::byte *const external = memory->padded ? nullptr : memory->host_pointer;
   memory->storage = std::make_shared<exec::Storage>(context.engine, layout.bytes(), external);
+  if ((flags & CL_MEM_ALLOC_HOST_PTR) != 0) memory->storage->prefer_pinned();
   if (exec::Command command; data != nullptr && external == nullptr)
     write_volume(*memory->storage, layout, data, host, command);
   return memory;

@@ -1,10 +1,14 @@
 add_library(clcl_plan STATIC
+  balance.cpp
   directory.cpp
   dispenser.cpp
   division.cpp
+  forecast.cpp
+  history.cpp
   ladder.cpp
   local_size.cpp
   plan_cache.cpp
+  rounds.cpp
   schedule.cpp)
 target_include_directories(clcl_plan PUBLIC ..)
 target_link_libraries(clcl_plan PUBLIC clcl_metadata)

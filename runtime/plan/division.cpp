@@ -30,4 +30,12 @@ std::vector<Box> Division::boxes(GroupRange range) const {
   return result;
 }
 
+std::vector<GroupRange> Division::parts(GroupRange range) const {
+  std::vector<GroupRange> result;
+  for (const Box &box : boxes(range))
+    result.push_back({result.empty() ? range.first : result.back().end(),
+                      box.count[0] * box.count[1] * box.count[2]});
+  return result;
+}
+
 } // namespace clcl::plan

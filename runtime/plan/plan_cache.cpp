@@ -6,7 +6,7 @@ namespace clcl::plan {
 namespace {
 
 constexpr std::size_t most_entries = 8;
-constexpr std::size_t most_plans = 4;
+constexpr std::size_t most_plans = 16;
 
 /// Moves the element that `matches` to the front of `list`, or puts `make()` there.
 template <class T, class Matches, class Make>

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "exec/split_run.hpp"
+
+namespace clcl::exec {
+
+/// The `auto` schedule for one launch of a splittable kernel: gathers what the planner needs to
+/// decide, and feeds the measurements back. Needs the engine's mutex.
+class Automatic {
+public:
+  Automatic(const BoundLaunch &launch, Device &lead);
+
+  /// The device to run on at once, and why, if the launch is not worth a decision.
+  std::optional<std::pair<Device *, const char *>> shortcut();
+  /// Whether a decision should wait for the time of an earlier launch, which `decide` then does.
+  bool awaits_timing() const;
+  plan::Decision decide();
+  /// Commits to a decision, and starts probes of devices that might improve on it.
+  void begin(const plan::Decision &decision);
+
+  /// Whether this launch should be timed if it runs whole, and what to do with the time.
+  bool wants_time() const { return wants_time_; }
+  const Lesson &lesson() const { return learning_.lesson; }
+  void starts_whole(const Device &device);
+  void finished(const plan::Decision &decision, const SplitOutcome &outcome, Time duration) const;
+
+private:
+  void size_up();
+  /// Needs the store's mutex while it is in use.
+  plan::Situation situation() const;
+  std::uint64_t missing_bytes(const Device &device) const;
+
+  const BoundLaunch &launch_;
+  Engine &engine_;
+  Learning &learning_;
+  Device &lead_;
+  plan::LaunchFacts facts_;
+  std::shared_ptr<const plan::Machine> machine_;
+  std::vector<plan::StorageState> storages_;
+  plan::DeviceSet ready_ = 0;
+  bool seen_ = false;
+  bool wants_time_ = true;
+};
+
+} // namespace clcl::exec

@@ -1,0 +1,131 @@
+#include "exec/staging.hpp"
+
+#include <algorithm>
+
+namespace clcl::exec {
+namespace {
+
+constexpr unsigned most_lanes = 16;
+constexpr std::uint64_t largest_block = 2 << 20;
+constexpr std::uint64_t smallest_block = 256 << 10;
+
+template <class Plain, class Rectangular, class Byte>
+cl_int enqueue_either(Plain plain, Rectangular rectangular, cl_command_queue queue, cl_mem buffer,
+                      cl_bool blocking, const Stripes &where, HostRows<Byte> host,
+                      cl_event *event) {
+  if (where.count == 1)
+    return plain(queue, buffer, blocking, where.offset, where.length, host.data, 0, nullptr, event);
+  const std::size_t origin[] = {where.offset, 0, 0};
+  const std::size_t zero[] = {0, 0, 0};
+  const std::size_t size[] = {where.length, where.count, 1};
+  return rectangular(queue, buffer, blocking, origin, zero, size, where.pitch, 0, host.pitch, 0,
+                     host.data, 0, nullptr, event);
+}
+
+Owned<cl_command_queue> make_queue(const Device &device) {
+  return create("creating a queue on " + device.label(), device.cl().clCreateCommandQueue,
+                device.context(), device.info().id, 0);
+}
+
+} // namespace
+
+cl_int enqueue_transfer(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
+                        const Stripes &where, Source host, cl_event *event) {
+  return enqueue_either(driver(queue).clEnqueueWriteBuffer, driver(queue).clEnqueueWriteBufferRect,
+                        queue, buffer, blocking, where, host, event);
+}
+
+cl_int enqueue_transfer(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
+                        const Stripes &where, Target host, cl_event *event) {
+  return enqueue_either(driver(queue).clEnqueueReadBuffer, driver(queue).clEnqueueReadBufferRect,
+                        queue, buffer, blocking, where, host, event);
+}
+
+Staging::Staging(const Device &device)
+    : device_(device), lanes_(std::min(host_cores(), most_lanes)) {
+  memory_ = pin(lanes_ * largest_block);
+  for (unsigned i = 0; i < lanes_; ++i)
+    free_.push_back({make_queue(device), memory_.get() + i * largest_block});
+}
+
+std::shared_ptr<std::byte> Staging::pin(std::uint64_t size) {
+  // It may outlive this object, so it has a queue of its own to be unmapped with.
+  struct Mapping {
+    Owned<cl_command_queue> queue;
+    Owned<cl_mem> buffer;
+    std::shared_ptr<Pinned> pinned;
+    std::byte *start = nullptr;
+    std::byte *end = nullptr;
+
+    ~Mapping() {
+      if (start == nullptr) return;
+      const std::lock_guard lock(pinned->mutex);
+      pinned->starts.erase(end);
+      driver(queue.get())
+          .clEnqueueUnmapMemObject(queue.get(), buffer.get(), start, 0, nullptr, nullptr);
+      driver(queue.get()).clFinish(queue.get());
+    }
+  };
+  const std::string what = "pinning host memory for " + device_.label();
+  const auto mapping =
+      std::make_shared<Mapping>(make_queue(device_),
+                                create(what, device_.cl().clCreateBuffer, device_.context(),
+                                       CL_MEM_ALLOC_HOST_PTR, size, nullptr),
+                                pinned_);
+  cl_int status = CL_SUCCESS;
+  mapping->start = static_cast<std::byte *>(device_.cl().clEnqueueMapBuffer(
+      mapping->queue.get(), mapping->buffer.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, size, 0,
+      nullptr, nullptr, &status));
+  check(status, what);
+  mapping->end = mapping->start + size;
+  const std::lock_guard lock(pinned_->mutex);
+  pinned_->starts[mapping->end] = mapping->start;
+  return {mapping, mapping->start};
+}
+
+bool Staging::is_pinned(const std::byte *address) const {
+  const std::lock_guard lock(pinned_->mutex);
+  const auto block = pinned_->starts.upper_bound(address);
+  return block != pinned_->starts.end() && std::less_equal{}(block->second, address);
+}
+
+void Staging::for_each_block(const Stripes &where,
+                             const std::function<cl_int(const Lane &, const Block &)> &move) {
+  const Blocks blocks(
+      where, std::min(largest_block,
+                      plan::round_up(plan::ceil_div(where.size(), lanes_), smallest_block)));
+  parallel_for(blocks.size(), lanes_, [&](std::size_t i) {
+    std::unique_lock lock(mutex_);
+    freed_.wait(lock, [&] { return !free_.empty(); });
+    Lane lane = std::move(free_.back());
+    free_.pop_back();
+    lock.unlock();
+    const cl_int status = move(lane, blocks[i]);
+    lock.lock();
+    free_.push_back(std::move(lane));
+    freed_.notify_one();
+    if (status != CL_SUCCESS) check(status, "a transfer on " + device_.label());
+  });
+}
+
+void Staging::upload(cl_mem buffer, const Stripes &where, Source from) {
+  for_each_block(where, [&](const Lane &lane, const Block &block) {
+    const Target packed{lane.bytes, block.stripes.length};
+    copy_rows(packed, block.in(from), block.stripes);
+    const cl_int status = enqueue_transfer(lane.queue.get(), buffer, CL_FALSE, block.stripes,
+                                           Source(packed), nullptr);
+    return status != CL_SUCCESS ? status : device_.cl().clFinish(lane.queue.get());
+  });
+}
+
+void Staging::download(cl_mem buffer, const Stripes &where, Target to) {
+  for_each_block(where, [&](const Lane &lane, const Block &block) {
+    const Target packed{lane.bytes, block.stripes.length};
+    const cl_int status =
+        enqueue_transfer(lane.queue.get(), buffer, CL_TRUE, block.stripes, packed, nullptr);
+    if (status == CL_SUCCESS) copy_rows(block.in(to), packed, block.stripes);
+    return status;
+  });
+}
+
+} // namespace clcl::exec

@@ -1,0 +1,65 @@
+// How long a plan would take, from rates, transfer costs and where the data is.
+#pragma once
+
+#include "plan/directory.hpp"
+#include "plan/history.hpp"
+#include "plan/ladder.hpp"
+
+namespace clcl::plan {
+
+struct LinkModel {
+  double latency = 0;       ///< Seconds for any transfer.
+  double upload_rate = 8e9; ///< Bytes a second.
+  double download_rate = 8e9;
+};
+
+/// What the planner knows of a device, whatever the kernel.
+struct DeviceModel {
+  /// Devices of one kind are taken to be equally fast until timing says otherwise.
+  std::size_t kind = 0;
+  double nominal_speed = 1;
+  /// The work-items that it takes to reach that speed.
+  std::uint64_t saturation = 1;
+  std::uint64_t compute_units = 1;
+  unsigned host_cores = 0;      ///< That its kernels occupy.
+  double launch_seconds = 1e-5; ///< For one piece, besides its work.
+  bool overlaps = false;        ///< Whether it can transfer and compute at once.
+  LinkModel link = {};
+};
+
+struct Machine {
+  std::vector<DeviceModel> devices;
+  unsigned host_cores = 1;
+};
+
+struct StorageState {
+  const Directory *directory = nullptr;
+  /// The devices that work on the host's copy.
+  DeviceSet in_place = 0;
+  /// The launches expected before the host next uses it, over which a move pays off.
+  double horizon = 1;
+
+  MemoryId memory(std::size_t device) const {
+    return (in_place >> device & 1) != 0 ? MemoryId::Host : memory_of(device);
+  }
+};
+
+struct Forecast {
+  struct Share {
+    std::size_t device = 0;
+    double seconds = 0;
+    std::uint64_t bytes = 0; ///< To move in and out, if the results go back to the host.
+  };
+  std::vector<Share> shares;
+  DeviceSet devices = 0;
+  double seconds = 0;
+  /// Whether every device could fetch any piece's data from the host.
+  bool on_host = true;
+};
+
+/// For a plan with one piece a device. `launch_seconds` is each device's time for the whole launch.
+/// With `amortised`, transfers count only by their share of each storage's horizon.
+Forecast forecast(const Machine &machine, std::span<const StorageState> storages, const Plan &plan,
+                  std::span<const double> launch_seconds, bool amortised);
+
+} // namespace clcl::plan

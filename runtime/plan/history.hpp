@@ -1,0 +1,69 @@
+// What timing has shown about a kernel on one set of devices.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+namespace clcl::plan {
+
+/// A running mean of measurements that a cold start or a busy moment can only inflate.
+struct Estimate {
+  double value = 0;
+  std::uint32_t samples = 0;
+  std::uint32_t rejected = 0; ///< Outliers in a row.
+
+  void add(double sample);
+  explicit operator bool() const { return samples != 0; }
+};
+
+/// Launches that are alike enough to share their rates.
+struct Shape {
+  /// The logarithms of the number of work-items and of the work of each, in half octaves.
+  std::int32_t items = 0;
+  std::int32_t work = 0;
+  std::uint64_t group_size = 1;
+
+  static Shape of(double items, double work, std::uint64_t group_size);
+  auto operator<=>(const Shape &) const = default;
+};
+
+/// A set of devices, one bit each.
+using DeviceSet = std::uint64_t;
+inline constexpr std::size_t most_devices = 64;
+
+struct Timings {
+  /// By device, the seconds for one unit of one work-item's work: when it ran by itself, and when
+  /// it ran a share beside others.
+  std::vector<Estimate> alone;
+  std::vector<Estimate> beside;
+  /// The measured time of a launch over its forecast, which shows what the forecast cannot, such as
+  /// devices that compete for cores or for memory bandwidth.
+  std::map<DeviceSet, Estimate> corrections;
+  // Since the devices that were left out were last given another chance.
+  std::uint64_t decisions = 0;
+  double seconds = 0; ///< Spent in launches, as forecast.
+
+  bool knows(std::size_t device) const { return alone[device] || beside[device]; }
+  /// 1 or less until a set has been measured twice, since its first run is often a cold one.
+  double correction(DeviceSet devices) const;
+  /// Counts a decision for `chosen`. Now and then, forgets what speaks against the other devices,
+  /// except `lead`, so that they are tried again.
+  void note_decision(DeviceSet chosen, std::size_t lead);
+};
+
+class KernelHistory {
+public:
+  explicit KernelHistory(std::size_t devices) : devices_(devices) {}
+
+  /// A new shape starts from the rates of a known one that is close to it.
+  Timings &timings(const Shape &shape);
+  const std::map<Shape, Timings> &shapes() const { return shapes_; }
+
+private:
+  std::size_t devices_;
+  std::map<Shape, Timings> shapes_;
+};
+
+} // namespace clcl::plan
