@@ -170,7 +170,7 @@ bool answer_limits(const Answer &answer, Device &device, cl_device_info name) {
   case CL_DEVICE_SINGLE_FP_CONFIG:
   case CL_DEVICE_DOUBLE_FP_CONFIG:
   case CL_DEVICE_HALF_FP_CONFIG: answer.as<cl_bitfield>(common_bits(device, name)); break;
-  case CL_DEVICE_MAX_MEM_ALLOC_SIZE:
+  case CL_DEVICE_MAX_MEM_ALLOC_SIZE: // NOLINT(bugprone-branch-clone): size_t may be narrower
   case CL_DEVICE_GLOBAL_MEM_SIZE:
   case CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE:
   case CL_DEVICE_LOCAL_MEM_SIZE: answer.as<cl_ulong>(device.least<cl_ulong>(name)); break;

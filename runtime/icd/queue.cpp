@@ -1,6 +1,7 @@
 #include "icd/queue.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace clcl::icd {
 namespace {
@@ -37,9 +38,9 @@ void Queue::add_dependencies(const std::shared_ptr<Event> &event,
   const bool in_order = (flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0;
   const bool after_all =
       listed.empty() && (event->type == CL_COMMAND_MARKER || event->type == CL_COMMAND_BARRIER);
-  for (auto earlier = unissued_.rbegin(); earlier != unissued_.rend(); ++earlier) {
-    const bool blocks = in_order || (*earlier)->type == CL_COMMAND_BARRIER;
-    if (blocks || after_all) depend(**earlier, false);
+  for (const std::shared_ptr<Event> &earlier : std::views::reverse(unissued_)) {
+    const bool blocks = in_order || earlier->type == CL_COMMAND_BARRIER;
+    if (blocks || after_all) depend(*earlier, false);
     if (in_order || (blocks && !after_all)) break;
   }
 }

@@ -4,7 +4,9 @@ add_executable(test-compound main.cpp fixture.cpp client.cpp cases_test.cpp comm
 target_link_libraries(test-compound PRIVATE clcl_plain_opencl clcl_replay GTest::gmock
   nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_compile_options(test-compound PRIVATE -O0)
-target_precompile_headers(test-compound PRIVATE fixture.hpp)
+if(NOT CMAKE_UNITY_BUILD)
+  target_precompile_headers(test-compound PRIVATE fixture.hpp)
+endif()
 add_dependencies(test-compound test-cases clcl-cli clcl-rewrite)
 
 # add_compound_test(<name> <schedule> <filter> <devices, as for clcl_add_device_test>...)
@@ -16,6 +18,8 @@ endfunction()
 
 add_compound_test(api static "-Cases.*:Sequences.*" POCL "basic basic")
 add_compound_test(cases static "Cases.*" POCL "basic basic")
+# By then PoCL has compiled the cases for the plain device.
+set_tests_properties(compound-cases PROPERTIES DEPENDS "integration-0;integration-1")
 add_compound_test(sequences-static static "Sequences.*" POCL "basic basic")
 # The first tests have PoCL compile the kernels for the later ones.
 foreach(schedule static dynamic auto)

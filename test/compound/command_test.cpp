@@ -40,7 +40,7 @@ TEST(Run, PassesOnArgumentsStatusAndSignals) {
 
 TEST(Run, NamesAMistakeBeforeTheProgramStarts) {
   for (const auto &[flags, named] : {std::pair{"--schedule fastest", "fastest"},
-                                     {"--schedule dynamic,0", "0"},
+                                     {"--schedule dynamic,many", "many"},
                                      {"--devices 99", "no device 99"},
                                      {"--devices first", "first"},
                                      {"--device-type fpga", "fpga"},

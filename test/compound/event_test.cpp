@@ -182,7 +182,8 @@ TEST_F(Events, AMarkerEndsAfterWorkInAnotherQueueThatItWaitsFor) {
     other.enqueueMarkerWithWaitList(&launch, &marker);
     marker.wait();
     ASSERT_EQ(status_of(launch[0]), CL_COMPLETE);
-    EXPECT_GE(marker.getProfilingInfo<CL_PROFILING_COMMAND_END>(),
+    constexpr cl_ulong error_between_clocks = 20'000;
+    EXPECT_GE(marker.getProfilingInfo<CL_PROFILING_COMMAND_END>() + error_between_clocks,
               launch[0].getProfilingInfo<CL_PROFILING_COMMAND_END>());
   }
 }
