@@ -15,7 +15,7 @@ namespace {
 
 std::filesystem::path find_icd() {
   for (const char *folder : {CLCL_BIN_TO_LIB, "../lib"}) {
-    const auto path = (exec::module_folder() / folder / "libclcl-icd.so").lexically_normal();
+    auto path = (exec::module_folder() / folder / "libclcl-icd.so").lexically_normal();
     if (exists(path)) return path;
   }
   throw std::runtime_error(
