@@ -85,15 +85,20 @@ plan::Index3 Kernel::open_local_size(const plan::Index3 &global) {
   if (last_open_.first == global) return last_open_.second;
   plan::GroupLimits limits{instance(program_.first_device()).largest_group,
                            {SIZE_MAX, SIZE_MAX, SIZE_MAX}};
+  std::uint64_t units = 0;
   for (std::size_t i = 0; i < engine().size(); ++i) {
-    const DeviceInfo &info = engine().device(i).info();
+ const DeviceInfo &info = engine().device(i).info();
+    units += info.compute_units;
     limits.items = std::min(limits.items, info.largest_group);
     for (unsigned d = 0; d < 3; ++d)
       limits.sizes[d] = std::min<std::uint64_t>(limits.sizes[d], info.largest_group_sizes[d]);
   }
-  // Only a schedule that has to split is worth smaller groups.
-  const bool splits = engine().settings().schedule && !metadata_.reason;
-  last_open_ = {global, plan::choose_local_size(global, limits, splits ? engine().size() : 1)};
+  // A small range gets smaller groups, so that all compute units have some: several each if that
+  // still fills their vectors, and on a CPU one each in any case.
+  const bool gpu = program_.first_device().info().type == CL_DEVICE_TYPE_GPU;
+  const std::uint64_t vectors = global[0] * global[1] * global[2] / (gpu ? 32 : 8);
+  const std::uint64_t groups = std::max(std::min(4 * units, vectors), gpu ? engine().size() : units);
+  last_open_ = {global, plan::choose_local_size(global, limits, groups)};
   return last_open_.second;
 }
 
