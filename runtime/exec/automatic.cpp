@@ -120,7 +120,8 @@ void Automatic::begin(const plan::Decision &decision) {
   std::vector<std::pair<std::size_t, std::uint64_t>> probes;
   std::unique_lock lock(learning_.store->mutex());
   plan::Timings &timings = *lesson().timings;
-  timings.note_decision(decision.devices, lead_.index());
+  // Trying a device again is cheap only where a probe can do it.
+  if (!kernel.metadata().reason) timings.note_decision(decision.devices, lead_.index());
   timings.seconds += seen_ ? decision.seconds : 0;
   learning_.seconds_settled = seen_ && decision.chunks.size() == 1 ? seconds_between_decisions : 0;
   learning_.store->note_used(decision.devices);
@@ -131,7 +132,8 @@ void Automatic::begin(const plan::Decision &decision) {
       continue;
     if (const auto groups = plan::groups_to_probe(now, i, decision.seconds))
       probes.emplace_back(i, *groups);
-    else if (const auto known = now.seconds(i, false); known && *known < 8 * decision.seconds)
+    else if (const auto known = now.seconds(i, false);
+             known ? *known < 8 * decision.seconds : plan::deserves_trial(now, i))
       kernel.program().request(engine_.device(i));
   }
   const auto most_bytes = std::uint64_t(probe_budget * timings.seconds *

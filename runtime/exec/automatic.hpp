@@ -4,7 +4,7 @@
 
 namespace clcl::exec {
 
-/// The `auto` schedule for one launch of a splittable kernel: gathers what the planner needs to
+/// The `auto` schedule for one launch of a rewritten kernel: gathers what the planner needs to
 /// decide, and feeds the measurements back. Needs the engine's mutex.
 class Automatic {
 public:

@@ -13,7 +13,7 @@ Kernel::Kernel(Program &program, const metadata::Kernel &metadata)
       record_(engine().recorder().with(
           [&](Recording &all) -> KernelRecord & { return all.kernel(metadata.name); })),
       uses_(metadata.parameters.size()), slots_(engine().size()), plans_(metadata) {
-  if (!metadata.reason)
+  if (metadata.rewritten)
     learning_ = {.store = program.timings(),
                  .history = &program.timings()->history(metadata.name),
                  .work_parameters = metadata::dependencies(metadata).of_work};
@@ -87,7 +87,7 @@ plan::Index3 Kernel::open_local_size(const plan::Index3 &global) {
                            {SIZE_MAX, SIZE_MAX, SIZE_MAX}};
   std::uint64_t units = 0;
   for (std::size_t i = 0; i < engine().size(); ++i) {
- const DeviceInfo &info = engine().device(i).info();
+    const DeviceInfo &info = engine().device(i).info();
     units += info.compute_units;
     limits.items = std::min(limits.items, info.largest_group);
     for (unsigned d = 0; d < 3; ++d)
@@ -97,7 +97,8 @@ plan::Index3 Kernel::open_local_size(const plan::Index3 &global) {
   // still fills their vectors, and on a CPU one each in any case.
   const bool gpu = program_.first_device().info().type == CL_DEVICE_TYPE_GPU;
   const std::uint64_t vectors = global[0] * global[1] * global[2] / (gpu ? 32 : 8);
-  const std::uint64_t groups = std::max(std::min(4 * units, vectors), gpu ? engine().size() : units);
+  const std::uint64_t groups =
+      std::max(std::min(4 * units, vectors), gpu ? engine().size() : units);
   last_open_ = {global, plan::choose_local_size(global, limits, groups)};
   return last_open_.second;
 }

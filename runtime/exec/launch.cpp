@@ -28,9 +28,8 @@ public:
     const std::uint64_t moved = bytes_moved();
     if (command_.device)
       run_on(engine_.device(*command_.device), division_.all(), true);
-    else if (kernel_.metadata().reason)
-      stay(best_device(), *kernel_.metadata().reason);
-    else if (engine_.size() == 1 && (schedule || engine_.link(0).staging() == nullptr))
+    else if (!kernel_.metadata().rewritten || (kernel_.metadata().reason && schedule) ||
+             (engine_.size() == 1 && (schedule || engine_.link(0).staging() == nullptr)))
       stay(best_device(), {});
     else if (schedule)
       run_scheduled(schedule);
@@ -226,17 +225,16 @@ private:
   void record(std::uint64_t moved) const {
     const bool was_split = std::ranges::any_of(
         shares_, [&](const auto &share) { return share.first != shares_[0].first; });
-    const std::string_view reason = command_.device ? "the program chose the device"
-                                    : engine_.size() == 1 && !kernel_.metadata().reason
-                                        ? "there is only one device"
-                                        : reason_;
+    std::string_view reason = engine_.size() == 1 ? "there is only one device" : reason_;
+    if (kernel_.metadata().reason) reason = *kernel_.metadata().reason;
+    if (command_.device) reason = "the program chose the device";
     engine_.recorder().with([&](Recording &) {
       KernelRecord &record = kernel_.record();
       ++record.launches;
       record.bytes_moved += moved;
       if (time_ != 0) ++record.timed_launches, record.timed += time_;
       for (const auto &[device, groups] : shares_) record.groups[device] += groups;
-      if (decision_) record.choice = decision_->why;
+      if (decision_ && !kernel_.metadata().reason) record.choice = decision_->why;
       if (was_split) {
         ++record.split_launches;
         record.rungs |= rungs_;

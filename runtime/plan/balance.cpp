@@ -65,6 +65,10 @@ public:
     for (std::size_t d = 0; d < alone_.size(); ++d) {
       const bool known =
           seen ? situation.seconds(d, false).has_value() : machine_.devices[d].kind == lead_kind;
+      if (seen && !known && (situation.ready & only(d)) != 0 && deserves_trial(situation, d)) {
+        alone_[d] = beside_[d] = situation.optimistic_seconds(d);
+        candidates_.push_back(d);
+      }
       if (!known) continue;
       // A device compiles the kernel anew for its first piece, which has to be earned.
       const bool earned =
@@ -147,7 +151,8 @@ public:
       std::uint64_t pieces = model.overlaps ? share.bytes / bytes_per_piece : 1;
       if (adapts && !model.overlaps)
         pieces = seen ? std::uint64_t(share.seconds / (50 * model.launch_seconds)) : most_pieces;
-      subdivide(option.plan->pieces[i].chunk, pieces, model, decision.chunks);
+      subdivide(option.plan->pieces[i].chunk, situation_.facts.kernel.reason ? 1 : pieces, model,
+                decision.chunks);
     }
     if (adapts) decision.group_seconds = group_seconds(option);
     return decision;
@@ -256,7 +261,8 @@ std::optional<std::uint64_t> groups_to_probe(const Situation &situation, std::si
                                              double seconds) {
   constexpr double least_invested = 0.01;
   const auto on_lead = situation.seconds(situation.lead, false);
-  if (!on_lead || situation.seconds(device, false)) return std::nullopt;
+  if (!on_lead || situation.seconds(device, false) || situation.facts.kernel.reason)
+    return std::nullopt;
   const DeviceModel &model = situation.machine.devices[device];
   const double optimistic = situation.optimistic_seconds(device);
   const double invested = situation.timings.seconds;
@@ -270,6 +276,15 @@ std::optional<std::uint64_t> groups_to_probe(const Situation &situation, std::si
   return std::min(groups, std::max(groups / 32, 4 * model.compute_units));
 }
 
+bool deserves_trial(const Situation &situation, std::size_t device) {
+  constexpr double launches_before_trial = 32;
+  const auto on_lead = situation.seconds(situation.lead, false);
+  return situation.facts.kernel.reason && on_lead && !situation.seconds(device, false) &&
+         situation.optimistic_seconds(device) <= *on_lead / 2 &&
+         situation.timings.seconds >=
+             std::max(launches_before_trial * *on_lead, least_seconds_to_compile);
+}
+
 Decision Balancer::decide(const Situation &situation, PlanCache &plans) {
   const bool seen = situation.seconds(situation.lead, false).has_value();
   Search search(situation, plans);
@@ -277,7 +292,8 @@ Decision Balancer::decide(const Situation &situation, PlanCache &plans) {
   const double to_beat = (1 - least_gain) * single.seconds;
 
   Option split;
-  if (seen || guess_seconds(situation) >= least_seconds_to_compile) {
+  if (!situation.facts.kernel.reason &&
+      (seen || guess_seconds(situation) >= least_seconds_to_compile)) {
     if (!weights_.empty()) split = search.weigh(weights_);
     const double bar = std::min(to_beat, (1 - least_gain) * split.seconds);
     if (Option other = search.best_split(bar); other.seconds < (1 - least_gain) * split.seconds)

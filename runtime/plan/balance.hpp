@@ -38,7 +38,6 @@ struct Decision {
 /// Decides for one kernel, and keeps its partition from launch to launch.
 class Balancer {
 public:
-  /// The kernel must be splittable.
   Decision decide(const Situation &situation, PlanCache &plans);
 
 private:
@@ -59,5 +58,9 @@ bool others_could_help(const Situation &situation, std::size_t device, double se
 /// a launch that takes `seconds` without it.
 std::optional<std::uint64_t> groups_to_probe(const Situation &situation, std::size_t device,
                                              double seconds);
+
+/// A kernel that cannot be split cannot be probed in part either. This says whether a device that
+/// has not been timed looks fast enough, and the kernel has run long enough, to risk a real launch.
+bool deserves_trial(const Situation &situation, std::size_t device);
 
 } // namespace clcl::plan

@@ -151,6 +151,19 @@ TEST_F(Balance, ARemoteDeviceHelpsOnlyIfItsLinkAllows) {
   EXPECT_NEAR(share(decide(), 1), 0.49, 0.01);
 }
 
+TEST_F(Balance, AnUnsplittableKernelTriesASimilarDeviceOnceItHasRunLong) {
+  launch.forbid_splitting();
+  set_up({core, {.kind = 1, .nominal_speed = 2000, .host_cores = 1}}, 2, 0b11);
+  takes(0, 1);
+  timings.seconds = 5;
+  EXPECT_EQ(decide().devices, 0b01);
+  timings.seconds = 50;
+  EXPECT_EQ(decide().devices, 0b10);
+  takes(1, 1.5);
+  EXPECT_EQ(decide().devices, 0b01);
+  EXPECT_EQ(decide().chunks.size(), 1);
+}
+
 TEST(Estimate, IgnoresAColdStartAndAnOutlierButFollowsAChange) {
   Estimate estimate;
   for (const double sample : {9.0, 1.0, 1.0, 7.0, 1.0}) estimate.add(sample);
