@@ -30,7 +30,10 @@ public:
       windows.push_back(capacity.window(
           plan::cover(touches_[s].need.hull(), touches_[s].own.hull()), source.size()));
     }
-    // Outside the residency's books, so that nothing evicts what the background is using.
+    // Not admitted, so that nothing evicts what the background is using.
+    std::uint64_t size = 0;
+    for (const plan::Range &window : windows) size += window.size();
+    room_ = original.engine().residency(device.index()).lend(size);
     bound_.emplace(launch_);
     for (std::size_t s = 0; s < windows.size(); ++s)
       bound_->storages()[s]->allocate(device, windows[s]);
@@ -62,6 +65,7 @@ public:
   }
 
 private:
+  std::shared_ptr<void> room_;
   Launch launch_;
   std::optional<BoundLaunch> bound_;
   Device &device_;
@@ -88,9 +92,11 @@ void start_probe(const BoundLaunch &launch, Device &device, const plan::Division
     touches = plan::touch(launch.facts(), division, range);
     std::uint64_t bytes = 0;
     std::uint64_t span = 0;
-    for (const auto &[need, own] : touches)
-      bytes += need.size(), span += plan::cover(need.hull(), own.hull()).size();
-    if (bytes <= most_bytes && launch.engine().residency(device.index()).has_room(span)) break;
+    const Residency &residency = launch.engine().residency(device.index());
+    for (const plan::Touch &touch : touches) bytes += touch.need.size();
+    for (const Range &window : plan::windows(touches, launch.sizes(), residency.capacity()))
+      span += window.size();
+    if (bytes <= most_bytes && residency.has_room(span)) break;
     if (groups / 4 < device.info().compute_units) return;
   }
 

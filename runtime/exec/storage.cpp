@@ -97,9 +97,8 @@ void Storage::allocate(Device &device, Range window) {
   copy.window = window;
 }
 
-void Storage::evict(Device &device) {
+void Storage::vacate(Device &device) {
   Copy &copy = copies_[device.index()];
-  if (!copy.owner) return;
   device.wait(copy.last_use);
   if (const MemoryId own = memory(device); own != MemoryId::Host) {
     Region only_here = directory_.valid(own);
@@ -109,6 +108,19 @@ void Storage::evict(Device &device) {
     discard(own, copy.window);
   }
   copy.views.clear();
+}
+
+void Storage::slide(Device &device, std::uint64_t begin) {
+  vacate(device);
+  Copy &copy = copies_[device.index()];
+  copy.window = {begin, begin + copy.window.size()};
+  copy.buffer.origin = std::int64_t(begin);
+}
+
+void Storage::evict(Device &device) {
+  Copy &copy = copies_[device.index()];
+  if (!copy.owner) return;
+  vacate(device);
   copy.owner.reset();
   copy.buffer = {};
   copy.window = {};

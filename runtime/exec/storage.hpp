@@ -66,6 +66,9 @@ public:
   void allocate(Device &device, Range window);
   /// Frees the device's copy, after saving what only it holds.
   void evict(Device &device);
+  /// The same, but keeps the allocation for a window that starts at `begin`, and which may pass the
+  /// end of the storage. The device must have a memory of its own.
+  void slide(Device &device, std::uint64_t begin);
   std::uint64_t &last_admitted(const Device &device) {
     return copies_[device.index()].last_admitted;
   }
@@ -110,6 +113,8 @@ private:
     Range window;
     std::uint64_t last_admitted = 0;
   };
+
+  void vacate(Device &device);
 
   std::shared_ptr<Engine> engine_;
   std::uint64_t size_;

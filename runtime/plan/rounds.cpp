@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <fmt/core.h>
+#include <numeric>
 #include <stdexcept>
 
 namespace clcl::plan {
@@ -24,6 +25,18 @@ std::string too_large(const LaunchFacts &facts, std::span<const Range> needed,
       divisible ? "a single work-group"
                 : fmt::format("it cannot be split ({}) and", facts.kernel.reason.value_or("")),
       total, needed[storage].size(), facts.kernel.parameters[binding.parameter].name);
+}
+
+/// For `groups` that do not fit, though the first alone does. It ends with a layer if it can.
+template <class Fits> GroupRange longest_start(GroupRange groups, std::uint64_t layer, Fits fits) {
+  std::uint64_t fitting = 1;
+  for (std::uint64_t too_many = groups.count; too_many - fitting > 1;) {
+    const std::uint64_t count = std::midpoint(fitting, too_many);
+    (fits({groups.first, count}) ? fitting : too_many) = count;
+  }
+  const std::uint64_t end = round_down(groups.first + fitting, layer);
+  if (end > groups.first && fits({groups.first, end - groups.first})) fitting = end - groups.first;
+  return {groups.first, fitting};
 }
 
 } // namespace
@@ -76,25 +89,25 @@ std::vector<Round> cut_into_rounds(const LaunchFacts &facts, const Division &div
                                    std::span<const Capacity> capacities) {
   std::vector<Round> rounds;
   std::vector<std::size_t> next_round(capacities.size());
-  std::vector<Chunk> pending(chunks.rbegin(), chunks.rend());
-  while (!pending.empty()) {
-    const auto [groups, device] = pending.back();
-    pending.pop_back();
+  for (const auto &[groups, device] : chunks) {
     const Capacity &capacity = capacities[*device];
-    const std::vector<Range> needed = windows(touch(facts, division, groups), sizes, capacity);
-    if (capacity.holds(needed)) {
+    const auto needed = [&](GroupRange part) {
+      return windows(touch(facts, division, part), sizes, capacity);
+    };
+    const auto fits = [&](GroupRange part) { return capacity.holds(needed(part)); };
+    for (GroupRange rest = groups; rest.count != 0;) {
+      GroupRange part = rest;
+      if (!fits(part)) {
+        if (divisible) part.count = 1;
+        if (!fits(part))
+          throw std::length_error(too_large(facts, needed(part), capacity, divisible));
+        part = longest_start(rest, division.layer(), fits);
+      }
       const std::size_t round = next_round[*device]++;
       if (round == rounds.size()) rounds.emplace_back();
-      rounds[round].push_back({groups, device});
-      continue;
+      rounds[round].push_back({part, device});
+      rest = {part.end(), rest.count - part.count};
     }
-    if (!divisible || groups.count == 1)
-      throw std::length_error(too_large(facts, needed, capacity, divisible));
-    std::uint64_t middle = groups.first + groups.count / 2;
-    if (const std::uint64_t layered = round_up(middle, division.layer()); layered < groups.end())
-      middle = layered;
-    pending.push_back({{middle, groups.end() - middle}, device});
-    pending.push_back({{groups.first, middle - groups.first}, device});
   }
   return rounds;
 }

@@ -28,8 +28,8 @@ Division choose_compact_division(const LaunchFacts &facts);
 /// Each round has at most one chunk a device, which fits that device's capacity.
 using Round = std::vector<Chunk>;
 
-/// Halves `chunks`, which all name a device, until they fit. Unless `divisible`, they have to fit
-/// as they are. Throws `std::length_error`, saying which buffers are in the way.
+/// Cuts `chunks`, which all name a device, into the largest parts that fit. Unless `divisible`,
+/// they have to fit as they are. Throws `std::length_error`, saying which buffers are in the way.
 std::vector<Round> cut_into_rounds(const LaunchFacts &facts, const Division &division,
                                    std::span<const Chunk> chunks, bool divisible,
                                    std::span<const std::uint64_t> sizes,
