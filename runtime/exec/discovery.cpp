@@ -173,8 +173,9 @@ DeviceInfo::DeviceInfo(cl_device_id device)
   if (type != CL_DEVICE_TYPE_CPU && type != CL_DEVICE_TYPE_GPU) type = CL_DEVICE_TYPE_ACCELERATOR;
   unsigned major = 1;
   unsigned minor = 0;
-  std::sscanf(device_info<std::string>(device, CL_DEVICE_VERSION).c_str(), "OpenCL %u.%u", &major,
-              &minor);
+  const auto version_text = device_info<std::string>(device, CL_DEVICE_VERSION);
+  std::sscanf(version_text.c_str(), "OpenCL %u.%u", &major, &minor);
+  remote = version_text.find("pocl-remote") != std::string::npos;
   version = 100 * major + 10 * minor;
   largest_group_sizes.resize(3, 1);
   if (version >= 300)

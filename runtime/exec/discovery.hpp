@@ -41,6 +41,7 @@ struct DeviceInfo {
   std::vector<std::size_t> largest_group_sizes;
   bool unified_memory;
   bool images;
+  bool remote = false; ///< Reached over a network, through PoCL-Remote.
   /// The names of its extensions and OpenCL C features, sorted.
   std::vector<std::string> extensions;
 

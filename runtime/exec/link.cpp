@@ -16,8 +16,8 @@ constexpr std::uint64_t smallest_staged_transfer = 2 << 20;
 Link::Link(Device &device, Recorder &recorder, std::optional<bool> staged)
     : device_(device), recorder_(recorder) {
   const DeviceInfo &info = device.info();
-  if (!staged.value_or(info.type == CL_DEVICE_TYPE_GPU && !info.unified_memory && host_cores() > 2))
-    return;
+  const bool on_bus = info.type == CL_DEVICE_TYPE_GPU && !info.unified_memory && !info.remote;
+  if (!staged.value_or(on_bus && host_cores() > 2)) return;
   try {
     staging_ = std::make_unique<Staging>(device);
   } catch (const Error &error) {

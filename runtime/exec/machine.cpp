@@ -34,8 +34,8 @@ void MachineModel::change(const std::function<void(plan::Machine &)> &edit) {
 void MachineModel::add(Device &device, Link &link) {
   const DeviceInfo &info = device.info();
   const std::string kind =
-      fmt::format("{} {} {} {} {} {}", info.platform_name, info.name, info.driver_version,
-                  info.compute_units, device.shares_host(), device.in_place());
+      fmt::format("{} {} {} {} {} {} {}", info.platform_name, info.name, info.driver_version,
+                  info.compute_units, device.shares_host(), device.in_place(), info.remote);
   identity_ += fmt::format("{} of {}\n", kind, host_cores());
   kinds_.push_back(kind);
   change([&](plan::Machine &machine) {
@@ -43,7 +43,8 @@ void MachineModel::add(Device &device, Link &link) {
     machine.devices.push_back(model_of(device, link));
     machine.devices.back().kind = std::ranges::find(kinds_, kind) - kinds_.begin();
   });
-  if (device.shares_host() || link.staging() != nullptr || info.type == CL_DEVICE_TYPE_ACCELERATOR)
+  if (!info.remote && (device.shares_host() || link.staging() != nullptr ||
+                       info.type == CL_DEVICE_TYPE_ACCELERATOR))
     return;
 
   // Builds queue behind this, so no launch considers the device before its link is known.
