@@ -3,13 +3,16 @@ add_library(clcl_replay STATIC replay/backend.cpp replay/case.cpp replay/plain_b
 target_include_directories(clcl_replay PUBLIC .)
 target_link_libraries(clcl_replay PRIVATE clcl_plain_opencl)
 
-add_executable(test-integration main.cpp fixture.cpp clcl_backend.cpp buffer_test.cpp
+add_library(clcl_fixture STATIC fixture.cpp clcl_backend.cpp)
+add_balanced_kernel(clcl_fixture SOURCES kernels.cl)
+target_link_libraries(clcl_fixture PUBLIC clcl::clcl clcl_replay GTest::gmock)
+# These tests spend their time in the drivers, and GoogleMock is slow to optimise.
+target_compile_options(clcl_fixture PUBLIC -O0)
+
+add_executable(test-integration main.cpp buffer_test.cpp
   c_interface_test.cpp cases_test.cpp environment_test.cpp error_test.cpp program_test.cpp
   schedule_test.cpp)
-add_balanced_kernel(test-integration SOURCES kernels.cl)
-target_link_libraries(test-integration PRIVATE clcl_replay GTest::gmock nlohmann_json::nlohmann_json)
-# These tests spend their time in the drivers, and GoogleMock is slow to optimise.
-target_compile_options(test-integration PRIVATE -O0)
+target_link_libraries(test-integration PRIVATE clcl_fixture nlohmann_json::nlohmann_json)
 
 # With the cases in lib/, a copy of bin/ and lib/ runs on another machine.
 file(GLOB cases CONFIGURE_DEPENDS ../cases/*.cl)
@@ -34,3 +37,5 @@ clcl_add_device_test(integration-oclgrind POCL basic OCLGRIND COMMAND test-integ
 # By then PoCL has compiled their kernels.
 set_tests_properties(integration-in-place integration-oclgrind PROPERTIES
   DEPENDS "integration-0;integration-1")
+
+add_subdirectory(resources)

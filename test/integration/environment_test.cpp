@@ -6,7 +6,6 @@
 
 #include <cstdlib>
 #include <fstream>
-#include <map>
 #include <unistd.h>
 
 namespace clcl::test {
@@ -14,19 +13,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-class Variables : public testing::Test {
+class Variables : public WithVariables {
 protected:
-  /// Until the test ends.
-  void set(const std::string &name, const std::string &value) {
-    const char *old = std::getenv(name.c_str());
-    saved_.try_emplace(name, old ? std::optional<std::string>(old) : std::nullopt);
-    setenv(name.c_str(), value.c_str(), 1);
-  }
-  void TearDown() override {
-    for (const auto &[name, old] : saved_)
-      old ? setenv(name.c_str(), old->c_str(), 1) : unsetenv(name.c_str());
-  }
-
   /// Launches a kernel that splits, twice, and one that cannot, in 6 groups each.
   static void work(const Context &context) {
     const Program program(context, kernels_cl);
@@ -36,9 +24,6 @@ protected:
     Kernel(program, "take_turns")({{24}, {4}}, counter, values);
     EXPECT_EQ(read_ints(values).back(), 26);
   }
-
-private:
-  std::map<std::string, std::optional<std::string>> saved_;
 };
 
 TEST_F(Variables, ChooseDevicesAndSchedule) {

@@ -48,6 +48,17 @@ std::filesystem::path ScratchFolder::write(const std::filesystem::path &name,
   return file;
 }
 
+void WithVariables::set(const std::string &name, const std::string &value) {
+  const char *old = std::getenv(name.c_str());
+  saved_.try_emplace(name, old ? std::optional<std::string>(old) : std::nullopt);
+  setenv(name.c_str(), value.c_str(), 1);
+}
+
+void WithVariables::TearDown() {
+  for (const auto &[name, old] : saved_)
+    old ? setenv(name.c_str(), old->c_str(), 1) : unsetenv(name.c_str());
+}
+
 WithKernels::WithKernels() : program(context, kernels_cl), device_count(context.devices().size()) {}
 
 } // namespace clcl::test

@@ -6,6 +6,7 @@
 #include <gmock/gmock.h>
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,6 +46,17 @@ template <class... Words> auto fails_with(cl_int code, const Words &...words) {
   return Throws<Error>(
       AllOf(Property("code", &Error::code, code), Property(&Error::what, HasSubstr(words))...));
 }
+
+/// For tests that change the environment, which a context reads when it is made.
+class WithVariables : public testing::Test {
+protected:
+  /// Until the test ends.
+  void set(const std::string &name, const std::string &value);
+  void TearDown() override;
+
+private:
+  std::map<std::string, std::optional<std::string>> saved_;
+};
 
 /// A context over all devices, with the kernels of kernels.cl. These are launched in groups of
 /// `group` work-items wherever possible, since PoCL compiles anew for each size.

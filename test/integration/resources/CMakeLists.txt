@@ -1,0 +1,14 @@
+# How clcl uses memory, links and devices. Each suite needs devices of its own kind.
+add_executable(test-resources auto_test.cpp driver_spy.cpp large_data_test.cpp script.cpp
+  staging_test.cpp)
+target_link_libraries(test-resources PRIVATE clcl_fixture GTest::gtest_main)
+add_dependencies(test-resources clcl-rewrite)
+
+clcl_add_device_test(large-data POCL "basic basic basic"
+  COMMAND test-resources --gtest_filter=LargeData.*)
+clcl_add_device_test(staging POCL pthread COMMAND test-resources --gtest_filter=Staging.*)
+clcl_add_device_test(auto POCL "basic basic" IN_PLACE COMMAND test-resources --gtest_filter=Auto.*)
+clcl_add_device_test(auto-shared-cores POCL "pthread pthread" IN_PLACE
+  COMMAND test-resources --gtest_filter=UselessDevice.*)
+clcl_add_device_test(auto-oclgrind POCL basic OCLGRIND IN_PLACE
+  COMMAND test-resources --gtest_filter=UselessDevice.*)

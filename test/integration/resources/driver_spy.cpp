@@ -1,0 +1,111 @@
+#include "resources/driver_spy.hpp"
+
+#include <clcl/clcl.hpp>
+
+#include <CL/cl_icd.h>
+#include <algorithm>
+#include <cerrno>
+#include <map>
+#include <mutex>
+#include <sys/mman.h>
+#include <system_error>
+#include <unistd.h>
+#include <utility>
+
+namespace clcl::test {
+
+struct DriverSpy::State {
+  cl_icd_dispatch &table;
+  cl_icd_dispatch real = table;
+  std::mutex mutex;
+  Counts counts;
+  std::map<cl_mem, std::pair<cl_context, std::size_t>> buffers;
+  std::map<cl_context, std::uint64_t> bytes;
+  std::vector<std::pair<std::uintptr_t, std::size_t>> mappings;
+
+  explicit State(cl_icd_dispatch &driver) : table(driver) {}
+
+  static cl_mem create(cl_context context, cl_mem_flags flags, std::size_t size, void *host,
+                       cl_int *status) {
+    cl_mem buffer = state->real.clCreateBuffer(context, flags, size, host, status);
+    const std::lock_guard lock(state->mutex);
+    state->buffers[buffer] = {context, size};
+    ++state->counts.allocations;
+    state->counts.peak_bytes = std::max(state->counts.peak_bytes, state->bytes[context] += size);
+    return buffer;
+  }
+
+  static cl_int release(cl_mem buffer) {
+    {
+      const std::lock_guard lock(state->mutex);
+      if (const auto node = state->buffers.extract(buffer))
+        state->bytes[node.mapped().first] -= node.mapped().second;
+    }
+    return state->real.clReleaseMemObject(buffer);
+  }
+
+  template <class... Rest>
+  static void *map(cl_command_queue queue, cl_mem buffer, cl_bool blocking, cl_map_flags flags,
+                   std::size_t offset, std::size_t size, Rest... rest) {
+    void *start =
+        state->real.clEnqueueMapBuffer(queue, buffer, blocking, flags, offset, size, rest...);
+    const std::lock_guard lock(state->mutex);
+    state->mappings.emplace_back(reinterpret_cast<std::uintptr_t>(start), size);
+    return start;
+  }
+
+  template <class... Arguments> static cl_int launch(Arguments... arguments) {
+    {
+      const std::lock_guard lock(state->mutex);
+      ++state->counts.kernels;
+    }
+    return state->real.clEnqueueNDRangeKernel(arguments...);
+  }
+
+  /// Every transfer has its host pointer fourth from the end.
+  template <auto Entry, auto Counter, class... Arguments>
+  static cl_int transfer(Arguments... arguments) {
+    const auto host = reinterpret_cast<std::uintptr_t>(
+        std::get<sizeof...(Arguments) - 4>(std::tuple(arguments...)));
+    {
+      const std::lock_guard lock(state->mutex);
+      state->counts.*Counter += std::ranges::any_of(
+          state->mappings, [&](const auto &block) { return host - block.first < block.second; });
+    }
+    return (state->real.*Entry)(arguments...);
+  }
+
+  template <auto Entry, auto Counter> void count_transfers() {
+    table.*Entry = transfer<Entry, Counter>;
+  }
+};
+
+DriverSpy::DriverSpy() {
+  // Every OpenCL object starts with a pointer to its driver's table, which may be read-only.
+  cl_icd_dispatch *table = *reinterpret_cast<cl_icd_dispatch **>(devices("0")[0].id);
+  const std::size_t skew = reinterpret_cast<std::uintptr_t>(table) % sysconf(_SC_PAGESIZE);
+  if (mprotect(reinterpret_cast<char *>(table) - skew, skew + sizeof *table,
+               PROT_READ | PROT_WRITE) != 0)
+    throw std::system_error(errno, std::generic_category(), "opening the dispatch table");
+  state = new State(*table);
+  table->clCreateBuffer = State::create;
+  table->clReleaseMemObject = State::release;
+  table->clEnqueueMapBuffer = State::map;
+  table->clEnqueueNDRangeKernel = State::launch;
+  state->count_transfers<&cl_icd_dispatch::clEnqueueWriteBuffer, &Counts::pinned_transfers>();
+  state->count_transfers<&cl_icd_dispatch::clEnqueueReadBuffer, &Counts::pinned_transfers>();
+  state->count_transfers<&cl_icd_dispatch::clEnqueueWriteBufferRect, &Counts::pinned_rectangles>();
+  state->count_transfers<&cl_icd_dispatch::clEnqueueReadBufferRect, &Counts::pinned_rectangles>();
+}
+
+DriverSpy::~DriverSpy() {
+  state->table = state->real;
+  delete std::exchange(state, nullptr);
+}
+
+DriverSpy::Counts DriverSpy::take() {
+  const std::lock_guard lock(state->mutex);
+  return std::exchange(state->counts, {});
+}
+
+} // namespace clcl::test

@@ -1,0 +1,156 @@
+// Transfers through pinned buffers, which are meant for a GPU, forced on PoCL's `pthread` device.
+#include "resources/driver_spy.hpp"
+#include "resources/script.hpp"
+
+#include <algorithm>
+#include <thread>
+
+namespace clcl::test {
+namespace {
+
+class Staging : public WithVariables {
+protected:
+  Staging() { set("CLCL_STAGING", "1"); }
+
+  /// The commands must give a plain device's results on one device, and split on its two halves.
+  /// Returns what the driver did for the split.
+  static DriverSpy::Counts check(std::string_view commands, std::string_view kernel,
+                                 const std::string &rung) {
+    const Script script(commands);
+    DriverSpy spy;
+    const Context one(devices("0"));
+    EXPECT_EQ(script.difference(one, script_program(one), "auto"), "");
+    EXPECT_GT(spy.take().pinned_transfers, 0U);
+
+    const Context two(devices("0/2"));
+    const Program program = script_program(two);
+    for (const char *schedule : {"static", "dynamic"})
+      EXPECT_EQ(script.difference(two, program, schedule), "") << schedule;
+    EXPECT_THAT(report_of(two, kernel).merges, testing::Contains(rung));
+    const DriverSpy::Counts counts = spy.take();
+    EXPECT_GT(counts.pinned_transfers, 0U);
+    return counts;
+  }
+
+  void SetUp() override {
+    if (std::thread::hardware_concurrency() < 2) GTEST_SKIP() << "one core cannot be partitioned";
+  }
+};
+
+TEST_F(Staging, OddSizesAndOffsetsArrive) {
+  DriverSpy spy;
+  const Context context(devices("0"));
+  const std::size_t size = (9 << 20) + 13;
+  const std::vector<int> source = indices(size / 4 + 1);
+  const auto *bytes = reinterpret_cast<const char *>(source.data());
+  const Buffer buffer(context, size);
+  std::vector<char> expected(bytes, bytes + size);
+  buffer.write(expected);
+  for (const std::size_t length : {(2U << 20) - 1, 2U << 20, (4U << 20) + 1, (7U << 20) + 333}) {
+    const std::size_t offset = size - length - 5;
+    buffer.write(bytes + 3, length, offset);
+    std::copy_n(bytes + 3, length, &expected[offset]);
+    std::vector<char> part(length + 2);
+    buffer.read(part.data(), part.size(), offset - 1);
+    EXPECT_TRUE(std::equal(part.begin(), part.end(), &expected[offset - 1])) << length;
+  }
+  EXPECT_GT(spy.take().pinned_transfers, 20U);
+}
+
+TEST_F(Staging, SlicesAndHalos) {
+  check(R"(data a int 1260480 index
+           data b int 1260480 all 9
+           run relax 1040x1212 by 16x1 with a b 1040 1212
+           set b 630000 77
+           run relax 1040x1212 by 16x1 with b a 1040 1212)",
+        "relax", "slice");
+}
+
+TEST_F(Staging, StridedRegions) {
+  const DriverSpy::Counts counts = check(R"(data a int 1600444 index
+                                            run columns 400016 by 16 with a 400111
+                                            get a 1 1600000
+                                            repeat 2)",
+                                         "columns", "packed");
+  EXPECT_GT(counts.pinned_rectangles, 0U);
+}
+
+TEST_F(Staging, Combine) {
+  check(R"(data in int 65536 below 100000000
+           data bins int 700001 index
+           run tally 65536 by 16 with in bins 700001
+           repeat 2)",
+        "tally", "combine");
+}
+
+TEST_F(Staging, Diff) {
+  check(R"(data in int 65536 below 100000000
+           data marks int 700001 index
+           run mark 65536 by 16 with in marks 700001)",
+        "mark", "diff");
+}
+
+/// Arrays of 52 MiB that the host changes between launches, so that each launch is worth streaming.
+class Streamed {
+public:
+  static constexpr int width = 1024, height = 13312, count = width * height;
+
+  Streamed() : in_buffer(Buffer::wrap(context_, in)), out_buffer(Buffer::wrap(context_, out)) {}
+
+  /// Launches `kernel` twice, and compares `out` with what `on_host` makes of its old contents.
+  template <class OnHost, class... Arguments>
+  void check(std::string_view kernel, const Range &range, OnHost on_host,
+             const Arguments &...arguments) {
+    for (unsigned round = 1; round <= 2; round++) {
+      in_buffer.acquire(Buffer::Use::Overwrite);
+      unsigned *values = in.data();
+      for (unsigned i = 0; i < count; i++) values[i] = i * 2654435761U + round;
+      out_buffer.acquire();
+      out[count / 3] += round;
+      std::vector<unsigned> expected = out;
+      on_host(values, expected.data());
+      spy_.take();
+      Kernel(program_, kernel)(range, arguments...);
+      out_buffer.acquire(Buffer::Use::Read);
+      EXPECT_TRUE(out == expected) << kernel << ", round " << round;
+      EXPECT_GT(spy_.take().kernels, 1U) << kernel << " was not streamed in round " << round;
+    }
+  }
+
+private:
+  DriverSpy spy_;
+  Context context_{devices("0")};
+  Program program_ = script_program(context_);
+
+public:
+  std::vector<unsigned> in = std::vector<unsigned>(count), out = in;
+  Buffer in_buffer, out_buffer;
+};
+
+TEST_F(Staging, OneDeviceStreamsPieceByPiece) {
+  Streamed arrays;
+  constexpr int width = Streamed::width, height = Streamed::height, count = Streamed::count;
+  const Buffer &in = arrays.in_buffer, &out = arrays.out_buffer;
+  arrays.check(
+      "relax", {{width, height}, {16, 1}},
+      [](const unsigned *from, unsigned *to) {
+        for (int i = width; i < count - width; i++)
+          to[i] = from[i - width] + 5 * from[i] + (from[i + width] ^ from[i + 1]);
+      },
+      in, out, width, height);
+  arrays.check(
+      "tally", {{count}, {16}},
+      [](const unsigned *from, unsigned *to) {
+        for (int i = 0; i < count; i++) to[from[i] % 5000] += from[i];
+      },
+      in, out, 5000);
+  arrays.check(
+      "mark", {{count}, {16}},
+      [](const unsigned *from, unsigned *to) {
+        for (int i = 0; i < count; i++) to[from[i] % 5000] = 7 * (from[i] % 5000) + 1;
+      },
+      in, out, 5000);
+}
+
+} // namespace
+} // namespace clcl::test
