@@ -11,6 +11,7 @@ namespace clcl::exec {
 struct PlatformLayout {
   std::string name;
   std::string vendor;
+  std::string version;
   std::vector<cl_device_type> types; ///< Of its devices, which follow those of earlier platforms.
 };
 

@@ -18,6 +18,7 @@ std::deque<Platform> *make_platforms() {
     Platform &platform = platforms->emplace_back();
     platform.name = layout.name;
     platform.vendor = layout.vendor;
+    platform.version = layout.version;
     for (const cl_device_type type : layout.types)
       platform.devices.emplace_back(
           platform, platform.devices.empty() ? type | CL_DEVICE_TYPE_DEFAULT : type, number++);
@@ -25,6 +26,7 @@ std::deque<Platform> *make_platforms() {
   if (platforms->empty()) {
     Platform &platform = platforms->emplace_back();
     platform.name = platform.vendor = "clcl";
+    platform.version = "OpenCL 3.0 clcl " CLCL_VERSION;
     platform.devices.emplace_back(platform, known_types & ~CL_DEVICE_TYPE_CUSTOM, std::nullopt);
   }
   return platforms;
@@ -41,7 +43,7 @@ void get_platform_info(const Answer &answer, cl_platform_id handle, cl_platform_
   const Platform &platform = Platform::from_or_default(handle);
   switch (name) {
   case CL_PLATFORM_PROFILE: return answer.text("FULL_PROFILE");
-  case CL_PLATFORM_VERSION: return answer.text("OpenCL 3.0 clcl " CLCL_VERSION);
+  case CL_PLATFORM_VERSION: return answer.text(platform.version);
   case CL_PLATFORM_NUMERIC_VERSION: return answer.as<cl_version>(CL_MAKE_VERSION(3, 0, 0));
   case CL_PLATFORM_NAME: return answer.text(platform.name);
   case CL_PLATFORM_VENDOR: return answer.text(platform.vendor);

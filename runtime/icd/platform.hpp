@@ -59,6 +59,7 @@ public:
 
   std::string name;
   std::string vendor;
+  std::string version;
   std::deque<Device> devices;
 };
 
