@@ -69,11 +69,11 @@ std::optional<std::pair<Device *, const char *>> Automatic::shortcut() {
   const std::optional<double> known = now.seconds(device->index(), false);
   const double time = known ? *known : plan::guess_seconds(now);
   seen_ = now.seconds(lead_.index(), false).has_value();
-  const bool brief = time < plan::least_seconds_to_balance;
+  brief_ = time < plan::least_seconds_to_balance;
   wants_time_ = now.timings.alone[device->index()].samples < 3 ||
-                ++learning_.launches % (brief ? 256 : 8) == 0;
+                ++learning_.launches % (brief_ ? 256 : 8) == 0;
   if (missing_bytes(*device) > negligible_bytes) return std::nullopt;
-  if (brief) return std::pair(device, "the launch is too short to gain from more devices");
+  if (brief_) return std::pair(device, "the launch is too short to gain from more devices");
 
   // Results that go straight back to the host may be worth streaming.
   const bool streams = machine_->devices[device->index()].overlaps &&

@@ -20,6 +20,7 @@ public:
 
   /// Whether this launch should be timed if it runs whole, and what to do with the time.
   bool wants_time() const { return wants_time_; }
+  bool brief() const { return brief_; }
   const Lesson &lesson() const { return learning_.lesson; }
   void starts_whole(const Device &device);
   void finished(const plan::Decision &decision, const SplitOutcome &outcome, Time duration) const;
@@ -39,6 +40,7 @@ private:
   std::vector<plan::StorageState> storages_;
   plan::DeviceSet ready_ = 0;
   bool seen_ = false;
+  bool brief_ = false;
   bool wants_time_ = true;
 };
 

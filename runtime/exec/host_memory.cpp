@@ -4,6 +4,9 @@
 
 #include <cstring>
 #include <sys/mman.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 namespace clcl::exec {
 namespace {
@@ -13,6 +16,22 @@ constexpr std::uint64_t smallest_mapping = 128 << 10;
 constexpr std::align_val_t alignment{128};
 /// Enough to be worth waking a thread for.
 constexpr std::uint64_t bytes_per_thread = 1 << 20;
+
+/// Stores past the cache, which saves reading the target first.
+void stream_bytes(std::byte *to, const std::byte *from, std::uint64_t size) {
+  std::uint64_t at = 0;
+#ifdef __SSE2__
+  constexpr std::uint64_t line = 64;
+  at = std::min(size, -reinterpret_cast<std::uintptr_t>(to) % line);
+  std::memcpy(to, from, at);
+  for (; at + line <= size; at += line)
+    for (std::uint64_t i = at; i < at + line; i += sizeof(__m128i))
+      _mm_stream_si128(reinterpret_cast<__m128i *>(to + i),
+                       _mm_loadu_si128(reinterpret_cast<const __m128i *>(from + i)));
+  _mm_sfence();
+#endif
+  std::memcpy(to + at, from + at, size - at);
+}
 
 } // namespace
 
@@ -54,14 +73,21 @@ void copy_rows(Target to, Source from, const Stripes &shape) {
     std::memmove(to.data + row * to.pitch, from.data + row * from.pitch, shape.length);
 }
 
+void stream_rows(Target to, Source from, const Stripes &shape) {
+  if (shape.length < 4096 || to.data == from.data) return copy_rows(to, from, shape);
+  for (std::uint64_t row = 0; row < shape.count; ++row)
+    stream_bytes(to.data + row * to.pitch, from.data + row * from.pitch, shape.length);
+}
+
 void copy_in_parallel(Target to, Source from, const Stripes &shape) {
   if (shape.size() < 2 * bytes_per_thread) return copy_rows(to, from, shape);
-  // Large blocks let the C library bypass the cache; several a thread even out the ends.
+  // Several blocks a thread even out the ends.
   const std::uint64_t share = plan::round_up(shape.size() / host_cores() / 2, bytes_per_thread);
   const Blocks blocks(shape, std::max(share, bytes_per_thread));
   parallel_for(blocks.size(), host_cores(), [&](std::size_t i) {
     const Block block = blocks[i];
-    copy_rows(block.in(to), block.in(from), block.stripes);
+    (shape.size() > larger_than_caches ? stream_rows : copy_rows)(block.in(to), block.in(from),
+                                                                  block.stripes);
   });
 }
 

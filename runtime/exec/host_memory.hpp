@@ -54,6 +54,10 @@ private:
 /// Copies rows of the given shape on the calling thread.
 void copy_rows(Target to, Source from, const Stripes &shape);
 
+/// The same without filling the caches, for bytes that no core will read soon.
+void stream_rows(Target to, Source from, const Stripes &shape);
+inline constexpr std::uint64_t larger_than_caches = 32 << 20;
+
 /// The same on as many threads as pay.
 void copy_in_parallel(Target to, Source from, const Stripes &shape);
 

@@ -198,7 +198,8 @@ private:
   }
 
   void run_on(Device &device, plan::GroupRange groups, bool all) {
-    Watch watch{command_.awaited};
+    // An event can cost more than a brief launch, whose end a later wait covers just as well.
+    Watch watch{command_.awaited && !(automatic_ && automatic_->brief())};
     if (all) watch.on_done = timer(device);
     if (all && automatic_) automatic_->starts_whole(device);
     command_.fence.add(device, run_whole(launch_, device, division_, groups, watch, lock_, all));

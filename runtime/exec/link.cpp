@@ -10,6 +10,7 @@ namespace {
 constexpr std::uint64_t largest_deferred_upload = 64 << 10;
 /// Below this size, waking threads costs more than they save.
 constexpr std::uint64_t smallest_staged_transfer = 2 << 20;
+constexpr std::uint64_t most_unstaged_rows = 64;
 
 } // namespace
 
@@ -26,7 +27,10 @@ Link::Link(Device &device, Recorder &recorder, std::optional<bool> staged)
 }
 
 bool Link::stages(const Stripes &where, const std::byte *host) const {
-  return staging_ && where.size() >= smallest_staged_transfer && !staging_->is_pinned(host);
+  // From ordinary memory, a rectangular transfer can be a hundred times slower than a plain one.
+  return staging_ &&
+         (where.size() >= smallest_staged_transfer || where.count > most_unstaged_rows) &&
+         !staging_->is_pinned(host);
 }
 
 Sequence Link::send(cl_mem buffer, const Stripes &where, Source from, Sequence after) {

@@ -10,7 +10,7 @@ using metadata::AtomicOp;
 
 /// Bounds the scratch memory of a merge.
 constexpr std::uint64_t bytes_per_round = 16 << 20;
-constexpr std::uint64_t bytes_per_thread = 512 << 10;
+constexpr std::uint64_t bytes_per_fold = 512 << 10;
 
 /// Works on fixed-size batches, which compilers turn into vector instructions at any alignment.
 template <class T, class Function>
@@ -98,7 +98,7 @@ void Contest::settle(const Region &region, std::span<const Writer> writers) cons
         if (storage_.memory(*writer.device) == MemoryId::Host) continue;
         for (const Stripes &part : (writer.region & Region(block)).stripes()) {
           storage_.download(*writer.device, part, {copy});
-          const Blocks shares(part, bytes_per_thread);
+          const Blocks shares(part, bytes_per_fold);
           parallel_for(shares.size(), host_cores(), [&](std::size_t share) {
             const Stripes bytes = shares[share].stripes;
             fold(merge_, host + bytes.offset, base + (bytes.offset - block.offset),

@@ -16,8 +16,8 @@ Program::~Program() = default;
 
 std::shared_ptr<Program> Program::build(std::shared_ptr<Engine> engine, const Rewritten &source,
                                         std::string_view options) {
-  std::shared_ptr<Program> program(
-      new Program(std::move(engine), rewritten_recipe(source, options)));
+  Recipe recipe = rewritten_recipe(source, options, engine->settings().cache);
+  std::shared_ptr<Program> program(new Program(std::move(engine), std::move(recipe)));
   program->log_ = source.log;
   const Engine &members = program->engine();
   program->timings_ = TimingStore::open(members.settings().cache,

@@ -1,5 +1,6 @@
 #include "exec/recipe.hpp"
 
+#include "exec/cache.hpp"
 #include "exec/text.hpp"
 
 #include <algorithm>
@@ -52,26 +53,74 @@ Build outcome(const Device &device, Owned<cl_program> program, cl_int status) {
   return {std::move(program), status, std::move(log)};
 }
 
+Build build_program(const Device &device, Owned<cl_program> program, const std::string &options) {
+  const cl_int status = device.cl().clBuildProgram(
+      program.get(), 1, &device.info().id, distinct(options, device).c_str(), nullptr, nullptr);
+  return outcome(device, std::move(program), status);
+}
+
+/// In its 1.x modes, PoCL 5 lacks `wait_group_events` and aborts the process at the first launch.
+/// Its default mode means the same for source that is valid 1.x and builds.
+Build build_on_pocl(const Device &device, const std::string &text, const std::string &options) {
+  std::vector<std::string> words = split(options, ' ');
+  if (std::erase_if(words,
+                    [](const std::string &word) { return word.starts_with("-cl-std=CL1."); }) != 0)
+    if (Build build = build_program(device, program_from(device, text), join(words, " "));
+        build.program)
+      return build;
+  return build_program(device, program_from(device, text), options);
+}
+
+/// Rewritten source includes no files, so its binary can be reused, which skips the driver's front
+/// end. A binary that the driver refuses is replaced.
+Build build_through_cache(const Device &device, const Cache &cache, const std::string &text,
+                          const std::string &options) {
+  const DeviceInfo &info = device.info();
+  const std::string key = fmt::format("{}\n{}\n{}\n{}\n{}", info.platform_name, info.name,
+                                      info.driver_version, options, text);
+  if (const auto binary = cache.load(key)) {
+    const std::size_t size = binary->size();
+    const auto *bytes = reinterpret_cast<const unsigned char *>(binary->data());
+    Owned<cl_program> program(device.cl().clCreateProgramWithBinary(
+        device.context(), 1, &info.id, &size, &bytes, nullptr, nullptr));
+    if (program)
+      if (Build build = build_program(device, std::move(program), options); build.program)
+        return build;
+  }
+  Build build = build_program(device, program_from(device, text), options);
+  if (!build.program) return build;
+  const auto ask = device.cl().clGetProgramInfo;
+  std::string binary(query<std::size_t>(ask, build.program.get(), CL_PROGRAM_BINARY_SIZES), '\0');
+  char *target = binary.data();
+  if (!binary.empty() &&
+      ask(build.program.get(), CL_PROGRAM_BINARIES, sizeof target, &target, nullptr) == CL_SUCCESS)
+    cache.store(key, binary);
+  return build;
+}
+
 } // namespace
 
 Recipe source_recipe(std::string text, std::string options) {
   return [text = std::move(text), options = std::move(options)](Device &device) {
-    Owned<cl_program> program = program_from(device, text);
-    const cl_int status = device.cl().clBuildProgram(
-        program.get(), 1, &device.info().id, distinct(options, device).c_str(), nullptr, nullptr);
-    return outcome(device, std::move(program), status);
+    return build_program(device, program_from(device, text), options);
   };
 }
 
-Recipe rewritten_recipe(const Rewritten &source, std::string_view options) {
+Recipe rewritten_recipe(const Rewritten &source, std::string_view options,
+                        const std::filesystem::path &cache) {
   // The rewriter has given the warnings; a driver's would be about generated code.
   const std::string all =
       fmt::format("-w {} {}", join(source.metadata.build_options, " "), options);
-  return [macros = source.metadata.device_macros,
-          build = source_recipe(source.text, all)](Device &device) {
+  return [macros = source.metadata.device_macros, text = source.text, all,
+          binaries = Cache(cache, "binaries")](Device &device) {
     if (auto problem = mismatch(macros, device.info()))
       return Build{nullptr, CL_BUILD_PROGRAM_FAILURE, *std::move(problem)};
-    return build(device);
+    // PoCL would compile every kernel for any group size to give a binary.
+    if (device.info().platform_name == "Portable Computing Language")
+      return build_on_pocl(device, text, all);
+    if (device.info().type == CL_DEVICE_TYPE_GPU)
+      return build_through_cache(device, binaries, text, all);
+    return build_program(device, program_from(device, text), all);
   };
 }
 

@@ -5,9 +5,10 @@
 namespace clcl::exec {
 namespace {
 
-constexpr unsigned most_lanes = 16;
-constexpr std::uint64_t largest_block = 2 << 20;
-constexpr std::uint64_t smallest_block = 256 << 10;
+constexpr unsigned most_lanes = 12;
+constexpr std::uint64_t largest_block = 4 << 20;
+/// The driver takes transfers one at a time, at about 25 us each.
+constexpr std::uint64_t smallest_block = 1 << 20;
 
 template <class Plain, class Rectangular, class Byte>
 cl_int enqueue_either(Plain plain, Rectangular rectangular, cl_command_queue queue, cl_mem buffer,
@@ -46,6 +47,14 @@ Staging::Staging(const Device &device)
   memory_ = pin(lanes_ * largest_block);
   for (unsigned i = 0; i < lanes_; ++i)
     free_.push_back({make_queue(device), memory_.get() + i * largest_block});
+  // Threads start and queues come to life on their first use, which should not be the program's.
+  const auto buffer = create("allocating on " + device.label(), device.cl().clCreateBuffer,
+                             device.context(), CL_MEM_READ_WRITE, 4096, nullptr);
+  for (const Lane &lane : free_)
+    check(enqueue_transfer(lane.queue.get(), buffer.get(), CL_TRUE, {0, 4096, 4096},
+                           Source{lane.bytes}, nullptr),
+          "a transfer on " + device.label());
+  parallel_for(host_cores(), host_cores(), [](std::size_t) {});
 }
 
 std::shared_ptr<std::byte> Staging::pin(std::uint64_t size) {
@@ -111,7 +120,7 @@ void Staging::for_each_block(const Stripes &where,
 void Staging::upload(cl_mem buffer, const Stripes &where, Source from) {
   for_each_block(where, [&](const Lane &lane, const Block &block) {
     const Target packed{lane.bytes, block.stripes.length};
-    copy_rows(packed, block.in(from), block.stripes);
+    stream_rows(packed, block.in(from), block.stripes);
     const cl_int status = enqueue_transfer(lane.queue.get(), buffer, CL_FALSE, block.stripes,
                                            Source(packed), nullptr);
     return status != CL_SUCCESS ? status : device_.cl().clFinish(lane.queue.get());
@@ -123,7 +132,9 @@ void Staging::download(cl_mem buffer, const Stripes &where, Target to) {
     const Target packed{lane.bytes, block.stripes.length};
     const cl_int status =
         enqueue_transfer(lane.queue.get(), buffer, CL_TRUE, block.stripes, packed, nullptr);
-    if (status == CL_SUCCESS) copy_rows(block.in(to), packed, block.stripes);
+    if (status == CL_SUCCESS)
+      (where.size() > larger_than_caches ? stream_rows : copy_rows)(block.in(to), packed,
+                                                                    block.stripes);
     return status;
   });
 }

@@ -47,7 +47,7 @@ int write_without_signal(int descriptor, std::string_view text) {
   int error = 0;
   while (!text.empty() && error == 0) {
     pollfd writable{descriptor, POLLOUT, 0};
-    if (const ssize_t count = write(descriptor, text.data(), text.size()); count >= 0)
+    if (const ssize_t count = ::write(descriptor, text.data(), text.size()); count >= 0)
       text.remove_prefix(count);
     else if (errno == EAGAIN)
       poll(&writable, 1, -1);
