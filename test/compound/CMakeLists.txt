@@ -31,6 +31,12 @@ foreach(schedule dynamic auto)
   add_compound_test(sequences-${schedule} ${schedule} "Sequences.*" POCL "basic basic")
   list(APPEND later compound-sequences-${schedule})
 endforeach()
+# One buffer fits the cap and two do not. Staging pins the host copies of ALLOC_HOST_PTR buffers.
+add_compound_test(sequences-capped static "Sequences.*" POCL "basic basic")
+set_property(TEST compound-sequences-capped APPEND PROPERTY ENVIRONMENT CLCL_DEVICE_MEMORY=17K)
+add_compound_test(sequences-staged auto "Sequences.*" POCL "pthread pthread")
+set_property(TEST compound-sequences-staged APPEND PROPERTY ENVIRONMENT CLCL_STAGING=1)
+list(APPEND later compound-sequences-capped compound-sequences-staged)
 # PoCL's `basic` driver runs a command inside the enqueue call; `pthread` leaves it in flight.
 add_compound_test(in-flight static "Sequences.*:Events.*:Exit.*" POCL "pthread pthread")
 add_compound_test(platforms static "Profile.*" POCL "basic basic" OCLGRIND)
