@@ -32,7 +32,8 @@ struct Habit {
   /// The launches, this one included, that can be expected before the host uses it. A streak that
   /// has outlasted the last one is taken to be half over.
   double horizon() const {
-    if (launches_since_host < launches_between_host) return launches_between_host;
+    if (launches_since_host < launches_between_host)
+      return launches_between_host - launches_since_host;
     return std::min(launches_since_host + 1, 1000U);
   }
   /// Whether the next launch should send its results to the host copy as they come.

@@ -16,6 +16,8 @@ struct Lesson {
   void device_time(std::size_t device, bool beside, double part, double seconds) const {
     const std::lock_guard lock(store->mutex());
     (beside ? timings->beside : timings->alone)[device].add(seconds / (part * units));
+    // The work may have changed since the device last ran alone.
+    if (beside) timings->alone[device].doubt();
     store->note_change();
   }
 };

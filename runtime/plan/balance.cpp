@@ -11,6 +11,10 @@ namespace {
 
 /// A split has to beat the best device by this much, and a new partition the old one.
 constexpr double least_gain = 0.05;
+/// Busy neighbours can slow a device for a while by almost this factor. For a smaller gain, data
+/// moves only once staying has cost `patience` times as much as the move.
+constexpr double beyond_noise = 2.2;
+constexpr double patience = 64;
 /// The time that a kernel has to take, or be guessed to, before another device compiles for it.
 constexpr double least_seconds_to_compile = 0.02;
 /// How much faster than its nominal speed a device may turn out to be, and how much slower.
@@ -158,6 +162,12 @@ public:
     return decision;
   }
 
+  /// What the transfers for this one launch cost beyond their amortised share.
+  double seconds_to_move(const Option &option) const {
+    return forecast(machine_, situation_.storages, *option.plan, rates(option), false).seconds -
+           option.forecast.seconds;
+  }
+
   std::size_t candidates() const { return candidates_.size(); }
   const std::string &refusal() const { return refusal_; }
 
@@ -229,10 +239,14 @@ std::optional<double> Situation::seconds(std::size_t device, bool beside) const 
   const auto &first = beside ? timings.beside : timings.alone;
   const auto &second = beside ? timings.alone : timings.beside;
   for (const auto *estimates : {&first, &second}) {
-    if ((*estimates)[device]) return (*estimates)[device].value * units;
+    // A first sample may include compiling, so a twin's better one counts instead.
+    if ((*estimates)[device].samples > 1) return (*estimates)[device].value * units;
+    std::optional<double> least;
     for (std::size_t other = 0; other < estimates->size(); ++other)
-      if ((*estimates)[other] && machine.devices[other].kind == machine.devices[device].kind)
-        return (*estimates)[other].value * units;
+      if (const Estimate &estimate = (*estimates)[other];
+          estimate && machine.devices[other].kind == machine.devices[device].kind)
+        least = std::min(estimate.value * units, least.value_or(INFINITY));
+    if (least) return least;
   }
   return std::nullopt;
 }
@@ -292,15 +306,25 @@ Decision Balancer::decide(const Situation &situation, PlanCache &plans) {
   const double to_beat = (1 - least_gain) * single.seconds;
 
   Option split;
+  Option kept;
   if (!situation.facts.kernel.reason &&
       (seen || guess_seconds(situation) >= least_seconds_to_compile)) {
-    if (!weights_.empty()) split = search.weigh(weights_);
+    if (!weights_.empty()) split = kept = search.weigh(weights_);
     const double bar = std::min(to_beat, (1 - least_gain) * split.seconds);
     if (Option other = search.best_split(bar); other.seconds < (1 - least_gain) * split.seconds)
       split = std::move(other);
   }
 
-  const bool splits = split.seconds < to_beat;
+  bool splits = split.seconds < to_beat;
+  if (const Option &best = splits ? split : single; in_use_ && kept.plan) {
+    const double move = search.seconds_to_move(best) - search.seconds_to_move(kept);
+    regret_ = best.weights == kept.weights ? regret_ / 2 : regret_ + kept.seconds - best.seconds;
+    if (move > 0 && regret_ < patience * move && kept.seconds < beyond_noise * best.seconds)
+      splits = true, split = std::move(kept);
+    else if (best.weights != kept.weights)
+      regret_ = 0;
+  }
+  in_use_ = splits;
   Decision decision = search.settle(splits ? split : single, seen);
   const std::string alone = list_of(single.forecast.devices);
   if (splits) weights_ = split.weights;

@@ -42,6 +42,8 @@ public:
 
 private:
   std::vector<double> weights_; ///< Of the last split.
+  bool in_use_ = false;         ///< Whether that was the last launch.
+  double regret_ = 0;           ///< The seconds that better partitions would lately have saved.
 };
 
 /// Below this, a launch whose data is in place is not worth a decision.

@@ -8,7 +8,7 @@ namespace clcl::plan {
 
 void Estimate::add(double sample) {
   constexpr std::uint32_t cold_samples = 2;
-  constexpr std::uint32_t most_rejected = 2;
+
   constexpr double outlier = 1.5;
   if (!std::isfinite(sample) || sample <= 0) return;
   const bool high = samples != 0 && sample > outlier * value;
@@ -39,13 +39,14 @@ double Timings::correction(DeviceSet devices) const {
 
 void Timings::note_decision(DeviceSet chosen, std::size_t lead) {
   constexpr std::uint64_t decisions_between_retries = 32;
-  if (++decisions < decisions_between_retries) return;
-  decisions = 0;
-  seconds = 0;
+  constexpr std::uint64_t decisions_before_first_retry = 8;
+  const bool all = ++decisions % decisions_between_retries == 0;
+  if (!all && decisions != decisions_before_first_retry) return;
+  if (all) seconds = 0;
   std::erase_if(corrections, [&](const auto &entry) { return entry.first != chosen; });
   for (std::size_t device = 0; device < alone.size(); ++device) {
     const bool left_out = (chosen >> device & 1) == 0;
-    if (left_out && device != lead) alone[device] = beside[device] = {};
+    if (all && left_out && device != lead) alone[device] = beside[device] = {};
     if (alone[device] && std::has_single_bit(chosen)) beside[device] = {};
   }
 }
@@ -62,7 +63,10 @@ Timings &KernelHistory::timings(const Shape &shape) {
     fresh.beside = timings.beside;
   }
   for (auto *estimates : {&fresh.alone, &fresh.beside})
-    for (Estimate &estimate : *estimates) estimate.samples = std::min(estimate.samples, 1U);
+    for (Estimate &estimate : *estimates) {
+      estimate.samples = std::min(estimate.samples, 1U);
+      estimate.doubt();
+    }
   return shapes_.emplace(shape, std::move(fresh)).first->second;
 }
 

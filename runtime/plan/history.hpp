@@ -10,11 +10,15 @@ namespace clcl::plan {
 
 /// A running mean of measurements that a cold start or a busy moment can only inflate.
 struct Estimate {
+  static constexpr std::uint32_t most_rejected = 2;
+
   double value = 0;
   std::uint32_t samples = 0;
   std::uint32_t rejected = 0; ///< Outliers in a row.
 
   void add(double sample);
+  /// Has the next sample believed, however high it is.
+  void doubt() { rejected = most_rejected; }
   explicit operator bool() const { return samples != 0; }
 };
 
@@ -41,9 +45,9 @@ struct Timings {
   /// The measured time of a launch over its forecast, which shows what the forecast cannot, such as
   /// devices that compete for cores or for memory bandwidth.
   std::map<DeviceSet, Estimate> corrections;
-  // Since the devices that were left out were last given another chance.
   std::uint64_t decisions = 0;
-  double seconds = 0; ///< Spent in launches, as forecast.
+  /// Spent in launches, as forecast, since the devices left out were last given another chance.
+  double seconds = 0;
 
   bool knows(std::size_t device) const { return alone[device] || beside[device]; }
   /// 1 or less until a set has been measured twice, since its first run is often a cold one.

@@ -137,8 +137,12 @@ TEST_F(Balance, APartitionMovesOnlyForARealGain) {
   carry_out(decide());
   takes(1, 1.06);
   EXPECT_EQ(share(decide(), 0), 0.5);
-  takes(1, 3);
-  EXPECT_NEAR(share(decide(), 0), 0.75, 0.02);
+  takes(1, 1.5);
+  EXPECT_EQ(share(decide(), 0), 0.5) << "it may be a busy moment";
+  for (int launches = 0; launches < 20; ++launches) carry_out(decide());
+  EXPECT_NEAR(share(decide(), 0), 0.6, 0.02);
+  takes(1, 9);
+  EXPECT_NEAR(share(decide(), 0), 0.9, 0.02);
 }
 
 TEST_F(Balance, ARemoteDeviceHelpsOnlyIfItsLinkAllows) {
