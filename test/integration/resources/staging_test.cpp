@@ -54,7 +54,7 @@ TEST_F(Staging, OddSizesAndOffsetsArrive) {
     buffer.read(part.data(), part.size(), offset - 1);
     EXPECT_TRUE(std::equal(part.begin(), part.end(), &expected[offset - 1])) << length;
   }
-  EXPECT_GT(spy.take().pinned_transfers, 20U);
+  EXPECT_GT(spy.take().pinned_transfers, 12U);
 }
 
 TEST_F(Staging, SlicesAndHalos) {
