@@ -102,6 +102,8 @@ plan::Decision Automatic::decide() {
     for (std::size_t i = 0; i < engine_.size(); ++i)
       if (storage->memory(engine_.device(i)) == MemoryId::Host)
         state.in_place |= plan::DeviceSet(1) << i;
+      else if (storage->direct(engine_.device(i)))
+        state.direct |= plan::DeviceSet(1) << i;
   }
   Kernel &kernel = launch_.kernel();
   for (std::size_t i = 0; i < engine_.size(); ++i)
@@ -124,6 +126,7 @@ void Automatic::begin(const plan::Decision &decision) {
   if (!kernel.metadata().reason) timings.note_decision(decision.devices, lead_.index());
   timings.seconds += seen_ ? decision.seconds : 0;
   learning_.seconds_settled = seen_ && decision.chunks.size() == 1 ? seconds_between_decisions : 0;
+  wants_time_ = wants_time_ || timings.alone[*decision.chunks[0].device].samples < 3;
   learning_.store->note_used(decision.devices);
   learning_.store->note_change();
   const plan::Situation now = situation();

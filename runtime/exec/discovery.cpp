@@ -17,6 +17,19 @@ std::string environment(const char *name) {
   return value != nullptr ? value : "";
 }
 
+/// Khronos's and CUDA's loaders cut the variable at each colon, in place. If it is the one that the
+/// process started with, its other parts then follow it in the environment, without a name.
+std::vector<std::string> named_libraries() {
+  const std::string value = environment("OCL_ICD_FILENAMES");
+  std::vector<std::string> libraries = split(value, ':');
+  if (libraries.size() != 1) return libraries;
+  const auto entries = split(read_file("/proc/self/environ").value_or(""), '\0');
+  auto entry = std::ranges::find(entries, "OCL_ICD_FILENAMES=" + value);
+  while (entry != entries.end() && ++entry != entries.end() && entry->find('=') == entry->npos)
+    libraries.push_back(*entry);
+  return libraries;
+}
+
 /// `OCL_ICD_VENDORS` may name a folder, one `.icd` file or a library.
 std::vector<std::string> vendor_libraries() {
   namespace fs = std::filesystem;
@@ -128,7 +141,7 @@ std::vector<cl_device_id> select_entry(const std::string &entry) {
 
 std::vector<std::string> driver_libraries() {
   if (const char *handed = std::getenv("CLCL_DRIVERS")) return split(handed, ':');
-  std::vector<std::string> libraries = split(environment("OCL_ICD_FILENAMES"), ':');
+  std::vector<std::string> libraries = named_libraries();
   for (std::string &library : vendor_libraries())
     if (std::ranges::find(libraries, library) == libraries.end())
       libraries.push_back(std::move(library));

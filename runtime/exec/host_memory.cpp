@@ -43,7 +43,9 @@ std::shared_ptr<std::byte> allocate_host(std::uint64_t size) {
   }
   const bool huge = size >= 2 * huge_page;
   const std::uint64_t mapped = huge ? size + huge_page : size;
-  void *base = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  // Small pages cost several times more when they are faulted in one by one.
+  const int flags = MAP_PRIVATE | MAP_ANONYMOUS | (huge ? 0 : MAP_POPULATE);
+  void *base = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, flags, -1, 0);
   if (base == MAP_FAILED) throw std::bad_alloc();
   auto *data = static_cast<std::byte *>(base);
   if (huge) {

@@ -130,9 +130,18 @@ void Image::load(Device &device, Storage &storage, Range range) {
     if (copy.backing)
       return device.cl().clEnqueueCopyBuffer(queue, bytes.buffer, copy.backing.get(), offset, 0,
                                              range.size(), 0, nullptr, nullptr);
-    return device.cl().clEnqueueCopyBufferToImage(queue, bytes.buffer, copy.image.get(), offset,
-                                                  image_origin, extent().data(), 0, nullptr,
-                                                  nullptr);
+    const cl_icd_dispatch &cl = device.cl();
+    cl_int status =
+        cl.clEnqueueCopyBufferToImage(queue, bytes.buffer, copy.image.get(), offset, image_origin,
+                                      extent().data(), 0, nullptr, nullptr);
+    if (status != CL_INVALID_VALUE) return status;
+    // NVIDIA's driver refuses that for some types of image.
+    std::vector<std::byte> pixels(range.size());
+    status = cl.clEnqueueReadBuffer(queue, bytes.buffer, CL_TRUE, offset, pixels.size(),
+                                    pixels.data(), 0, nullptr, nullptr);
+    if (status != CL_SUCCESS) return status;
+    return cl.clEnqueueWriteImage(queue, copy.image.get(), CL_TRUE, image_origin, extent().data(),
+                                  0, 0, pixels.data(), 0, nullptr, nullptr);
   });
   copy.version = storage.version();
 }
@@ -146,9 +155,17 @@ Sequence Image::store(Device &device, Storage &storage, Range range, Watch watch
         if (copy.backing)
           return device.cl().clEnqueueCopyBuffer(queue, copy.backing.get(), bytes.buffer, 0, offset,
                                                  range.size(), 0, nullptr, event);
-        return device.cl().clEnqueueCopyImageToBuffer(queue, copy.image.get(), bytes.buffer,
-                                                      image_origin, extent().data(), offset, 0,
-                                                      nullptr, event);
+        const cl_icd_dispatch &cl = device.cl();
+        cl_int status =
+            cl.clEnqueueCopyImageToBuffer(queue, copy.image.get(), bytes.buffer, image_origin,
+                                          extent().data(), offset, 0, nullptr, event);
+        if (status != CL_INVALID_VALUE) return status;
+        std::vector<std::byte> pixels(range.size());
+        status = cl.clEnqueueReadImage(queue, copy.image.get(), CL_TRUE, image_origin,
+                                       extent().data(), 0, 0, pixels.data(), 0, nullptr, nullptr);
+        if (status != CL_SUCCESS) return status;
+        return cl.clEnqueueWriteBuffer(queue, bytes.buffer, CL_TRUE, offset, pixels.size(),
+                                       pixels.data(), 0, nullptr, event);
       });
 }
 

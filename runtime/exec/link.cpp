@@ -26,15 +26,13 @@ Link::Link(Device &device, Recorder &recorder, std::optional<bool> staged)
   }
 }
 
-bool Link::stages(const Stripes &where, const std::byte *host) const {
+bool Link::stages(const Stripes &where) const {
   // From ordinary memory, a rectangular transfer can be a hundred times slower than a plain one.
-  return staging_ &&
-         (where.size() >= smallest_staged_transfer || where.count > most_unstaged_rows) &&
-         !staging_->is_pinned(host);
+  return staging_ && (where.size() >= smallest_staged_transfer || where.count > most_unstaged_rows);
 }
 
 Sequence Link::send(cl_mem buffer, const Stripes &where, Source from, Sequence after) {
-  if (stages(where, from.data)) {
+  if (stages(where)) {
     device_.wait(after);
     staging_->upload(buffer, where, from);
     return after;
@@ -51,7 +49,7 @@ Sequence Link::send(cl_mem buffer, const Stripes &where, Source from, Sequence a
 }
 
 void Link::receive(cl_mem buffer, const Stripes &where, Target to, Sequence after) {
-  if (stages(where, to.data)) {
+  if (stages(where)) {
     device_.wait(after);
     return staging_->download(buffer, where, to);
   }

@@ -24,7 +24,7 @@ public:
   plan::LinkModel measure();
 
 private:
-  bool stages(const Stripes &where, const std::byte *host) const;
+  bool stages(const Stripes &where) const;
   Sequence send(cl_mem buffer, const Stripes &where, Source from, Sequence after);
   void receive(cl_mem buffer, const Stripes &where, Target to, Sequence after);
 

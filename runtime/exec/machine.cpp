@@ -17,8 +17,10 @@ plan::DeviceModel model_of(const Device &device, const Link &link) {
                           .overlaps = link.staging() != nullptr};
   model.link.latency = gpu ? 15e-6 : model.launch_seconds;
   // Staging is as fast as the host's cores can copy, up to the speed of the bus.
-  if (model.overlaps)
+  if (model.overlaps) {
     model.link.upload_rate = model.link.download_rate = std::min(25e9, 4e9 * host_cores());
+    model.link.direct_rate = 45e9;
+  }
   return model;
 }
 

@@ -28,6 +28,12 @@ Owned<cl_command_queue> make_queue(const Device &device) {
                 device.context(), device.info().id, 0);
 }
 
+/// A blocking write may return before the bytes have reached the device.
+cl_int send_and_finish(cl_command_queue queue, cl_mem buffer, const Stripes &where, Source from) {
+  const cl_int status = enqueue_transfer(queue, buffer, CL_FALSE, where, from, nullptr);
+  return status != CL_SUCCESS ? status : driver(queue).clFinish(queue);
+}
+
 } // namespace
 
 cl_int enqueue_transfer(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
@@ -43,7 +49,8 @@ cl_int enqueue_transfer(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
 }
 
 Staging::Staging(const Device &device)
-    : device_(device), lanes_(std::min(host_cores(), most_lanes)) {
+    : device_(device), lanes_(std::min(host_cores(), most_lanes)),
+      pins_in_place_(device.shares_host() || device.info().platform_name == "NVIDIA CUDA") {
   memory_ = pin(lanes_ * largest_block);
   for (unsigned i = 0; i < lanes_; ++i)
     free_.push_back({make_queue(device), memory_.get() + i * largest_block});
@@ -92,10 +99,38 @@ std::shared_ptr<std::byte> Staging::pin(std::uint64_t size) {
   return {mapping, mapping->start};
 }
 
+std::shared_ptr<void> Staging::pin_in_place(std::byte *start, std::uint64_t size) {
+  // NVIDIA's driver pins the memory of such a buffer when it is made. No command ever uses it.
+  if (!pins_in_place_ || is_pinned(start) || is_pinned(start + size - 1)) return nullptr;
+  cl_mem buffer =
+      device_.cl().clCreateBuffer(device_.context(), CL_MEM_USE_HOST_PTR, size, start, nullptr);
+  if (buffer == nullptr) return nullptr;
+  const std::lock_guard lock(pinned_->mutex);
+  pinned_->starts[start + size] = start;
+  return {buffer, [pinned = pinned_, end = start + size](cl_mem held) {
+            const std::lock_guard lock(pinned->mutex);
+            pinned->starts.erase(end);
+            driver(held).clReleaseMemObject(held);
+          }};
+}
+
 bool Staging::is_pinned(const std::byte *address) const {
   const std::lock_guard lock(pinned_->mutex);
   const auto block = pinned_->starts.upper_bound(address);
   return block != pinned_->starts.end() && std::less_equal{}(block->second, address);
+}
+
+void Staging::on_lane(const std::function<cl_int(const Lane &)> &move) {
+  std::unique_lock lock(mutex_);
+  freed_.wait(lock, [&] { return !free_.empty(); });
+  Lane lane = std::move(free_.back());
+  free_.pop_back();
+  lock.unlock();
+  const cl_int status = move(lane);
+  lock.lock();
+  free_.push_back(std::move(lane));
+  freed_.notify_one();
+  if (status != CL_SUCCESS) check(status, "a transfer on " + device_.label());
 }
 
 void Staging::for_each_block(const Stripes &where,
@@ -104,30 +139,26 @@ void Staging::for_each_block(const Stripes &where,
       where, std::min(largest_block,
                       plan::round_up(plan::ceil_div(where.size(), lanes_), smallest_block)));
   parallel_for(blocks.size(), lanes_, [&](std::size_t i) {
-    std::unique_lock lock(mutex_);
-    freed_.wait(lock, [&] { return !free_.empty(); });
-    Lane lane = std::move(free_.back());
-    free_.pop_back();
-    lock.unlock();
-    const cl_int status = move(lane, blocks[i]);
-    lock.lock();
-    free_.push_back(std::move(lane));
-    freed_.notify_one();
-    if (status != CL_SUCCESS) check(status, "a transfer on " + device_.label());
+    on_lane([&](const Lane &lane) { return move(lane, blocks[i]); });
   });
 }
 
 void Staging::upload(cl_mem buffer, const Stripes &where, Source from) {
+  if (is_pinned(from.data))
+    return on_lane(
+        [&](const Lane &lane) { return send_and_finish(lane.queue.get(), buffer, where, from); });
   for_each_block(where, [&](const Lane &lane, const Block &block) {
     const Target packed{lane.bytes, block.stripes.length};
     stream_rows(packed, block.in(from), block.stripes);
-    const cl_int status = enqueue_transfer(lane.queue.get(), buffer, CL_FALSE, block.stripes,
-                                           Source(packed), nullptr);
-    return status != CL_SUCCESS ? status : device_.cl().clFinish(lane.queue.get());
+    return send_and_finish(lane.queue.get(), buffer, block.stripes, Source(packed));
   });
 }
 
 void Staging::download(cl_mem buffer, const Stripes &where, Target to) {
+  if (is_pinned(to.data))
+    return on_lane([&](const Lane &lane) {
+      return enqueue_transfer(lane.queue.get(), buffer, CL_TRUE, where, to, nullptr);
+    });
   for_each_block(where, [&](const Lane &lane, const Block &block) {
     const Target packed{lane.bytes, block.stripes.length};
     const cl_int status =

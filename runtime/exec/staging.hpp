@@ -14,13 +14,17 @@ class Staging {
 public:
   explicit Staging(const Device &device);
 
-  /// Both return when the transfer is complete. They do not wait for the device's own queue.
+  /// Both return when the transfer is complete. They do not wait for the device's own queue, and
+  /// copy nothing on the host if its memory is pinned.
   void upload(cl_mem buffer, const Stripes &where, Source from);
   void download(cl_mem buffer, const Stripes &where, Target to);
 
   /// Host memory that the device reaches at full speed by itself.
   std::shared_ptr<std::byte> pin(std::uint64_t size);
+  /// Makes the caller's memory such, for as long as the result lives. Null if the driver cannot.
+  std::shared_ptr<void> pin_in_place(std::byte *start, std::uint64_t size);
   bool is_pinned(const std::byte *address) const;
+  bool pins_in_place() const { return pins_in_place_; }
 
 private:
   struct Lane {
@@ -31,6 +35,7 @@ private:
     std::mutex mutex;
     std::map<const std::byte *, const std::byte *> starts; ///< By end.
   };
+  void on_lane(const std::function<cl_int(const Lane &)> &move);
   void for_each_block(const Stripes &where,
                       const std::function<cl_int(const Lane &, const Block &)> &move);
 
@@ -41,6 +46,7 @@ private:
   std::condition_variable freed_;
   std::vector<Lane> free_;
   unsigned lanes_;
+  bool pins_in_place_;
 };
 
 /// Enqueues a write from `host`, or a read into it, as a plain or as a rectangular transfer.

@@ -1,8 +1,15 @@
 #include "exec/storage.hpp"
 
+#include <algorithm>
 #include <fmt/core.h>
 
 namespace clcl::exec {
+
+namespace {
+
+constexpr std::uint64_t least_bytes_to_pin = 4 << 20;
+
+} // namespace
 
 std::uint64_t next_serial() {
   static std::atomic<std::uint64_t> last = 0;
@@ -173,7 +180,28 @@ void Storage::download(Device &device, const Stripes &where, Target to) {
       .download(from.buffer, from.locate(where), to, copies_[device.index()].last_use);
 }
 
+bool Storage::direct(const Device &device) const {
+  const Staging *staging = engine_->link(device.index()).staging();
+  if (staging == nullptr || !host_ || size_ < least_bytes_to_pin) return false;
+  const std::lock_guard lock(pin_mutex_);
+  const Copy &copy = copies_[device.index()];
+  return staging->is_pinned(host_.get()) ||
+         (staging->pins_in_place() && !copy.pin && std::ranges::max(copy.moved) >= size_);
+}
+
+void Storage::note_transfer(const Device &device, bool down, std::uint64_t bytes) {
+  Staging *staging = engine_->link(device.index()).staging();
+  if (staging == nullptr || size_ < least_bytes_to_pin) return;
+  const std::lock_guard lock(pin_mutex_);
+  Copy &copy = copies_[device.index()];
+  // Pinned pages cannot be swapped, so data larger than the device stays as it is.
+  if (!copy.pin && bytes != 0 && copy.moved[down] >= size_ && copy.window.size() == size_)
+    copy.pin = staging->pin_in_place(host_.get(), size_);
+  copy.moved[down] += bytes;
+}
+
 Sequence Storage::upload(Device &device, const Region &region) {
+  note_transfer(device, false, region.size());
   Sequence last = copies_[device.index()].last_use;
   for (const Stripes &where : region.stripes())
     last = std::max(last, upload(device, where, {host_.get() + where.offset, where.pitch}));
@@ -181,6 +209,7 @@ Sequence Storage::upload(Device &device, const Region &region) {
 }
 
 void Storage::download(Device &device, const Region &region) {
+  note_transfer(device, true, region.size());
   for (const Stripes &where : region.stripes())
     download(device, where, {host_.get() + where.offset, where.pitch});
 }

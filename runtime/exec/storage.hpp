@@ -55,6 +55,8 @@ public:
   std::byte *host();
   /// Asks for a host copy that a GPU reaches at full speed. Call it before any other use.
   void prefer_pinned() { pinned_ = true; }
+  /// Whether transfers between the host copy and the device need no staging, or soon will not.
+  bool direct(const Device &device) const;
 
   /// The bytes that the device has allocated; none until its `Residency` has admitted the storage.
   Range window(const Device &device) const { return copies_[device.index()].window; }
@@ -112,9 +114,14 @@ private:
     Sequence last_use = 0;
     Range window;
     std::uint64_t last_admitted = 0;
+    // Guarded by `pin_mutex_`.
+    std::array<std::uint64_t, 2> moved{};     ///< Bytes from and to the host copy.
+    std::optional<std::shared_ptr<void>> pin; ///< Set once it has been tried.
   };
 
   void vacate(Device &device);
+  /// Pins the host copy once it has been through the link in full and is about to go again.
+  void note_transfer(const Device &device, bool down, std::uint64_t bytes);
 
   std::shared_ptr<Engine> engine_;
   std::uint64_t size_;
@@ -124,7 +131,8 @@ private:
   bool shared_ = true;
   bool pinned_ = false;
   std::shared_ptr<std::byte> host_;
-  std::vector<Copy> copies_;
+  std::vector<Copy> copies_; ///< After `host_`, which they may pin.
+  mutable std::mutex pin_mutex_;
 };
 
 /// A new number for `DeviceBuffer::serial`.

@@ -20,8 +20,10 @@ constexpr double least_seconds_to_compile = 0.02;
 /// How much faster than its nominal speed a device may turn out to be, and how much slower.
 constexpr double most_optimism = 4;
 constexpr double most_pessimism = 64;
+constexpr double probe_optimism = 2.5;
 /// Streaming in smaller pieces than this costs more than overlapping saves.
-constexpr std::uint64_t bytes_per_piece = 24 << 20;
+constexpr std::uint64_t bytes_per_staged_piece = 24 << 20;
+constexpr std::uint64_t bytes_per_direct_piece = 12 << 20;
 constexpr std::uint64_t most_pieces = 64;
 
 constexpr DeviceSet only(std::size_t device) { return DeviceSet(1) << device; }
@@ -81,6 +83,9 @@ public:
       if (d != situation.lead && ((situation.ready & only(d)) == 0 || !earned)) continue;
       alone_[d] = seen ? *situation.seconds(d, false) : guess_seconds(situation);
       beside_[d] = seen ? *situation.seconds(d, true) : alone_[d];
+      // A probe of a few groups is slower than the real thing, so a near miss earns a real launch.
+      if (seen && machine_.devices[d].kind != lead_kind && situation.timings.alone[d].samples < 2)
+        alone_[d] /= probe_optimism;
       candidates_.insert(d == situation.lead ? candidates_.begin() : candidates_.end(), d);
     }
   }
@@ -152,7 +157,9 @@ public:
     for (std::size_t i = 0; i < option.plan->pieces.size(); ++i) {
       const Forecast::Share &share = option.forecast.shares[i];
       const DeviceModel &model = machine_.devices[share.device];
-      std::uint64_t pieces = model.overlaps ? share.bytes / bytes_per_piece : 1;
+      std::uint64_t pieces = model.overlaps ? share.bytes / (share.staged ? bytes_per_staged_piece
+                                                                          : bytes_per_direct_piece)
+                                            : 1;
       if (adapts && !model.overlaps)
         pieces = seen ? std::uint64_t(share.seconds / (50 * model.launch_seconds)) : most_pieces;
       subdivide(option.plan->pieces[i].chunk, situation_.facts.kernel.reason ? 1 : pieces, model,

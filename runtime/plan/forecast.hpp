@@ -11,6 +11,8 @@ struct LinkModel {
   double latency = 0;       ///< Seconds for any transfer.
   double upload_rate = 8e9; ///< Bytes a second.
   double download_rate = 8e9;
+  /// Set if those are the rates of staging, which occupies the host's cores: the rate without it.
+  double direct_rate = 0;
 };
 
 /// What the planner knows of a device, whatever the kernel.
@@ -38,6 +40,8 @@ struct StorageState {
   DeviceSet in_place = 0;
   /// The launches expected before the host next uses it, over which a move pays off.
   double horizon = 1;
+  /// The devices that reach the host's copy without staging.
+  DeviceSet direct = 0;
 
   MemoryId memory(std::size_t device) const {
     return (in_place >> device & 1) != 0 ? MemoryId::Host : memory_of(device);
@@ -49,6 +53,7 @@ struct Forecast {
     std::size_t device = 0;
     double seconds = 0;
     std::uint64_t bytes = 0; ///< To move in and out, if the results go back to the host.
+    bool staged = false;     ///< Whether some of them pass through the host's cores.
   };
   std::vector<Share> shares;
   DeviceSet devices = 0;

@@ -57,6 +57,24 @@ TEST_F(Staging, OddSizesAndOffsetsArrive) {
   EXPECT_GT(spy.take().pinned_transfers, 12U);
 }
 
+TEST_F(Staging, AnArrayThatKeepsTravellingIsPinnedWhereItIs) {
+  set("CLCL_IN_PLACE", "0");
+  DriverSpy spy;
+  const Context context(devices("0"));
+  const Kernel add(
+      Program::from_source(context, "kernel void add(global int *v) { v[get_global_id(0)] += 1; }"),
+      "add");
+  std::vector<int> values(2 << 20);
+  const Buffer buffer = Buffer::wrap(context, values);
+  for (int round = 1; round <= 3; ++round) {
+    spy.take();
+    add({{values.size()}, {64}}, buffer);
+    buffer.acquire();
+    EXPECT_EQ(std::ranges::count(values, round), values.size());
+    EXPECT_EQ(spy.take().pinned_transfers != 0, round == 1) << "staged in round " << round;
+  }
+}
+
 TEST_F(Staging, SlicesAndHalos) {
   check(R"(data a int 1260480 index
            data b int 1260480 all 9
