@@ -1,6 +1,6 @@
 add_library(clcl_analysis STATIC
-  analysis.cpp builder.cpp builtins.cpp effects.cpp explain.cpp flatten.cpp hazards.cpp notation.cpp
-  origins.cpp tidy.cpp translator.cpp translator_builtins.cpp translator_control.cpp
+  analysis.cpp builder.cpp builtins.cpp counts.cpp effects.cpp explain.cpp flatten.cpp hazards.cpp
+  notation.cpp origins.cpp tidy.cpp translator.cpp translator_builtins.cpp translator_control.cpp
   translator_loops.cpp)
 target_link_libraries(clcl_analysis PUBLIC clcl_metadata PRIVATE clcl_llvm)
 # Each of these files would otherwise parse the same LLVM headers again.

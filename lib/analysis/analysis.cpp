@@ -1,5 +1,6 @@
 #include "analysis/analysis.hpp"
 
+#include "analysis/counts.hpp"
 #include "analysis/effects.hpp"
 #include "analysis/flatten.hpp"
 #include "analysis/hazards.hpp"
@@ -153,6 +154,7 @@ void analyse(llvm::Module &module, std::span<metadata::Kernel> kernels) {
     if (!kernel.reason)
       kernel.reason = find_hazard(functions, flattener.summary(*function).recursion);
     kernel.uses_groups = uses_groups(functions);
+    kernel.counts = count_instructions(*function);
 
     Collector collector(*function, kernel);
     for (const llvm::Function *reached : functions)

@@ -60,6 +60,10 @@ template <class Io> void fields(Io &io, Loop &loop) {
   io("exact", loop.exact);
 }
 
+template <class Io> void fields(Io &io, Counts &counts) {
+  for (const auto &[key, count] : count_keys) io(key, counts.*count);
+}
+
 template <class Io> void fields(Io &io, Kernel &kernel) {
   io("name", kernel.name);
   bool splittable = !kernel.reason;
@@ -71,6 +75,7 @@ template <class Io> void fields(Io &io, Kernel &kernel) {
   io("required_local_size", kernel.required_local_size);
   io("uses_groups", kernel.uses_groups);
   io("weight", kernel.weight);
+  io("counts", kernel.counts);
   io("parameters", kernel.parameters);
   io("expressions", kernel.expressions);
   io("loops", kernel.loops);
@@ -200,6 +205,17 @@ std::string to_json(const Program &program) {
   Program copy = program;
   std::string text;
   print(Writer::encode(copy), 0, text);
+  return text + '\n';
+}
+
+std::string counts_to_json(const Program &program) {
+  Json kernels = Json::array();
+  for (const Kernel &kernel : program.kernels) {
+    Counts counts = kernel.counts;
+    kernels.push_back({{"name", kernel.name}, {"counts", Writer::encode(counts)}});
+  }
+  std::string text;
+  print({{"version", format_version}, {"kernels", kernels}}, 0, text);
   return text + '\n';
 }
 

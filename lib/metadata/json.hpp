@@ -18,6 +18,9 @@ public:
 
 std::string to_json(const Program &program);
 
+/// Only the version, and each kernel's name and counts.
+std::string counts_to_json(const Program &program);
+
 /// Checks every index and width, so that the result is safe to evaluate. Throws `FormatError`.
 Program from_json(std::string_view text);
 

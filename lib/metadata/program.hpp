@@ -1,6 +1,7 @@
 // The contract between the rewriter and the runtime: what `NAME.split.json` holds.
 #pragma once
 
+#include "metadata/counts.hpp"
 #include "metadata/expression.hpp"
 
 #include <array>
@@ -108,6 +109,7 @@ struct Kernel {
   std::vector<Loop> loops;
   /// The instructions outside all loops.
   std::uint64_t weight = 1;
+  Counts counts;
 };
 
 /// A predefined macro that depends on the device, with the value under which it was resolved.

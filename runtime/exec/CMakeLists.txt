@@ -17,6 +17,7 @@ add_library(clcl_exec STATIC
   link.cpp
   machine.cpp
   merge.cpp
+  models.cpp
   opencl.cpp
   probe.cpp
   process.cpp
@@ -40,3 +41,8 @@ target_link_libraries(clcl_exec
   PUBLIC clcl_plan Threads::Threads
   PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 add_subdirectory(output)
+
+file(READ ../model/default.json model)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ../model/default.json)
+file(CONFIGURE OUTPUT embedded/default_model.inc CONTENT "R\"model(@model@)model\"\n" @ONLY)
+target_include_directories(clcl_exec PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/embedded")

@@ -55,6 +55,7 @@ constexpr Variable variables[] = {
     {"CLCL_DEVICE_TYPE", [](Settings &s, const char *v) { s.device_type = parse_type(v); }},
     {"CLCL_DRIVERS", read_elsewhere},
     {"CLCL_IN_PLACE", [](Settings &s, const char *v) { s.in_place = parse_switch(v); }},
+    {"CLCL_MODEL", [](Settings &s, const char *v) { s.model = std::filesystem::absolute(v); }},
     {"CLCL_PROFILE", read_elsewhere},
     {"CLCL_REPORT", [](Settings &s, const char *v) { s.report = std::filesystem::absolute(v); }},
     {"CLCL_REWRITER", [](Settings &s, const char *v) { s.rewriter = v; }},
@@ -75,21 +76,21 @@ void warn_of_unknown_variables() {
   }
 }
 
-std::filesystem::path default_cache() {
-  if (const char *xdg = std::getenv("XDG_CACHE_HOME"); xdg != nullptr && *xdg == '/')
+} // namespace
+
+std::filesystem::path user_folder(const char *variable, const char *in_home) {
+  if (const char *xdg = std::getenv(variable); xdg != nullptr && *xdg == '/')
     return std::filesystem::path(xdg) / "clcl";
   if (const char *home = std::getenv("HOME"); home != nullptr && *home == '/')
-    return std::filesystem::path(home) / ".cache" / "clcl";
+    return std::filesystem::path(home) / in_home / "clcl";
   return {};
 }
-
-} // namespace
 
 Settings read_settings() {
   static std::once_flag warned;
   std::call_once(warned, warn_of_unknown_variables);
   Settings settings;
-  settings.cache = default_cache();
+  settings.cache = user_folder("XDG_CACHE_HOME", ".cache");
   for (const Variable &variable : variables) {
     const char *value = std::getenv(variable.name.data());
     if (value == nullptr || *value == '\0') continue;

@@ -28,7 +28,12 @@ struct Settings {
   /// Empty if the user has no cache folder.
   std::filesystem::path cache;
   std::filesystem::path rewriter;
+  std::filesystem::path model;
 };
+
+/// clcl's folder in the one that an XDG variable names, or else in `in_home` of the home folder.
+/// Empty if the user has neither.
+std::filesystem::path user_folder(const char *variable, const char *in_home);
 
 /// Reads the environment as it is now. Throws `Error` on a bad value, and warns once of a
 /// variable that clcl does not know.

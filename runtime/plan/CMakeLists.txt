@@ -3,12 +3,14 @@ add_library(clcl_plan STATIC
   directory.cpp
   dispenser.cpp
   division.cpp
+  features.cpp
   forecast.cpp
   history.cpp
   ladder.cpp
   local_size.cpp
+  models.cpp
   plan_cache.cpp
   rounds.cpp
   schedule.cpp)
 target_include_directories(clcl_plan PUBLIC ..)
-target_link_libraries(clcl_plan PUBLIC clcl_metadata)
+target_link_libraries(clcl_plan PUBLIC clcl_metadata PRIVATE nlohmann_json::nlohmann_json)

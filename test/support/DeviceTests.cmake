@@ -16,13 +16,14 @@ function(clcl_add_device_test name)
 
   set(environment "POCL_DEVICES=${arg_POCL}" "OCL_ICD_VENDORS=${vendors}"
     "POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/test/cache/pocl"
+    "XDG_DATA_HOME=${PROJECT_BINARY_DIR}/test/data"
     "CLCL_CACHE_DIR=${PROJECT_BINARY_DIR}/test/cache/clcl")
   if(arg_IN_PLACE)
     list(APPEND environment CLCL_IN_PLACE=1)
   else()
     list(APPEND environment CLCL_IN_PLACE=0)
   endif()
-  set(unset OCL_ICD_FILENAMES CLCL_DEVICES CLCL_REPORT CLCL_REWRITER CLCL_SCHEDULE)
+  set(unset OCL_ICD_FILENAMES CLCL_DEVICES CLCL_MODEL CLCL_REPORT CLCL_REWRITER CLCL_SCHEDULE)
   list(TRANSFORM unset APPEND "=unset:")
 
   add_test(NAME ${name} COMMAND ${arg_COMMAND})

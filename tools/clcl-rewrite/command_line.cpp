@@ -19,14 +19,16 @@ struct Command {
 };
 
 /// The first runs when none is named.
-constexpr std::array commands{Command{"split", run_split}};
+constexpr std::array commands{Command{"split", run_split}, Command{"features", run_features}};
 
 constexpr std::string_view help =
     R"(Rewrites OpenCL C so that clcl can run one launch on several devices.
 
 Usage: clcl-rewrite [split] IN.cl -o OUT.split.cl [OPTION...] [-- CLANG-FLAG...]
+       clcl-rewrite features IN.cl [OPTION...] [-- CLANG-FLAG...]
 
 Writes OUT.split.cl and, beside it, OUT.split.json. IN.cl may be - for standard input.
+features prints each kernel's instruction counts as JSON instead.
 
 Output:
   -o FILE                 the rewritten source; - prints it and writes no JSON

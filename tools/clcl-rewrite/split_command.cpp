@@ -26,6 +26,7 @@ struct Request {
   bool phony_targets = false;
   bool explain = false;
   bool preprocess_only = false;
+  bool features = false;
 };
 
 bool take_flag(std::span<const std::string> &words, std::string_view name, bool &flag) {
@@ -72,8 +73,8 @@ void take_clang_flags(std::span<const std::string> words, frontend::Options &opt
   }
 }
 
-Request read_request(std::span<const std::string> words) {
-  Request request;
+Request read_request(std::span<const std::string> words, bool features) {
+  Request request{.features = features};
   while (!words.empty() && words[0] != "--") {
     if (words[0] == "-" || !words[0].starts_with('-')) {
       if (request.input)
@@ -99,7 +100,8 @@ Request read_request(std::span<const std::string> words) {
   if (!request.input) throw UsageError("no input file; see --help");
   if (request.preprocess_only && request.explain)
     frontend::reject_option("--explain", "-E analyses nothing");
-  if (request.preprocess_only && !request.output) request.output = "-";
+  if (request.preprocess_only && features) frontend::reject_option("-E", "it counts nothing");
+  if ((request.preprocess_only || features) && !request.output) request.output = "-";
   if (!request.output && !request.explain)
     throw UsageError("no output file; name one with -o, or print the source with -o -");
   if (request.wants_depfile || request.depfile) {
@@ -110,10 +112,7 @@ Request read_request(std::span<const std::string> words) {
   return request;
 }
 
-} // namespace
-
-void run_split(std::span<const std::string> words) {
-  const Request request = read_request(words);
+void carry_out(const Request &request) {
   frontend::Source input = frontend::read_source(*request.input);
   if (request.input == "-" && request.stdin_name) input.name = *request.stdin_name;
   const frontend::Preprocessed source = frontend::preprocess(input, request.options);
@@ -127,7 +126,9 @@ void run_split(std::span<const std::string> words) {
     if (request.explain)
       for (const metadata::Kernel &kernel : program.metadata.kernels)
         explanation += analysis::explain(kernel);
-    if (request.output && !is_stream(*request.output))
+    if (request.features)
+      program.source = metadata::counts_to_json(program.metadata);
+    else if (request.output && !is_stream(*request.output))
       outputs.push_back(
           {with_ending(*request.output, ".json"), metadata::to_json(program.metadata)});
     if (request.output) outputs.push_back({*request.output, std::move(program.source)});
@@ -140,5 +141,11 @@ void run_split(std::span<const std::string> words) {
   write_outputs(outputs, *source.inputs);
   fmt::print(request.output == "-" ? stderr : stdout, "{}", explanation);
 }
+
+} // namespace
+
+void run_split(std::span<const std::string> words) { carry_out(read_request(words, false)); }
+
+void run_features(std::span<const std::string> words) { carry_out(read_request(words, true)); }
 
 } // namespace clcl::rewrite_tool

@@ -8,4 +8,7 @@ namespace clcl::rewrite_tool {
 /// `clcl-rewrite split`. Throws `frontend::UsageError` and `frontend::SourceError`.
 void run_split(std::span<const std::string> words);
 
+/// `clcl-rewrite features`: the same options and analysis, but its one output is the counts.
+void run_features(std::span<const std::string> words);
+
 } // namespace clcl::rewrite_tool

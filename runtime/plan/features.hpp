@@ -1,0 +1,30 @@
+// The numbers from which the models judge a launch that has never run.
+#pragma once
+
+#include "metadata/footprint.hpp"
+#include "plan/mix.hpp"
+
+#include <string_view>
+
+namespace clcl::plan {
+
+/// What is known of a launch before it runs.
+struct JobFacts {
+  const metadata::Kernel &kernel; ///< Only its `counts` are used.
+  metadata::Grid grid;
+  double work = 1;                 ///< For each work-item, from `metadata::estimate_work`.
+  std::uint64_t input_bytes = 0;   ///< Of the buffer arguments that the kernel can read.
+  std::uint64_t output_bytes = 0;  ///< Of those that it can write. An argument may count in both.
+  std::uint64_t device_memory = 0; ///< The GPU's.
+};
+
+struct Feature {
+  std::string_view name;
+  float value; ///< In single precision, as scikit-learn's trees see it. Always finite.
+};
+
+/// The names and their order are the same for all arguments.
+std::vector<Feature> affinity_features(const JobFacts &job);
+std::vector<Feature> fusion_features(const JobFacts &first, const JobFacts &second, Mix mix);
+
+} // namespace clcl::plan
