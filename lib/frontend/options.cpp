@@ -80,6 +80,12 @@ std::string language_option(const Options &options) {
   return fmt::format("-cl-std=CL{}.{}", version / 100, version / 10 % 10);
 }
 
+std::vector<std::string> build_options(const Options &options) {
+  std::vector<std::string> all = options.driver_options;
+  all.push_back(language_option(options));
+  return all;
+}
+
 void reject_option(std::string_view option, std::string_view why) {
   throw UsageError(fmt::format("invalid option '{}': {}", option, why));
 }

@@ -34,6 +34,10 @@ struct Options {
 /// The `-cl-std=` that selects `options.language_version`.
 std::string language_option(const Options &options);
 
+/// All that a driver needs. That includes the language, because drivers differ in their default,
+/// and the version changes what unqualified pointers mean.
+std::vector<std::string> build_options(const Options &options);
+
 /// Splits an option string at white space. Quotes group, and a backslash protects a quote, a space
 /// or a backslash. The character constant in `-DC='x'` keeps its quotes. Throws `UsageError`.
 std::vector<std::string> split_words(std::string_view text);

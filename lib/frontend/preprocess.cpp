@@ -262,4 +262,14 @@ Preprocessed preprocess(const Source &source, const Options &options) {
   return result;
 }
 
+void reject_source(const Preprocessed &source, std::size_t offset, const std::string &message) {
+  const auto token = std::ranges::lower_bound(source.origins, offset, {}, &TokenOrigin::offset);
+  clang::DiagnosticsEngine &engine = source.compiler->getDiagnostics();
+  engine.Report(
+      SourceLocation::getFromRawEncoding(token != source.origins.end() ? token->location : 0),
+      engine.getCustomDiagID(clang::DiagnosticsEngine::Error, "%0"))
+      << message;
+  throw SourceError();
+}
+
 } // namespace clcl::frontend

@@ -35,4 +35,8 @@ struct Preprocessed {
 /// error. Throws `UsageError` and `SourceError`.
 Preprocessed preprocess(const Source &source, const Options &options);
 
+/// Reports an error at the user's token that is at `offset` in the text, and throws `SourceError`.
+[[noreturn]] void reject_source(const Preprocessed &source, std::size_t offset,
+                                const std::string &message);
+
 } // namespace clcl::frontend

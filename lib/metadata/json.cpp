@@ -1,5 +1,6 @@
 #include "metadata/json.hpp"
 
+#include "metadata/fusion.hpp"
 #include "metadata/validate.hpp"
 
 #include <fmt/core.h>
@@ -87,16 +88,39 @@ template <class Io> void fields(Io &io, DeviceMacro &macro) {
   io("value", macro.value);
 }
 
-template <class Io> void fields(Io &io, Program &program) {
+/// The keys with which every file starts.
+template <class Io, class File> void head_fields(Io &io, File &file) {
   int version = format_version;
   io("version", version);
   if (version != format_version)
     throw FormatError(
         fmt::format("it has version {}, but this clcl reads version {}", version, format_version));
-  io("source_digest", program.source_digest);
-  io("build_options", program.build_options);
-  io("device_macros", program.device_macros);
+  io("source_digest", file.source_digest);
+  io("build_options", file.build_options);
+  io("device_macros", file.device_macros);
+}
+
+template <class Io> void fields(Io &io, Program &program) {
+  head_fields(io, program);
   io("kernels", program.kernels);
+}
+
+template <class Io> void fields(Io &io, FusedPart &part) {
+  io("kernel", part.kernel);
+  io("input_digest", part.input_digest);
+  io("build_options", part.build_options);
+  io("required_local_size", part.required_local_size);
+  io("synchronises", part.synchronises);
+  io("prints", part.prints);
+  io("parameters", part.parameters);
+}
+
+template <class Io> void fields(Io &io, Fusion &fusion) {
+  head_fields(io, fusion);
+  io("kernel", fusion.kernel);
+  io("local_bytes", fusion.local_bytes);
+  io("parameter_bytes", fusion.parameter_bytes);
+  io("parts", fusion.parts);
 }
 
 template <class T>
@@ -199,14 +223,31 @@ void print(const Json &json, unsigned depth, std::string &text) {
   text += json.is_object() ? '}' : ']';
 }
 
-} // namespace
-
-std::string to_json(const Program &program) {
-  Program copy = program;
+template <class File> std::string write_file(File file) {
   std::string text;
-  print(Writer::encode(copy), 0, text);
+  print(Writer::encode(file), 0, text);
   return text + '\n';
 }
+
+template <class File> File read_file(std::string_view text) {
+  File file;
+  try {
+    Reader::decode(Json::parse(text), "the text", file);
+  } catch (const Json::exception &error) {
+    throw FormatError(fmt::format("the metadata is not JSON: {}", error.what()));
+  } catch (const FormatError &error) {
+    throw FormatError(fmt::format("the metadata cannot be used: {}", error.what()));
+  }
+  return file;
+}
+
+} // namespace
+
+std::string to_json(const Program &program) { return write_file(program); }
+
+std::string to_json(const Fusion &fusion) { return write_file(fusion); }
+
+Fusion fusion_from_json(std::string_view text) { return read_file<Fusion>(text); }
 
 std::string counts_to_json(const Program &program) {
   Json kernels = Json::array();
@@ -220,14 +261,7 @@ std::string counts_to_json(const Program &program) {
 }
 
 Program from_json(std::string_view text) {
-  Program program;
-  try {
-    Reader::decode(Json::parse(text), "the text", program);
-  } catch (const Json::exception &error) {
-    throw FormatError(fmt::format("the metadata is not JSON: {}", error.what()));
-  } catch (const FormatError &error) {
-    throw FormatError(fmt::format("the metadata cannot be used: {}", error.what()));
-  }
+  auto program = read_file<Program>(text);
   for (const Kernel &kernel : program.kernels)
     if (const auto defect = find_defect(kernel))
       throw FormatError(

@@ -11,6 +11,8 @@ struct Span {
   std::size_t offset = 0;
   std::size_t length = 0;
 
+  std::size_t end() const { return offset + length; }
+  bool contains(const Span &other) const { return offset <= other.offset && other.end() <= end(); }
   auto operator<=>(const Span &) const = default;
 };
 

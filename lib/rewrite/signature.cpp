@@ -2,6 +2,7 @@
 
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/Attr.h>
+#include <clang/AST/Expr.h>
 #include <clang/AST/Stmt.h>
 #include <clang/AST/TypeLoc.h>
 #include <clang/Basic/SourceManager.h>
@@ -161,6 +162,13 @@ Span token_at(const clang::ASTContext &context, clang::SourceLocation location) 
 std::string place_of(const clang::ASTContext &context, clang::SourceLocation location) {
   const clang::PresumedLoc place = context.getSourceManager().getPresumedLoc(location);
   return fmt::format("{}:{}", place.getFilename(), place.getLine());
+}
+
+Mention mention_of_call(const clang::ASTContext &context, const clang::CallExpr &call,
+                        clang::SourceLocation name) {
+  return {token_at(context, name),
+          {token_at(context, call.getRParenLoc()).offset, 0},
+          call.getNumArgs() == 0};
 }
 
 Function describe_function(const clang::FunctionDecl &definition) {

@@ -66,7 +66,7 @@ public:
   std::string rewrite(std::string_view text) {
     for (std::size_t i = 0; i < survey_.functions.size(); ++i) {
       const Function &function = survey_.functions[i];
-      make_linkable(function);
+      for (const Edit &edit : make_linkable(function, language_version_)) edits_.push_back(edit);
       if (needs_[i].any()) add_parameters(i);
       if (needs_[i].any() && function.kernel) rebase(*function.kernel);
       for (const Call &call : function.calls) add_arguments(call, !function.obstacle);
@@ -79,13 +79,6 @@ public:
   }
 
 private:
-  /// C99's `inline` alone links only where a driver happens to inline every call.
-  void make_linkable(const Function &function) {
-    const bool may_be_static = language_version_ >= 120 && !function.kernel;
-    for (const Span &keyword : function.inline_keywords)
-      edits_.push_back({keyword, may_be_static ? "static inline" : ""});
-  }
-
   void add_parameters(std::size_t index) {
     const Function &function = survey_.functions[index];
     std::string parameters = declare_launch(needs_[index], prefix_);
@@ -186,9 +179,7 @@ SplitProgram split(const frontend::Preprocessed &source, const frontend::Options
     analysis::analyse(module, result.metadata.kernels);
   });
   result.metadata.source_digest = metadata::digest(result.source);
-  result.metadata.build_options = options.driver_options;
-  // Drivers differ in their default, and the version changes what unqualified pointers mean.
-  result.metadata.build_options.push_back(frontend::language_option(options));
+  result.metadata.build_options = frontend::build_options(options);
   result.metadata.device_macros = source.device_macros;
   return result;
 }

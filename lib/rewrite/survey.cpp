@@ -9,14 +9,6 @@
 namespace clcl::rewrite {
 namespace {
 
-std::string unused_prefix(const clang::ASTContext &context) {
-  std::string prefix = "clcl_";
-  const auto starts_with_it = [&](const auto &entry) { return entry.getKey().starts_with(prefix); };
-  for (unsigned n = 1; llvm::any_of(context.Idents, starts_with_it); ++n)
-    prefix = fmt::format("clcl{}_", n);
-  return prefix;
-}
-
 /// Finds the writable program-scope variable that `statement` names, or that it can reach through
 /// the initialisers of the constant ones that it names.
 const clang::VarDecl *find_writable(const clang::Stmt *statement,
@@ -80,9 +72,7 @@ public:
       record.callee = *builtin;
     else
       return true;
-    record.mention = {token_at(context_, name->getLocation()),
-                      {token_at(context_, call->getRParenLoc()).offset, 0},
-                      call->getNumArgs() == 0};
+    record.mention = mention_of_call(context_, *call, name->getLocation());
     (current_ ? current_->calls : result_.outer_calls).push_back(record);
     return true;
   }
@@ -148,9 +138,28 @@ private:
 
 } // namespace
 
+std::string unused_prefix(const std::set<std::string_view> &words) {
+  std::string prefix = "clcl_";
+  const auto starts_with_it = [&](std::string_view word) { return word.starts_with(prefix); };
+  for (unsigned n = 1; llvm::any_of(words, starts_with_it); ++n) prefix = fmt::format("clcl{}_", n);
+  return prefix;
+}
+
+std::vector<Edit> make_linkable(const Function &function, unsigned language_version) {
+  const bool may_be_static = language_version >= 120 && !function.kernel;
+  std::vector<Edit> edits;
+  edits.reserve(function.inline_keywords.size());
+  for (const Span &keyword : function.inline_keywords)
+    edits.push_back({keyword, may_be_static ? "static inline" : ""});
+  return edits;
+}
+
 Survey survey(clang::ASTContext &context) {
   Survey result;
-  result.prefix = unused_prefix(context);
+  std::set<std::string_view> words;
+  for (const auto &entry : context.Idents)
+    if (entry.getKey().starts_with("clcl")) words.insert(entry.getKey());
+  result.prefix = unused_prefix(words);
   Surveyor(context, result).survey_program();
   return result;
 }

@@ -71,4 +71,10 @@ struct Survey {
 
 Survey survey(clang::ASTContext &context);
 
+/// A prefix for added names that none of `words` starts with.
+std::string unused_prefix(const std::set<std::string_view> &words);
+
+/// C99's `inline` alone links only where a driver happens to inline every call.
+std::vector<Edit> make_linkable(const Function &function, unsigned language_version);
+
 } // namespace clcl::rewrite

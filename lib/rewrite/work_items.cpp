@@ -88,15 +88,21 @@ std::string pass_undivided_launch(LaunchParameters chosen, std::string_view pref
   });
 }
 
+std::string define_inline(std::string_view type, std::string_view name, std::string_view parameters,
+                          std::string_view body, std::string_view prefix,
+                          unsigned language_version) {
+  // Inlining is what folds a constant dimension. `static` arrived with OpenCL C 1.2.
+  return fmt::format("{}__attribute__((always_inline))\n{} {}{}({}) {{\n{}}}\n",
+                     language_version >= 120 ? "static inline " : "", type, prefix, name,
+                     parameters, fmt::format(fmt::runtime(body), prefix));
+}
+
 std::string define_replacements(const std::set<WorkItemFunction> &functions, bool undivided,
                                 std::string_view prefix, unsigned language_version) {
   std::string text;
   const auto define = [&](std::string_view type, std::string_view name,
                           const std::string &parameters, std::string_view body) {
-    // Inlining is what folds a constant dimension. `static` arrived with OpenCL C 1.2.
-    text += fmt::format("{}__attribute__((always_inline))\n{} {}{}({}) {{\n{}}}\n",
-                        language_version >= 120 ? "static inline " : "", type, prefix, name,
-                        parameters, fmt::format(fmt::runtime(body), prefix));
+    text += define_inline(type, name, parameters, body, prefix, language_version);
   };
   if (undivided)
     define("ulong4", "all_groups", "void",

@@ -37,6 +37,11 @@ std::string pass_launch(LaunchParameters chosen, std::string_view prefix);
 /// parameters.
 std::string pass_undivided_launch(LaunchParameters chosen, std::string_view prefix);
 
+/// OpenCL C that defines the function `PREFIXname`. `{0}` in the body stands for the prefix.
+std::string define_inline(std::string_view type, std::string_view name, std::string_view parameters,
+                          std::string_view body, std::string_view prefix,
+                          unsigned language_version);
+
 /// OpenCL C that defines the replacements, and if asked what `pass_undivided_launch` calls.
 std::string define_replacements(const std::set<WorkItemFunction> &functions, bool undivided,
                                 std::string_view prefix, unsigned language_version);

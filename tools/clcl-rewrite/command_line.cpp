@@ -1,5 +1,6 @@
 #include "clcl-rewrite/command_line.hpp"
 
+#include "clcl-rewrite/fuse_command.hpp"
 #include "clcl-rewrite/split_command.hpp"
 #include "frontend/errors.hpp"
 #include "frontend/files.hpp"
@@ -19,16 +20,19 @@ struct Command {
 };
 
 /// The first runs when none is named.
-constexpr std::array commands{Command{"split", run_split}, Command{"features", run_features}};
+constexpr std::array commands{Command{"split", run_split}, Command{"features", run_features},
+                              Command{"fuse", run_fuse}};
 
 constexpr std::string_view help =
     R"(Rewrites OpenCL C so that clcl can run one launch on several devices.
 
 Usage: clcl-rewrite [split] IN.cl -o OUT.split.cl [OPTION...] [-- CLANG-FLAG...]
        clcl-rewrite features IN.cl [OPTION...] [-- CLANG-FLAG...]
+       clcl-rewrite fuse A.cl:KERNEL B.cl:KERNEL -o OUT.cl [OPTION...] [-- CLANG-FLAG...]
 
 Writes OUT.split.cl and, beside it, OUT.split.json. IN.cl may be - for standard input.
 features prints each kernel's instruction counts as JSON instead.
+fuse makes one kernel of two, and says in OUT.json how to launch it.
 
 Output:
   -o FILE                 the rewritten source; - prints it and writes no JSON
@@ -50,6 +54,13 @@ Devices:
   -cl-ext=+NAME,-NAME     define or undefine extension and feature macros; NAME may be all
   --device-macro NAME=VALUE
                           set a macro such as __OPENCL_VERSION__; NAME alone undefines it
+
+Only for fuse:
+  --first-options STRING, --second-options STRING
+                          build options for one of the files
+  --split-inputs          the files are outputs of split: take their options from their JSON
+  --max-local-memory BYTES, --max-constant-args N, --max-parameter-size BYTES
+                          refuse a pair that passes this limit of a device
 
   -h, --help              print this text
   --version               print the version

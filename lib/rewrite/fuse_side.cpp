@@ -1,0 +1,305 @@
+#include "rewrite/fuse_side.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
+#include <map>
+
+namespace clcl::rewrite {
+namespace {
+
+/// Whether a directive still counts after the function that it stands in.
+bool outlasts_function(const Directive &directive) {
+  return !directive.starts_with({"pragma"}) || directive.starts_with({"pragma", "pack"}) ||
+         directive.starts_with({"pragma", "OPENCL", "EXTENSION"}) ||
+         directive.starts_with({"pragma", "clang", "diagnostic"});
+}
+
+class SideEditor {
+public:
+  SideEditor(const Side &side, const SideSetting &setting)
+      : side_(side), survey_(side.survey), text_(side.source.text), setting_(setting),
+        prefix_(setting.prefix), letter_(side_letters[setting.index]),
+        needed_(survey_.functions.size()), takes_item_(needed_.size()) {}
+
+  EditedSide edit() {
+    reach(side_.kernel);
+    for (const Call &call : survey_.outer_calls)
+      if (const auto *callee = std::get_if<std::size_t>(&call.callee)) reach(*callee);
+    rename_clashes();
+    describe_call();
+    place_locals();
+    pass_items();
+    for (const Span &marker : survey_.kernel_markers) cut(marker);
+    const std::string resets = confine_pragmas();
+    for (std::size_t i = 0; i < needed_.size(); ++i) {
+      const Definition &definition = survey_.definitions[i];
+      if (!needed_[i]) {
+        cut(definition.extent);
+        continue;
+      }
+      for (const Edit &edit : make_linkable(survey_.functions[i], setting_.language_version))
+        replacements_[edit.span] = edit.replacement;
+      if (survey_.functions[i].kernel)
+        replacements_.emplace(Span{definition.extent.offset, 0},
+                              hoist_constants(i) + "__attribute__((always_inline)) ");
+    }
+    result_.text = take({0, text_.size()}) + resets;
+    return std::move(result_);
+  }
+
+private:
+  /// Marks a function and its callees as needed, and notes what they do.
+  void reach(std::size_t index) {
+    if (needed_[index]) return;
+    needed_[index] = true;
+    const Function &function = survey_.functions[index];
+    const Definition &definition = survey_.definitions[index];
+    if (function.obstacle) side_.refuse(definition.name, *function.obstacle);
+    if (function.shared_state)
+      side_.refuse(definition.name, "it uses a writable program-scope variable, which a fused "
+                                    "kernel would not share with the other kernels");
+    takes_item_[index] = !definition.locals.empty();
+    for (const ExternalCall &call : definition.external_calls) {
+      if (has_logical_version(call.name, call.arguments))
+        takes_item_[index] = true;
+      else
+        note_builtin(call);
+    }
+    for (const Call &call : function.calls)
+      if (const auto *callee = std::get_if<std::size_t>(&call.callee)) {
+        if (needed_[*callee] && !finished_.contains(*callee))
+          side_.refuse(call.mention.name, "the call is recursive");
+        reach(*callee);
+        if (takes_item_[*callee]) takes_item_[index] = true;
+      }
+    finished_.insert(index);
+  }
+
+  /// A physical group has one dimension, and keeps the order of the linear local ids.
+  void note_builtin(const ExternalCall &call) {
+    const std::string &name = call.name;
+    if (!call.is_builtin)
+      side_.refuse(call.mention.name, fmt::format("'{}' is not defined in its file", name));
+    if (name.find("sub_group") != name.npos ||
+        (name == "work_group_broadcast" && call.arguments > 2))
+      side_.refuse(call.mention.name,
+                   fmt::format("'{}' depends on the shape of the physical work-group", name));
+    if (name.starts_with("work_group_") && name != "work_group_barrier")
+      result_.call.uses_local_memory = true;
+    if (name == "barrier" || name == "wait_group_events" || name.find("work_group_") != name.npos)
+      result_.call.synchronises = true;
+    if (name == "printf") result_.prints = true;
+  }
+
+  /// Every word of a clashing spelling changes, in all scopes, so that each still finds its own.
+  /// An `#undef` would reach the other side too, so the name changes from there on.
+  void rename_clashes() {
+    std::map<std::string_view, std::size_t> starts;
+    for (const std::string &name : survey_.file_scope_names) starts.emplace(name, 0);
+    const auto rename = [&](const Token &token) {
+      const auto start = starts.find(token.text);
+      if (start != starts.end() && token.span.offset >= start->second &&
+          !survey_.builtin_words.contains(token.span) &&
+          (setting_.other_words.contains(token.text) || is_used_by_entry(token.text)))
+        replacements_[token.span] = fmt::format("{}{}_{}", prefix_, letter_, token.text);
+    };
+    for (const Directive &directive : survey_.tokens.directives)
+      if (directive.starts_with({"undef"}))
+        starts.emplace(directive.tokens.back().text, directive.span.offset);
+    for (const Directive &directive : survey_.tokens.directives) {
+      if (directive.starts_with({"undef"})) rename(directive.tokens.back());
+      if (directive.starts_with({"pragma", "unroll"}) ||
+          directive.starts_with({"pragma", "clang", "loop"}))
+        std::ranges::for_each(std::span(directive.tokens).subspan(2), rename);
+    }
+    const std::vector<Token> &code = survey_.tokens.code;
+    std::set<std::size_t> attributes;
+    for (std::size_t i = 0; i < code.size(); ++i) {
+      if (code[i].text == "__attribute__" || code[i].text == "__attribute")
+        for (std::size_t at = i + 2; at + 1 < code.size() && code[at].text != ")";
+             at = survey_.tokens.item_end(at + 1))
+          attributes.insert(at + 1);
+      if (!attributes.contains(i)) rename(code[i]);
+    }
+  }
+
+  std::string spelling(Span word) const {
+    const auto found = replacements_.find(word);
+    return found != replacements_.end() ? found->second : text_.substr(word.offset, word.length);
+  }
+
+  void describe_call() {
+    const Definition &definition = survey_.definitions[side_.kernel];
+    const auto &parameters = survey_.functions[side_.kernel].kernel->description.parameters;
+    const Tokens &tokens = survey_.tokens;
+    EntryCall &call = result_.call;
+    call.function = spelling(definition.name);
+    call.takes_item = takes_item_[side_.kernel];
+    std::size_t next = tokens.index_at(definition.parameter_list);
+    for (std::size_t i = 0; i < parameters.size(); ++i, ++next) {
+      const std::string &own = parameters[i].name;
+      const std::string name =
+          fmt::format("{}arg_{}_{}", prefix_, letter_, own.empty() ? std::to_string(i) : own);
+      std::string declaration;
+      for (const std::size_t end = tokens.item_end(next);; ++next) {
+        const Span span = tokens.code[next].span;
+        const bool is_name = span.offset == definition.parameter_names[i];
+        const bool spaced = !declaration.empty() && tokens.code[next - 1].span.end() < span.offset;
+        if (is_name) declaration += (spaced || own.empty() ? " " : "") + name;
+        if (next == end) break;
+        if (!is_name || own.empty()) declaration += (spaced ? " " : "") + spelling(span);
+      }
+      call.parameters.push_back(declaration);
+      call.arguments.push_back(name);
+      if (parameters[i].kind == metadata::ParameterKind::Local) call.uses_local_memory = true;
+    }
+  }
+
+  /// Each becomes a pointer to its slot, in place, since its type may be the kernel's own.
+  void place_locals() {
+    std::vector<const KernelVariable *> variables;
+    for (std::size_t i = 0; i < needed_.size(); ++i)
+      for (const KernelVariable &variable : survey_.definitions[i].locals)
+        if (needed_[i]) variables.push_back(&variable);
+    std::ranges::stable_sort(variables, std::greater{}, &KernelVariable::bytes);
+    const Tokens &tokens = survey_.tokens;
+    for (const KernelVariable *variable : variables) {
+      respell(*variable, "(*" + spelling(variable->name) + ")");
+      std::size_t end = tokens.item_end(tokens.index_at(variable->name.offset));
+      while (tokens.code[end].text == ")") end = tokens.item_end(end + 1);
+      replacements_.emplace(Span{tokens.code[end].span.offset, 0},
+                            " = " + slot_address(result_.slots.size(), prefix_));
+      result_.slots.push_back({variable->bytes, variable->alignment});
+      result_.call.uses_local_memory = true;
+    }
+  }
+
+  void respell(const KernelVariable &variable, const std::string &text) {
+    replacements_[variable.name] = text;
+    for (const Span &use : variable.uses) replacements_[use] = text;
+  }
+
+  void pass_items() {
+    const auto extend = [&](const Mention &mention, const std::string &last) {
+      replacements_[mention.list_end] = (mention.list_is_empty ? "" : ", ") + last;
+    };
+    const auto extend_calls = [&](const std::vector<Call> &calls, const std::string &item) {
+      for (const Call &call : calls)
+        if (const auto *callee = std::get_if<std::size_t>(&call.callee);
+            callee && takes_item_[*callee])
+          extend(call.mention, item);
+    };
+    // Outside a function, a call is never evaluated.
+    extend_calls(survey_.outer_calls, "0");
+    for (std::size_t i = 0; i < takes_item_.size(); ++i) {
+      if (!takes_item_[i]) continue;
+      for (const Mention &declaration : survey_.functions[i].declarations)
+        extend(declaration, declare_item(prefix_));
+      extend_calls(survey_.functions[i].calls, prefix_ + "item");
+      for (const ExternalCall &call : survey_.definitions[i].external_calls) {
+        if (!has_logical_version(call.name, call.arguments)) continue;
+        result_.builtins.insert(call.name);
+        replacements_[call.mention.name] = prefix_ + call.name;
+        extend(call.mention, prefix_ + "item");
+      }
+    }
+  }
+
+  /// Returns the directives that keep this side's pragmas from the code after it.
+  std::string confine_pragmas() {
+    std::set<std::string> resets;
+    for (const Directive &directive : survey_.tokens.directives) {
+      const bool in_function = std::ranges::any_of(survey_.definitions, [&](const auto &function) {
+        return function.extent.contains(directive.span);
+      });
+      if (in_function && !outlasts_function(directive)) continue;
+      if (directive.starts_with({"pragma", "OPENCL", "EXTENSION"})) {
+        if (directive.tokens.back().text == "disable") replacements_[directive.span] = "";
+      } else if (directive.starts_with({"pragma", "pack"})) {
+        resets.insert("#pragma pack()\n");
+      } else if (directive.starts_with({"pragma", "OPENCL", "FP_CONTRACT"}) ||
+                 directive.starts_with({"pragma", "STDC", "FP_CONTRACT"})) {
+        resets.insert(fmt::format("#pragma {} FP_CONTRACT DEFAULT\n", directive.tokens[1].text));
+      } else if (setting_.index == 0 &&
+                 (directive.starts_with({"pragma", "clang", "fp"}) ||
+                  directive.starts_with({"pragma", "float_control"}) ||
+                  directive.starts_with({"pragma", "OPENCL", "SELECT_ROUNDING_MODE"}))) {
+        side_.refuse(directive.span, "this pragma would change the other kernel's arithmetic");
+      }
+    }
+    std::string text;
+    for (const std::string &reset : resets) text += reset;
+    return text;
+  }
+
+  /// Returns a kernel's `constant` variables as text for the file's scope.
+  std::string hoist_constants(std::size_t index) {
+    const Definition &definition = survey_.definitions[index];
+    if (definition.constants.empty()) return "";
+    for (const KernelVariable &variable : definition.constants)
+      respell(variable, fmt::format("{}constant_{}{}_{}", prefix_, letter_, index,
+                                    text_.substr(variable.name.offset, variable.name.length)));
+    std::string text;
+    for (const Span &statement : definition.constant_declarations) {
+      text += take(statement) + "\n";
+      cut(statement);
+    }
+    return text + fmt::format("#line {}\n", definition.first_line);
+  }
+
+  /// Returns the text of `span` with the edits inside it, and forgets those.
+  std::string take(Span span) {
+    std::vector<Edit> edits;
+    const auto add = [&](Span place, const std::string &text) {
+      if (!span.contains(place) || place.offset == span.end()) return false;
+      edits.push_back({{place.offset - span.offset, place.length}, text});
+      return true;
+    };
+    std::erase_if(replacements_, [&](const auto &edit) { return add(edit.first, edit.second); });
+    return apply_edits(std::string_view(text_).substr(span.offset, span.length), std::move(edits));
+  }
+
+  /// Removes code, but not its lines and the directives that count beyond it.
+  void cut(Span span) {
+    std::string rest;
+    std::size_t position = span.offset;
+    const auto skip_to = [&](std::size_t end) {
+      rest.append(std::count(text_.data() + position, text_.data() + end, '\n'), '\n');
+      position = end;
+    };
+    for (const Directive &directive : survey_.tokens.directives)
+      if (span.contains(directive.span) && outlasts_function(directive)) {
+        skip_to(directive.span.offset);
+        rest += take(directive.span);
+      }
+    skip_to(span.end());
+    take(span);
+    replacements_[span] = std::move(rest);
+  }
+
+  const Side &side_;
+  const FusionSurvey &survey_;
+  const std::string &text_;
+  const SideSetting &setting_;
+  std::string prefix_;
+  std::string_view letter_;
+  /// By function.
+  std::vector<bool> needed_;
+  std::vector<bool> takes_item_;
+  std::set<std::size_t> finished_;
+  std::map<Span, std::string> replacements_;
+  EditedSide result_;
+};
+
+} // namespace
+
+void Side::refuse(Span place, std::string_view why) const {
+  frontend::reject_source(source, place.offset,
+                          fmt::format("cannot fuse '{}': {}", survey.functions[kernel].name, why));
+}
+
+EditedSide edit_side(const Side &side, const SideSetting &setting) {
+  return SideEditor(side, setting).edit();
+}
+
+} // namespace clcl::rewrite

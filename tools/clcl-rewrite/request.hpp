@@ -1,0 +1,38 @@
+// The part of the command line that all commands share. Everything throws `frontend::UsageError`.
+#pragma once
+
+#include "clcl-rewrite/outputs.hpp"
+#include "frontend/options.hpp"
+
+namespace clcl::rewrite_tool {
+
+/// If `words` starts with `name`, removes it and sets `flag`.
+bool take_flag(std::span<const std::string> &words, std::string_view name, bool &flag);
+
+/// Applies a whole `clBuildProgram` option string.
+void take_option_string(std::string_view text, frontend::Options &options);
+
+struct CommonRequest {
+  frontend::Options options;
+  std::optional<std::string> stdin_name;
+  std::optional<std::string> output;
+  std::optional<std::string> inputs_file;
+  std::optional<std::string> depfile;
+  std::optional<std::string> depfile_target;
+  bool wants_depfile = false;
+  bool phony_targets = false;
+
+  /// Removes one option from the front of `words`, which is not empty, and applies it.
+  void take_option(std::span<const std::string> &words);
+  /// `words` is empty or starts with `--`.
+  void take_clang_flags(std::span<const std::string> words);
+  /// Checks the outputs once all options are taken, and names the depfile.
+  void settle_outputs(bool needs_output);
+
+  frontend::Source read(const std::string &path) const;
+  /// Writes `outputs`, and the depfile and the list of inputs if they were asked for.
+  void write(std::vector<Output> outputs, const std::string &main_file,
+             const frontend::Inputs &inputs) const;
+};
+
+} // namespace clcl::rewrite_tool
