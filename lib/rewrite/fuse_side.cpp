@@ -145,9 +145,9 @@ private:
         const Span span = tokens.code[next].span;
         const bool is_name = span.offset == definition.parameter_names[i];
         const bool spaced = !declaration.empty() && tokens.code[next - 1].span.end() < span.offset;
-        if (is_name) declaration += (spaced || own.empty() ? " " : "") + name;
+        if (is_name) declaration.append(spaced || own.empty() ? " " : "").append(name);
         if (next == end) break;
-        if (!is_name || own.empty()) declaration += (spaced ? " " : "") + spelling(span);
+        if (!is_name || own.empty()) declaration.append(spaced ? " " : "").append(spelling(span));
       }
       call.parameters.push_back(declaration);
       call.arguments.push_back(name);

@@ -35,8 +35,11 @@ Program::Program(const Context &context, const ClclSource &source, std::string_v
                       "add_balanced_kernel() or clcl-rewrite",
                       option));
   state_ = std::make_shared<detail::ProgramState>(translated([&] {
-    return exec::Program::build(Access::state(context).engine,
-                                exec::Rewritten::pair(source.text, source.metadata), options);
+    exec::Rewritten rewritten = exec::Rewritten::pair(source.text, source.metadata);
+    for (const ClclSource *pair = source.fused; pair != nullptr && pair->text != nullptr; ++pair)
+      rewritten.fused.push_back(
+          exec::Fused::pair(pair->text, pair->metadata != nullptr ? pair->metadata : ""));
+    return exec::Program::build(Access::state(context).engine, rewritten, options);
   }));
 }
 

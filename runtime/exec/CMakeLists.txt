@@ -6,6 +6,8 @@ add_library(clcl_exec STATIC
   device.cpp
   discovery.cpp
   engine.cpp
+  fused_kernel.cpp
+  fusion.cpp
   host_memory.cpp
   image.cpp
   introspection.cpp

@@ -1,5 +1,7 @@
 #include "exec/bound_launch.hpp"
 
+#include "exec/argument_setter.hpp"
+
 #include <algorithm>
 
 namespace clcl::exec {
@@ -10,37 +12,19 @@ using metadata::ParameterKind;
 /// The least `CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE`, which drivers hold against the whole allocation.
 constexpr std::uint64_t smallest_constant_limit = 64 << 10;
 
-template <class T> std::string_view bytes_of(const T &value) {
-  return {reinterpret_cast<const char *>(&value), sizeof value};
-}
-
-/// Sets a kernel's arguments in order, skipping those that have not changed.
-class ArgumentSetter {
-public:
-  explicit ArgumentSetter(Kernel::Instance &instance) : instance_(instance) {}
-
-  /// `identity` stands for the argument in the comparison with its last value.
-  void set(std::string_view identity, std::size_t size, const void *value) {
-    if (instance_.arguments.size() <= index_) instance_.arguments.resize(index_ + 1);
-    std::string &last = instance_.arguments[index_++];
-    if (last == identity || status_ != CL_SUCCESS) return;
-    cl_kernel kernel = instance_.kernel.get();
-    status_ = driver(kernel).clSetKernelArg(kernel, index_ - 1, size, value);
-    last = status_ == CL_SUCCESS ? identity : "";
-  }
-  void set(std::string_view value) { set(value, value.size(), value.data()); }
-  void set(const plan::Index3 &value) {
-    set(bytes_of(cl_ulong4{{value[0], value[1], value[2], 0}}));
-  }
-  cl_int status() const { return status_; }
-
-private:
-  Kernel::Instance &instance_;
-  cl_uint index_ = 0;
-  cl_int status_ = CL_SUCCESS;
-};
-
 } // namespace
+
+void trace_kernel(Watch &watch, Recorder &recorder, std::string name, const Device &device,
+                  std::uint64_t groups) {
+  watch.on_done =
+      [&recorder, told = std::move(watch.on_done),
+       activity = Activity{Activity::Kind::Kernel, std::move(name), device.index(), {}, groups}](
+          Interval interval) mutable {
+        activity.interval = interval;
+        recorder.add(std::move(activity));
+        if (told) told(interval);
+      };
+}
 
 BoundLaunch::BoundLaunch(const Launch &launch) : launch_(launch), values_(launch.arguments.size()) {
   const metadata::Kernel &described = kernel().metadata();
@@ -104,12 +88,10 @@ std::vector<DeviceBuffer> BoundLaunch::buffers(Device &device) const {
   return buffers;
 }
 
-cl_int BoundLaunch::set_arguments(Device &device, Kernel::Instance &instance,
-                                  std::span<const DeviceBuffer> buffers,
-                                  const plan::Box &box) const {
-
+void BoundLaunch::set_arguments(Device &device, ArgumentSetter &setter,
+                                std::span<const DeviceBuffer> buffers,
+                                const plan::Index3 &first_group) const {
   const metadata::Kernel &described = kernel().metadata();
-  ArgumentSetter setter(instance);
   const DeviceBuffer null;
   auto next = buffers.begin();
   for (std::size_t i = 0; i < launch_.arguments.size(); ++i) {
@@ -127,9 +109,9 @@ cl_int BoundLaunch::set_arguments(Device &device, Kernel::Instance &instance,
       setter.set(bytes_of(buffer.serial), sizeof(cl_mem), &buffer.buffer);
     }
   }
-  if (!described.rewritten) return setter.status();
+  if (!described.rewritten) return;
 
-  setter.set(box.first);
+  setter.set(first_group);
   setter.set(grid_.groups);
   setter.set(grid_.offset);
   next = buffers.begin();
@@ -138,7 +120,6 @@ cl_int BoundLaunch::set_arguments(Device &device, Kernel::Instance &instance,
     const cl_long origin = argument.storage ? next++->origin - cl_long(argument.range.begin) : 0;
     if (is_buffer(described.parameters[i].kind)) setter.set(bytes_of(origin));
   }
-  return setter.status();
 }
 
 Sequence BoundLaunch::enqueue(Device &device, std::span<const DeviceBuffer> buffers,
@@ -168,21 +149,14 @@ Sequence BoundLaunch::enqueue_kernel(Device &device, std::span<const DeviceBuffe
   const bool open = !described.rewritten && !launch_.local && !described.required_local_size;
 
   if (Recorder &recorder = engine().recorder(); recorder.tracing())
-    watch.on_done = [&recorder, told = std::move(watch.on_done),
-                     activity = Activity{Activity::Kind::Kernel,
-                                         kernel().name(),
-                                         device.index(),
-                                         {},
-                                         box.count[0] * box.count[1] * box.count[2]}](
-                        Interval interval) mutable {
-      activity.interval = interval;
-      recorder.add(std::move(activity));
-      if (told) told(interval);
-    };
+    trace_kernel(watch, recorder, kernel().name(), device,
+                 box.count[0] * box.count[1] * box.count[2]);
   return device.submit(
       "the launch", std::move(watch), [&](cl_command_queue queue, cl_event *event) {
         if (entered) entered();
-        if (const cl_int status = set_arguments(device, instance, buffers, box)) return status;
+        ArgumentSetter setter(instance);
+        set_arguments(device, setter, buffers, box.first);
+        if (setter.status() != CL_SUCCESS) return setter.status();
         return device.cl().clEnqueueNDRangeKernel(
             queue, instance.kernel.get(), grid_.dimensions, shifted ? grid_.offset.data() : nullptr,
             global.data(), open ? nullptr : grid_.local.data(), 0, nullptr, event);

@@ -4,6 +4,12 @@
 
 namespace clcl::exec {
 
+class ArgumentSetter;
+
+/// Has the watched command appear in the trace as a kernel of so many work-groups.
+void trace_kernel(Watch &watch, Recorder &recorder, std::string name, const Device &device,
+                  std::uint64_t groups);
+
 /// A launch with its work-group size settled and its arguments sorted into storages. It refers to
 /// the launch, and is made under the engine's mutex.
 class BoundLaunch {
@@ -37,13 +43,15 @@ public:
   /// thread's. Needs no mutex of the engine.
   Sequence enqueue(Device &device, std::span<const DeviceBuffer> buffers, const plan::Box &box,
                    Watch watch, const std::function<void()> &entered = {}) const;
+  /// Sets the kernel's arguments, and those that splitting added, for a chunk from `first_group`
+  /// on.
+  void set_arguments(Device &device, ArgumentSetter &setter, std::span<const DeviceBuffer> buffers,
+                     const plan::Index3 &first_group) const;
 
 private:
   Sequence enqueue_kernel(Device &device, std::span<const DeviceBuffer> buffers,
                           const plan::Box &box, Watch watch,
                           const std::function<void()> &entered) const;
-  cl_int set_arguments(Device &device, Kernel::Instance &instance,
-                       std::span<const DeviceBuffer> buffers, const plan::Box &box) const;
 
   const Launch &launch_;
   plan::Grid grid_;

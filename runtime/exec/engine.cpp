@@ -1,5 +1,7 @@
 #include "exec/engine.hpp"
 
+#include "exec/fusion.hpp"
+
 #include <algorithm>
 #include <fmt/core.h>
 
@@ -36,7 +38,8 @@ Engine::Member::Member(std::size_t index, cl_device_id id, const Settings &setti
       link(device, recorder, settings.staging), residency(device, capacity_of(device, settings)) {}
 
 Engine::Engine(std::span<const cl_device_id> devices, Settings settings)
-    : settings_(std::move(settings)), recorder_(!settings_.trace.empty()) {
+    : settings_(std::move(settings)), recorder_(!settings_.trace.empty()),
+      fusions_(std::make_unique<Fusions>(*this)) {
   if (devices.empty() || devices.size() > plan::most_devices)
     throw Error(CL_INVALID_VALUE,
                 fmt::format("a context needs at least one device and at most {}, not {}",

@@ -6,6 +6,8 @@
 
 namespace clcl::exec {
 
+class Fusions;
+
 /// The commands that devices have to finish before something is complete.
 class Fence {
 public:
@@ -45,6 +47,7 @@ public:
   Device &device(std::size_t index) const { return members_[index]->device; }
   Link &link(std::size_t index) const { return members_[index]->link; }
   Residency &residency(std::size_t index) const { return members_[index]->residency; }
+  Fusions &fusions() const { return *fusions_; }
   const MachineModel &model() const { return model_; }
   /// All devices, from the one that is likely to be the fastest to the slowest.
   std::span<const std::size_t> ranking() const { return ranking_; }
@@ -72,6 +75,7 @@ private:
   Recorder recorder_;
   MachineModel model_;
   std::vector<std::unique_ptr<Member>> members_;
+  std::unique_ptr<Fusions> fusions_;
   std::vector<std::size_t> ranking_;
   std::mutex mutex_;
   std::optional<Subscription> subscription_;

@@ -31,6 +31,18 @@ Kernel::Kernel(Program &program, const metadata::Kernel &metadata)
   }
 }
 
+Kernel::Instance Kernel::instantiate(const Device &device, cl_program program,
+                                     const std::string &name) {
+  Instance instance{create("creating the kernel on " + device.label(), device.cl().clCreateKernel,
+                           program, name.c_str())};
+  const auto ask = device.cl().clGetKernelWorkGroupInfo;
+  instance.largest_group =
+      query<std::size_t>(ask, instance.kernel.get(), device.info().id, CL_KERNEL_WORK_GROUP_SIZE);
+  instance.local_memory =
+      query<cl_ulong>(ask, instance.kernel.get(), device.info().id, CL_KERNEL_LOCAL_MEM_SIZE);
+  return instance;
+}
+
 Kernel::Instance &Kernel::instance(Device &device) {
   Slot &slot = slots_[device.index()];
   if (slot.made) return slot.instance;
@@ -39,14 +51,7 @@ Kernel::Instance &Kernel::instance(Device &device) {
     throw Error(build.status, fmt::format("{} cannot build it: {}", device.label(), build.log));
   const std::lock_guard lock(slot.mutex);
   if (slot.made) return slot.instance;
-  slot.instance.kernel = create("creating the kernel on " + device.label(),
-                                device.cl().clCreateKernel, build.program.get(), name().c_str());
-  slot.instance.largest_group =
-      query<std::size_t>(device.cl().clGetKernelWorkGroupInfo, slot.instance.kernel.get(),
-                         device.info().id, CL_KERNEL_WORK_GROUP_SIZE);
-  slot.instance.local_memory =
-      query<cl_ulong>(device.cl().clGetKernelWorkGroupInfo, slot.instance.kernel.get(),
-                      device.info().id, CL_KERNEL_LOCAL_MEM_SIZE);
+  slot.instance = instantiate(device, build.program.get(), name());
   slot.made = true;
   return slot.instance;
 }

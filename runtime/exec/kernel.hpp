@@ -33,6 +33,7 @@ public:
     std::uint64_t largest_group = 0; ///< As the driver states it.
     std::uint64_t local_memory = 0;  ///< Without that of its arguments.
   };
+  static Instance instantiate(const Device &device, cl_program program, const std::string &name);
   /// Waits for the device's build, and throws if that failed. Thread-safe.
   Instance &instance(Device &device);
   /// Whether the driver takes this as the value of a parameter whose size is not known.

@@ -20,11 +20,12 @@ std::shared_ptr<Program> Program::build(std::shared_ptr<Engine> engine, const Re
   std::shared_ptr<Program> program(new Program(std::move(engine), std::move(recipe)));
   program->log_ = source.log;
   const Engine &members = program->engine();
-  program->timings_ = TimingStore::open(members.settings().cache,
-                                        fmt::format("{}\n{} {}\n{}", source.metadata.source_digest,
-                                                    join(source.metadata.build_options, " "),
-                                                    options, members.model().identity()),
-                                        members.size());
+  const std::string identity = fmt::format("{}\n{} {}", source.metadata.source_digest,
+                                           join(source.metadata.build_options, " "), options);
+  program->source_ =
+      std::make_shared<ProgramSource>(ProgramSource{source, std::string(options), identity});
+  program->timings_ = TimingStore::open(
+      members.settings().cache, identity + '\n' + members.model().identity(), members.size());
 
   // Other devices build beside the first if they are likely to get work. Its twins take no longer,
   // so they are waited for, and can share the very first launch.

@@ -26,6 +26,8 @@ public:
   const std::string &log() const { return log_; }
   /// Null for a program that is not rewritten.
   const std::shared_ptr<TimingStore> &timings() const { return timings_; }
+  /// Null for a program that is not rewritten.
+  const std::shared_ptr<const ProgramSource> &source() const { return source_; }
   /// The best device that could build it.
   Device &first_device() const { return engine_->device(first_); }
   std::vector<std::string> kernel_names() const;
@@ -45,6 +47,7 @@ private:
 
   std::shared_ptr<Engine> engine_;
   Recipe recipe_;
+  std::shared_ptr<const ProgramSource> source_;
   metadata::Program metadata_;
   std::string log_;
   std::size_t first_ = 0;

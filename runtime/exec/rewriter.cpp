@@ -46,12 +46,16 @@ std::vector<std::string> arguments_for(const Engine &engine, const Unit &unit) {
           unit.options};
 }
 
+std::string tool_identity(const fs::path &tool) {
+  std::error_code ignored;
+  return fmt::format("{} {} {}", CLCL_VERSION, file_size(tool, ignored),
+                     last_write_time(tool, ignored).time_since_epoch().count());
+}
+
 /// Everything that decides the result, except the files that the source includes.
 std::string cache_key(const fs::path &tool, const std::vector<std::string> &arguments,
                       const Unit &unit) {
-  std::error_code ignored;
-  std::string key = fmt::format("{} {} {}", CLCL_VERSION, file_size(tool, ignored),
-                                last_write_time(tool, ignored).time_since_epoch().count());
+  std::string key = tool_identity(tool);
   const auto add = [&](const std::string &part) {
     key += fmt::format("\n{}:{}", part.size(), part);
   };
@@ -59,6 +63,7 @@ std::string cache_key(const fs::path &tool, const std::vector<std::string> &argu
   for (const auto &[name, contents] : unit.headers) add(name), add(contents);
   add(unit.path);
   add(unit.source);
+  std::error_code ignored;
   if (key.find("include") != key.npos) add(fs::current_path(ignored));
   return key;
 }
@@ -99,6 +104,18 @@ std::optional<Rewritten> load(const Cache &cache, const std::string &key) {
                           WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status), log));
 }
 
+int run_tool(const std::vector<std::string> &arguments, const fs::path &input,
+             const fs::path &log) {
+  try {
+    return run_process(arguments, input, log);
+  } catch (const std::system_error &error) {
+    throw Error(CL_COMPILER_NOT_AVAILABLE,
+                fmt::format("{}; it is needed for source that was not rewritten at build time "
+                            "(CLCL_REWRITER can name it)",
+                            error.what()));
+  }
+}
+
 /// Runs the rewriter with its output in `folder`, and returns that text and the log.
 std::pair<std::string, std::string> run_rewriter(const fs::path &tool,
                                                  std::vector<std::string> arguments,
@@ -115,15 +132,7 @@ std::pair<std::string, std::string> run_rewriter(const fs::path &tool,
     write_file(path, contents);
     arguments.insert(arguments.end(), {"--header", name + '=' + path.string()});
   }
-  int status = 0;
-  try {
-    status = run_process(arguments, folder / "source", folder / "log");
-  } catch (const std::system_error &error) {
-    throw Error(CL_COMPILER_NOT_AVAILABLE,
-                fmt::format("{}; it is needed for source that was not rewritten at build time "
-                            "(CLCL_REWRITER can name it)",
-                            error.what()));
-  }
+  const int status = run_tool(arguments, folder / "source", folder / "log");
   const std::string log = read_file(folder / "log").value_or("");
   const auto text = read_file(folder / "out.split.cl");
   if (status != 0 || !text) report_failure(status, log);
@@ -163,12 +172,11 @@ Unit joined(const fs::path &tool, const Engine &engine, std::span<const Unit> un
   return all;
 }
 
-} // namespace
-
-Rewritten Rewritten::pair(std::string text, std::string_view json) {
-  Rewritten result{std::move(text)};
+template <class Source, class Parse>
+Source with_metadata(std::string text, std::string_view json, Parse parse) {
+  Source result{std::move(text)};
   try {
-    result.metadata = metadata::from_json(json);
+    result.metadata = parse(json);
   } catch (const metadata::FormatError &error) {
     throw Error(CL_INVALID_BINARY,
                 fmt::format("the kernel metadata is unusable: {}", error.what()));
@@ -177,6 +185,42 @@ Rewritten Rewritten::pair(std::string text, std::string_view json) {
     throw Error(CL_INVALID_BINARY, "the kernel metadata does not belong to this source; both must "
                                    "come unchanged from one run of clcl-rewrite");
   return result;
+}
+
+/// The fused text and its metadata, or else the refusal, which is as much worth keeping.
+Json make_fusion_entry(const fs::path &tool, const std::array<SplitKernel, 2> &kernels) {
+  const TemporaryFolder scratch;
+  const fs::path &folder = scratch.path();
+  std::vector<std::string> arguments{tool, "fuse", "--split-inputs", "-o", folder / "out.cl"};
+  for (const auto &[source, name] : kernels) {
+    const std::string base = folder / std::to_string(arguments.size());
+    write_file(base + ".cl", source->rewritten.text);
+    write_file(base + ".json", metadata::to_json(source->rewritten.metadata));
+    arguments.push_back(fmt::format("{}.cl:{}", base, name));
+  }
+  const int status = run_tool(arguments, "/dev/null", folder / "log");
+  const std::string log = read_file(folder / "log").value_or("");
+  if (const std::size_t start = log.find("cannot fuse '"); start != log.npos)
+    return {{"refusal", log.substr(start, log.find('\n', start) - start)}};
+  const auto text = read_file(folder / "out.cl"), metadata = read_file(folder / "out.json");
+  if (status != 0 || !text || !metadata) report_failure(status, log);
+  return {{"text", *text}, {"metadata", *metadata}};
+}
+
+void store(const Cache &cache, const std::string &key, const Json &entry) {
+  std::string bytes;
+  Json::to_cbor(entry, bytes);
+  cache.store(key, bytes);
+}
+
+} // namespace
+
+Rewritten Rewritten::pair(std::string text, std::string_view json) {
+  return with_metadata<Rewritten>(std::move(text), json, metadata::from_json);
+}
+
+Fused Fused::pair(std::string text, std::string_view json) {
+  return with_metadata<Fused>(std::move(text), json, metadata::fusion_from_json);
 }
 
 Rewritten rewrite(const Engine &engine, std::span<const Unit> units) {
@@ -188,10 +232,19 @@ Rewritten rewrite(const Engine &engine, std::span<const Unit> units) {
   if (auto cached = load(cache, key)) return *std::move(cached);
 
   const Json entry = make_entry(tool, arguments, unit);
-  std::string bytes;
-  Json::to_cbor(entry, bytes);
-  cache.store(key, bytes);
+  store(cache, key, entry);
   return from_entry(entry);
+}
+
+Fused fuse(const Settings &settings, const std::array<SplitKernel, 2> &kernels) {
+  const fs::path tool = find_rewriter(settings);
+  const Cache cache(settings.cache, "fused");
+  std::string key = tool_identity(tool);
+  for (const auto &[source, name] : kernels) key += fmt::format("\n{} {}", source->identity, name);
+  Json entry = Json::from_cbor(cache.load(key).value_or(""), true, false);
+  if (!entry.is_object()) store(cache, key, entry = make_fusion_entry(tool, kernels));
+  if (entry.contains("refusal")) throw Error(CL_BUILD_PROGRAM_FAILURE, entry.at("refusal"));
+  return Fused::pair(entry.at("text"), entry.at("metadata").get<std::string>());
 }
 
 } // namespace clcl::exec

@@ -3,14 +3,25 @@
 #pragma once
 
 #include "exec/engine.hpp"
-#include "metadata/program.hpp"
+#include "metadata/fusion.hpp"
 
 namespace clcl::exec {
+
+/// Two kernels of rewritten programs as one.
+struct Fused {
+  std::string text;
+  metadata::Fusion metadata;
+
+  /// Throws unless `json` is metadata and describes exactly `text`.
+  static Fused pair(std::string text, std::string_view json);
+};
 
 struct Rewritten {
   std::string text;
   metadata::Program metadata;
   std::string log; ///< The rewriter's warnings.
+  /// The pairs that were fused at build time and embedded with it.
+  std::vector<Fused> fused = {};
 
   /// Throws unless `json` is metadata and describes exactly `text`.
   static Rewritten pair(std::string text, std::string_view json);
@@ -31,5 +42,22 @@ struct Unit {
 /// `CL_COMPILER_NOT_AVAILABLE` if the rewriter is missing or crashes.
 /// Several units become one, which fails if their file-scope names clash.
 Rewritten rewrite(const Engine &engine, std::span<const Unit> units);
+
+/// What a program was built from.
+struct ProgramSource {
+  Rewritten rewritten;
+  std::string options; ///< Besides those of the metadata.
+  /// Equal for sources that build alike.
+  std::string identity;
+};
+
+struct SplitKernel {
+  std::shared_ptr<const ProgramSource> source;
+  std::string name;
+};
+
+/// Fuses two kernels, for which the parameters that splitting added are ordinary ones. Throws
+/// `Error` with the reason.
+Fused fuse(const Settings &settings, const std::array<SplitKernel, 2> &kernels);
 
 } // namespace clcl::exec

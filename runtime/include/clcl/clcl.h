@@ -24,6 +24,9 @@ typedef struct ClclBuffer ClclBuffer;
 typedef struct ClclSource {
   const char *text;
   const char *metadata;
+  /* Null, or outputs of `clcl-rewrite fuse --split-inputs` that involve this file, up to one with a
+   * null `text`. */
+  const struct ClclSource *fused;
 } ClclSource;
 
 /* One kernel argument: {buffer}, {NULL, &value, sizeof value}, local memory as {NULL, NULL, bytes},
