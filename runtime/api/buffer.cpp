@@ -42,6 +42,13 @@ Buffer Buffer::wrap(const Context &context, void *data, std::size_t size) {
   Buffer buffer;
   buffer.state_ = make_buffer(context, size, data);
   require_data(data);
+  buffer.state_->loan = {nullptr, [storage = buffer.state_->storage](void *) {
+                           try {
+                             exec::give_back(*storage);
+                           } catch (const std::exception &error) {
+                             exec::warn(error.what());
+                           }
+                         }};
   return buffer;
 }
 
@@ -52,7 +59,7 @@ Buffer Buffer::slice(std::size_t offset, std::size_t size) const {
   if (size == 0) throw Error(CL_INVALID_BUFFER_SIZE, "a slice cannot have 0 bytes");
   Buffer buffer;
   buffer.state_ = std::make_shared<detail::BufferState>(
-      detail::BufferState{state_->storage, {where.offset, where.end()}});
+      detail::BufferState{state_->storage, {where.offset, where.end()}, state_->loan});
   return buffer;
 }
 
@@ -74,7 +81,7 @@ void Buffer::read(void *data, std::size_t size, std::size_t offset) const {
 }
 
 void *Buffer::acquire(Use use) const {
-  const auto &[storage, range] = Access::state(*this);
+  const auto &[storage, range, loan] = Access::state(*this);
   return translated([&, &storage = *storage, range = range] {
     exec::acquire(storage, range, use != Use::Overwrite, use != Use::Read);
     return exec::host_address(storage) + range.begin;

@@ -8,12 +8,20 @@
 namespace clcl::detail {
 
 struct ContextState {
+  explicit ContextState(std::shared_ptr<exec::Engine> opened) : engine(std::move(opened)) {}
+  /// Launches that are held back would keep the engine alive.
+  ~ContextState() { engine->flush(); }
+  ContextState(const ContextState &) = delete;
+  ContextState &operator=(const ContextState &) = delete;
+
   std::shared_ptr<exec::Engine> engine;
 };
 
 struct BufferState {
   std::shared_ptr<exec::Storage> storage;
   plan::Range range;
+  /// For a wrapped array. A job may hold the storage longer than the program holds the buffer.
+  std::shared_ptr<void> loan = {};
 };
 
 struct ProgramState {

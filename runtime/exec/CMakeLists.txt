@@ -6,11 +6,16 @@ add_library(clcl_exec STATIC
   device.cpp
   discovery.cpp
   engine.cpp
+  fence.cpp
   fused_kernel.cpp
   fusion.cpp
   host_memory.cpp
   image.cpp
   introspection.cpp
+  job.cpp
+  job_dispatch.cpp
+  job_queue.cpp
+  job_run.cpp
   joining.cpp
   kernel.cpp
   launch.cpp
@@ -21,6 +26,7 @@ add_library(clcl_exec STATIC
   merge.cpp
   models.cpp
   opencl.cpp
+  pairing.cpp
   probe.cpp
   process.cpp
   program.cpp

@@ -1,5 +1,7 @@
 #include "exec/automatic.hpp"
 
+#include "exec/job_queue.hpp"
+
 #include "exec/probe.hpp"
 
 #include <algorithm>
@@ -90,12 +92,12 @@ std::optional<std::pair<Device *, const char *>> Automatic::shortcut() {
 }
 
 bool Automatic::awaits_timing() const {
-  return !seen_ && learning_.awaited &&
-         engine_.device(learning_.awaited->first).busy(learning_.awaited->second);
+  if (seen_ || !learning_.awaited) return false;
+  const Device &device = engine_.device(*learning_.awaited);
+  return device.busy(device.issued());
 }
 
-plan::Decision Automatic::decide() {
-  if (awaits_timing()) engine_.device(learning_.awaited->first).wait(learning_.awaited->second);
+void Automatic::survey() {
   for (const Storage *storage : launch_.storages()) {
     plan::StorageState &state = storages_.emplace_back(
         plan::StorageState{&storage->directory(), 0, storage->habit.horizon()});
@@ -111,10 +113,18 @@ plan::Decision Automatic::decide() {
                                                   kernel.program().ready(device) &&
                                                   !has(*learning_.probing, i))
       ready_ |= plan::DeviceSet(1) << i;
+}
 
+plan::Decision Automatic::decide() {
+  if (awaits_timing()) {
+    Device &device = engine_.device(*learning_.awaited);
+    device.wait(device.issued());
+  }
+  learning_.awaited.reset();
+  survey();
   const std::lock_guard lock(learning_.store->mutex());
   seen_ = situation().seconds(lead_.index(), false).has_value();
-  return learning_.balancer.decide(situation(), kernel.plans());
+  return learning_.balancer.decide(situation(), launch_.kernel().plans());
 }
 
 void Automatic::begin(const plan::Decision &decision) {
@@ -127,7 +137,7 @@ void Automatic::begin(const plan::Decision &decision) {
   timings.seconds += seen_ ? decision.seconds : 0;
   learning_.seconds_settled = seen_ && decision.chunks.size() == 1 ? seconds_between_decisions : 0;
   wants_time_ = wants_time_ || timings.alone[*decision.chunks[0].device].samples < 3;
-  learning_.store->note_used(decision.devices);
+  learning_.store->note_used(decision.devices & (ready_ | plan::DeviceSet(1) << lead_.index()));
   learning_.store->note_change();
   const plan::Situation now = situation();
   for (std::size_t i = 0; i < engine_.size(); ++i) {
@@ -146,10 +156,40 @@ void Automatic::begin(const plan::Decision &decision) {
     start_probe(launch_, engine_.device(device), decision.division, groups, most_bytes, lesson());
 }
 
+bool Automatic::lacks_data() const { return missing_bytes(lead_) > 8 * negligible_bytes; }
+
+bool Automatic::lengthy() const {
+  const std::lock_guard lock(learning_.store->mutex());
+  const plan::Situation now = situation();
+  return now.seconds(lead_.index(), false).value_or(plan::guess_seconds(now)) >=
+         plan::least_seconds_to_balance;
+}
+
+plan::Candidate Automatic::as_candidate(std::span<const plan::Touch> touches,
+                                        const std::function<double()> &cpu_over_gpu) {
+  survey();
+  const plan::Division division(launch_.grid().groups, 2);
+  std::unique_lock lock(learning_.store->mutex());
+  const plan::Situation now = situation();
+  seen_ = now.seconds(lead_.index(), false).has_value();
+  const plan::Appraisal appraisal = plan::appraise(now, touches, cpu_over_gpu);
+  lock.unlock();
+  const double time = appraisal.candidate.demands[lead_.index()].seconds;
+  begin({.division = division,
+         .chunks = {{division.all(), lead_.index()}},
+         .devices = ~appraisal.promising,
+         .seconds = time});
+  for (std::size_t i = 0; i < engine_.size(); ++i)
+    if (has(appraisal.favoured, i)) launch_.kernel().program().request(engine_.device(i));
+  learning_.seconds_settled = 0;
+  return appraisal.candidate;
+}
+
 void Automatic::starts_whole(const Device &device) {
+  if (!brief_) engine_.jobs().note_foreground(plan::occupancy(situation(), device.index()));
   // Only where the answer would put other devices to work is it worth waiting for.
   if (!seen_ && !std::has_single_bit(engine_.model().twins(device.index())))
-    learning_.awaited = {device.index(), device.issued() + 1};
+    learning_.awaited = device.index();
 }
 
 void Automatic::finished(const plan::Decision &decision, const SplitOutcome &outcome,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "exec/split_run.hpp"
+#include "plan/appraisal.hpp"
 
 namespace clcl::exec {
 
@@ -25,8 +26,18 @@ public:
   void starts_whole(const Device &device);
   void finished(const plan::Decision &decision, const SplitOutcome &outcome, Time duration) const;
 
+  // For the job queue.
+  /// Whether the launch has much to move to the lead, and whether it takes long there.
+  bool lacks_data() const;
+  bool lengthy() const;
+  /// What the whole launch would be to each device. It starts probes as `begin` does.
+  plan::Candidate as_candidate(std::span<const plan::Touch> touches,
+                               const std::function<double()> &cpu_over_gpu);
+
 private:
   void size_up();
+  /// Notes where the data is and which devices are ready.
+  void survey();
   /// Needs the store's mutex while it is in use.
   plan::Situation situation() const;
   std::uint64_t missing_bytes(const Device &device) const;

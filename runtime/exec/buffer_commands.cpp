@@ -1,5 +1,7 @@
 #include "exec/buffer_commands.hpp"
 
+#include "exec/job_queue.hpp"
+
 #include <bit>
 
 namespace clcl::exec {
@@ -7,6 +9,10 @@ namespace {
 
 /// Less than this waits on the host, so that many small buffers cost a device nothing until used.
 constexpr std::uint64_t least_bytes_to_send_ahead = 256 << 10;
+
+JobQueue::Lock enter(Storage &storage, bool writes, bool blocks) {
+  return storage.engine().jobs().enter(std::array{Claim{&storage, writes}}, blocks);
+}
 
 /// The device that is likely to use the storage next, if one alone is.
 std::optional<std::size_t> likely_user(const Storage &storage, const Command &command) {
@@ -88,7 +94,7 @@ void copy_within(MemoryId memory, Storage &source, const Stripes &from, Storage 
                                                    out_origin, size, from.pitch, 0, to.pitch, 0, 0,
                                                    nullptr, event);
       });
-  source.used(device, sequence);
+  source.used(device, sequence, false);
   note_device_write(target, device, Region(to), sequence, command);
 }
 
@@ -119,7 +125,7 @@ void for_each_source(Storage &storage, const Stripes &where, bool divisible, Mem
 } // namespace
 
 void write(Storage &storage, const Stripes &where, Source from, Command &command) {
-  const std::lock_guard lock(storage.engine().mutex());
+  const auto lock = enter(storage, true, where.size() > largest_deferred_upload);
   note_host_use(storage, where.size());
   if (Device *device = destination(storage, where, command))
     return note_device_write(storage, *device, Region(where), storage.upload(*device, where, from),
@@ -130,7 +136,7 @@ void write(Storage &storage, const Stripes &where, Source from, Command &command
 }
 
 void read(Storage &storage, const Stripes &where, Target to) {
-  const std::lock_guard lock(storage.engine().mutex());
+  const auto lock = enter(storage, false, true);
   note_host_use(storage, where.size());
   read_held(storage, where, to);
 }
@@ -153,7 +159,7 @@ void read_held(Storage &storage, const Stripes &where, Target to) {
 void copy(Storage &source, const Stripes &from, Storage &target, const Stripes &to,
           Command &command) {
   const Engine &engine = source.engine();
-  const std::lock_guard lock(source.engine().mutex());
+  const auto lock = engine.jobs().enter(std::array{Claim{&source, false}, Claim{&target, true}}, false);
   auto home = likely_user(target, command);
   if (!home) home = likely_user(source, command);
   // Drivers disagree on when two rectangles of one buffer overlap.
@@ -173,7 +179,7 @@ void copy(Storage &source, const Stripes &from, Storage &target, const Stripes &
 
 void fill(Storage &storage, const Stripes &where, std::span<const std::byte> pattern,
           Command &command) {
-  const std::lock_guard lock(storage.engine().mutex());
+  const auto lock = enter(storage, true, false);
   Device *device = destination(storage, where, command);
   if (device == nullptr || device->info().version < 120 || where.count > 1 ||
       !std::has_single_bit(pattern.size()) || where.offset % pattern.size() != 0) {
@@ -190,13 +196,18 @@ void fill(Storage &storage, const Stripes &where, std::span<const std::byte> pat
   note_device_write(storage, *device, Region(where), sequence, command);
 }
 
+void give_back(Storage &storage) {
+  const auto lock = enter(storage, true, false);
+  storage.return_host_copy();
+}
+
 std::byte *host_address(Storage &storage) {
   const std::lock_guard lock(storage.engine().mutex());
   return storage.allocated_host();
 }
 
 void acquire(Storage &storage, const Region &region, bool reads, bool writes) {
-  const std::lock_guard lock(storage.engine().mutex());
+  const auto lock = enter(storage, writes, true);
   storage.host();
   note_host_use(storage, region.size());
   storage.habit.read_in_place = storage.habit.read_in_place || reads;

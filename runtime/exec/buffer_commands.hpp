@@ -31,4 +31,7 @@ std::byte *host_address(Storage &storage);
 /// outdates the devices' copies if it `writes`.
 void acquire(Storage &storage, const Region &region, bool reads, bool writes);
 
+/// Waits until nothing uses the program's own host copy. The storage must not be used afterwards.
+void give_back(Storage &storage);
+
 } // namespace clcl::exec

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <fmt/core.h>
+#include <utility>
 
 namespace clcl::exec {
 namespace {
 
 /// Past this many markers, a program that never waits has the finished ones cleared for it.
 constexpr std::size_t markers_between_sweeps = 64;
+constexpr unsigned gpu_side_queues = 32;
 
 cl_int status_of(cl_event event) {
   return query<cl_int>(driver(event).clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS);
@@ -30,8 +32,32 @@ Interval interval_of(cl_event event, Time enqueued) {
 
 } // namespace
 
-Device::Device(std::size_t index, DeviceInfo info, bool allow_in_place)
-    : index_(index), info_(std::move(info)) {
+SideQueue::SideQueue(Device &device)
+    : device_(device),
+      queue_(create("creating a queue on " + device.label(), device.cl().clCreateCommandQueue,
+                    device.context(), device.info().id, CL_QUEUE_PROFILING_ENABLE)) {}
+
+void SideQueue::wait() {
+  constexpr unsigned most_spinning = 3;
+  const Owned<cl_event> event = std::move(event_);
+  const Watch watch = std::exchange(watch_, {});
+  // A driver may spin while it waits, which on many threads would take the cores of a CPU device.
+  for (const Time start = now();
+       device_.side_commands_ > most_spinning && status_of(event.get()) > CL_COMPLETE;)
+    std::this_thread::sleep_for(
+        std::chrono::nanoseconds(std::min<Time>((now() - start) / 32 + 1, 1'000'000)));
+  cl_event handle = event.get();
+  const cl_int status = device_.cl().clWaitForEvents(1, &handle);
+  --device_.side_commands_;
+  if (status != CL_SUCCESS) device_.fail(status, "a command");
+  if (watch.on_done) watch.on_done(interval_of(handle, enqueued_));
+}
+
+Device::Device(std::size_t index, DeviceInfo info, bool allow_in_place,
+               std::optional<unsigned> side_queues)
+    : index_(index), info_(std::move(info)),
+      side_queues_(side_queues.value_or(
+          info_.type == CL_DEVICE_TYPE_GPU && !info_.remote ? gpu_side_queues : 0)) {
   const cl_context_properties properties[] = {
       CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(info_.platform), 0};
   context_ = create("opening " + info_.name, cl().clCreateContext, properties, 1, &info_.id,
@@ -90,6 +116,22 @@ void Device::remember(Sequence sequence, cl_event event, Time enqueued, Watch wa
     done = marker.sequence;
   }
   retire(done);
+}
+
+void Device::mark_earlier() {
+  cl_event event = nullptr;
+  if (busy(issued_) && issued_ != lengthy_ &&
+      cl().clEnqueueMarker(queue_.get(), &event) == CL_SUCCESS)
+    remember(++issued_, event, 0, {});
+}
+
+void Device::hand_over(cl_event event, Time enqueued, Watch watch) {
+  SideQueue &side = *watch.queue;
+  side.event_.reset(event);
+  side.enqueued_ = enqueued;
+  side.watch_ = std::move(watch);
+  ++side_commands_;
+  cl().clFlush(side.queue_.get());
 }
 
 void Device::keep_until(Sequence sequence, std::shared_ptr<void> object) {

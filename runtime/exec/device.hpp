@@ -10,6 +10,8 @@ namespace clcl::exec {
 /// Counts the commands of one device from 1. They finish in order.
 using Sequence = std::uint64_t;
 
+class SideQueue;
+
 /// What to do about a command besides running it.
 struct Watch {
   /// Make it cheap to wait for this command without waiting for later ones.
@@ -18,12 +20,36 @@ struct Watch {
   std::function<void(Interval)> on_done = {};
   /// Kept alive until the command has finished.
   std::shared_ptr<void> keep = {};
+  /// It takes long enough for other commands to gain by going round it.
+  bool lengthy = false;
+  /// Run it there instead. It then has no sequence, and nothing orders it with other commands.
+  SideQueue *queue = nullptr;
+};
+
+class Device;
+
+/// A further queue of a device, for one command at a time.
+class SideQueue {
+public:
+  explicit SideQueue(Device &device);
+  /// Waits for the command, and throws if it failed.
+  void wait();
+
+private:
+  friend Device;
+  Device &device_;
+  Owned<cl_command_queue> queue_;
+  Owned<cl_event> event_;
+  Time enqueued_ = 0;
+  Watch watch_;
 };
 
 /// One member device, with a context of its own and one in-order queue. Thread-safe.
 class Device {
 public:
-  Device(std::size_t index, DeviceInfo info, bool allow_in_place);
+  /// Unless `side_queues` says otherwise, only a GPU gets any.
+  Device(std::size_t index, DeviceInfo info, bool allow_in_place,
+         std::optional<unsigned> side_queues);
   ~Device();
 
   std::size_t index() const { return index_; }
@@ -36,6 +62,8 @@ public:
   bool shares_host() const { return shares_host_; }
   /// Whether it does.
   bool in_place() const { return in_place_; }
+  /// How many `SideQueue`s are worth using at once.
+  unsigned side_queues() const { return side_queues_; }
 
   /// Runs this device's pieces of a split launch. Some drivers run a command inside the enqueue
   /// call, so devices overlap only on threads of their own.
@@ -50,11 +78,19 @@ public:
   /// Throws if it fails; the command has then done nothing.
   template <class Enqueue> Sequence submit(std::string_view what, Watch watch, Enqueue enqueue) {
     const std::lock_guard lock(queue_mutex_);
+    if (watch.lengthy) mark_earlier();
     cl_event event = nullptr;
     const Time enqueued = watch.on_done ? now() : 0;
-    const cl_int status = enqueue(queue_.get(), watch.event || watch.on_done ? &event : nullptr);
+    const bool side = watch.queue != nullptr;
+    const cl_int status = enqueue(side ? watch.queue->queue_.get() : queue_.get(),
+                                  side || watch.event || watch.on_done ? &event : nullptr);
     if (status != CL_SUCCESS) fail(status, what);
+    if (side) {
+      hand_over(event, enqueued, std::move(watch));
+      return 0;
+    }
     const Sequence sequence = ++issued_;
+    if (watch.lengthy) lengthy_ = sequence;
     if (event != nullptr || watch.keep) remember(sequence, event, enqueued, std::move(watch));
     return sequence;
   }
@@ -68,10 +104,15 @@ public:
   /// Notes that a blocking call has shown the command to be finished.
   void finished(Sequence sequence);
   bool busy(Sequence sequence) const { return sequence > completed_; }
+  /// Whether a lengthy command may still be running in the device's own queue.
+  bool occupied() const { return busy(lengthy_); }
+  /// Whether waiting for the command means waiting for that one.
+  bool held_up(Sequence sequence) const { return sequence >= lengthy_ && occupied(); }
   /// Keeps `object` alive until the command has finished.
   void keep_until(Sequence sequence, std::shared_ptr<void> object);
 
 private:
+  friend SideQueue;
   struct Marker {
     Sequence sequence;
     Owned<cl_event> event;
@@ -81,6 +122,9 @@ private:
 
   [[noreturn]] void fail(cl_int status, std::string_view what) const;
   void remember(Sequence sequence, cl_event event, Time enqueued, Watch watch);
+  /// Lets others wait for the commands so far without waiting for the next.
+  void mark_earlier();
+  void hand_over(cl_event event, Time enqueued, Watch watch);
   std::pair<Owned<cl_event>, Sequence> event_at(Sequence sequence);
   void retire(Sequence sequence);
   bool writes_host_memory();
@@ -91,10 +135,13 @@ private:
   Owned<cl_command_queue> queue_;
   bool shares_host_ = false;
   bool in_place_ = false;
+  unsigned side_queues_;
 
   std::mutex queue_mutex_;
   std::atomic<Sequence> issued_ = 0;
   std::atomic<Sequence> completed_ = 0;
+  std::atomic<Sequence> lengthy_ = 0;
+  std::atomic<unsigned> side_commands_ = 0;
   std::atomic<cl_int> failure_ = CL_SUCCESS;
   std::mutex markers_mutex_;
   std::deque<Marker> markers_;

@@ -38,6 +38,7 @@ struct DeviceInfo {
   std::uint64_t largest_allocation;
   std::uint64_t alignment; ///< Of buffers, in bytes.
   std::uint64_t largest_group;
+  std::uint64_t local_memory;
   std::vector<std::size_t> largest_group_sizes;
   bool unified_memory;
   bool images;

@@ -1,6 +1,7 @@
 #include "exec/engine.hpp"
 
 #include "exec/fusion.hpp"
+#include "exec/job_queue.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>
@@ -19,22 +20,10 @@ plan::Capacity capacity_of(const Device &device, const Settings &settings) {
 
 } // namespace
 
-void Fence::add(const Device &device, Sequence sequence) {
-  if (!device.busy(sequence)) return;
-  if (sequences_.size() <= device.index()) sequences_.resize(device.index() + 1);
-  sequences_[device.index()] = std::max(sequences_[device.index()], sequence);
-}
-
-void Fence::add(const Fence &other) {
-  if (sequences_.size() < other.sequences_.size()) sequences_.resize(other.sequences_.size());
-  for (std::size_t i = 0; i < other.sequences_.size(); ++i)
-    sequences_[i] = std::max(sequences_[i], other.sequences_[i]);
-}
-
 Engine::Member::Member(std::size_t index, cl_device_id id, const Settings &settings,
                        Recorder &recorder)
     : device(index, DeviceInfo(id),
-             !settings.device_memory && settings.in_place.value_or(!settings.schedule)),
+             !settings.device_memory && settings.in_place.value_or(!settings.schedule), settings.queues),
       link(device, recorder, settings.staging), residency(device, capacity_of(device, settings)) {}
 
 Engine::Engine(std::span<const cl_device_id> devices, Settings settings)
@@ -61,6 +50,7 @@ Engine::Engine(std::span<const cl_device_id> devices, Settings settings)
   std::ranges::stable_sort(ranking_, std::greater{}, [&](std::size_t i) {
     return std::pair(!device(i).info().remote, device(i).info().nominal_speed());
   });
+  jobs_ = std::make_unique<JobQueue>(*this);
   subscription_.emplace(recorder_, settings_, [this] {
     try {
       finish();
@@ -75,28 +65,38 @@ Engine::~Engine() {
 }
 
 void Engine::wait(const Fence &fence) const {
+  jobs_->release();
+  for (const auto &ticket : fence.tickets_) ticket->wait();
+  for (const auto &ticket : fence.tickets_) ticket->report(), wait(ticket->fence());
   for (std::size_t i = 0; i < fence.sequences_.size(); ++i)
     if (fence.sequences_[i] != 0) device(i).wait(fence.sequences_[i]);
 }
 
 bool Engine::poll(const Fence &fence) const {
-  bool done = true;
+  jobs_->release();
+  bool done = std::ranges::all_of(fence.tickets_, [&](const auto &ticket) {
+    return ticket->resolved() && poll(ticket->fence());
+  });
   for (std::size_t i = 0; i < fence.sequences_.size(); ++i)
     done = device(i).poll(fence.sequences_[i]) && done;
   return done;
 }
 
 bool Engine::reached(const Fence &fence) const {
+  for (const auto &ticket : fence.tickets_)
+    if (!ticket->resolved() || ticket->unreported() || !reached(ticket->fence())) return false;
   for (std::size_t i = 0; i < fence.sequences_.size(); ++i)
     if (device(i).busy(fence.sequences_[i])) return false;
   return true;
 }
 
 void Engine::flush() const {
+  jobs_->release();
   for (const auto &member : members_) member->device.flush();
 }
 
 void Engine::finish() const {
+  jobs_->finish();
   for (const auto &member : members_)
     if (Device &device = member->device; device.busy(device.issued())) device.wait(device.issued());
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "exec/fence.hpp"
 #include "exec/machine.hpp"
 #include "exec/reporting.hpp"
 #include "exec/residency.hpp"
@@ -7,17 +8,7 @@
 namespace clcl::exec {
 
 class Fusions;
-
-/// The commands that devices have to finish before something is complete.
-class Fence {
-public:
-  void add(const Device &device, Sequence sequence);
-  void add(const Fence &other);
-
-private:
-  friend class Engine;
-  std::vector<Sequence> sequences_; ///< By device.
-};
+class JobQueue;
 
 /// What a caller asks of one command, and learns about it. All effects on host memory are
 /// complete when the call returns, and later commands see all others.
@@ -53,6 +44,7 @@ public:
   std::span<const std::size_t> ranking() const { return ranking_; }
   /// Held by a command while it reads or changes where data is.
   std::mutex &mutex() { return mutex_; }
+  JobQueue &jobs() const { return *jobs_; }
 
   /// Throws if a device has failed.
   void wait(const Fence &fence) const;
@@ -78,6 +70,7 @@ private:
   std::unique_ptr<Fusions> fusions_;
   std::vector<std::size_t> ranking_;
   std::mutex mutex_;
+  std::unique_ptr<JobQueue> jobs_;
   std::optional<Subscription> subscription_;
 };
 

@@ -1,6 +1,7 @@
 #include "exec/launch.hpp"
 
 #include "exec/automatic.hpp"
+#include "exec/job_queue.hpp"
 #include "exec/verification.hpp"
 #include "exec/whole_run.hpp"
 
@@ -18,18 +19,23 @@ constexpr double least_seconds_to_decline = 2e-3;
 /// Decides where one launch runs, runs it there, and records what happened.
 class Launcher {
 public:
-  Launcher(const Launch &launch, Command &command)
-      : kernel_(*launch.kernel), engine_(kernel_.engine()), command_(command),
-        lock_(engine_.mutex()), launch_(launch), division_(launch_.grid().groups, 2) {}
+  Launcher(const Launch &launch, Command &command, std::unique_lock<std::mutex> &lock)
+      : kernel_(*launch.kernel), engine_(kernel_.engine()), command_(command), lock_(lock),
+        launch_(launch), division_(launch_.grid().groups, 2) {}
+
+  /// Whether the job queue has taken the launch, or it was declined.
+  bool defer() {
+    return engine_.jobs().take(launch_, !command_.device && !chosen_schedule(), command_, lock_);
+  }
 
   void run() {
-    const plan::Schedule *chosen = launch_.launch().schedule;
-    const plan::Schedule &schedule = chosen != nullptr ? *chosen : engine_.settings().schedule;
+    const plan::Schedule &schedule = chosen_schedule();
     const std::uint64_t moved = bytes_moved();
     if (command_.device)
       run_on(engine_.device(*command_.device), division_.all(), true);
     else if (!kernel_.metadata().rewritten || (kernel_.metadata().reason && schedule) ||
-             (engine_.size() == 1 && (schedule || engine_.link(0).staging() == nullptr)))
+             (engine_.size() == 1 && (schedule || (engine_.link(0).staging() == nullptr &&
+                                                   engine_.device(0).side_queues() == 0))))
       stay(best_device(), {});
     else if (schedule)
       run_scheduled(schedule);
@@ -39,6 +45,11 @@ public:
   }
 
 private:
+  const plan::Schedule &chosen_schedule() const {
+    const plan::Schedule *own = launch_.launch().schedule;
+    return own != nullptr ? *own : engine_.settings().schedule;
+  }
+
   std::uint64_t bytes_moved() const {
     return engine_.recorder().with([](const Recording &all) { return all.bytes_moved; });
   }
@@ -208,6 +219,7 @@ private:
     // An event can cost more than a brief launch, whose end a later wait covers just as well.
     Watch watch{command_.awaited && !(automatic_ && automatic_->brief())};
     if (all) watch.on_done = timer(device);
+    watch.lengthy = automatic_ && !automatic_->brief();
     if (all && automatic_) automatic_->starts_whole(device);
     command_.fence.add(device, run_whole(launch_, device, division_, groups, watch, lock_, all));
     shares_.emplace_back(device.index(), groups.count);
@@ -255,7 +267,7 @@ private:
   Kernel &kernel_;
   Engine &engine_;
   Command &command_;
-  std::unique_lock<std::mutex> lock_;
+  std::unique_lock<std::mutex> &lock_;
   BoundLaunch launch_;
   plan::Division division_;
   std::optional<Automatic> automatic_;
@@ -270,6 +282,15 @@ private:
 
 } // namespace
 
-void run(const Launch &launch, Command &command) { Launcher(launch, command).run(); }
+void run(const Launch &launch, Command &command) {
+  JobQueue &jobs = launch.kernel->engine().jobs();
+  if (jobs.hold(launch, command)) return;
+  std::unique_lock lock = jobs.enter(launch);
+  if (Launcher launcher(launch, command, lock); !launcher.defer()) launcher.run();
+}
+
+void run_now(const Launch &launch, Command &command, std::unique_lock<std::mutex> &lock) {
+  Launcher(launch, command, lock).run();
+}
 
 } // namespace clcl::exec

@@ -31,7 +31,11 @@ struct Launch {
 /// Throws unless the launch's sizes suit its kernel and at least one device.
 void check_range(const Launch &launch);
 
-/// Runs a launch whose range has been checked. Thread-safe.
+/// Runs a launch whose range has been checked, at once or through the job queue. Thread-safe.
 void run(const Launch &launch, Command &command);
+
+/// The same for the job queue, which has seen to it that no job is in the way. It needs the
+/// engine's mutex, and may return without.
+void run_now(const Launch &launch, Command &command, std::unique_lock<std::mutex> &lock);
 
 } // namespace clcl::exec

@@ -20,6 +20,16 @@ struct Lesson {
     if (beside) timings->alone[device].doubt();
     store->note_change();
   }
+
+  /// The device ran the whole launch, perhaps `hindered` by others, which is better than no time.
+  void job_time(std::size_t device, bool hindered, double seconds) const {
+    const std::lock_guard lock(store->mutex());
+    if (plan::Estimate &estimate = timings->alone[device];
+        !hindered || !estimate || seconds / units < estimate.value)
+      estimate.add(seconds / units);
+    store->note_used(plan::DeviceSet(1) << device);
+    store->note_change();
+  }
 };
 
 /// What `auto` keeps for one kernel. It needs the engine's mutex.
@@ -38,8 +48,8 @@ struct Learning {
   /// How much longer launches may follow the last decision, which was for one device.
   double seconds_settled = 0;
 
-  /// The device and command of a first timing that has not come in yet.
-  std::optional<std::pair<std::size_t, std::uint64_t>> awaited = {};
+  /// The device of a first timing that has not come in yet.
+  std::optional<std::size_t> awaited = {};
   /// The devices that are being probed.
   std::shared_ptr<std::atomic<plan::DeviceSet>> probing =
       std::make_shared<std::atomic<plan::DeviceSet>>();

@@ -6,8 +6,6 @@
 namespace clcl::exec {
 namespace {
 
-/// Up to this size, copying aside costs less than waiting for the device's queue.
-constexpr std::uint64_t largest_deferred_upload = 64 << 10;
 /// Below this size, waking threads costs more than they save.
 constexpr std::uint64_t smallest_staged_transfer = 2 << 20;
 constexpr std::uint64_t most_unstaged_rows = 64;
@@ -26,13 +24,16 @@ Link::Link(Device &device, Recorder &recorder, std::optional<bool> staged)
   }
 }
 
-bool Link::stages(const Stripes &where) const {
+bool Link::stages(const Stripes &where, Sequence after) const {
   // From ordinary memory, a rectangular transfer can be a hundred times slower than a plain one.
-  return staging_ && (where.size() >= smallest_staged_transfer || where.count > most_unstaged_rows);
+  // And in the device's own queue, any transfer would wait for kernels that do not concern it.
+  return staging_ &&
+         (where.size() >= smallest_staged_transfer || where.count > most_unstaged_rows ||
+          (device_.occupied() && !device_.held_up(after)));
 }
 
 Sequence Link::send(cl_mem buffer, const Stripes &where, Source from, Sequence after) {
-  if (stages(where)) {
+  if (stages(where, after)) {
     device_.wait(after);
     staging_->upload(buffer, where, from);
     return after;
@@ -49,7 +50,7 @@ Sequence Link::send(cl_mem buffer, const Stripes &where, Source from, Sequence a
 }
 
 void Link::receive(cl_mem buffer, const Stripes &where, Target to, Sequence after) {
-  if (stages(where)) {
+  if (stages(where, after)) {
     device_.wait(after);
     return staging_->download(buffer, where, to);
   }

@@ -5,6 +5,9 @@
 
 namespace clcl::exec {
 
+/// Up to this size, copying an upload aside costs less than waiting for the device's queue.
+inline constexpr std::uint64_t largest_deferred_upload = 64 << 10;
+
 /// Moves bytes between the host and one device's memory, and counts them. Strided bytes travel
 /// packed, in rectangular transfers. Thread-safe.
 class Link {
@@ -24,7 +27,7 @@ public:
   plan::LinkModel measure();
 
 private:
-  bool stages(const Stripes &where) const;
+  bool stages(const Stripes &where, Sequence after) const;
   Sequence send(cl_mem buffer, const Stripes &where, Source from, Sequence after);
   void receive(cl_mem buffer, const Stripes &where, Target to, Sequence after);
 

@@ -15,6 +15,8 @@ plan::DeviceModel model_of(const Device &device, const Link &link) {
                           .host_cores = device.shares_host() ? info.compute_units : 0,
                           .launch_seconds = gpu ? 20e-6 : 15e-6 + 5e-6 * info.compute_units,
                           .overlaps = link.staging() != nullptr};
+  model.gpu = gpu;
+  if (info.platform_name == "Portable Computing Language") model.first_launch_seconds = 0.2;
   model.link.latency = gpu ? 15e-6 : model.launch_seconds;
   // Staging is as fast as the host's cores can copy, up to the speed of the bus.
   if (model.overlaps) {

@@ -33,6 +33,8 @@ struct KernelRecord {
   std::string name;
   std::uint64_t launches = 0;
   std::uint64_t split_launches = 0;
+  std::uint64_t fused_launches = 0;
+  std::uint64_t job_launches = 0; ///< Those that the job queue ran beside others.
   std::vector<std::uint64_t> groups; ///< By device.
   std::bitset<plan::rung_names.size()> rungs;
   std::string reason; ///< Why the latest launch that stayed on one device did so.
@@ -55,6 +57,8 @@ struct KernelRecord {
 inline constexpr std::pair<const char *, std::uint64_t KernelRecord::*> kernel_counters[] = {
     {"launches", &KernelRecord::launches},
     {"split_launches", &KernelRecord::split_launches},
+    {"fused_launches", &KernelRecord::fused_launches},
+    {"job_launches", &KernelRecord::job_launches},
     {"bytes_moved", &KernelRecord::bytes_moved},
     {"timed_launches", &KernelRecord::timed_launches},
     {"verified_launches", &KernelRecord::verified_launches},

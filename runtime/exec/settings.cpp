@@ -39,6 +39,20 @@ cl_device_type parse_type(std::string_view text) {
   throw std::invalid_argument(fmt::format("'{}' is not cpu, gpu or accelerator", text));
 }
 
+Fuse parse_fuse(std::string_view text) {
+  if (text == "auto") return Fuse::Auto;
+  if (text == "always") return Fuse::Always;
+  if (text == "never") return Fuse::Never;
+  throw std::invalid_argument(fmt::format("'{}' is not auto, always or never", text));
+}
+
+unsigned parse_queues(std::string_view text) {
+  const auto number = parse_number(text);
+  if (!number || *number > 256)
+    throw std::invalid_argument(fmt::format("'{}' is not a number from 0 to 256", text));
+  return *number;
+}
+
 /// For the variables that `clcl run` passes to the ICD, which are read before any settings.
 void read_elsewhere(Settings &, const char *) {}
 
@@ -54,9 +68,11 @@ constexpr Variable variables[] = {
     {"CLCL_DEVICE_MEMORY", [](Settings &s, const char *v) { s.device_memory = parse_bytes(v); }},
     {"CLCL_DEVICE_TYPE", [](Settings &s, const char *v) { s.device_type = parse_type(v); }},
     {"CLCL_DRIVERS", read_elsewhere},
+    {"CLCL_FUSE", [](Settings &s, const char *v) { s.fuse = parse_fuse(v); }},
     {"CLCL_IN_PLACE", [](Settings &s, const char *v) { s.in_place = parse_switch(v); }},
     {"CLCL_MODEL", [](Settings &s, const char *v) { s.model = std::filesystem::absolute(v); }},
     {"CLCL_PROFILE", read_elsewhere},
+    {"CLCL_QUEUES", [](Settings &s, const char *v) { s.queues = parse_queues(v); }},
     {"CLCL_REPORT", [](Settings &s, const char *v) { s.report = std::filesystem::absolute(v); }},
     {"CLCL_REWRITER", [](Settings &s, const char *v) { s.rewriter = v; }},
     {"CLCL_SCHEDULE", [](Settings &s, const char *v) { s.schedule = plan::parse_schedule(v); }},

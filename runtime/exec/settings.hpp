@@ -9,9 +9,14 @@
 
 namespace clcl::exec {
 
+enum class Fuse : std::uint8_t { Auto, Always, Never };
+
 struct Settings {
   std::string devices;
   plan::Schedule schedule;
+  Fuse fuse = Fuse::Auto;
+  /// How many jobs a device runs side by side, on queues of their own. Unless set, only GPUs do.
+  std::optional<unsigned> queues;
   /// Whether devices that can do so work on the host's copy of a buffer. Unless set, they do under
   /// the `auto` schedule.
   std::optional<bool> in_place;

@@ -43,9 +43,24 @@ Storage::~Storage() {
   }
 }
 
+bool Storage::aliases(const Storage &other) const {
+  if (!external_ || !other.external_) return this == &other;
+  const auto mine = reinterpret_cast<std::uintptr_t>(host_.get());
+  const auto theirs = reinterpret_cast<std::uintptr_t>(other.host_.get());
+  return mine < theirs + other.size_ && theirs < mine + size_;
+}
+
+void Storage::return_host_copy() {
+  host();
+  for (Copy &copy : copies_) copy.pin.reset();
+}
+
+bool Storage::aligned(std::uint64_t alignment) const {
+  return !external_ || !shared_ || reinterpret_cast<std::uintptr_t>(host_.get()) % alignment == 0;
+}
+
 void Storage::require_alignment(std::uint64_t alignment) {
-  if (!external_ || !shared_ || reinterpret_cast<std::uintptr_t>(host_.get()) % alignment == 0)
-    return;
+  if (aligned(alignment)) return;
   host();
   for (std::size_t i = 0; i < copies_.size(); ++i) {
     if (memory(engine_->device(i)) != MemoryId::Host) continue;
@@ -177,7 +192,7 @@ Sequence Storage::upload(Device &device, const Stripes &where, Source from) {
 void Storage::download(Device &device, const Stripes &where, Target to) {
   const DeviceBuffer from = buffer(device);
   engine_->link(device.index())
-      .download(from.buffer, from.locate(where), to, copies_[device.index()].last_use);
+      .download(from.buffer, from.locate(where), to, pending(device, false));
 }
 
 bool Storage::direct(const Device &device) const {
@@ -201,17 +216,27 @@ void Storage::note_transfer(const Device &device, bool down, std::uint64_t bytes
 }
 
 Sequence Storage::upload(Device &device, const Region &region) {
-  note_transfer(device, false, region.size());
-  Sequence last = copies_[device.index()].last_use;
-  for (const Stripes &where : region.stripes())
-    last = std::max(last, upload(device, where, {host_.get() + where.offset, where.pitch}));
-  return last;
+  return upload(device, region, pending(device, true));
 }
 
 void Storage::download(Device &device, const Region &region) {
-  note_transfer(device, true, region.size());
+  download(device, region, pending(device, false));
+}
+
+Sequence Storage::upload(Device &device, const Region &region, Sequence after) {
+  note_transfer(device, false, region.size());
+  const DeviceBuffer &to = buffer(device);
+  Sequence last = after;
   for (const Stripes &where : region.stripes())
-    download(device, where, {host_.get() + where.offset, where.pitch});
+    last = std::max(last, engine_->link(device.index()).upload(to.buffer, to.locate(where), {host_.get() + where.offset, where.pitch}, after));
+  return last;
+}
+
+void Storage::download(Device &device, const Region &region, Sequence after) {
+  note_transfer(device, true, region.size());
+  const DeviceBuffer &from = buffer(device);
+  for (const Stripes &where : region.stripes())
+    engine_->link(device.index()).download(from.buffer, from.locate(where), {host_.get() + where.offset, where.pitch}, after);
 }
 
 void Storage::written(MemoryId memory, const Region &region) {

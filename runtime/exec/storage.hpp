@@ -48,6 +48,8 @@ public:
   }
   /// Gives every device its own copy from now on unless the host's is aligned to `alignment`.
   void require_alignment(std::uint64_t alignment);
+  /// Whether that would change nothing.
+  bool aligned(std::uint64_t alignment) const;
 
   /// The host copy, which is allocated if need be.
   std::byte *allocated_host();
@@ -80,9 +82,19 @@ public:
   /// Waits for kernels of other devices that work in the same memory as `device`.
   void await_others(const Device &device);
   /// The device's copy is in use until that command has finished.
-  void used(const Device &device, Sequence sequence) {
-    copies_[device.index()].last_use = sequence;
+  void used(const Device &device, Sequence sequence, bool writes = true) {
+    Copy &copy = copies_[device.index()];
+    copy.last_use = std::max(copy.last_use, sequence);
+    if (writes) copy.last_write = copy.last_use;
   }
+  /// The last command of the device that a new use of its copy has to wait for.
+  Sequence pending(const Device &device, bool writes) const {
+    return writes ? copies_[device.index()].last_use : copies_[device.index()].last_write;
+  }
+  /// Whether the two are one, or lie over the same memory of the program's.
+  bool aliases(const Storage &other) const;
+  /// Ends all use of an external host copy, which the program may then free.
+  void return_host_copy();
 
   /// Brings `region` up to date on the host. Throws if a failed device had the only copy.
   void gather(const Region &region);
@@ -95,6 +107,9 @@ public:
   void download(Device &device, const Stripes &where, Target to);
   Sequence upload(Device &device, const Region &region);
   void download(Device &device, const Region &region);
+  /// The same after a given command, for a caller without the engine's mutex.
+  Sequence upload(Device &device, const Region &region, Sequence after);
+  void download(Device &device, const Region &region, Sequence after);
 
   void copied(MemoryId memory, const Region &region) { directory_.copied(memory, region); }
   void discard(MemoryId memory, const Region &region) { directory_.discard(memory, region); }
@@ -112,6 +127,7 @@ private:
     std::map<std::pair<std::uint64_t, std::uint64_t>, std::pair<Owned<cl_mem>, std::uint64_t>>
         views;
     Sequence last_use = 0;
+    Sequence last_write = 0;
     Range window;
     std::uint64_t last_admitted = 0;
     // Guarded by `pin_mutex_`.
@@ -133,6 +149,12 @@ private:
   std::shared_ptr<std::byte> host_;
   std::vector<Copy> copies_; ///< After `host_`, which they may pin.
   mutable std::mutex pin_mutex_;
+};
+
+/// A command's use of any bytes of a storage.
+struct Claim {
+  Storage *storage;
+  bool writes;
 };
 
 /// A new number for `DeviceBuffer::serial`.

@@ -20,6 +20,11 @@ void claim_arguments(const BoundLaunch &launch, Device &device) {
   }
 }
 
+void note_use(const BoundLaunch &launch, const Device &device, Sequence sequence) {
+  for (const plan::Binding &binding : launch.bindings())
+    launch.storages()[binding.storage]->used(device, sequence, launch.kernel().use(binding.parameter).writes);
+}
+
 } // namespace
 
 Sequence run_whole(const BoundLaunch &launch, Device &device, const plan::Division &division,
@@ -42,13 +47,13 @@ Sequence run_whole(const BoundLaunch &launch, Device &device, const plan::Divisi
   for (std::size_t s = 0; s < touches.size(); ++s) storages[s]->supply(device, touches[s].need);
 
   const auto entered = [&] {
-    for (Storage *storage : storages) storage->used(device, device.issued() + 1);
+    note_use(launch, device, device.issued() + 1);
     if (may_unlock && touches.empty() && !launch.has_images()) lock.unlock();
   };
   const Sequence last =
       launch.enqueue(device, buffers, division.boxes(groups)[0], watch, std::ref(entered));
   if (lock)
-    for (Storage *storage : storages) storage->used(device, last);
+    note_use(launch, device, last);
   for (std::size_t s = 0; s < touches.size(); ++s)
     storages[s]->written(storages[s]->memory(device), touches[s].own);
   return last;

@@ -1,4 +1,5 @@
 add_library(clcl_plan STATIC
+  appraisal.cpp
   balance.cpp
   directory.cpp
   dispenser.cpp
@@ -9,6 +10,7 @@ add_library(clcl_plan STATIC
   ladder.cpp
   local_size.cpp
   models.cpp
+  placement.cpp
   plan_cache.cpp
   rounds.cpp
   schedule.cpp)

@@ -33,11 +33,7 @@ std::string time_text(double seconds) {
 }
 
 double effective_speed(const Situation &situation, std::size_t device) {
-  const DeviceModel &model = situation.machine.devices[device];
-  const Grid &grid = situation.facts.grid;
-  const double by_items = double(grid.group_count() * grid.group_size()) / double(model.saturation);
-  const double by_groups = double(grid.group_count()) / double(model.compute_units);
-  return model.nominal_speed * std::min({1.0, by_items, by_groups});
+  return situation.machine.devices[device].nominal_speed * occupancy(situation, device);
 }
 
 /// Takes devices from the front of `order` as long as the host has cores for them.
@@ -262,6 +258,14 @@ double Situation::optimistic_seconds(std::size_t device) const {
   if (const auto known = seconds(device, false)) return *known;
   return seconds(lead, false).value_or(0) * effective_speed(*this, lead) /
          effective_speed(*this, device) / most_optimism;
+}
+
+double occupancy(const Situation &situation, std::size_t device) {
+  const DeviceModel &model = situation.machine.devices[device];
+  const Grid &grid = situation.facts.grid;
+  const double by_items = double(grid.group_count() * grid.group_size()) / double(model.saturation);
+  const double by_groups = double(grid.group_count()) / double(model.compute_units);
+  return std::min({1.0, by_items, by_groups});
 }
 
 double guess_seconds(const Situation &situation) {

@@ -49,6 +49,9 @@ private:
 /// Below this, a launch whose data is in place is not worth a decision.
 inline constexpr double least_seconds_to_balance = 150e-6;
 
+/// The part of the device that the launch's work-items can keep busy.
+double occupancy(const Situation &situation, std::size_t device);
+
 /// A time for the launch on the lead, from its size alone. It can be off by orders of magnitude.
 double guess_seconds(const Situation &situation);
 

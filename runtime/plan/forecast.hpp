@@ -27,6 +27,9 @@ struct DeviceModel {
   double launch_seconds = 1e-5; ///< For one piece, besides its work.
   bool overlaps = false;        ///< Whether it can transfer and compute at once.
   LinkModel link = {};
+  bool gpu = false;
+  /// Set if the driver compiles a kernel when it is first launched.
+  double first_launch_seconds = 0;
 };
 
 struct Machine {

@@ -166,12 +166,63 @@ std::function<void()> Elementwise::in_place(const std::vector<Device> &cpus) {
   };
 }
 
+std::shared_ptr<Elementwise> Elementwise::copy() const {
+  return std::make_shared<Elementwise>(source_, inputs(), size_);
+}
+
+void Elementwise::take_output(const Elementwise &other) {
+  std::memcpy(arrays_.back().get(), other.arrays_.back().get(), size_ * sizeof(float));
+  std::memset(other.arrays_.back().get(), 0, size_ * sizeof(float));
+}
+
+Contender Elementwise::pinned(const Device &gpu) {
+  constexpr std::size_t queues = 4, items = 1 << 20, bytes = items * sizeof(float);
+  struct Pipe {
+    cl::CommandQueue queue;
+    std::vector<cl::Buffer> buffers;
+    cl::Kernel kernel;
+  };
+  struct State {
+    std::shared_ptr<Elementwise> own;
+    std::vector<cl::Buffer> pins;
+    std::array<Pipe, queues> pipes;
+  };
+  const test::PlainProgram program = build(gpu);
+  const auto state = std::make_shared<State>(State{copy()});
+  for (const auto &array : state->own->arrays_)
+    state->pins.emplace_back(program.context, CL_MEM_USE_HOST_PTR, size_ * sizeof(float),
+                             array.get());
+  for (Pipe &pipe : state->pipes) {
+    pipe.queue = cl::CommandQueue(program.context, plain_handle(gpu));
+    for (std::size_t a = 0; a <= inputs(); a++)
+      pipe.buffers.emplace_back(program.context, CL_MEM_READ_WRITE, bytes);
+    pipe.kernel = bind(program.program, pipe.buffers);
+  }
+  const auto run = [this, state] {
+    const auto &arrays = state->own->arrays_;
+    for (std::size_t first = 0; first < size_; first += items) {
+      const Pipe &pipe = state->pipes[first / items % queues];
+      for (std::size_t a = 0; a < inputs(); a++)
+        pipe.queue.enqueueWriteBuffer(pipe.buffers[a], CL_FALSE, 0, bytes, &arrays[a][first]);
+      enqueue(pipe.queue, pipe.kernel, items);
+      pipe.queue.enqueueReadBuffer(pipe.buffers.back(), CL_FALSE, 0, bytes, &arrays.back()[first]);
+      pipe.queue.flush();
+    }
+    for (const Pipe &pipe : state->pipes) pipe.queue.finish();
+  };
+  return {.method = "by hand, arrays pinned in place",
+          .devices = gpu.name,
+          .run = run,
+          .collect = [this, state] { take_output(*state->own); }};
+}
+
 Contender Elementwise::wrapped() {
   const Context context;
   const Kernel kernel(Program::from_source(context, source_, distinct_option()), "map");
+  const auto own = copy();
   std::vector<Buffer> buffers;
   buffers.reserve(arrays_.size());
-  for (const auto &array : arrays_)
+  for (const auto &array : own->arrays_)
     buffers.push_back(Buffer::wrap(context, array.get(), size_ * sizeof(float)));
   const auto run = [=, this] {
     // As if the host had made new inputs, so that no device's copy counts.
@@ -187,7 +238,12 @@ Contender Elementwise::wrapped() {
            fixed((noted->bytes_moved - earlier.bytes_moved) / 0x1p20 / outcome.runs, 0) +
            " MiB moved a run";
   };
-  return {"clcl, own interface", describe(context.devices()), run, note};
+  // In this order, the buffers go before the arrays.
+  return {.method = "clcl, own interface",
+          .devices = describe(context.devices()),
+          .run = [kept = std::pair(own, run)] { kept.second(); },
+          .note = note,
+          .collect = [this, own] { take_output(*own); }};
 }
 
 bool Elementwise::check(const std::function<float(float, float)> &expected) {

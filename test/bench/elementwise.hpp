@@ -29,6 +29,8 @@ public:
   std::function<void()> staged(const Device &gpu);
   /// Lets each of some equal CPU devices work on an equal part of the arrays themselves.
   std::function<void()> in_place(const std::vector<Device> &cpus);
+  /// Has the driver pin the arrays themselves, and keeps several queues full from one thread.
+  Contender pinned(const Device &gpu);
   /// Wraps the arrays with clcl's own interface. Each note is of the shares since the last.
   Contender wrapped();
 
@@ -43,6 +45,9 @@ private:
   };
 
   std::size_t inputs() const { return arrays_.size() - 1; }
+  /// Pinning speeds up all of a process's transfers, so whoever pins needs arrays of their own.
+  std::shared_ptr<Elementwise> copy() const;
+  void take_output(const Elementwise &other);
   /// With a buffer for each array as its arguments.
   static cl::Kernel bind(const cl::Program &program, const std::vector<cl::Buffer> &buffers);
   void enqueue(const cl::CommandQueue &queue, cl::Kernel kernel, std::size_t items) const;

@@ -45,7 +45,9 @@ void measure_sweep(const Referee &referee) {
   std::vector<Contender> alone;
   if (has_cpu) alone.push_back({"CPU in place", cpu->name, job.in_place({*cpu})});
   if (has_gpu) alone.push_back({"GPU with pinned staging", gpu->name, job.staged(*gpu)});
-  const Contender wrapped = job.wrapped();
+
+  const std::vector<Contender> rivals =
+      has_gpu ? std::vector{job.pinned(*gpu), job.wrapped()} : std::vector{job.wrapped()};
 
   std::set<cl_uint> counts{1, 2, 4, 8, 16, 32, 64, 128};
   double cpu_seconds_a_loop = 0;
@@ -59,13 +61,13 @@ void measure_sweep(const Referee &referee) {
     job.loops = loops;
     const bool without_cpu = loops * cpu_seconds_a_loop > 0.5;
     std::vector<Contender> contenders(alone.begin() + without_cpu, alone.end());
-    contenders.push_back(wrapped);
+    contenders.insert(contenders.end(), rivals.begin(), rivals.end());
     referee.hold({.description = std::to_string(loops) + " multiply-adds on each of " +
                                  std::to_string(mebi_floats) + " Mi floats, host to host" +
                                  (without_cpu ? " (the CPU alone would take over 0.5 s)" : ""),
                   .contenders = contenders,
                   .check = check,
-                  .baselines = contenders.size() - 1,
+                  .baselines = contenders.size() - rivals.size(),
                   .seconds = 0.5,
                   .parameter = std::to_string(loops)});
   }

@@ -29,8 +29,10 @@ void measure_triad(const Referee &referee) {
   Contest contest{"a = b + 3 c on 64 Mi floats, host to host",
                   {{"plain OpenCL", best.name, job.plain(job.build(best))}},
                   [&] { return job.check([](float b, float c) { return b + 3 * c; }); }};
-  if (gpu != present.end())
+  if (gpu != present.end()) {
     contest.contenders.push_back({"by hand, pinned staging", gpu->name, job.staged(*gpu)});
+    contest.contenders.push_back(job.pinned(*gpu));
+  }
   if (!cpus.empty())
     contest.contenders.push_back({"by hand, in place", describe(cpus), job.in_place(cpus)});
 

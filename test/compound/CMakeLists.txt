@@ -16,7 +16,7 @@ function(add_compound_test name schedule filter)
   set_tests_properties(compound-${name} PROPERTIES TIMEOUT 600)
 endfunction()
 
-add_compound_test(api static "-Cases.*:Sequences.*" POCL "basic basic")
+add_compound_test(api static "-Cases.*:*Sequences.*" POCL "basic basic")
 add_compound_test(cases static "Cases.*" POCL "basic basic")
 # By then PoCL has compiled the cases for the plain device.
 set_tests_properties(compound-cases PROPERTIES DEPENDS "integration-0;integration-1")
@@ -37,6 +37,11 @@ set_property(TEST compound-sequences-capped APPEND PROPERTY ENVIRONMENT CLCL_DEV
 add_compound_test(sequences-staged auto "Sequences.*" POCL "pthread pthread")
 set_property(TEST compound-sequences-staged APPEND PROPERTY ENVIRONMENT CLCL_STAGING=1)
 list(APPEND later compound-sequences-capped compound-sequences-staged)
+add_compound_test(sequences-jobs auto "JobSequences.*" POCL "pthread basic")
+add_compound_test(sequences-jobs-in-place auto "JobSequences.*" POCL "pthread basic" IN_PLACE)
+set_tests_properties(compound-sequences-jobs-in-place PROPERTIES DEPENDS compound-sequences-jobs)
+add_compound_test(sequences-fused auto "FusedSequences.*" POCL "basic basic")
+list(APPEND later compound-sequences-fused)
 # PoCL's `basic` driver runs a command inside the enqueue call; `pthread` leaves it in flight.
 add_compound_test(in-flight static "Sequences.*:Events.*:Exit.*" POCL "pthread pthread")
 add_compound_test(platforms static "Profile.*" POCL "basic basic" OCLGRIND)

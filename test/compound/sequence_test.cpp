@@ -10,17 +10,22 @@ namespace {
 
 const char *const sequence_source = R"(
 #define ID ((uint)get_global_id(0))
+// Takes ROUNDS of time, and is 0 or 1.
+uint dawdle(uint k) {
+  for (int i = 0; i < ROUNDS; i++) k = k * k + ID;
+  return k == 12345;
+}
 kernel void blend(global uint *out, global const uint *in, uint k) {
-  out[ID] = 3 * out[ID] + in[min(ID + 1, 1023u)] + k;
+  out[ID] = 3 * out[ID] + in[min(ID + 1, 1023u)] + k + dawdle(k);
 }
 kernel void stride(global uint *out, global const uint *in, uint k) {
   for (int row = 0; row < 8; row++) out[row * 128 + ID] = in[row * 128 + ID] ^ k;
 }
 kernel void tally(global uint *out, global const uint *in, uint k) {
-  atomic_add(&out[in[ID] % 1000], k);
+  atomic_add(&out[in[ID] % 1000], k + dawdle(k));
 }
 kernel void scatter(global uint *out, global const uint *in, uint k) {
-  if (in[ID] & 4) out[(37 * ID + k) % 1024] = in[ID];
+  if (in[ID] & 4) out[(37 * ID + k) % 1024] = in[ID] + dawdle(k);
 }
 kernel void alone(volatile global uint *out, global const uint *in, uint k) {
   out[ID] += in[1023 - ID] * k;
@@ -353,13 +358,13 @@ private:
   cl::Image2D image_;
 };
 
-TEST(Sequences, ShowWhatARealDeviceShows) {
+Report play_sequences(const char *options) {
   const char *wanted = std::getenv("SEQUENCE_SEEDS");
   const unsigned seeds = wanted != nullptr ? std::stoul(wanted) : 25;
-  const Report report = report_on([&] {
+  return report_on([&] {
     const Bench real(0, reference_device(real_devices())), compound;
-    const cl::Program real_program = real.build(sequence_source);
-    const cl::Program program = compound.build(sequence_source);
+    const cl::Program real_program = real.build(sequence_source, options);
+    const cl::Program program = compound.build(sequence_source, options);
     for (unsigned seed = 0; seed < seeds; seed++) {
       const auto expected = Player(real, real_program, seed, true).play();
       const auto actual = Player(compound, program, seed, false).play();
@@ -371,6 +376,22 @@ TEST(Sequences, ShowWhatARealDeviceShows) {
     }
   });
 
+  }
+
+TEST(JobSequences, ShowWhatARealDeviceShows) {
+  const ScopedVariable schedule("CLCL_SCHEDULE", "auto"), queues("CLCL_QUEUES", "4");
+  EXPECT_GT(play_sequences("-DROUNDS=1000").at("blend").job_launches, 0U);
+}
+
+TEST(FusedSequences, ShowWhatARealDeviceShows) {
+  const ScopedVariable schedule("CLCL_SCHEDULE", "auto"), fuse("CLCL_FUSE", "always");
+  const Report report = play_sequences("-DROUNDS=0");
+  EXPECT_GT(report.at("blend").fused_launches, 0U);
+  EXPECT_EQ(report.at("alone").fused_launches, 0U);
+}
+
+TEST(Sequences, ShowWhatARealDeviceShows) {
+  const Report report = play_sequences("-DROUNDS=0");
   EXPECT_EQ(report.at("alone").split_launches + report.at("paint").split_launches, 0U);
   // Launches this small are not worth splitting.
   const char *schedule = std::getenv("CLCL_SCHEDULE");

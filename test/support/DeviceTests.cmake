@@ -23,7 +23,7 @@ function(clcl_add_device_test name)
   else()
     list(APPEND environment CLCL_IN_PLACE=0)
   endif()
-  set(unset OCL_ICD_FILENAMES CLCL_DEVICES CLCL_MODEL CLCL_REPORT CLCL_REWRITER CLCL_SCHEDULE)
+  set(unset OCL_ICD_FILENAMES CLCL_DEVICES CLCL_FUSE CLCL_MODEL CLCL_REPORT CLCL_REWRITER CLCL_SCHEDULE)
   list(TRANSFORM unset APPEND "=unset:")
 
   add_test(NAME ${name} COMMAND ${arg_COMMAND})

@@ -51,6 +51,7 @@ int main(int argc, char **argv) try {
             options);
   run.value("--devices", "CLCL_DEVICES", "LIST", "Numbers, N/PARTS, cpu, gpu, accelerator or all");
   run.value("--schedule", "CLCL_SCHEDULE", "NAME[,CHUNK]", "auto, static, dynamic or guided");
+  run.value("--fuse", "CLCL_FUSE", "WHEN", "Fuse independent launches: auto, always or never");
   run.value("--device-memory", "CLCL_DEVICE_MEMORY", "BYTES",
             "The most to allocate on each device, such as 512M");
   run.value("--device-type", "CLCL_DEVICE_TYPE", "TYPE", "Pose as a cpu, a gpu or an accelerator");

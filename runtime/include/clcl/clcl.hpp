@@ -88,6 +88,8 @@ struct KernelReport {
   std::string name;
   std::uint64_t launches = 0;
   std::uint64_t split_launches = 0;
+  std::uint64_t fused_launches = 0;
+  std::uint64_t job_launches = 0; ///< Run beside other launches, fused or not.
   std::vector<std::uint64_t> groups; ///< Work-groups by device.
   std::vector<std::string> merges;   ///< The rungs used: "slice", "packed", "combine", "diff".
   std::string reason;                ///< Why a launch stayed on one device; empty if none did.
@@ -216,7 +218,7 @@ public:
   Kernel with(const Schedule &schedule) const;
 
   /// Launches the kernel. Launches and buffer operations take effect in the order of their calls;
-  /// this one may return while a device is still at work.
+  /// this one may return before its work is done, and independent launches may overlap.
   void run(const Range &range, std::span<const Argument> arguments) const;
   template <class... Ts> void operator()(const Range &range, const Ts &...arguments) const {
     run(range, std::array<Argument, sizeof...(Ts)>{Argument(arguments)...});

@@ -1,6 +1,6 @@
 # How clcl uses memory, links and devices. Each suite needs devices of its own kind.
-add_executable(test-resources auto_test.cpp driver_spy.cpp large_data_test.cpp script.cpp
-  staging_test.cpp)
+add_executable(test-resources auto_test.cpp driver_spy.cpp jobs_test.cpp large_data_test.cpp
+  script.cpp staging_test.cpp)
 target_link_libraries(test-resources PRIVATE clcl_fixture GTest::gtest_main)
 add_dependencies(test-resources clcl-rewrite)
 
@@ -12,3 +12,5 @@ clcl_add_device_test(auto-shared-cores POCL "pthread pthread" IN_PLACE
   COMMAND test-resources --gtest_filter=UselessDevice.*)
 clcl_add_device_test(auto-oclgrind POCL basic OCLGRIND IN_PLACE
   COMMAND test-resources --gtest_filter=UselessDevice.*)
+clcl_add_device_test(jobs-one-device POCL pthread COMMAND test-resources --gtest_filter=SideQueues.*)
+clcl_add_device_test(jobs POCL "basic basic" COMMAND test-resources --gtest_filter=Jobs.*)

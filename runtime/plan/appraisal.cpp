@@ -1,0 +1,68 @@
+#include "plan/appraisal.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace clcl::plan {
+namespace {
+
+/// A CPU that the model puts further behind than this is not worth a probe.
+constexpr double most_promising_ratio = 8;
+constexpr std::uint64_t least_bytes_of_large_upload = 1 << 20;
+
+Demand demand_of(const Situation &situation, std::span<const Touch> touches, std::size_t device,
+                 double compute) {
+  const Division division(situation.facts.grid.groups, 2);
+  const Plan whole{division,
+                   {{{division.all(), device}, {touches.begin(), touches.end()}}},
+                   std::vector<Merge>(touches.size())};
+  std::vector<double> rates(situation.machine.devices.size());
+  const Forecast moves = forecast(situation.machine, situation.storages, whole, rates, true);
+  const double seconds = moves.seconds + compute;
+  return {seconds, (moves.seconds + compute * occupancy(situation, device)) / seconds,
+          moves.shares[0].bytes >= least_bytes_of_large_upload};
+}
+
+double round_trip_seconds(const DeviceModel &model, std::span<const Touch> touches) {
+  double seconds = model.launch_seconds;
+  for (const auto &[need, own] : touches)
+    seconds += double(need.size()) / model.link.upload_rate +
+               double(own.size()) / model.link.download_rate;
+  return seconds;
+}
+
+} // namespace
+
+Appraisal appraise(const Situation &situation, std::span<const Touch> touches,
+                   const std::function<double()> &cpu_over_gpu) {
+  const std::vector<DeviceModel> &devices = situation.machine.devices;
+  const DeviceModel &lead = devices[situation.lead];
+  const double on_lead = situation.seconds(situation.lead, false).value_or(guess_seconds(situation));
+  Appraisal result;
+  double rate = 0;
+  double least = INFINITY;
+  for (std::size_t d = 0; d < devices.size(); ++d) {
+    std::optional<double> compute = situation.seconds(d, false);
+    if (!compute && devices[d].kind == lead.kind) compute = on_lead;
+    if (!compute && lead.gpu && devices[d].host_cores != 0) {
+      const double ratio = cpu_over_gpu();
+      compute = ratio * (on_lead + round_trip_seconds(lead, touches)) + devices[d].first_launch_seconds;
+      if (ratio < most_promising_ratio) result.promising |= DeviceSet(1) << d;
+      if (ratio < 1) result.favoured |= DeviceSet(1) << d;
+    } else if (!compute) {
+      result.promising |= DeviceSet(1) << d;
+    }
+    const bool able = compute && (d == situation.lead || (situation.ready >> d & 1) != 0);
+    const Demand demand = able ? demand_of(situation, touches, d, *compute) : Demand{INFINITY};
+    
+    result.candidate.demands.push_back(demand);
+    rate += 1 / demand.seconds;
+    least = std::min(least, demand.seconds);
+  }
+  result.candidate.gains_from_split = !situation.facts.kernel.reason &&
+                                      situation.facts.grid.group_count() > lead.compute_units &&
+                                      rate * least > 1.25;
+  return result;
+}
+
+} // namespace clcl::plan

@@ -1,0 +1,117 @@
+#include "plan/placement.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace clcl::plan {
+namespace {
+
+/// More than a full device, so that one job's transfers overlap another's kernel.
+constexpr double most_load = 2.5;
+/// A job this small slips in beside any others.
+constexpr double slight_load = 0.25;
+/// Further uploads would only slow these down, and it is better to send the short ones first.
+constexpr unsigned most_uploading = 3;
+
+bool admits(const Station &station, const Demand &demand) {
+  if (station.running == 0) return true;
+  return station.running < station.queues &&
+         (station.load < most_load || demand.load < slight_load) &&
+         (!demand.uploads || station.uploading < most_uploading);
+}
+
+std::size_t fastest_device(const Candidate &job) {
+  return std::ranges::min_element(job.demands, {}, &Demand::seconds) - job.demands.begin();
+}
+
+double least_time(const Candidate &job) { return job.demands[fastest_device(job)].seconds; }
+
+class Dealer {
+public:
+  Dealer(std::span<const Candidate *const> waiting, std::span<const Station> stations)
+      : waiting_(waiting), stations_(stations), order_(waiting.size()) {
+    std::iota(order_.begin(), order_.end(), 0);
+    std::ranges::stable_sort(order_, {}, [&](std::size_t job) {
+      const bool far_end = !stations[fastest_device(*waiting[job])].leads;
+      return std::pair(far_end, (far_end ? -1 : 1) * least_time(*waiting[job]));
+    });
+    for (const Station &station : stations) total_ += station.backlog;
+    for (const Candidate *job : waiting) total_ += least_time(*job);
+  }
+
+  std::optional<std::size_t> next_for(std::size_t device) const {
+    std::vector<std::size_t> order = order_;
+    if (!stations_[device].leads) std::ranges::reverse(order);
+    for (const std::size_t job : order) {
+      const Demand &demand = waiting_[job]->demands[device];
+      if (std::isfinite(demand.seconds) && admits(stations_[device], demand) && !outlasts_all(job) &&
+          !sooner_elsewhere(job, device))
+        return job;
+    }
+    return std::nullopt;
+  }
+
+  /// Such a job is better split once the others are done.
+  bool outlasts_all(std::size_t job) const {
+    return waiting_[job]->gains_from_split && 2 * least_time(*waiting_[job]) > 1.5 * total_;
+  }
+
+private:
+  double finish(std::size_t job, std::size_t device, double backlog) const {
+    const Demand &demand = waiting_[job]->demands[device];
+    return demand.seconds +
+           backlog * (stations_[device].queues > 1 ? std::max(demand.load, slight_load) : 1);
+  }
+
+  /// The work that `device` has, and would take before it came to `job`.
+  double backlog_before(std::size_t job, std::size_t device) const {
+    double backlog = stations_[device].backlog;
+    for (std::size_t i = 0; i < order_.size(); ++i) {
+      const std::size_t other = order_[stations_[device].leads ? i : order_.size() - 1 - i];
+      if (other == job) break;
+      if (const Demand &demand = waiting_[other]->demands[device];
+          demand.seconds <= 2 * least_time(*waiting_[other]))
+        backlog += demand.seconds * demand.load;
+    }
+    return backlog;
+  }
+
+  bool sooner_elsewhere(std::size_t job, std::size_t device) const {
+    const double here = finish(job, device, stations_[device].backlog);
+    for (std::size_t other = 0; other < stations_.size(); ++other)
+      if (other != device && waiting_[job]->demands[other].seconds < here &&
+          finish(job, other, backlog_before(job, other)) < here)
+        return true;
+    return false;
+  }
+
+  std::span<const Candidate *const> waiting_;
+  std::span<const Station> stations_;
+  std::vector<std::size_t> order_; ///< From the leading devices' end.
+  double total_ = 0;
+};
+
+} // namespace
+
+std::optional<Placement> place(std::span<const Candidate *const> waiting,
+                               std::span<const Station> stations) {
+  if (waiting.empty()) return std::nullopt;
+  const bool idle = std::ranges::all_of(stations, [](const Station &s) { return s.running == 0; });
+  const Candidate &oldest = *waiting[0];
+  if (!std::isfinite(least_time(oldest))) return idle ? std::optional(Placement{0}) : std::nullopt;
+  if (oldest.overtaken >= most_overtakes) {
+    const std::size_t device = fastest_device(oldest);
+    if (!admits(stations[device], oldest.demands[device])) return std::nullopt;
+    return Placement{0, device};
+  }
+
+  const Dealer dealer(waiting, stations);
+  for (const bool leads : {true, false})
+    for (std::size_t device = 0; device < stations.size(); ++device)
+      if (stations[device].leads == leads && stations[device].running < stations[device].queues)
+        if (const auto job = dealer.next_for(device)) return Placement{*job, device};
+  return idle ? std::optional(Placement{0}) : std::nullopt;
+}
+
+} // namespace clcl::plan
