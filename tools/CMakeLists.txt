@@ -1,3 +1,4 @@
+add_subdirectory(train)
 add_subdirectory(clcl)
 if(CLCL_BUILD_REWRITER)
   add_subdirectory(clcl-rewrite)

@@ -36,6 +36,18 @@ struct Profile {
 
 } // namespace
 
+JobFacts job_facts(const LaunchFacts &launch, std::span<const Touch> touches,
+                   std::uint64_t device_memory) {
+  JobFacts job{launch.kernel, launch.grid,
+               metadata::estimate_work(launch.kernel, launch.grid, launch.arguments)};
+  for (const Touch &touch : touches) {
+    job.input_bytes += touch.need.size();
+    job.output_bytes += touch.own.size();
+  }
+  job.device_memory = device_memory;
+  return job;
+}
+
 std::vector<Feature> affinity_features(const JobFacts &job) {
   const Profile own(job);
   return {feature("compute_ratio", own.compute),

@@ -1,7 +1,7 @@
 // The numbers from which the models judge a launch that has never run.
 #pragma once
 
-#include "metadata/footprint.hpp"
+#include "plan/ladder.hpp"
 #include "plan/mix.hpp"
 
 #include <string_view>
@@ -13,10 +13,14 @@ struct JobFacts {
   const metadata::Kernel &kernel; ///< Only its `counts` are used.
   metadata::Grid grid;
   double work = 1;                 ///< For each work-item, from `metadata::estimate_work`.
-  std::uint64_t input_bytes = 0;   ///< Of the buffer arguments that the kernel can read.
-  std::uint64_t output_bytes = 0;  ///< Of those that it can write. An argument may count in both.
+  std::uint64_t input_bytes = 0;   ///< What a device needs before the launch.
+  std::uint64_t output_bytes = 0;  ///< What the launch may write.
   std::uint64_t device_memory = 0; ///< The GPU's.
 };
+
+/// `touches` are those of all the launch's work-groups.
+JobFacts job_facts(const LaunchFacts &launch, std::span<const Touch> touches,
+                   std::uint64_t device_memory);
 
 struct Feature {
   std::string_view name;

@@ -6,6 +6,9 @@ add_executable(clcl-bench
   compute.cpp
   efficiency.cpp
   elementwise.cpp
+  job_dispatchers.cpp
+  job_pool.cpp
+  jobs.cpp
   launch.cpp
   main.cpp
   memory.cpp
@@ -14,6 +17,8 @@ add_executable(clcl-bench
   sweep.cpp
   triad.cpp
   workload.cpp)
-target_link_libraries(clcl-bench PRIVATE clcl::clcl clcl_plain_opencl nlohmann_json::nlohmann_json
-  Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(clcl-bench PRIVATE clcl::clcl clcl_plain_opencl clcl_train
+  nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(clcl-bench clcl-icd)
+# It includes the runtime's headers, which need a later version of OpenCL's than the other files.
+set_source_files_properties(jobs.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -29,25 +29,6 @@ struct ScratchFolder {
   fs::path path;
 };
 
-/// Sets variables for as long as it lives.
-class Environment {
-public:
-  explicit Environment(const Variables &variables) {
-    for (const auto &[name, value] : variables) {
-      const char *old = std::getenv(name.c_str());
-      saved_[name] = old != nullptr ? std::optional<std::string>(old) : std::nullopt;
-      setenv(name.c_str(), value.c_str(), 1);
-    }
-  }
-  ~Environment() {
-    for (const auto &[name, old] : saved_)
-      old ? setenv(name.c_str(), old->c_str(), 1) : unsetenv(name.c_str());
-  }
-
-private:
-  std::map<std::string, std::optional<std::string>> saved_;
-};
-
 /// The loader dispatches by handle, so it serves a platform that it never listed.
 cl_device_id load_compound_device() {
   const fs::path path = fs::canonical("/proc/self/exe").parent_path() / "../lib/libclcl-icd.so";
@@ -79,6 +60,19 @@ void add_groups(std::vector<double> &sums, const Report &report, double sign) {
 const fs::path &scratch_folder() {
   static const ScratchFolder folder;
   return folder.path;
+}
+
+Environment::Environment(const Variables &variables) {
+  for (const auto &[name, value] : variables) {
+    const char *old = std::getenv(name.c_str());
+    saved_[name] = old != nullptr ? std::optional<std::string>(old) : std::nullopt;
+    setenv(name.c_str(), value.c_str(), 1);
+  }
+}
+
+Environment::~Environment() {
+  for (const auto &[name, old] : saved_)
+    old ? setenv(name.c_str(), old->c_str(), 1) : unsetenv(name.c_str());
 }
 
 test::PlainProgram on_compound_device(const std::string &source, const Variables &variables) {

@@ -17,6 +17,16 @@ const std::filesystem::path &scratch_folder();
 /// Values of `CLCL_*` variables, by name.
 using Variables = std::map<std::string, std::string>;
 
+/// Sets variables for as long as it lives.
+class Environment {
+public:
+  explicit Environment(const Variables &variables);
+  ~Environment();
+
+private:
+  std::map<std::string, std::optional<std::string>> saved_;
+};
+
 /// Builds `source` in a new context on the compound device, which obeys `variables`.
 test::PlainProgram on_compound_device(const std::string &source, const Variables &variables = {});
 

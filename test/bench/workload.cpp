@@ -66,13 +66,19 @@ void Referee::hold(const Contest &contest) const {
     std::printf("  %-34s %9.2f %9.2f %9.2f %8.2fx  %s%s\n", contender.method.c_str(),
                 scale * median, scale * times[i].front(), scale * times[i].back(), speed_up,
                 contender.devices.c_str(), note.empty() ? "" : (" [" + note + "]").c_str());
-    csv_ << workload_ << ',' << csv_field(contest.parameter) << ',' << csv_field(contender.method)
-         << ',' << csv_field(contender.devices) << ',' << runs << ',' << median << ','
-         << times[i].front() << ',' << times[i].back() << ',' << speed_up << ',' << csv_field(note)
-         << std::endl;
+    record(contest.parameter, contender, times[i], speed_up, note);
   }
   std::printf("\n");
   std::fflush(stdout);
+}
+
+void Referee::record(const std::string &parameter, const Contender &contender,
+                     std::vector<double> times, double speed_up, const std::string &note) const {
+  std::ranges::sort(times);
+  csv_ << workload_ << ',' << csv_field(parameter) << ',' << csv_field(contender.method) << ','
+       << csv_field(contender.devices) << ',' << times.size() << ',' << times[times.size() / 2]
+       << ',' << times.front() << ',' << times.back() << ',' << speed_up << ',' << csv_field(note)
+       << std::endl;
 }
 
 double seconds(const std::function<void()> &work) {

@@ -55,6 +55,9 @@ public:
   Referee(std::string workload, std::ostream &csv) : workload_(std::move(workload)), csv_(csv) {}
   /// Throws if a result is wrong.
   void hold(const Contest &contest) const;
+  /// Only adds a row to `csv`, for a workload that does its own timing.
+  void record(const std::string &parameter, const Contender &contender, std::vector<double> times,
+              double speed_up, const std::string &note) const;
 
   static constexpr const char *csv_header =
       "workload,parameter,method,devices,runs,median_s,least_s,most_s,speed_up,note\n";

@@ -37,6 +37,35 @@ private:
   clcl::cli::RunOptions &options_;
 };
 
+const CLI::App *add_train(CLI::App &app, clcl::cli::TrainOptions &options) {
+  CLI::App *train = app.add_subcommand(
+      "train", "Time workloads on these devices, and fit the models that place and fuse jobs");
+  const auto add = [&](const char *flag, auto &value, const char *type, const char *help) {
+    return train->add_option(flag, value, help)->type_name(type);
+  };
+  const auto not_empty = [](const std::string &text) { return text.empty() ? "it is empty" : ""; };
+  CLI::Option *only =
+      add("--measure-only", options.measure_only, "FILE", "Write the measurements, and fit nothing")
+          ->check(not_empty);
+  add("--from", options.from, "FILE", "Fit to earlier measurements")
+      ->check(not_empty)
+      ->excludes(
+          only, add("--devices", options.devices, "LIST", "Two or more; the fastest plays the GPU"),
+          add("--programs", options.programs, "LIST", "Measure only these, such as atax,gemm"),
+          add("--pairs", options.pairs, "N", "The most pairs of kernels to fuse")
+              ->check(CLI::Range(0, 1000000).description(""))
+              ->capture_default_str(),
+          add("--seconds", options.seconds, "N", "Stop measuring after about this long")
+              ->check(CLI::Range(1e-3, 1e6).description(""))
+              ->capture_default_str());
+  only->excludes(
+      add("-o,--output", options.output, "FILE", "Store the model here and not in its usual place")
+          ->check(not_empty),
+      add("--python", options.python, "PROGRAM", "An interpreter that has scikit-learn"));
+  train->add_option("--compile-part", options.compile_part)->group("");
+  return train;
+}
+
 } // namespace
 
 int main(int argc, char **argv) try {
@@ -59,6 +88,8 @@ int main(int argc, char **argv) try {
   CLI::App *profile =
       app.add_subcommand("profile", "Watch a program on its own devices, unbalanced");
   const Flags profile_flags(*profile, options);
+  clcl::cli::TrainOptions training;
+  const CLI::App *train = add_train(app, training);
 
   // The program's own arguments are none of the parser's business.
   char **const separator = std::find(argv, argv + argc, std::string_view("--"));
@@ -67,6 +98,7 @@ int main(int argc, char **argv) try {
   if (separated) own.push_back("program");
   CLI11_PARSE(app, static_cast<int>(own.size()), own.data());
   if (devices->parsed()) return clcl::cli::list_devices();
+  if (train->parsed()) return clcl::cli::train_models(training);
 
   if (separated) {
     options.command.pop_back();

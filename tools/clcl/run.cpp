@@ -13,16 +13,6 @@
 namespace clcl::cli {
 namespace {
 
-std::filesystem::path find_icd() {
-  for (const char *folder : {CLCL_BIN_TO_LIB, "../lib"}) {
-    auto path = (exec::module_folder() / folder / "libclcl-icd.so").lexically_normal();
-    if (exists(path)) return path;
-  }
-  throw std::runtime_error(
-      fmt::format("libclcl-icd.so is missing from {}",
-                  (exec::module_folder() / CLCL_BIN_TO_LIB).lexically_normal().c_str()));
-}
-
 void set(const std::string &name, const std::string &value) {
   setenv(name.c_str(), value.c_str(), 1);
 }
@@ -30,13 +20,23 @@ void set(const std::string &name, const std::string &value) {
 /// Gives the real drivers to clcl, and only clcl to the program's loader. ocl-icd takes a library
 /// in `OCL_ICD_VENDORS`; the Khronos and CUDA loaders find no folder there, and take the other.
 void interpose() {
-  const std::string icd = find_icd();
+  const std::string icd = find_installed("libclcl-icd.so", CLCL_BIN_TO_LIB, "../lib");
   set("CLCL_DRIVERS", exec::join(exec::driver_libraries(), ":"));
   set("OCL_ICD_VENDORS", icd);
   set("OCL_ICD_FILENAMES", icd);
 }
 
 } // namespace
+
+std::filesystem::path find_installed(const char *name, const char *installed, const char *built) {
+  for (const char *folder : {installed, built}) {
+    auto path = (exec::module_folder() / folder / name).lexically_normal();
+    if (exists(path)) return path;
+  }
+  throw std::runtime_error(
+      fmt::format("{} is missing from {}", name,
+                  (exec::module_folder() / installed).lexically_normal().c_str()));
+}
 
 int run_program(const RunOptions &options) {
   unsetenv("CLCL_PROFILE");
