@@ -148,7 +148,15 @@ public:
   }
 
   void settle() override { context_.finish(); }
-  std::string note() const override { return describe_shares(context_.report()); }
+  std::string note() const override {
+    const Report report = context_.report();
+    double launches = 0, fused = 0;
+    for (const KernelReport &kernel : report.kernels) {
+      launches += double(kernel.launches);
+      fused += double(kernel.fused_launches);
+    }
+    return describe_shares(report) + ", " + fixed(100 * fused / launches, 0) + "% fused";
+  }
 
 private:
   /// The inputs count as new, so no device has them.
