@@ -41,15 +41,7 @@ Job::Job(const BoundLaunch &launch, const Command &command)
 }
 
 plan::JobFacts Job::facts(const Device &device) const {
-  const plan::LaunchFacts facts = bound_.facts();
-  plan::JobFacts result{facts.kernel, facts.grid,
-                        metadata::estimate_work(facts.kernel, facts.grid, facts.arguments)};
-  for (const auto &[need, own] : touches_) {
-    result.input_bytes += need.size();
-    result.output_bytes += own.size();
-  }
-  result.device_memory = device.info().memory;
-  return result;
+  return plan::job_facts(bound_.facts(), touches_, device.info().memory);
 }
 
 bool Job::conflicts(const Job &other) const {
@@ -89,7 +81,8 @@ void Job::record(const Device &device, bool fused) const {
 }
 
 void Job::note_moved(std::uint64_t bytes) const {
-  bound_.engine().recorder().with([&](Recording &) { bound_.kernel().record().bytes_moved += bytes; });
+  bound_.engine().recorder().with(
+      [&](Recording &) { bound_.kernel().record().bytes_moved += bytes; });
 }
 
 bool fit_beside_others(std::span<const BoundLaunch *const> launches, const Device &device) {

@@ -89,13 +89,6 @@ private:
     if (const auto quick = automatic.shortcut()) return stay(*quick->first, quick->second);
     if (automatic.awaits_timing() && declines()) return;
     decision_ = automatic.decide();
-    if (getenv("DBG")) {
-      std::uint64_t g = 0;
-      for (auto &c : decision_->chunks)
-        if (*c.device == 0) g += c.groups.count;
-      fprintf(stderr, "D %d %lu %lu %s\n", (int)engine_.device(0).in_place(), g,
-              bytes_moved() >> 20, decision_->why.c_str());
-    } // DBG
     const std::vector<Chunk> &chunks = decision_->chunks;
     if (chunks.size() > 1 && decision_->seconds > least_seconds_to_decline && declines()) return;
     automatic.begin(*decision_);
