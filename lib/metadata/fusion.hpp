@@ -17,6 +17,9 @@ struct FusedPart {
   std::optional<std::array<std::uint64_t, 3>> required_local_size;
   /// It has a barrier or a group function, so its groups must not be the smaller ones.
   bool synchronises = false;
+  /// A `return` may come before a barrier. All of a group's work-items must then take it or none,
+  /// as OpenCL demands, even on a GPU that forgives this in the kernel by itself.
+  bool returns_before_barrier = false;
   bool prints = false;
 };
 

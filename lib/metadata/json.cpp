@@ -111,6 +111,7 @@ template <class Io> void fields(Io &io, FusedPart &part) {
   io("build_options", part.build_options);
   io("required_local_size", part.required_local_size);
   io("synchronises", part.synchronises);
+  io("returns_before_barrier", part.returns_before_barrier);
   io("prints", part.prints);
   io("parameters", part.parameters);
 }

@@ -68,7 +68,7 @@ std::vector<LocalSlot> share_slots(const std::array<EditedSide, 2> &sides) {
   return slots;
 }
 
-void describe_part(const FusionInput &input, const Side &side, const EditedSide &edited,
+void describe_part(const FusionInput &input, const Side &side, const Reach &reach,
                    metadata::FusedPart &part, metadata::Fusion &fusion) {
   constexpr std::uint64_t range_alignment = 32;
   const KernelEntry &kernel = *side.survey.functions[side.kernel].kernel;
@@ -77,8 +77,9 @@ void describe_part(const FusionInput &input, const Side &side, const EditedSide 
           frontend::build_options(input.options),
           kernel.description.parameters,
           kernel.description.required_local_size,
-          edited.call.synchronises,
-          edited.prints};
+          reach.synchronises,
+          reach.returns_before_barrier,
+          reach.prints};
   fusion.parameter_bytes +=
       (kernel.argument_bytes + range_alignment - 1) / range_alignment * range_alignment;
   for (const metadata::DeviceMacro &macro : side.source.device_macros)
@@ -132,8 +133,9 @@ FusedProgram fuse(const Pair &kernels, const metadata::DeviceLimits &limits,
   std::array<EditedSide, 2> edited;
   std::set<std::string> builtins;
   for (std::size_t i = 0; i < sides.size(); ++i) {
-    edited[i] = edit_side(sides[i], {i, prefix, words[1 - i], options.language_version});
-    describe_part(kernels[i], sides[i], edited[i], fusion.parts[i], fusion);
+    const Reach reach = follow_calls(sides[i]);
+    edited[i] = edit_side(sides[i], reach, {i, prefix, words[1 - i], options.language_version});
+    describe_part(kernels[i], sides[i], reach, fusion.parts[i], fusion);
     builtins.merge(edited[i].builtins);
     const frontend::Inputs &own = *sides[i].source.inputs;
     inputs.read.insert(own.read.begin(), own.read.end());

@@ -42,7 +42,7 @@ constexpr std::string_view item_type = R"(typedef struct {{
 {1}}} {0}Item;
 )";
 
-/// The launch of one dimension, which is the commonest, needs no division.
+/// One dimension, which is the commonest, needs no division. Past the box, z is too large.
 constexpr std::string_view unflatten_body =
     "  if (n < box.x) return (uint4)(n, 0, 0, 0);\n"
     "  const uint row = n / box.x;\n"
@@ -58,21 +58,20 @@ constexpr std::string_view dealing = R"(  const uint {0}all = (uint)get_num_grou
 )";
 
 /// `{1}` is the side's letter, `{2}` the first logical group, `{3}` the step, `{4}` the call and
-/// `{5}` what separates two logical groups. No barrier follows the last group, so a work-item that
-/// returns early leaves the kernel as it did before.
+/// `{5}` what separates two logical groups. That follows the last one too: PoCL miscompiles a
+/// kernel whose work-items part ways after a barrier, unless another one joins them at once.
 constexpr std::string_view group_loop = R"(    {0}item.groups = {0}groups_{1};
     {0}item.size = {0}size_{1};
     {0}item.offset = {0}offset_{1};
     const uint {0}count = {0}groups_{1}.x * {0}groups_{1}.y * {0}groups_{1}.z;
     uint {0}next = {2};
     if ({0}next >= {0}count) return;
-    for (;;) {{
+    do {{
       {0}item.id = {0}unflatten((uint)get_local_id(0), {0}size_{1});
       {0}item.group = {0}unflatten({0}next, {0}groups_{1});
       {4};
-      {0}next += {3};
-      if ({0}next >= {0}count) break;
-{5}    }}
+{5}      {0}next += {3};
+    }} while ({0}next < {0}count);
 )";
 
 std::string run_side(const EntryCall &call, std::size_t side, std::string_view prefix) {
@@ -85,12 +84,13 @@ std::string run_side(const EntryCall &call, std::size_t side, std::string_view p
   // compiler could take for divergent.
   const std::string guard =
       call.synchronises ? "" : spell("if ({0}item.id.z < {0}size_{1}.z)\n        ");
-  return fmt::format(fmt::runtime(group_loop), prefix, side_letters[side],
-                     spell(side == 0 ? "{0}round * {0}share + {0}turn"
-                                     : "{0}round * ({0}period - {0}share) + {0}turn - {0}share"),
-                     spell(side == 0 ? "{0}firsts" : "{0}all - {0}firsts"),
-                     fmt::format("{}{}({})", guard, call.function, fmt::join(arguments, ", ")),
-                     call.uses_local_memory ? "      barrier(CLK_LOCAL_MEM_FENCE);\n" : "");
+  return fmt::format(
+      fmt::runtime(group_loop), prefix, side_letters[side],
+      spell(side == 0 ? "{0}round * {0}share + {0}turn"
+                      : "{0}round * ({0}period - {0}share) + {0}turn - {0}share"),
+      spell(side == 0 ? "{0}firsts" : "{0}all - {0}firsts"),
+      fmt::format("{}{}({})", guard, call.function, fmt::join(arguments, ", ")),
+      call.uses_local_memory || call.synchronises ? "      barrier(CLK_LOCAL_MEM_FENCE);\n" : "");
 }
 
 } // namespace

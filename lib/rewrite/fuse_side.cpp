@@ -16,24 +16,20 @@ bool outlasts_function(const Directive &directive) {
 
 class SideEditor {
 public:
-  SideEditor(const Side &side, const SideSetting &setting)
+  SideEditor(const Side &side, const Reach &reach, const SideSetting &setting)
       : side_(side), survey_(side.survey), text_(side.source.text), setting_(setting),
-        prefix_(setting.prefix), letter_(side_letters[setting.index]),
-        needed_(survey_.functions.size()), takes_item_(needed_.size()) {}
+        prefix_(setting.prefix), letter_(side_letters[setting.index]), reach_(reach) {}
 
   EditedSide edit() {
-    reach(side_.kernel);
-    for (const Call &call : survey_.outer_calls)
-      if (const auto *callee = std::get_if<std::size_t>(&call.callee)) reach(*callee);
     rename_clashes();
     describe_call();
     place_locals();
     pass_items();
     for (const Span &marker : survey_.kernel_markers) cut(marker);
     const std::string resets = confine_pragmas();
-    for (std::size_t i = 0; i < needed_.size(); ++i) {
+    for (std::size_t i = 0; i < reach_.needed.size(); ++i) {
       const Definition &definition = survey_.definitions[i];
-      if (!needed_[i]) {
+      if (!reach_.needed[i]) {
         cut(definition.extent);
         continue;
       }
@@ -48,49 +44,6 @@ public:
   }
 
 private:
-  /// Marks a function and its callees as needed, and notes what they do.
-  void reach(std::size_t index) {
-    if (needed_[index]) return;
-    needed_[index] = true;
-    const Function &function = survey_.functions[index];
-    const Definition &definition = survey_.definitions[index];
-    if (function.obstacle) side_.refuse(definition.name, *function.obstacle);
-    if (function.shared_state)
-      side_.refuse(definition.name, "it uses a writable program-scope variable, which a fused "
-                                    "kernel would not share with the other kernels");
-    takes_item_[index] = !definition.locals.empty();
-    for (const ExternalCall &call : definition.external_calls) {
-      if (has_logical_version(call.name, call.arguments))
-        takes_item_[index] = true;
-      else
-        note_builtin(call);
-    }
-    for (const Call &call : function.calls)
-      if (const auto *callee = std::get_if<std::size_t>(&call.callee)) {
-        if (needed_[*callee] && !finished_.contains(*callee))
-          side_.refuse(call.mention.name, "the call is recursive");
-        reach(*callee);
-        if (takes_item_[*callee]) takes_item_[index] = true;
-      }
-    finished_.insert(index);
-  }
-
-  /// A physical group has one dimension, and keeps the order of the linear local ids.
-  void note_builtin(const ExternalCall &call) {
-    const std::string &name = call.name;
-    if (!call.is_builtin)
-      side_.refuse(call.mention.name, fmt::format("'{}' is not defined in its file", name));
-    if (name.find("sub_group") != name.npos ||
-        (name == "work_group_broadcast" && call.arguments > 2))
-      side_.refuse(call.mention.name,
-                   fmt::format("'{}' depends on the shape of the physical work-group", name));
-    if (name.starts_with("work_group_") && name != "work_group_barrier")
-      result_.call.uses_local_memory = true;
-    if (name == "barrier" || name == "wait_group_events" || name.find("work_group_") != name.npos)
-      result_.call.synchronises = true;
-    if (name == "printf") result_.prints = true;
-  }
-
   /// Every word of a clashing spelling changes, in all scopes, so that each still finds its own.
   /// An `#undef` would reach the other side too, so the name changes from there on.
   void rename_clashes() {
@@ -134,7 +87,9 @@ private:
     const Tokens &tokens = survey_.tokens;
     EntryCall &call = result_.call;
     call.function = spelling(definition.name);
-    call.takes_item = takes_item_[side_.kernel];
+    call.takes_item = reach_.takes_item[side_.kernel];
+    call.synchronises = reach_.synchronises;
+    call.uses_local_memory = reach_.uses_local_memory;
     std::size_t next = tokens.index_at(definition.parameter_list);
     for (std::size_t i = 0; i < parameters.size(); ++i, ++next) {
       const std::string &own = parameters[i].name;
@@ -149,18 +104,28 @@ private:
         if (next == end) break;
         if (!is_name || own.empty()) declaration.append(spaced ? " " : "").append(spelling(span));
       }
+      drop_restrict(next);
       call.parameters.push_back(declaration);
       call.arguments.push_back(name);
-      if (parameters[i].kind == metadata::ParameterKind::Local) call.uses_local_memory = true;
     }
+  }
+
+  /// From the parameter that ends at the token `end`. The fused kernel's own parameter makes the
+  /// promise, and Oclgrind cannot run what inlining makes of it.
+  void drop_restrict(std::size_t end) {
+    const std::vector<Token> &code = survey_.tokens.code;
+    for (std::size_t i = end - 1; code[i].is_word; --i)
+      if (code[i].text == "restrict" || code[i].text == "__restrict" ||
+          code[i].text == "__restrict__")
+        replacements_[code[i].span] = "";
   }
 
   /// Each becomes a pointer to its slot, in place, since its type may be the kernel's own.
   void place_locals() {
     std::vector<const KernelVariable *> variables;
-    for (std::size_t i = 0; i < needed_.size(); ++i)
+    for (std::size_t i = 0; i < reach_.needed.size(); ++i)
       for (const KernelVariable &variable : survey_.definitions[i].locals)
-        if (needed_[i]) variables.push_back(&variable);
+        if (reach_.needed[i]) variables.push_back(&variable);
     std::ranges::stable_sort(variables, std::greater{}, &KernelVariable::bytes);
     const Tokens &tokens = survey_.tokens;
     for (const KernelVariable *variable : variables) {
@@ -170,7 +135,6 @@ private:
       replacements_.emplace(Span{tokens.code[end].span.offset, 0},
                             " = " + slot_address(result_.slots.size(), prefix_));
       result_.slots.push_back({variable->bytes, variable->alignment});
-      result_.call.uses_local_memory = true;
     }
   }
 
@@ -186,13 +150,13 @@ private:
     const auto extend_calls = [&](const std::vector<Call> &calls, const std::string &item) {
       for (const Call &call : calls)
         if (const auto *callee = std::get_if<std::size_t>(&call.callee);
-            callee && takes_item_[*callee])
+            callee && reach_.takes_item[*callee])
           extend(call.mention, item);
     };
     // Outside a function, a call is never evaluated.
     extend_calls(survey_.outer_calls, "0");
-    for (std::size_t i = 0; i < takes_item_.size(); ++i) {
-      if (!takes_item_[i]) continue;
+    for (std::size_t i = 0; i < reach_.takes_item.size(); ++i) {
+      if (!reach_.takes_item[i]) continue;
       for (const Mention &declaration : survey_.functions[i].declarations)
         extend(declaration, declare_item(prefix_));
       extend_calls(survey_.functions[i].calls, prefix_ + "item");
@@ -283,23 +247,15 @@ private:
   const SideSetting &setting_;
   std::string prefix_;
   std::string_view letter_;
-  /// By function.
-  std::vector<bool> needed_;
-  std::vector<bool> takes_item_;
-  std::set<std::size_t> finished_;
+  const Reach &reach_;
   std::map<Span, std::string> replacements_;
   EditedSide result_;
 };
 
 } // namespace
 
-void Side::refuse(Span place, std::string_view why) const {
-  frontend::reject_source(source, place.offset,
-                          fmt::format("cannot fuse '{}': {}", survey.functions[kernel].name, why));
-}
-
-EditedSide edit_side(const Side &side, const SideSetting &setting) {
-  return SideEditor(side, setting).edit();
+EditedSide edit_side(const Side &side, const Reach &reach, const SideSetting &setting) {
+  return SideEditor(side, reach, setting).edit();
 }
 
 } // namespace clcl::rewrite

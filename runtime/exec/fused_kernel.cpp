@@ -15,9 +15,12 @@ bool groups_may_wait(const metadata::Kernel &kernel) {
 }
 
 /// What is against fusing the launch with any other.
-std::optional<std::string> own_refusal(const BoundLaunch &launch, const metadata::FusedPart &part) {
+std::optional<std::string> own_refusal(const BoundLaunch &launch, const metadata::FusedPart &part,
+                                       const Device &device) {
   if (launch.has_images()) return fmt::format("'{}' takes an image", part.kernel);
   if (part.prints) return fmt::format("'{}' prints, and the output would be mixed", part.kernel);
+  if (part.returns_before_barrier && device.info().type == CL_DEVICE_TYPE_GPU)
+    return fmt::format("work-items of '{}' may return before a barrier", part.kernel);
   if (groups_may_wait(launch.kernel().metadata()))
     return fmt::format("the work-groups of '{}' may wait for each other", part.kernel);
   // The physical range is at most a period times this, and has 31 bits.
@@ -36,11 +39,9 @@ std::uint64_t constant_bytes_of(const BoundLaunch &launch) {
   return bytes;
 }
 
-/// A kernel that synchronises never loops: drivers let a work-item return before a barrier that
-/// the others reach, and it must not then meet them at a later one. Nor does one whose groups
-/// talk, so that they start in the usual order.
-plan::MixedLaunch as_mixed(const BoundLaunch &launch, const metadata::FusedPart &part) {
-  return {launch.grid().group_count(), !part.synchronises && !launch.kernel().metadata().reason};
+/// A kernel whose groups may talk to each other never loops, so that they start in the usual order.
+plan::MixedLaunch as_mixed(const BoundLaunch &launch) {
+  return {launch.grid().group_count(), !launch.kernel().metadata().reason};
 }
 
 void set_range(ArgumentSetter &setter, const plan::Grid &grid) {
@@ -71,7 +72,8 @@ std::string FusedKernel::refusal(const BoundLaunch &a, const BoundLaunch &b,
   std::array<std::uint64_t, 2> sizes{}, constants{};
   std::uint64_t local_bytes = std::max(instance_.local_memory, metadata_.local_bytes);
   for (std::size_t i = 0; i < launches.size(); ++i) {
-    if (auto reason = own_refusal(*launches[i], metadata_.parts[i])) return *std::move(reason);
+    if (auto reason = own_refusal(*launches[i], metadata_.parts[i], device))
+      return *std::move(reason);
     sizes[i] = launches[i]->grid().group_size();
     constants[i] = constant_bytes_of(*launches[i]);
     for (const Argument &argument : launches[i]->launch().arguments)
@@ -102,8 +104,7 @@ Sequence FusedKernel::enqueue(Device &device, const BoundLaunch &a,
   const std::array buffers{swapped_ ? b_buffers : a_buffers, swapped_ ? a_buffers : b_buffers};
   if (swapped_) mix = mix.swapped();
   const auto physical = [&] {
-    return plan::physical_groups(mix, as_mixed(*launches[0], metadata_.parts[0]),
-                                 as_mixed(*launches[1], metadata_.parts[1]),
+    return plan::physical_groups(mix, as_mixed(*launches[0]), as_mixed(*launches[1]),
                                  device.info().compute_units);
   };
   if (physical() > metadata::most_fused_groups) mix = {};

@@ -6,6 +6,7 @@ add_executable(clcl-bench
   compute.cpp
   efficiency.cpp
   elementwise.cpp
+  fusion.cpp
   job_dispatchers.cpp
   job_pool.cpp
   jobs.cpp

@@ -160,6 +160,9 @@ class Package(unittest.TestCase):
                 ("main k.cl", "unknown keyword k.cl"),
                 ("main SOURCES k.cl INCLUDES here", "unknown keyword INCLUDES"),
                 ("main DEFINES A", "no SOURCES"),
+                ("main SOURCES k.cl FUSE k.cl:a", "FUSE takes kernels in pairs"),
+                ("main SOURCES k.cl FUSE k.cl:a k.cl", "FUSE takes FILE:KERNEL"),
+                ("main SOURCES k.cl FUSE k.cl:a j.cl:b", "both files must be among the SOURCES"),
                 ("absent SOURCES k.cl", "absent is not a target")]:
             with self.subTest(arguments):
                 self.project("C", f"add_executable(main main.c)\nadd_balanced_kernel({arguments})")
