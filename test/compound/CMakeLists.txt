@@ -1,6 +1,7 @@
 # Plain OpenCL programs that run under `clcl run`. They link nothing of clcl.
 add_executable(test-compound main.cpp fixture.cpp client.cpp cases_test.cpp command_test.cpp
-  device_test.cpp event_test.cpp image_test.cpp program_test.cpp sequence_test.cpp)
+  device_test.cpp event_test.cpp fusion_test.cpp image_test.cpp program_test.cpp
+  sequence_test.cpp)
 target_link_libraries(test-compound PRIVATE clcl_plain_opencl clcl_replay GTest::gmock
   nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_compile_options(test-compound PRIVATE -O0)

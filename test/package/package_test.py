@@ -152,6 +152,37 @@ class Package(unittest.TestCase):
         self.compile()
         self.assertEqual(run(self.build / "main").split(), ["2", "7", "18"])
 
+    def test_pairs_that_were_fused_at_build_time_need_no_rewriter(self):
+        self.project("CXX", """
+            add_executable(main main.cpp)
+            target_compile_features(main PRIVATE cxx_std_20)
+            add_balanced_kernel(main SOURCES one.cl DEFINES VALUE=1)
+            add_balanced_kernel(main SOURCES "my two.cl" DEFINES VALUE=2
+              FUSE one.cl:fill "my two.cl:fill" "my two.cl:fill" "my two.cl:fill")""")
+        self.write("one.cl", FILL % "VALUE")
+        self.write("my two.cl", FILL % "VALUE")
+        self.write("main.cpp", """
+            #include "my two.clcl.h"
+            #include "one.clcl.h"
+            #include <clcl/clcl.hpp>
+            #include <cstdio>
+            int main() {
+              clcl::Context context;
+              clcl::Buffer a(context, 8), b(context, 8);
+              clcl::Kernel(clcl::Program(context, my_two_cl), "fill")({{2}, {1}}, a);
+              clcl::Kernel(clcl::Program(context, one_cl), "fill")({{2}, {1}}, b);
+              std::vector<int> first(2), second(2);
+              a.read(first), b.read(second);
+              std::printf("%d %d %d", first[1], second[1],
+                          int(context.report().kernels[0].fused_launches));
+            }\n""")
+        self.configure()
+        for value, expected in [("VALUE", "2 1 2"), ("VALUE + 4", "2 5 2")]:
+            self.write("one.cl", FILL % value)
+            self.compile()
+            self.assertEqual(run(self.build / "main", CLCL_FUSE="always", CLCL_REWRITER="/absent",
+                                 CLCL_CACHE_DIR=str(self.source)), expected)
+
     def test_mistakes_are_named(self):
         self.write("main.c", "")
         for arguments, message in [
