@@ -80,6 +80,41 @@ void Buffer::read(void *data, std::size_t size, std::size_t offset) const {
   translated([&] { exec::read(*state_->storage, where, {static_cast<std::byte *>(data), size}); });
 }
 
+void Buffer::fill(const void *pattern, std::size_t size) const {
+  require_data(pattern);
+  if (size == 0 || this->size() % size != 0)
+    throw Error(CL_INVALID_VALUE,
+                fmt::format("a pattern of {} bytes cannot fill {} bytes", size, this->size()));
+  // Devices take only short patterns whose size is a power of two, so the shortest period serves.
+  const std::span bytes(static_cast<const std::byte *>(pattern), size);
+  std::size_t period = 1;
+  while (size % period != 0 || !std::equal(bytes.begin() + period, bytes.end(), bytes.begin()))
+    ++period;
+  exec::Command command;
+  translated([&] {
+    exec::fill(*state_->storage, locate(*this, 0, this->size()),
+               bytes.first(size % 4 == 0 && period <= 2 ? 4 : period), command);
+  });
+}
+
+void Buffer::copy_from(const Buffer &source) const {
+  const detail::BufferState &from = Access::state(source);
+  const detail::BufferState &to = Access::state(*this);
+  if (&from.storage->engine() != &to.storage->engine())
+    throw Error(CL_INVALID_CONTEXT, "the source of a copy belongs to another context");
+  if (source.size() != size())
+    throw Error(CL_INVALID_VALUE,
+                fmt::format("cannot copy {} bytes to a buffer of {}", source.size(), size()));
+  if (from.storage == to.storage && from.range.begin < to.range.end &&
+      to.range.begin < from.range.end)
+    throw Error(CL_MEM_COPY_OVERLAP, "the two sides of a copy overlap");
+  exec::Command command;
+  translated([&] {
+    exec::copy(*from.storage, locate(source, 0, size()), *to.storage, locate(*this, 0, size()),
+               command);
+  });
+}
+
 void *Buffer::acquire(Use use) const {
   const auto &[storage, range, loan] = Access::state(*this);
   return translated([&, &storage = *storage, range = range] {

@@ -1,4 +1,5 @@
 #include "api/state.hpp"
+#include "exec/pinned.hpp"
 #include "exec/text.hpp"
 
 #include <fmt/core.h>
@@ -111,7 +112,25 @@ Kernel::Kernel(const Program &program, std::string_view name)
 Kernel Kernel::with(const Schedule &schedule) const {
   Kernel kernel = *this;
   kernel.schedule_ = schedule;
+  kernel.device_.reset();
+  kernel.in_background_ = false;
   return kernel;
+}
+
+Kernel Kernel::on(std::size_t device, bool in_background) const {
+  const exec::Kernel &inner = *Access::state(*this).kernel;
+  if (device >= inner.engine().size())
+    throw Error(CL_INVALID_DEVICE,
+                fmt::format("kernel '{}' cannot run on device {}, since the context has only {}",
+                            inner.name(), device, inner.engine().size()));
+  Kernel kernel = *this;
+  kernel.device_ = device;
+  kernel.in_background_ = in_background;
+  return kernel;
+}
+
+std::vector<double> Kernel::speeds() const {
+  return exec::relative_speeds(*Access::state(*this).kernel);
 }
 
 void Kernel::run(const Range &range, std::span<const Argument> arguments) const {
@@ -128,8 +147,8 @@ void Kernel::run(const Range &range, std::span<const Argument> arguments) const 
   if (schedule_) launch.schedule = &Access::state(*schedule_).schedule;
   translated([&] {
     exec::check_range(launch);
-    exec::Command command;
-    exec::run(launch, command);
+    exec::Command command{.device = device_};
+    in_background_ ? exec::run_in_background(launch, command) : exec::run(launch, command);
   });
 }
 

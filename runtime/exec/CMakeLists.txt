@@ -27,6 +27,7 @@ add_library(clcl_exec STATIC
   models.cpp
   opencl.cpp
   pairing.cpp
+  pinned.cpp
   probe.cpp
   process.cpp
   program.cpp

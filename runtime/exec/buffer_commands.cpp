@@ -159,7 +159,8 @@ void read_held(Storage &storage, const Stripes &where, Target to) {
 void copy(Storage &source, const Stripes &from, Storage &target, const Stripes &to,
           Command &command) {
   const Engine &engine = source.engine();
-  const auto lock = engine.jobs().enter(std::array{Claim{&source, false}, Claim{&target, true}}, false);
+  const auto lock =
+      engine.jobs().enter(std::array{Claim{&source, false}, Claim{&target, true}}, false);
   auto home = likely_user(target, command);
   if (!home) home = likely_user(source, command);
   // Drivers disagree on when two rectangles of one buffer overlap.
@@ -182,7 +183,8 @@ void fill(Storage &storage, const Stripes &where, std::span<const std::byte> pat
   const auto lock = enter(storage, true, false);
   Device *device = destination(storage, where, command);
   if (device == nullptr || device->info().version < 120 || where.count > 1 ||
-      !std::has_single_bit(pattern.size()) || where.offset % pattern.size() != 0) {
+      !std::has_single_bit(pattern.size()) || pattern.size() > sizeof(cl_long16) ||
+      where.offset % pattern.size() != 0) {
     fill_in_parallel(storage.host(), where, pattern);
     return storage.written(MemoryId::Host, Region(where));
   }

@@ -26,9 +26,12 @@ void JobQueue::size_up(Entry &entry) const {
   Device &lead = entry.job.bound().kernel().program().first_device();
   try {
     Automatic judge(entry.job.bound(), lead);
-    entry.candidate = judge.as_candidate(entry.job.touches(), [&] {
-      return load_models(engine_.settings())->cpu_over_gpu(entry.job.facts(lead));
-    });
+    if (entry.pinned)
+      entry.candidate.demands.assign(engine_.size(), {plan::least_seconds_to_balance});
+    else
+      entry.candidate = judge.as_candidate(entry.job.touches(), [&] {
+        return load_models(engine_.settings())->cpu_over_gpu(entry.job.facts(lead));
+      });
     entry.lesson = judge.lesson();
   } catch (const std::exception &) {
     entry.candidate.demands.assign(engine_.size(), {INFINITY});
@@ -63,15 +66,22 @@ std::vector<plan::Station> JobQueue::stations() const {
 void JobQueue::dispatch() {
   for (;;) {
     std::vector<Entry *> waiting;
+    std::vector<Entry *> pinned;
     std::vector<const plan::Candidate *> candidates;
     for (Entry &entry : entries_) {
       if (entry.state == Entry::State::InTurn) return;
       if (entry.state == Entry::State::Blocked && entry.blockers.empty()) size_up(entry);
       if (entry.state != Entry::State::Waiting || awaits_shared_input(entry)) continue;
-      waiting.push_back(&entry);
-      candidates.push_back(&entry.candidate);
+      (entry.pinned ? pinned : waiting).push_back(&entry);
+      if (!entry.pinned) candidates.push_back(&entry.candidate);
     }
-    const auto placement = plan::place(candidates, stations());
+    const std::vector<plan::Station> all = stations();
+    auto placement = plan::place(candidates, all);
+    for (Entry *entry : pinned)
+      if (!placement && all[*entry->pinned].running == 0) {
+        placement = plan::Placement{0, entry->pinned};
+        waiting = {entry};
+      }
     if (!placement) return;
     for (Entry *older : std::span(waiting).first(placement->job)) ++older->candidate.overtaken;
 
@@ -161,6 +171,7 @@ void JobQueue::work(Slot &slot, Batch batch) {
       // As an ordinary launch, it will evict what it must, try other devices, or name its fault.
       entry->state = Entry::State::Waiting;
       entry->leader = nullptr;
+      entry->pinned.reset();
       entry->candidate.demands.assign(engine_.size(), {INFINITY});
       continue;
     }

@@ -8,10 +8,12 @@ namespace clcl::exec {
 struct JobQueue::Entry {
   enum class State : std::uint8_t { Blocked, Waiting, Uploading, Computing, InTurn };
 
-  Entry(const BoundLaunch &launch, const Command &command) : job(launch, command) {}
+  Entry(const BoundLaunch &launch, const Command &command)
+      : job(launch, command), pinned(command.device) {}
   bool started() const { return state > State::Waiting; }
 
   Job job;
+  std::optional<std::size_t> pinned; ///< The device that its caller chose.
   State state = State::Blocked;
   std::vector<const Job *> blockers; ///< The earlier jobs that it conflicts with.
   unsigned depth = 0;                ///< The length of the chain of jobs that it came after.

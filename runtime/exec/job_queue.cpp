@@ -137,7 +137,13 @@ bool JobQueue::suits(const BoundLaunch &launch) const {
 }
 
 bool JobQueue::take(const BoundLaunch &launch, bool automatic, Command &command, Lock &lock) {
-  while (automatic && suits(launch)) {
+  const auto wanted = [&] {
+    if (!command.device) return suits(launch);
+    return engine_.size() > 1 && !pairing_ && draining_ == 0 && entries_.size() < most_jobs &&
+           launch.kernel().metadata().rewritten && !launch.has_images() &&
+           !launch.compact(engine_.device(*command.device));
+  };
+  while (automatic && wanted()) {
     const auto blockers = admit(launch, command);
     if (blockers.empty()) return true;
     if (command.may_decline) return command.declined = true;

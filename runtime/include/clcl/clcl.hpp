@@ -89,7 +89,7 @@ struct KernelReport {
   std::uint64_t launches = 0;
   std::uint64_t split_launches = 0;
   std::uint64_t fused_launches = 0;
-  std::uint64_t job_launches = 0; ///< Run beside other launches, fused or not.
+  std::uint64_t job_launches = 0;    ///< Run beside other launches, fused or not.
   std::vector<std::uint64_t> groups; ///< Work-groups by device.
   std::vector<std::string> merges;   ///< The rungs used: "slice", "packed", "combine", "diff".
   std::string reason;                ///< Why a launch stayed on one device; empty if none did.
@@ -112,6 +112,7 @@ public:
   /// Waits for all launches. Only timing needs this: reading a buffer waits by itself.
   void finish() const;
   Report report() const;
+  bool operator==(const Context &) const = default;
 
 private:
   friend detail::Access;
@@ -149,6 +150,11 @@ public:
   template <Array T> void read(T &&data) const {
     read(std::ranges::data(data), std::span(data).size_bytes());
   }
+
+  /// Repeats a pattern, whose size divides the buffer's, on the device that is likely to need it.
+  void fill(const void *pattern, std::size_t size) const;
+  /// Copies a buffer of the same size that shares no bytes with this one, wherever its bytes are.
+  void copy_from(const Buffer &source) const;
 
   enum class Use { Read, Overwrite, ReadWrite };
   /// The host copy, brought up to date unless it is to be overwritten. It may be used as stated
@@ -216,6 +222,13 @@ public:
 
   /// The same kernel under another schedule than `CLCL_SCHEDULE`, which defaults to "auto".
   Kernel with(const Schedule &schedule) const;
+  /// The same kernel on one of the context's devices, even if it cannot be split. Independent
+  /// launches `in_background` run on their devices at the same time, at the cost of a thread
+  /// switch.
+  Kernel on(std::size_t device, bool in_background = false) const;
+  /// How fast each device is at this kernel, with 1 for the fastest: as measured under `auto` and
+  /// in the background, or else by the device's compute units and clock.
+  std::vector<double> speeds() const;
 
   /// Launches the kernel. Launches and buffer operations take effect in the order of their calls;
   /// this one may return before its work is done, and independent launches may overlap.
@@ -228,6 +241,8 @@ private:
   friend detail::Access;
   std::shared_ptr<detail::KernelState> state_;
   std::optional<Schedule> schedule_;
+  std::optional<std::size_t> device_;
+  bool in_background_ = false;
 };
 
 } // namespace clcl
