@@ -1,7 +1,10 @@
 target_sources(clcl PRIVATE
+  all_pairs.cpp
   call.cpp
   container.cpp
   elementwise.cpp
   function.cpp
+  overlap.cpp
+  reduction.cpp
   signature.cpp
   store.cpp)

@@ -96,15 +96,19 @@ Call::Call(const detail::Skeleton &skeleton, std::span<const Container *const> i
     signatures.reserve(state_.texts.size());
     for (const auto &[source, label] : state_.texts)
       signatures.push_back(inspect(context, prelude_, source, label));
-    site = state_.sites.insert(site, {context, context.devices(), std::move(signatures)});
+    std::vector<exec::DeviceInfo> devices;
+    for (const Device &device : context.devices()) devices.emplace_back(device.id);
+    site = state_.sites.insert(site, {context, std::move(devices), std::move(signatures)});
   }
   site_ = &*site;
 
   for (std::size_t i = 0; i < site->devices.size(); ++i)
     if (distribution_.kind == Kind::Single
             ? i == distribution_.device
-            : distribution_.weights.empty() || distribution_.weights[i] > 0)
+            : distribution_.weights.empty() || distribution_.weights[i] > 0) {
       wide_ = wide_ || site->devices[i].type == CL_DEVICE_TYPE_GPU;
+      compute_units_ += site->devices[i].compute_units;
+    }
   wide_ = tuning_.wide.value_or(wide_);
 }
 
@@ -188,8 +192,8 @@ void Call::produce(Container &out, std::size_t rows, std::size_t columns, bool i
 
 Buffer Call::scratch(std::size_t slot, std::size_t bytes) {
   std::optional<Buffer> &buffer = site_->scratch[slot];
-  if (!buffer || buffer->size() != bytes) buffer.emplace(site_->context, bytes);
-  return *buffer;
+  if (!buffer || buffer->size() < bytes) buffer.emplace(site_->context, bytes);
+  return buffer->size() == bytes ? *buffer : buffer->slice(0, bytes);
 }
 
 Source Call::source(unsigned dimensions) const {

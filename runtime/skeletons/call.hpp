@@ -2,6 +2,7 @@
 // distribution says.
 #pragma once
 
+#include "exec/discovery.hpp"
 #include "skeletons/signature.hpp"
 #include "skeletons/store.hpp"
 
@@ -11,12 +12,12 @@ namespace clcl::detail {
 
 struct SkeletonState {
   /// All that a program's text depends on, besides the functions.
-  using Variant = std::array<std::size_t, 6>;
+  using Variant = std::array<std::size_t, 3>;
 
   /// What has been built for one context.
   struct Site {
     Context context;
-    std::vector<Device> devices;
+    std::vector<exec::DeviceInfo> devices;
     std::vector<skeletons::Signature> signatures; ///< One for each text.
     std::list<std::pair<Variant, std::vector<Kernel>>> programs = {};
     std::array<std::optional<Buffer>, 2> scratch = {};
@@ -90,6 +91,8 @@ public:
   const Signature &signature(std::size_t i = 0) const { return site_->signatures[i]; }
   const Function &function(std::size_t i = 0) const { return signature(i).function; }
   bool wide() const { return wide_; }
+  /// Whether one compute unit does all the work.
+  bool serial() const { return compute_units_ == 1; }
   const Tuning &tuning() const { return tuning_; }
   [[noreturn]] void fail(cl_int code, const std::string &problem) const;
 
@@ -128,6 +131,7 @@ private:
   detail::SkeletonState::Site *site_ = nullptr;
   Distribution distribution_;
   bool wide_ = false;
+  unsigned compute_units_ = 0;
 };
 
 /// The elements that each group of a narrow kernel takes.

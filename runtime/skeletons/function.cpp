@@ -137,6 +137,20 @@ std::optional<Function> find_function(std::string_view text) {
   return last;
 }
 
+std::size_t shared_declarations(std::string_view other, std::string_view text) {
+  const std::vector<Token> all = tokenize(text);
+  const std::vector<Token> others = tokenize(other);
+  const Tokens tokens(all.begin(), std::ranges::mismatch(all, others).in1);
+  std::size_t end = 0;
+  for (std::size_t at = 0, next = 0; at < tokens.size(); at = next) {
+    next = after(all, at);
+    const bool body = tokens[at] == "{" && at != 0 && tokens[at - 1] == ")";
+    if (next <= tokens.size() && (tokens[at] == ";" || body))
+      end = tokens[next - 1].data() + 1 - text.data();
+  }
+  return end;
+}
+
 std::string quote(std::string_view text, std::string_view label, std::size_t begin,
                   std::size_t end) {
   return fmt::format("#line {} \"{}\"\n{}\n\n#line 1 \"<skeleton>\"\n",

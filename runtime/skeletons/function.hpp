@@ -29,6 +29,9 @@ struct Function {
 /// The last function that `text` defines.
 std::optional<Function> find_function(std::string_view text);
 
+/// Where the declarations end with which `text` starts just as `other` does.
+std::size_t shared_declarations(std::string_view other, std::string_view text);
+
 /// Part of `text`, under a directive that has diagnostics show its own lines and `label`.
 std::string quote(std::string_view text, std::string_view label, std::size_t begin = 0,
                   std::size_t end = std::string_view::npos);
