@@ -13,12 +13,13 @@ add_executable(clcl-bench
   launch.cpp
   main.cpp
   memory.cpp
+  osem.cpp
   scramble.cpp
   stencil.cpp
   sweep.cpp
   triad.cpp
   workload.cpp)
-target_link_libraries(clcl-bench PRIVATE clcl::clcl clcl_plain_opencl clcl_train
+target_link_libraries(clcl-bench PRIVATE clcl::clcl clcl_osem clcl_plain_opencl clcl_train
   nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(clcl-bench clcl-icd)
 # It includes the runtime's headers, which need a later version of OpenCL's than the other files.

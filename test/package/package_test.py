@@ -74,7 +74,7 @@ class Package(unittest.TestCase):
     def compile(self, succeeds=True):
         return run(CMAKE, "--build", self.build, succeeds=succeeds)
 
-    def test_examples_build_alone_and_run_without_a_rewriter(self):
+    def test_examples_build_alone_and_embedded_kernels_need_no_rewriter(self):
         examples = [file.parent for file in EXAMPLES.glob("*/CMakeLists.txt")]
         self.assertTrue(examples)
         rewriter = PREFIX / "bin/clcl-rewrite"
@@ -83,6 +83,10 @@ class Package(unittest.TestCase):
                 self.build = self.source / example.name
                 self.configure(source=example)
                 self.compile()
+                if example.name == "lm-osem":  # Skeletons are rewritten at run time.
+                    self.assertIn("correct", run(self.build / example.name, "--check",
+                                                 CLCL_CACHE_DIR=str(self.source)))
+                    continue
                 hidden = rewriter.rename(self.source / "hidden")
                 try:
                     output = run(self.build / example.name, CLCL_CACHE_DIR=str(self.source),
