@@ -14,6 +14,13 @@ JobQueue::Lock enter(Storage &storage, bool writes, bool blocks) {
   return storage.engine().jobs().enter(std::array{Claim{&storage, writes}}, blocks);
 }
 
+/// Lets other threads use the engine meanwhile, if the transfer is large enough for that to matter.
+void transfer(const Claim &claim, JobQueue::Lock &lock, std::uint64_t bytes,
+              const std::function<void()> &work) {
+  bytes > largest_deferred_upload ? claim.storage->engine().jobs().step_aside(claim, lock, work)
+                                  : work();
+}
+
 /// The device that is likely to use the storage next, if one alone is.
 std::optional<std::size_t> likely_user(const Storage &storage, const Command &command) {
   const Engine &engine = storage.engine();
@@ -122,38 +129,57 @@ void for_each_source(Storage &storage, const Stripes &where, bool divisible, Mem
     for (const Stripes &stripes : part.stripes()) visit(memory, stripes);
 }
 
+/// Returns what does the reading, which needs no mutex.
+std::function<void()> prepare_read(Storage &storage, const Stripes &where, Target to) {
+  std::vector<std::function<void()>> steps;
+  const auto add_part = [&](MemoryId memory, const Stripes &part) {
+    const Target rows{to.data + (part.offset - where.offset),
+                      part == where ? to.pitch : part.pitch};
+    if (memory == MemoryId::Host) {
+      steps.emplace_back(
+          [&storage, rows, part, from = Source{storage.host() + part.offset, part.pitch}] {
+            copy_on_host(storage, Activity::Kind::Download, rows, from, part);
+          });
+      return;
+    }
+    Device &device = storage.engine().device(plan::device_of(memory));
+    steps.emplace_back([&storage, &device, rows, part, after = storage.pending(device, false)] {
+      storage.download(device, part, rows, after);
+    });
+  };
+  for_each_source(
+      storage, where, where.count == 1 || where.pitch == to.pitch, MemoryId::Host,
+      [](MemoryId) { return true; }, add_part);
+  return [steps = std::move(steps)] {
+    for (const auto &step : steps) step();
+  };
+}
+
 } // namespace
 
 void write(Storage &storage, const Stripes &where, Source from, Command &command) {
-  const auto lock = enter(storage, true, where.size() > largest_deferred_upload);
+  auto lock = enter(storage, true, where.size() > largest_deferred_upload);
   note_host_use(storage, where.size());
-  if (Device *device = destination(storage, where, command))
-    return note_device_write(storage, *device, Region(where), storage.upload(*device, where, from),
-                             command);
-  copy_on_host(storage, Activity::Kind::Upload, {storage.host() + where.offset, where.pitch}, from,
-               where);
+  if (Device *device = destination(storage, where, command)) {
+    Sequence last = storage.pending(*device, true);
+    transfer({&storage, true}, lock, where.size(),
+             [&] { last = storage.upload(*device, where, from, last); });
+    return note_device_write(storage, *device, Region(where), last, command);
+  }
+  const Target to{storage.host() + where.offset, where.pitch};
+  transfer({&storage, true}, lock, where.size(),
+           [&] { copy_on_host(storage, Activity::Kind::Upload, to, from, where); });
   storage.written(MemoryId::Host, Region(where));
 }
 
 void read(Storage &storage, const Stripes &where, Target to) {
-  const auto lock = enter(storage, false, true);
+  auto lock = enter(storage, false, true);
   note_host_use(storage, where.size());
-  read_held(storage, where, to);
+  transfer({&storage, false}, lock, where.size(), prepare_read(storage, where, to));
 }
 
 void read_held(Storage &storage, const Stripes &where, Target to) {
-  const auto read_part = [&](MemoryId memory, const Stripes &part) {
-    const Target rows{to.data + (part.offset - where.offset),
-                      part == where ? to.pitch : part.pitch};
-    if (memory == MemoryId::Host)
-      copy_on_host(storage, Activity::Kind::Download, rows,
-                   {storage.host() + part.offset, part.pitch}, part);
-    else
-      storage.download(storage.engine().device(plan::device_of(memory)), part, rows);
-  };
-  for_each_source(
-      storage, where, where.count == 1 || where.pitch == to.pitch, MemoryId::Host,
-      [](MemoryId) { return true; }, read_part);
+  prepare_read(storage, where, to)();
 }
 
 void copy(Storage &source, const Stripes &from, Storage &target, const Stripes &to,
@@ -209,11 +235,22 @@ std::byte *host_address(Storage &storage) {
 }
 
 void acquire(Storage &storage, const Region &region, bool reads, bool writes) {
-  const auto lock = enter(storage, writes, true);
+  auto lock = enter(storage, writes, true);
   storage.host();
   note_host_use(storage, region.size());
   storage.habit.read_in_place = storage.habit.read_in_place || reads;
-  if (reads) storage.gather(region);
+  if (reads && !storage.directory().valid(MemoryId::Host).contains(region)) {
+    for (const auto &source :
+         storage.directory().sources(region - storage.directory().valid(MemoryId::Host))) {
+      Device &device = storage.engine().device(plan::device_of(source.memory));
+      const Sequence after = storage.pending(device, false);
+      transfer({&storage, writes}, lock, source.region.size(),
+               [&] { storage.download(device, source.region, after); });
+      storage.copied(MemoryId::Host, source.region);
+    }
+    // Throws if some bytes were nowhere.
+    storage.gather(region);
+  }
   if (writes) storage.written(MemoryId::Host, region);
 }
 

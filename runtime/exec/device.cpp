@@ -39,13 +39,16 @@ SideQueue::SideQueue(Device &device)
 
 void SideQueue::wait() {
   constexpr unsigned most_spinning = 3;
+  constexpr Time spinning_time = 300'000;
   const Owned<cl_event> event = std::move(event_);
   const Watch watch = std::exchange(watch_, {});
   // A driver may spin while it waits, which on many threads would take the cores of a CPU device.
   for (const Time start = now();
        device_.side_commands_ > most_spinning && status_of(event.get()) > CL_COMPLETE;)
-    std::this_thread::sleep_for(
-        std::chrono::nanoseconds(std::min<Time>((now() - start) / 32 + 1, 1'000'000)));
+    if (const Time waited = now() - start; waited < spinning_time)
+      std::this_thread::yield();
+    else
+      std::this_thread::sleep_for(std::chrono::nanoseconds(std::min<Time>(waited / 32, 1'000'000)));
   cl_event handle = event.get();
   const cl_int status = device_.cl().clWaitForEvents(1, &handle);
   --device_.side_commands_;

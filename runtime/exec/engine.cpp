@@ -23,7 +23,8 @@ plan::Capacity capacity_of(const Device &device, const Settings &settings) {
 Engine::Member::Member(std::size_t index, cl_device_id id, const Settings &settings,
                        Recorder &recorder)
     : device(index, DeviceInfo(id),
-             !settings.device_memory && settings.in_place.value_or(!settings.schedule), settings.queues),
+             !settings.device_memory && settings.in_place.value_or(!settings.schedule),
+             settings.queues),
       link(device, recorder, settings.staging), residency(device, capacity_of(device, settings)) {}
 
 Engine::Engine(std::span<const cl_device_id> devices, Settings settings)
@@ -66,6 +67,7 @@ Engine::~Engine() {
 
 void Engine::wait(const Fence &fence) const {
   jobs_->release();
+  if (!fence.tickets_.empty()) jobs_->help(fence.tickets_);
   for (const auto &ticket : fence.tickets_) ticket->wait();
   for (const auto &ticket : fence.tickets_) ticket->report(), wait(ticket->fence());
   for (std::size_t i = 0; i < fence.sequences_.size(); ++i)

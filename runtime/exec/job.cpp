@@ -101,6 +101,14 @@ bool fit_beside_others(std::span<const BoundLaunch *const> launches, const Devic
          device.in_place();
 }
 
+void lock_eagerly(std::unique_lock<std::mutex> &lock) {
+  constexpr Time patience = 500'000;
+  if (lock.try_lock()) return;
+  for (const Time start = now(); now() - start < patience; std::this_thread::yield())
+    if (lock.try_lock()) return;
+  lock.lock();
+}
+
 Sequence Batch::enqueue(Device &device, std::span<const std::vector<DeviceBuffer>> buffers,
                         Watch watch) const {
   for (const Job *job : jobs)

@@ -13,6 +13,9 @@ namespace {
 
 /// How many of the waiting jobs are considered as a partner for fusing.
 constexpr std::size_t most_partners = 8;
+/// A build takes a thousand times longer than one fused launch saves, and disturbs the driver.
+constexpr unsigned sightings_before_fusing = 64;
+constexpr std::size_t most_sighted_pairs = 4096;
 
 bool shares_storage(const Job &one, const Job &other) {
   const auto storages = one.bound().storages();
@@ -92,10 +95,24 @@ void JobQueue::dispatch() {
     Batch batch{{&entry.job}};
     if (placement->device) find_partner(batch, entry, waiting);
     Slot &slot = free_slot(entry.device);
-    slot.busy = true;
-    slot.worker.post(
-        [this, &slot, batch = std::move(batch)]() mutable { work(slot, std::move(batch)); });
+    slot.batch = std::move(batch);
+    slot.taken = std::make_shared<std::atomic<bool>>();
+    slot.worker.post([this, &slot, taken = slot.taken] {
+      if (taken->exchange(true)) return;
+      Lock lock(engine_.mutex(), std::defer_lock);
+      lock_eagerly(lock);
+      work(slot, lock);
+    });
   }
+}
+
+void JobQueue::help(std::span<const std::shared_ptr<Ticket>> wanted, Lock &lock) {
+  for (const auto &slot : slots_)
+    if (!slot->batch.jobs.empty() && !*slot->taken &&
+        std::ranges::find(wanted, slot->batch.jobs[0]->ticket()) != wanted.end() &&
+        !slot->taken->exchange(true))
+      return work(*slot, lock);
+  lock.unlock();
 }
 
 bool JobQueue::awaits_shared_input(const Entry &entry) const {
@@ -105,7 +122,7 @@ bool JobQueue::awaits_shared_input(const Entry &entry) const {
   });
 }
 
-void JobQueue::find_partner(Batch &batch, Entry &first, std::span<Entry *const> waiting) const {
+void JobQueue::find_partner(Batch &batch, Entry &first, std::span<Entry *const> waiting) {
   Device &device = engine_.device(first.device);
   if (engine_.settings().fuse == Fuse::Never || device.info().type != CL_DEVICE_TYPE_GPU ||
       waiting.size() < 2)
@@ -123,6 +140,12 @@ void JobQueue::find_partner(Batch &batch, Entry &first, std::span<Entry *const> 
     if (!mix) continue;
     const BoundLaunch &one = first.job.bound();
     const BoundLaunch &two = other->job.bound();
+    if (sightings_.size() > most_sighted_pairs) sightings_.clear();
+    if (unsigned &seen = sightings_[{&one.kernel(), &two.kernel()}];
+        seen < sightings_before_fusing) {
+      ++seen;
+      continue;
+    }
     auto fused = engine_.fusions().find(one.kernel(), two.kernel(), device, false);
     if (!fused || !fused->refusal(one, two, device).empty()) continue;
     batch = {{&first.job, &other->job}, std::move(fused), *mix};
@@ -135,7 +158,7 @@ void JobQueue::find_partner(Batch &batch, Entry &first, std::span<Entry *const> 
 
 JobQueue::Slot &JobQueue::free_slot(std::size_t device) {
   for (const auto &slot : slots_)
-    if (slot->device == device && !slot->busy) return *slot;
+    if (slot->device == device && slot->batch.jobs.empty()) return *slot;
   Slot &slot = *slots_.emplace_back(std::make_unique<Slot>());
   slot.device = device;
   return slot;
@@ -145,8 +168,8 @@ JobQueue::Entries::iterator JobQueue::find(const Job *job) {
   return std::ranges::find(entries_, job, [](const Entry &entry) { return &entry.job; });
 }
 
-void JobQueue::work(Slot &slot, Batch batch) {
-  Lock lock(engine_.mutex());
+void JobQueue::work(Slot &slot, Lock &lock) {
+  const Batch &batch = slot.batch;
   Entry &first = *find(batch.jobs[0]);
   Fence fence;
   std::optional<Error> failure;
@@ -154,6 +177,7 @@ void JobQueue::work(Slot &slot, Batch batch) {
   if (first.state == Entry::State::InTurn ||
       (entries_.size() == 1 && first.candidate.gains_from_split)) {
     first.state = Entry::State::InTurn;
+    await({}, lock, Among::Transfers);
     fence = run_in_turn(first.job, lock);
   } else {
     try {
@@ -180,8 +204,7 @@ void JobQueue::work(Slot &slot, Batch batch) {
     done.splice(done.end(), entries_, entry);
     for (Entry &later : entries_) std::erase(later.blockers, job);
   }
-  batch = {};
-  slot.busy = false;
+  slot.batch = {};
   dispatch();
   lock.unlock();
   // Whoever waits may free a buffer's memory at once. This may also be the end of the engine.

@@ -27,7 +27,9 @@ struct JobQueue::Entry {
 /// A thread that runs one batch at a time.
 struct JobQueue::Slot {
   std::size_t device = 0;
-  bool busy = false;
+  Batch batch; ///< Without jobs if the slot is free.
+  /// Set by the thread that runs it.
+  std::shared_ptr<std::atomic<bool>> taken;
   std::optional<SideQueue> queue;
   Worker worker;
 };

@@ -30,8 +30,16 @@ JobQueue::JobQueue(Engine &engine)
 
 JobQueue::~JobQueue() = default;
 
-std::vector<std::shared_ptr<Ticket>> JobQueue::tickets(std::span<const Claim> claims) const {
+std::vector<std::shared_ptr<Ticket>> JobQueue::tickets(std::span<const Claim> claims,
+                                                       Among among) const {
   std::vector<std::shared_ptr<Ticket>> found;
+  for (const auto &transfer : transfers_)
+    if (claims.empty() || std::ranges::any_of(claims, [&](const Claim &claim) {
+          return (claim.writes || transfer.first.writes) &&
+                 claim.storage->aliases(*transfer.first.storage);
+        }))
+      found.push_back(transfer.second);
+  if (among == Among::Transfers) return found;
   for (const Entry &entry : entries_)
     if (claims.empty() ||
         std::ranges::any_of(claims, [&](const Claim &claim) { return entry.job.conflicts(claim); }))
@@ -39,15 +47,15 @@ std::vector<std::shared_ptr<Ticket>> JobQueue::tickets(std::span<const Claim> cl
   return found;
 }
 
-void JobQueue::await(std::span<const Claim> claims, Lock &lock) {
+void JobQueue::await(std::span<const Claim> claims, Lock &lock, Among among) {
   // If new jobs have come in meanwhile, no more are taken, so that they cannot starve the caller.
   for (unsigned again = 0;; again = 1) {
-    const auto pending = tickets(claims);
+    const auto pending = tickets(claims, among);
     if (pending.empty()) return;
     draining_ += again;
-    lock.unlock();
+    help(pending, lock);
     for (const auto &ticket : pending) ticket->wait();
-    lock.lock();
+    lock_eagerly(lock);
     draining_ -= again;
   }
 }
@@ -62,7 +70,8 @@ void JobQueue::report_failure() {
 
 JobQueue::Lock JobQueue::enter(std::span<const Claim> claims, bool blocks) {
   if (pairing_) pairing_->release(claims);
-  Lock lock(engine_.mutex());
+  Lock lock(engine_.mutex(), std::defer_lock);
+  lock_eagerly(lock);
   await(claims, lock);
   // Other threads can go on while this one waits for a long kernel.
   for (std::size_t i = 0; blocks && i < engine_.size(); ++i) {
@@ -71,11 +80,35 @@ JobQueue::Lock JobQueue::enter(std::span<const Claim> claims, bool blocks) {
     if (!device.held_up(last)) continue;
     lock.unlock();
     device.wait(last);
-    lock.lock();
+    lock_eagerly(lock);
     await(claims, lock);
   }
   report_failure();
   return lock;
+}
+
+void JobQueue::step_aside(const Claim &claim, Lock &lock, const std::function<void()> &work) {
+  // Whoever is waiting for quiet must get it.
+  if (draining_ != 0 || pairing_) return work();
+  const auto transfer = transfers_.emplace(transfers_.end(), claim, std::make_shared<Ticket>());
+  lock.unlock();
+  std::exception_ptr failure;
+  try {
+    work();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  lock_eagerly(lock);
+  transfer->second->resolve({});
+  transfers_.erase(transfer);
+  if (failure) std::rethrow_exception(failure);
+}
+
+void JobQueue::help(std::span<const std::shared_ptr<Ticket>> wanted) {
+  if (pairing_ || std::ranges::all_of(wanted, &Ticket::resolved)) return;
+  Lock lock(engine_.mutex(), std::defer_lock);
+  lock_eagerly(lock);
+  help(wanted, lock);
 }
 
 void JobQueue::release() {
@@ -84,11 +117,12 @@ void JobQueue::release() {
 
 void JobQueue::finish() {
   release();
-  Lock lock(engine_.mutex());
+  Lock lock(engine_.mutex(), std::defer_lock);
+  lock_eagerly(lock);
   const auto pending = tickets({});
   lock.unlock();
   for (const auto &ticket : pending) ticket->wait();
-  lock.lock();
+  lock_eagerly(lock);
   report_failure();
 }
 
@@ -99,11 +133,12 @@ bool JobQueue::hold(const Launch &launch, Command &command) {
 JobQueue::Lock JobQueue::enter(const Launch &launch) {
   Lock lock(engine_.mutex(), std::try_to_lock);
   if (!lock) {
-    lock.lock();
+    lock_eagerly(lock);
     crowded_ = launches_expected_in_company;
   }
   // Binding the launch moves such a storage out of the host's memory.
-  for (std::size_t i = 0; !entries_.empty() && i < launch.arguments.size(); ++i)
+  for (std::size_t i = 0; !(entries_.empty() && transfers_.empty()) && i < launch.arguments.size();
+       ++i)
     if (Storage *storage = launch.arguments[i].storage.get();
         storage != nullptr && !storage->aligned(launch.kernel->use(i).alignment))
       await(std::array{Claim{storage, true}}, lock);
@@ -112,7 +147,7 @@ JobQueue::Lock JobQueue::enter(const Launch &launch) {
 }
 
 bool JobQueue::has_company(const BoundLaunch &launch) const {
-  if (!entries_.empty() || crowded_ != 0) return true;
+  if (!entries_.empty() || !transfers_.empty() || crowded_ != 0) return true;
   bool occupied = false;
   for (std::size_t i = 0; i < engine_.size(); ++i) {
     const Device &device = engine_.device(i);
@@ -132,7 +167,8 @@ bool JobQueue::suits(const BoundLaunch &launch) const {
     return false;
   const Automatic judge(launch, launch.kernel().program().first_device());
   // Behind a launch that fills the device, only transfers could overlap.
-  const bool in_turn = entries_.empty() && crowded_ == 0 && foreground_load_ >= 1;
+  const bool in_turn =
+      entries_.empty() && transfers_.empty() && crowded_ == 0 && foreground_load_ >= 1;
   return judge.lacks_data() || (!in_turn && judge.lengthy());
 }
 
@@ -144,15 +180,16 @@ bool JobQueue::take(const BoundLaunch &launch, bool automatic, Command &command,
            !launch.compact(engine_.device(*command.device));
   };
   while (automatic && wanted()) {
+    await(claims_of(launch), lock, Among::Transfers);
     const auto blockers = admit(launch, command);
     if (blockers.empty()) return true;
     if (command.may_decline) return command.declined = true;
     lock.unlock();
     for (const auto &ticket : blockers) ticket->wait();
-    lock.lock();
+    lock_eagerly(lock);
     report_failure();
   }
-  if (entries_.empty()) return false;
+  if (entries_.empty() && transfers_.empty()) return false;
 
   for (;;) {
     // Evicting needs all jobs out of the way.
@@ -181,7 +218,7 @@ std::vector<std::shared_ptr<Ticket>> JobQueue::admit(const BoundLaunch &launch, 
   }
   if (entry.depth >= longest_chain) return blockers;
 
-  if (blockers.size() < entries_.size())
+  if (blockers.size() < entries_.size() + transfers_.size())
     crowded_ = launches_expected_in_company;
   else if (crowded_ != 0)
     --crowded_;
@@ -201,10 +238,10 @@ Fence JobQueue::run_in_turn(const Job &job, Lock &lock) {
   try {
     run_now(job.launch(), command, lock);
   } catch (const std::exception &) {
-    if (!lock) lock.lock();
+    if (!lock) lock_eagerly(lock);
     note_failure(job.ticket(), current_error());
   }
-  if (!lock) lock.lock();
+  if (!lock) lock_eagerly(lock);
   return command.fence;
 }
 

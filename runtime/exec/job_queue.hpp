@@ -19,8 +19,14 @@ public:
   /// command that `blocks` would wait for the kernels that use the first. Like the other calls that
   /// wait, it throws the failure of a job that nobody has been told of.
   Lock enter(std::span<const Claim> claims, bool blocks);
+  /// Calls `work` without the engine's mutex, for a command that has entered with this claim.
+  /// Meanwhile, whatever conflicts with the claim waits, and nothing is evicted.
+  void step_aside(const Claim &claim, Lock &lock, const std::function<void()> &work);
   /// Has all jobs start, sooner or later, without any further call.
   void release();
+  /// For a thread that is about to wait for these jobs. If one has been dispatched and its own
+  /// thread is not awake yet, this one runs it.
+  void help(std::span<const std::shared_ptr<Ticket>> wanted);
   /// Waits until the jobs so far are complete or in their devices' own queues.
   void finish();
 
@@ -42,9 +48,11 @@ private:
   struct Slot;
   using Entries = std::list<Entry>;
 
-  /// Of the jobs that conflict with the claims, or with none of all jobs.
-  std::vector<std::shared_ptr<Ticket>> tickets(std::span<const Claim> claims) const;
-  void await(std::span<const Claim> claims, Lock &lock);
+  enum class Among : std::uint8_t { Transfers, All };
+  /// Of those that conflict with the claims, or with no claims of all.
+  std::vector<std::shared_ptr<Ticket>> tickets(std::span<const Claim> claims,
+                                               Among among = Among::All) const;
+  void await(std::span<const Claim> claims, Lock &lock, Among among = Among::All);
   void note_failure(const std::shared_ptr<Ticket> &ticket, const Error &error);
   void report_failure();
 
@@ -57,10 +65,12 @@ private:
   std::vector<plan::Station> stations() const;
   /// Starts the jobs that should start now.
   void dispatch();
-  void find_partner(Batch &batch, Entry &first, std::span<Entry *const> waiting) const;
+  void find_partner(Batch &batch, Entry &first, std::span<Entry *const> waiting);
   Slot &free_slot(std::size_t device);
   Entries::iterator find(const Job *job);
-  void work(Slot &slot, Batch batch);
+  /// Both return without the lock.
+  void help(std::span<const std::shared_ptr<Ticket>> wanted, Lock &lock);
+  void work(Slot &slot, Lock &lock);
   /// False if the jobs have not run, and need a turn of their own.
   bool run_beside_others(Slot &slot, const Batch &batch, Lock &lock);
 
@@ -69,12 +79,15 @@ private:
   std::optional<Pairing> pairing_;
 
   // The rest needs the engine's mutex.
-  Entries entries_; ///< In order of arrival.
+  Entries entries_;                                                ///< In order of arrival.
+  std::list<std::pair<Claim, std::shared_ptr<Ticket>>> transfers_; ///< Those that stepped aside.
   /// How many more launches are expected to have company, since some lately had.
   unsigned crowded_ = 0;
   double foreground_load_ = 1;
   std::vector<std::shared_ptr<Ticket>> failed_;
   unsigned draining_ = 0;
+  /// How often fusing each pair would have paid.
+  std::map<std::pair<const Kernel *, const Kernel *>, unsigned> sightings_;
   std::vector<std::unique_ptr<Slot>> slots_;
 };
 

@@ -8,7 +8,7 @@ namespace {
 class Unlocked {
 public:
   explicit Unlocked(std::unique_lock<std::mutex> &lock) : lock_(lock) { lock_.unlock(); }
-  ~Unlocked() { lock_.lock(); }
+  ~Unlocked() { lock_eagerly(lock_); }
   Unlocked(const Unlocked &) = delete;
   Unlocked &operator=(const Unlocked &) = delete;
 

@@ -10,6 +10,17 @@ namespace {
 constexpr std::uint64_t smallest_staged_transfer = 2 << 20;
 constexpr std::uint64_t most_unstaged_rows = 64;
 
+class Counted {
+public:
+  explicit Counted(std::atomic<unsigned> &count) : count_(count) { ++count_; }
+  ~Counted() { --count_; }
+  Counted(const Counted &) = delete;
+  Counted &operator=(const Counted &) = delete;
+
+private:
+  std::atomic<unsigned> &count_;
+};
+
 } // namespace
 
 Link::Link(Device &device, Recorder &recorder, std::optional<bool> staged)
@@ -24,16 +35,18 @@ Link::Link(Device &device, Recorder &recorder, std::optional<bool> staged)
   }
 }
 
-bool Link::stages(const Stripes &where, Sequence after) const {
+bool Link::stages(const Stripes &where, const std::byte *host, Sequence after) const {
+  if (!staging_) return false;
   // From ordinary memory, a rectangular transfer can be a hundred times slower than a plain one.
-  // And in the device's own queue, any transfer would wait for kernels that do not concern it.
-  return staging_ &&
-         (where.size() >= smallest_staged_transfer || where.count > most_unstaged_rows ||
-          (device_.occupied() && !device_.held_up(after)));
+  if (where.size() >= smallest_staged_transfer || where.count > most_unstaged_rows) return true;
+  // In the device's own queue, it would wait for kernels and transfers that do not concern it.
+  if (device_.occupied() && !device_.held_up(after)) return true;
+  return where.size() > largest_deferred_upload && (users_ > 1 || staging_->is_pinned(host));
 }
 
 Sequence Link::send(cl_mem buffer, const Stripes &where, Source from, Sequence after) {
-  if (stages(where, after)) {
+  const Counted counted(users_);
+  if (stages(where, from.data, after)) {
     device_.wait(after);
     staging_->upload(buffer, where, from);
     return after;
@@ -50,7 +63,8 @@ Sequence Link::send(cl_mem buffer, const Stripes &where, Source from, Sequence a
 }
 
 void Link::receive(cl_mem buffer, const Stripes &where, Target to, Sequence after) {
-  if (stages(where, after)) {
+  const Counted counted(users_);
+  if (stages(where, to.data, after)) {
     device_.wait(after);
     return staging_->download(buffer, where, to);
   }

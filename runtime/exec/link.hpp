@@ -27,13 +27,14 @@ public:
   plan::LinkModel measure();
 
 private:
-  bool stages(const Stripes &where, Sequence after) const;
+  bool stages(const Stripes &where, const std::byte *host, Sequence after) const;
   Sequence send(cl_mem buffer, const Stripes &where, Source from, Sequence after);
   void receive(cl_mem buffer, const Stripes &where, Target to, Sequence after);
 
   Device &device_;
   Recorder &recorder_;
   std::unique_ptr<Staging> staging_;
+  std::atomic<unsigned> users_ = 0; ///< The threads that are in a transfer.
 };
 
 } // namespace clcl::exec

@@ -97,7 +97,7 @@ void Contest::settle(const Region &region, std::span<const Writer> writers) cons
       for (const Writer &writer : writers) {
         if (storage_.memory(*writer.device) == MemoryId::Host) continue;
         for (const Stripes &part : (writer.region & Region(block)).stripes()) {
-          storage_.download(*writer.device, part, {copy});
+          storage_.download(*writer.device, part, {copy}, storage_.pending(*writer.device, false));
           const Blocks shares(part, bytes_per_fold);
           parallel_for(shares.size(), host_cores(), [&](std::size_t share) {
             const Stripes bytes = shares[share].stripes;

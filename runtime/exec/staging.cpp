@@ -29,8 +29,9 @@ Owned<cl_command_queue> make_queue(const Device &device) {
 }
 
 /// A blocking write may return before the bytes have reached the device.
-cl_int send_and_finish(cl_command_queue queue, cl_mem buffer, const Stripes &where, Source from) {
-  const cl_int status = enqueue_transfer(queue, buffer, CL_FALSE, where, from, nullptr);
+template <class Host>
+cl_int move_and_finish(cl_command_queue queue, cl_mem buffer, const Stripes &where, Host host) {
+  const cl_int status = enqueue_transfer(queue, buffer, CL_FALSE, where, host, nullptr);
   return status != CL_SUCCESS ? status : driver(queue).clFinish(queue);
 }
 
@@ -146,23 +147,21 @@ void Staging::for_each_block(const Stripes &where,
 void Staging::upload(cl_mem buffer, const Stripes &where, Source from) {
   if (is_pinned(from.data))
     return on_lane(
-        [&](const Lane &lane) { return send_and_finish(lane.queue.get(), buffer, where, from); });
+        [&](const Lane &lane) { return move_and_finish(lane.queue.get(), buffer, where, from); });
   for_each_block(where, [&](const Lane &lane, const Block &block) {
     const Target packed{lane.bytes, block.stripes.length};
     stream_rows(packed, block.in(from), block.stripes);
-    return send_and_finish(lane.queue.get(), buffer, block.stripes, Source(packed));
+    return move_and_finish(lane.queue.get(), buffer, block.stripes, Source(packed));
   });
 }
 
 void Staging::download(cl_mem buffer, const Stripes &where, Target to) {
   if (is_pinned(to.data))
-    return on_lane([&](const Lane &lane) {
-      return enqueue_transfer(lane.queue.get(), buffer, CL_TRUE, where, to, nullptr);
-    });
+    return on_lane(
+        [&](const Lane &lane) { return move_and_finish(lane.queue.get(), buffer, where, to); });
   for_each_block(where, [&](const Lane &lane, const Block &block) {
     const Target packed{lane.bytes, block.stripes.length};
-    const cl_int status =
-        enqueue_transfer(lane.queue.get(), buffer, CL_TRUE, block.stripes, packed, nullptr);
+    const cl_int status = move_and_finish(lane.queue.get(), buffer, block.stripes, packed);
     if (status == CL_SUCCESS)
       (where.size() > larger_than_caches ? stream_rows : copy_rows)(block.in(to), packed,
                                                                     block.stripes);

@@ -7,7 +7,7 @@ namespace clcl::exec {
 
 namespace {
 
-constexpr std::uint64_t least_bytes_to_pin = 4 << 20;
+constexpr std::uint64_t least_bytes_to_pin = 128 << 10;
 
 } // namespace
 
@@ -183,16 +183,14 @@ void Storage::supply(Device &device, const Region &region) {
   copied(target, missing);
 }
 
-Sequence Storage::upload(Device &device, const Stripes &where, Source from) {
+Sequence Storage::upload(Device &device, const Stripes &where, Source from, Sequence after) {
   const DeviceBuffer to = buffer(device);
-  return engine_->link(device.index())
-      .upload(to.buffer, to.locate(where), from, copies_[device.index()].last_use);
+  return engine_->link(device.index()).upload(to.buffer, to.locate(where), from, after);
 }
 
-void Storage::download(Device &device, const Stripes &where, Target to) {
+void Storage::download(Device &device, const Stripes &where, Target to, Sequence after) {
   const DeviceBuffer from = buffer(device);
-  engine_->link(device.index())
-      .download(from.buffer, from.locate(where), to, pending(device, false));
+  engine_->link(device.index()).download(from.buffer, from.locate(where), to, after);
 }
 
 bool Storage::direct(const Device &device) const {
@@ -225,18 +223,18 @@ void Storage::download(Device &device, const Region &region) {
 
 Sequence Storage::upload(Device &device, const Region &region, Sequence after) {
   note_transfer(device, false, region.size());
-  const DeviceBuffer &to = buffer(device);
+
   Sequence last = after;
   for (const Stripes &where : region.stripes())
-    last = std::max(last, engine_->link(device.index()).upload(to.buffer, to.locate(where), {host_.get() + where.offset, where.pitch}, after));
+    last = std::max(last, upload(device, where, {host_.get() + where.offset, where.pitch}, after));
   return last;
 }
 
 void Storage::download(Device &device, const Region &region, Sequence after) {
   note_transfer(device, true, region.size());
-  const DeviceBuffer &from = buffer(device);
+
   for (const Stripes &where : region.stripes())
-    engine_->link(device.index()).download(from.buffer, from.locate(where), {host_.get() + where.offset, where.pitch}, after);
+    download(device, where, {host_.get() + where.offset, where.pitch}, after);
 }
 
 void Storage::written(MemoryId memory, const Region &region) {

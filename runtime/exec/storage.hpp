@@ -101,15 +101,15 @@ public:
   /// Brings `region` up to date in the device's memory.
   void supply(Device &device, const Region &region);
 
-  /// Plain transfers that leave the directory alone. Once `host` has been called,
-  /// several threads may make them at once.
-  Sequence upload(Device &device, const Stripes &where, Source from);
-  void download(Device &device, const Stripes &where, Target to);
-  Sequence upload(Device &device, const Region &region);
-  void download(Device &device, const Region &region);
-  /// The same after a given command, for a caller without the engine's mutex.
+  /// Plain transfers that leave the directory alone, and begin after the command `after`. Once
+  /// `host` has been called, they need no mutex.
+  Sequence upload(Device &device, const Stripes &where, Source from, Sequence after);
+  void download(Device &device, const Stripes &where, Target to, Sequence after);
   Sequence upload(Device &device, const Region &region, Sequence after);
   void download(Device &device, const Region &region, Sequence after);
+  /// The same after whatever they must wait for, while no other command uses the storage.
+  Sequence upload(Device &device, const Region &region);
+  void download(Device &device, const Region &region);
 
   void copied(MemoryId memory, const Region &region) { directory_.copied(memory, region); }
   void discard(MemoryId memory, const Region &region) { directory_.discard(memory, region); }

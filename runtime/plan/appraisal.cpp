@@ -8,6 +8,8 @@ namespace {
 
 /// A CPU that the model puts further behind than this is not worth a probe.
 constexpr double most_promising_ratio = 8;
+/// A CPU device shares its cores with the threads that feed the GPU, which slows both.
+constexpr double crowding = 2;
 constexpr std::uint64_t least_bytes_of_large_upload = 1 << 20;
 
 Demand demand_of(const Situation &situation, std::span<const Touch> touches, std::size_t device,
@@ -37,7 +39,8 @@ Appraisal appraise(const Situation &situation, std::span<const Touch> touches,
                    const std::function<double()> &cpu_over_gpu) {
   const std::vector<DeviceModel> &devices = situation.machine.devices;
   const DeviceModel &lead = devices[situation.lead];
-  const double on_lead = situation.seconds(situation.lead, false).value_or(guess_seconds(situation));
+  const double on_lead =
+      situation.seconds(situation.lead, false).value_or(guess_seconds(situation));
   Appraisal result;
   double rate = 0;
   double least = INFINITY;
@@ -46,15 +49,17 @@ Appraisal appraise(const Situation &situation, std::span<const Touch> touches,
     if (!compute && devices[d].kind == lead.kind) compute = on_lead;
     if (!compute && lead.gpu && devices[d].host_cores != 0) {
       const double ratio = cpu_over_gpu();
-      compute = ratio * (on_lead + round_trip_seconds(lead, touches)) + devices[d].first_launch_seconds;
+      compute =
+          ratio * (on_lead + round_trip_seconds(lead, touches)) + devices[d].first_launch_seconds;
       if (ratio < most_promising_ratio) result.promising |= DeviceSet(1) << d;
       if (ratio < 1) result.favoured |= DeviceSet(1) << d;
     } else if (!compute) {
       result.promising |= DeviceSet(1) << d;
     }
     const bool able = compute && (d == situation.lead || (situation.ready >> d & 1) != 0);
-    const Demand demand = able ? demand_of(situation, touches, d, *compute) : Demand{INFINITY};
-    
+    Demand demand = able ? demand_of(situation, touches, d, *compute) : Demand{INFINITY};
+    if (lead.gpu && devices[d].host_cores != 0) demand.seconds *= crowding;
+
     result.candidate.demands.push_back(demand);
     rate += 1 / demand.seconds;
     least = std::min(least, demand.seconds);

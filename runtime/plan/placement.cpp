@@ -30,7 +30,8 @@ double least_time(const Candidate &job) { return job.demands[fastest_device(job)
 class Dealer {
 public:
   Dealer(std::span<const Candidate *const> waiting, std::span<const Station> stations)
-      : waiting_(waiting), stations_(stations), order_(waiting.size()) {
+      : waiting_(waiting), stations_(stations), order_(waiting.size()),
+        backlogs_(waiting.size() * stations.size()) {
     std::iota(order_.begin(), order_.end(), 0);
     std::ranges::stable_sort(order_, {}, [&](std::size_t job) {
       const bool far_end = !stations[fastest_device(*waiting[job])].leads;
@@ -38,6 +39,7 @@ public:
     });
     for (const Station &station : stations) total_ += station.backlog;
     for (const Candidate *job : waiting) total_ += least_time(*job);
+    for (std::size_t device = 0; device < stations.size(); ++device) add_up_backlogs(device);
   }
 
   std::optional<std::size_t> next_for(std::size_t device) const {
@@ -45,8 +47,8 @@ public:
     if (!stations_[device].leads) std::ranges::reverse(order);
     for (const std::size_t job : order) {
       const Demand &demand = waiting_[job]->demands[device];
-      if (std::isfinite(demand.seconds) && admits(stations_[device], demand) && !outlasts_all(job) &&
-          !sooner_elsewhere(job, device))
+      if (std::isfinite(demand.seconds) && admits(stations_[device], demand) &&
+          !outlasts_all(job) && !sooner_elsewhere(job, device))
         return job;
     }
     return std::nullopt;
@@ -64,24 +66,22 @@ private:
            backlog * (stations_[device].queues > 1 ? std::max(demand.load, slight_load) : 1);
   }
 
-  /// The work that `device` has, and would take before it came to `job`.
-  double backlog_before(std::size_t job, std::size_t device) const {
+  void add_up_backlogs(std::size_t device) {
     double backlog = stations_[device].backlog;
     for (std::size_t i = 0; i < order_.size(); ++i) {
-      const std::size_t other = order_[stations_[device].leads ? i : order_.size() - 1 - i];
-      if (other == job) break;
-      if (const Demand &demand = waiting_[other]->demands[device];
-          demand.seconds <= 2 * least_time(*waiting_[other]))
+      const std::size_t job = order_[stations_[device].leads ? i : order_.size() - 1 - i];
+      backlogs_[job * stations_.size() + device] = backlog;
+      if (const Demand &demand = waiting_[job]->demands[device];
+          demand.seconds <= 2 * least_time(*waiting_[job]))
         backlog += demand.seconds * demand.load;
     }
-    return backlog;
   }
 
   bool sooner_elsewhere(std::size_t job, std::size_t device) const {
     const double here = finish(job, device, stations_[device].backlog);
     for (std::size_t other = 0; other < stations_.size(); ++other)
       if (other != device && waiting_[job]->demands[other].seconds < here &&
-          finish(job, other, backlog_before(job, other)) < here)
+          finish(job, other, backlogs_[job * stations_.size() + other]) < here)
         return true;
     return false;
   }
@@ -89,6 +89,8 @@ private:
   std::span<const Candidate *const> waiting_;
   std::span<const Station> stations_;
   std::vector<std::size_t> order_; ///< From the leading devices' end.
+  /// By job and device: the work that the device has, and would take before it came to the job.
+  std::vector<double> backlogs_;
   double total_ = 0;
 };
 

@@ -94,7 +94,7 @@ Report report_on(const std::function<void()> &body) {
   const auto file = scratch_folder() / ("report-" + std::to_string(count++) + ".json");
   const ScopedVariable variable("CLCL_REPORT", file);
   body();
-  if (!eventually([&] { return exists(file); }))
+  if (!eventually([&] { return exists(file) && file_size(file) != 0; }))
     throw std::runtime_error("there is no report, so a context is still alive");
   return read_report(file);
 }

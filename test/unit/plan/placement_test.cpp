@@ -101,9 +101,9 @@ TEST(Appraisal, AMeasurementOutranksTheModel) {
         .candidate.demands[1]
         .seconds;
   };
-  EXPECT_NEAR(on_cpu(), 0.5, 0.01);
+  const double by_model = on_cpu();
   timings.alone[1].add(7);
-  EXPECT_NEAR(on_cpu(), 7, 0.01);
+  EXPECT_NEAR(on_cpu() / by_model, 7 / 0.5, 0.1);
 }
 
 } // namespace
