@@ -1,6 +1,8 @@
+find_package(Boost CONFIG REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_executable(clcl-bench
+  boost_compute.cpp
   by_hand.cpp
   compound.cpp
   compute.cpp
@@ -15,6 +17,7 @@ add_executable(clcl-bench
   memory.cpp
   osem.cpp
   scramble.cpp
+  skeletons.cpp
   stencil.cpp
   sweep.cpp
   triad.cpp
