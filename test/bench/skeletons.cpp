@@ -48,9 +48,14 @@ public:
     hold(
         "zip", 3, [&] { boost.zip(); }, [&] { add.into(out_, x_, y_); },
         [](std::size_t i) { return x(i) + y(i); });
-    hold("reduce", 1, [&] { total_ = boost.reduce(); }, [&] { total_ = sum(x_); }, {});
     hold(
-        "scan", 2, [&] { boost.scan(); }, [&] { sums.into(out_, x_); }, prefix);
+        "reduce", 1, [&] { total_ = boost.reduce(); }, [&] { total_ = sum(x_); }, {});
+    // With one compute unit, Boost.Compute 1.74 scans only the first half.
+    std::function<void()> boost_scan;
+    if (plain_handle(device_).getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>() > 1)
+      boost_scan = [&] { boost.scan(); };
+    hold(
+        "scan", 2, boost_scan, [&] { sums.into(out_, x_); }, prefix);
   }
 
 private:
@@ -98,32 +103,38 @@ private:
     };
     bool right = false;
     double boost_speed = 0;
-    referee_.hold(
-        {.description = name + " on " + std::to_string(count_ >> 20) + " Mi floats, each call awaited",
-         .contenders =
-             {{.method = "the driver's copy",
-               .devices = device_.name,
-               .run = repeat(copy, true),
-               .collect = [&] { right = follows(plain_sample(), x); }},
-              {.method = "Boost.Compute",
-               .devices = device_.name,
-               .run = repeat(boost, true),
-               .note = [&](const Outcome &outcome) { return boost_speed = outcome.speed_up, share(outcome); },
-               .collect = [&] { right = follows(plain_sample(), formula); }},
-              {.method = "clcl",
-               .devices = device_.name,
-               .run = repeat(skeleton, false),
-               .note =
-                   [&](const Outcome &outcome) {
-                     return share(outcome) + ", " + fixed(outcome.speed_up / boost_speed, 2) +
-                            "x Boost.Compute";
-                   },
-               .collect = [&] { right = follows(take_sample(out_, count_, sample_size), formula); }}},
-         .check = [&] { return right; },
-         .warm_ups = 2,
-         .seconds = 0.3,
-         .operations = calls,
-         .parameter = name});
+    Contest contest{.description = name + " on " + std::to_string(count_ >> 20) +
+                                   " Mi floats, each call awaited",
+                    .check = [&] { return right; },
+                    .warm_ups = 2,
+                    .seconds = 0.3,
+                    .operations = calls,
+                    .parameter = name};
+    contest.contenders.push_back({.method = "the driver's copy",
+                                  .devices = device_.name,
+                                  .run = repeat(copy, true),
+                                  .collect = [&] { right = follows(plain_sample(), x); }});
+    const auto boost_note = [&](const Outcome &outcome) {
+      boost_speed = outcome.speed_up;
+      return share(outcome);
+    };
+    if (boost)
+      contest.contenders.push_back({.method = "Boost.Compute",
+                                    .devices = device_.name,
+                                    .run = repeat(boost, true),
+                                    .note = boost_note,
+                                    .collect = [&] { right = follows(plain_sample(), formula); }});
+    const auto note = [&](const Outcome &outcome) {
+      return share(outcome) +
+             (boost ? ", " + fixed(outcome.speed_up / boost_speed, 2) + "x Boost.Compute" : "");
+    };
+    contest.contenders.push_back(
+        {.method = "clcl",
+         .devices = device_.name,
+         .run = repeat(skeleton, false),
+         .note = note,
+         .collect = [&] { right = follows(take_sample(out_, count_, sample_size), formula); }});
+    referee_.hold(contest);
   }
 
   const Referee &referee_;
@@ -151,8 +162,8 @@ void compare_tiles(const Referee &referee, const Device &device, const std::stri
                      }};
   };
   Contest contest{.description = name,
-                  .contenders = {contender("untiled", {true, false}), contender("tiled", {true, true}),
-                                 contender("default", {})},
+                  .contenders = {contender("untiled", {true, false}),
+                                 contender("tiled", {true, true}), contender("default", {})},
                   .warm_ups = 2,
                   .seconds = 0.2,
                   .parameter = name};
