@@ -209,7 +209,7 @@ Source Call::source(unsigned dimensions) const {
   source.verbatim(prelude_).verbatim(quote(text().source, text().label));
   source.verbatim(fmt::format(
       "#define clcl_function {0}\n#define clcl_EXTRAS {1}\n#define clcl_EXTRA_PARAMETERS {2}\n"
-      "#define clcl_KERNEL(clcl_suffix) kernel void {3}_{0}##clcl_suffix\n"
+      "#define clcl_KERNEL(clcl_prefix) kernel void clcl_prefix##{3}_{0}\n"
       "#define clcl_REST , ulong clcl_first_row clcl_EXTRA_PARAMETERS\n"
       "#define clcl_ROW (get_group_id({4}) + clcl_first_row)\n",
       function().name, arguments, parameters, state_.name, dimensions - 1));
@@ -217,14 +217,14 @@ Source Call::source(unsigned dimensions) const {
 }
 
 const std::vector<Kernel> &Call::kernels(const SkeletonState::Variant &variant,
-                                         std::initializer_list<std::string_view> suffixes,
+                                         std::initializer_list<std::string_view> prefixes,
                                          const std::function<Source()> &write) {
   for (const auto &[built, kernels] : site_->programs)
     if (built == variant) return kernels;
   const Program program = Program::from_source(site_->context, write().text());
   std::vector<Kernel> kernels;
-  for (const std::string_view suffix : suffixes)
-    kernels.emplace_back(program, fmt::format("{}_{}{}", state_.name, function().name, suffix));
+  for (const std::string_view prefix : prefixes)
+    kernels.emplace_back(program, fmt::format("{}{}_{}", prefix, state_.name, function().name));
   return site_->programs.emplace_back(variant, std::move(kernels)).second;
 }
 

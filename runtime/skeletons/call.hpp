@@ -107,11 +107,12 @@ public:
   Buffer scratch(std::size_t slot, std::size_t bytes);
 
   /// The user's text and these macros: `$function`; `$EXTRAS`, which ends a call's arguments;
-  /// `$KERNEL(suffix)(parameters $REST)`, the head of a kernel; and `$ROW`, its row of `Groups`.
+  /// `$KERNEL(prefix)(parameters $REST)`, the head of a kernel; and `$ROW`, its row of `Groups`.
   Source source(unsigned dimensions = 1) const;
-  /// One kernel for each suffix. `write` is called only for a new variant.
+  /// One kernel for each prefix. `write` is called only for a new variant. No name may start
+  /// with another, or Oclgrind counts the local memory of both.
   const std::vector<Kernel> &kernels(const detail::SkeletonState::Variant &variant,
-                                     std::initializer_list<std::string_view> suffixes,
+                                     std::initializer_list<std::string_view> prefixes,
                                      const std::function<Source()> &write);
   void launch(const Kernel &kernel, const Groups &groups, std::vector<Argument> arguments);
 

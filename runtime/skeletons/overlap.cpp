@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::size_t largest_window_bytes = 256 << 10;
 constexpr std::size_t largest_tile_bytes = 32 << 10;
+constexpr std::size_t largest_window_to_unroll = 121;
 /// Caches serve smaller windows without the barrier that a tile needs.
 constexpr std::size_t least_window_to_tile = 10;
 /// Each wide work-item computes this many elements, so that a tile is large beside its halo.
@@ -136,8 +137,13 @@ Source write_stencil(const Call &call, const Stencil &stencil, bool direct) {
     source.verbatim(function.parameters[0].name);
     for (const Parameter &parameter : std::span(function.parameters).subspan(1))
       source.verbatim(fmt::format(", {} {}", parameter.declared, parameter.name));
-    source.code(")\n").verbatim(
-        quote(call.text().source, call.text().label, function.body, function.end));
+    // PoCL leaves loops over the window rolled unless it is told, and then cannot vectorise a row.
+    const std::string &text = call.text().source;
+    const bool unroll =
+        stencil.window() <= largest_window_to_unroll && text.find("unroll") == std::string::npos;
+    source.code(unroll ? ")\n#define for _Pragma(\"unroll\") for\n" : ")\n")
+        .verbatim(quote(text, call.text().label, function.body, function.end))
+        .code("#undef for\n");
   }
   return source.code(stencil_head).code(call.wide() ? wide_stencil : narrow_stencil);
 }

@@ -199,11 +199,11 @@ void launch_scan(Call &call, const Container &in, const Buffer &out) {
   // On one core, the totals would be a wasted pass.
   if (!runs.wide && call.serial()) runs.span = runs.n;
   // The short pass has a kernel of its own, since the runtime learns by kernel.
-  const auto &kernels = call.kernels({runs.wide, runs.pack}, {"_totals", "_offsets", ""}, [&] {
+  const auto &kernels = call.kernels({runs.wide, runs.pack}, {"totals_", "offsets_", ""}, [&] {
     const std::string_view scan = runs.wide ? wide_scan : narrow_scan;
     Source source = runs.source(call);
-    source.code("$KERNEL(_totals)").code(runs.wide ? wide_reduce : narrow_reduce);
-    return source.code("$KERNEL(_offsets)").code(scan).code("$KERNEL()").code(scan);
+    source.code("$KERNEL(totals_)").code(runs.wide ? wide_reduce : narrow_reduce);
+    return source.code("$KERNEL(offsets_)").code(scan).code("$KERNEL()").code(scan);
   });
   const Buffer input = Store::lend(in, false);
   const cl_ulong count = runs.count();
@@ -227,9 +227,9 @@ void Skeleton::run_reduce(void *result, const Container &in, Extras extras) cons
   check_operator(call, in);
   if (in.empty()) call.fail(CL_INVALID_VALUE, "the input is empty, and no identity was given");
   const Runs runs(call, in);
-  const auto &kernels = call.kernels({runs.wide, runs.pack}, {"", "_finish"}, [&] {
+  const auto &kernels = call.kernels({runs.wide, runs.pack}, {"", "finish_"}, [&] {
     const std::string_view reduce = runs.wide ? wide_reduce : narrow_reduce;
-    return runs.source(call).code("$KERNEL()").code(reduce).code("$KERNEL(_finish)").code(reduce);
+    return runs.source(call).code("$KERNEL()").code(reduce).code("$KERNEL(finish_)").code(reduce);
   });
   const cl_ulong count = runs.count();
   const Buffer total = call.scratch(1, runs.element);

@@ -57,6 +57,14 @@ TEST(MapOverlap, MatchesLoopsOverAMatrix) {
   expect_matrix_stencil(first_devices(2), tunings[2], nearest);
 }
 
+TEST(MapOverlap, TakesLoopsOfUnknownLength) {
+  const MapOverlap<int(int)> reach("int reach(const int *p, int n) { int s = 0; for (int i = 0; i "
+                                   "< n; ++i) s += p[i]; return s; }",
+                                   3, 0);
+  EXPECT_THAT(reach(Vector<int>(indices(9), first_devices(1)), 2),
+              testing::ElementsAre(1, 3, 5, 7, 9, 11, 13, 15, 8));
+}
+
 TEST(MapOverlap, MatchesLoopsOverAVector) {
   const Context context = first_devices(2);
   const char *direct = "int smear(const int *p) { return 11 * p[-2] + 12 * p[-1] + 13 * *p + 14 * "

@@ -42,6 +42,17 @@ TEST(Folds, KeepTheOrderOnOneToFourDevices) {
 
 TEST(Folds, KeepTheOrderInWideKernels) { expect_ordered_folds(first_devices(2), true); }
 
+TEST(Folds, TakeSeveralTilesAGroup) {
+  // The largest elements that wide kernels take have the smallest tiles.
+  const char *text = "long4 last(long4 a, long4 b) { return b.x != 0 ? b : a; }";
+  Reduce<cl_long4> last(text);
+  last.tune({.wide = true});
+  Vector<cl_long4> values(8209, first_devices(1));
+  for (const int i : {3, 700, 8000}) values[i].s[0] = values[i].s[3] = i;
+  EXPECT_EQ(last(values).s[3], 8000);
+  EXPECT_EQ(last(values.slice(0, 8000)).s[3], 700);
+}
+
 TEST(Chains, MoveNoElementsToTheHost) {
   for (const bool wide : {false, true}) {
     const Context context = first_devices(2);
