@@ -134,6 +134,8 @@ void Call::check_parameter(std::size_t function, std::size_t index,
   if (!matches(layout, expected.type))
     refuse(fmt::format(" ({} bytes{}), but gets {}", layout.size,
                        parameter.pointer ? " an element" : "", describe(expected.type)));
+  if (const std::string difference = compare_fields(layout, expected.type); !difference.empty())
+    refuse(", and " + difference);
 }
 
 void Call::check(const Type &result, std::span<const Expected> parameters, std::size_t i) const {
@@ -147,6 +149,10 @@ void Call::check(const Type &result, std::span<const Expected> parameters, std::
          fmt::format("'{}' returns {} ({} bytes), but the skeleton's result is {}",
                      function(i).name, function(i).result, signature(i).result.size,
                      describe(result)));
+  if (const std::string difference = compare_fields(signature(i).result, result);
+      !difference.empty())
+    fail(CL_INVALID_ARG_VALUE,
+         fmt::format("'{}' returns {}, and {}", function(i).name, function(i).result, difference));
   for (std::size_t p = 0; p < parameters.size(); ++p) check_parameter(i, p, parameters[p]);
   for (std::size_t e = 0; e < extras; ++e) {
     const detail::Extra &extra = extras_[e];

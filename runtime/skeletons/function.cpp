@@ -137,6 +137,23 @@ std::optional<Function> find_function(std::string_view text) {
   return last;
 }
 
+std::vector<std::string> find_members(std::string_view text, std::string_view type) {
+  const std::vector<Token> tokens = without_attributes(tokenize(text));
+  if (type.starts_with("struct ")) type.remove_prefix(7);
+  std::vector<std::string> members;
+  for (std::size_t open = 0, end = 0; open < tokens.size() && members.empty(); open = end) {
+    end = after(tokens, open);
+    if (tokens[open] != "{" || open < 2 || end == tokens.size() ||
+        (tokens[open - 1] != "struct" && tokens[open - 2] != "struct") ||
+        (tokens[open - 1] != type && tokens[end] != type))
+      continue;
+    for (std::size_t at = open + 1; at + 1 < end; at = after(tokens, at))
+      if (in_word(tokens[at][0]) && among(tokens[at + 1], {",", ";", "["}))
+        members.emplace_back(tokens[at]);
+  }
+  return members;
+}
+
 std::size_t shared_declarations(std::string_view other, std::string_view text) {
   const std::vector<Token> all = tokenize(text);
   const std::vector<Token> others = tokenize(other);

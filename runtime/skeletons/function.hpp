@@ -29,6 +29,9 @@ struct Function {
 /// The last function that `text` defines.
 std::optional<Function> find_function(std::string_view text);
 
+/// The names of the members of `type`, if `text` defines it as a struct.
+std::vector<std::string> find_members(std::string_view text, std::string_view type);
+
 /// Where the declarations end with which `text` starts just as `other` does.
 std::size_t shared_declarations(std::string_view other, std::string_view text);
 

@@ -50,6 +50,21 @@ TEST_F(Mistakes, NameStructsThatDiffer) {
       "typedef struct { float3 position; float mass; } Body; float f(Body b) { return b.mass; }";
   EXPECT_THAT([&] { Map<float(Body)>{text}(Vector<Body>(1, context)); },
               fails_with(CL_INVALID_ARG_VALUE, "Body (32 bytes)", "a struct of 16 bytes"));
+  const char *mixed =
+      "struct Body { float x, y; int id[1]; float mass; }; float f(struct Body b) { return b.x; }";
+  EXPECT_THAT([&] { Map<float(Body)>{mixed}(Vector<Body>(0, context)); },
+              fails_with(CL_INVALID_ARG_VALUE, "'id' has int at byte 8", "C++ struct has float"));
+
+  struct Nested {
+    cl_char tag;
+    cl_float2 pair;
+    Body body;
+  };
+  const char *same = R"(
+    #define REST float mass
+    typedef struct { char tag; float unused, pair[2]; struct { float at[3]; REST; } body; } Nested;
+    float f(Nested n) { return n.body.mass; })";
+  EXPECT_NO_THROW(Map<float(Nested)>{same}(Vector<Nested>(0, context)));
 }
 
 TEST_F(Mistakes, NameSizesAndContextsThatDiffer) {

@@ -49,25 +49,56 @@ struct Type {
   std::size_t size = 0;    ///< 0 for `void`.
   std::string_view scalar; ///< Such as "float", for its vectors too. Empty for a struct.
   std::size_t lanes = 1;
+  std::size_t alignment = 1;
+  /// For a struct: its fields in order, with arrays element by element. None if they are unknown.
+  std::vector<Type> (*fields)() = nullptr;
 };
+
+template <class T> constexpr Type type_of();
+
+/// Initialises any field, and notes its type.
+struct AnyField {
+  std::vector<Type> &seen;
+  template <class T> operator T() const {
+    if constexpr (std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>)
+      seen.push_back(type_of<T>());
+    return T();
+  }
+};
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmissing-braces"
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+template <class T, class... Known> std::vector<Type> fields_of() {
+  if constexpr (!std::is_aggregate_v<T> || std::is_union_v<T> || sizeof...(Known) > 32) {
+    return {};
+  } else if constexpr (requires(AnyField next, Known... known) { T{known..., next}; }) {
+    return fields_of<T, Known..., AnyField>();
+  } else {
+    std::vector<Type> seen;
+    if constexpr (sizeof...(Known) != 0) static_cast<void>(T{Known{seen}...});
+    return seen;
+  }
+}
+#pragma GCC diagnostic pop
 
 template <class T> constexpr Type type_of() {
   if constexpr (std::is_void_v<T>) {
     return {};
   } else if constexpr (std::is_floating_point_v<T>) {
-    return {sizeof(T), sizeof(T) == 4 ? "float" : "double"};
+    return {sizeof(T), sizeof(T) == 4 ? "float" : "double", 1, alignof(T)};
   } else if constexpr (std::is_integral_v<T>) {
     constexpr std::string_view names[2][4] = {{"uchar", "ushort", "uint", "ulong"},
                                               {"char", "short", "int", "long"}};
     constexpr bool sign = std::is_signed_v<T> || std::is_same_v<T, char>;
-    return {sizeof(T), names[sign][sizeof(T) == 8 ? 3 : sizeof(T) / 2]};
+    return {sizeof(T), names[sign][sizeof(T) == 8 ? 3 : sizeof(T) / 2], 1, alignof(T)};
   } else if constexpr (std::is_union_v<T> && requires(T vector) { vector.s[0]; }) {
     constexpr Type lane = type_of<std::remove_extent_t<decltype(T::s)>>();
-    return {sizeof(T), lane.scalar, sizeof(T) / lane.size};
+    return {sizeof(T), lane.scalar, sizeof(T) / lane.size, alignof(T)};
   } else {
     static_assert(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>,
                   "only scalars, OpenCL vectors and plain structs can go to a device");
-    return {sizeof(T)};
+    return {sizeof(T), {}, 1, alignof(T), fields_of<T>};
   }
 }
 
@@ -162,7 +193,10 @@ public:
   const T *cend() const { return end(); }
 
   /// Sets all elements where they are, in every device's copy.
-  void fill(T value) { fill_from(0, &value); }
+  void fill(const T &value) {
+    const T copy = value;
+    fill_from(0, &copy);
+  }
 
   using Container::set_distribution;
   /// First folds the devices' copies into one, element by element, with a function `T(T, T)`.
@@ -216,14 +250,16 @@ public:
   T &back() { return at(this->size() - 1); }
   const T &back() const { return at(this->size() - 1); }
 
-  void resize(std::size_t size, T value = T()) {
+  void resize(std::size_t size, const T &value = T()) {
+    const T copy = value; // It may be an element.
     const std::size_t kept = this->size();
     this->set_rows(size);
-    if (size > kept) this->fill_from(kept, &value);
+    if (size > kept) this->fill_from(kept, &copy);
   }
-  void push_back(T value) {
+  void push_back(const T &value) {
+    const T copy = value;
     this->set_rows(this->size() + 1);
-    (*this)[this->size() - 1] = value;
+    (*this)[this->size() - 1] = copy;
   }
   void pop_back() { this->check_index(0, this->size()), this->set_rows(this->size() - 1); }
   void clear() { this->set_rows(0); }

@@ -118,7 +118,7 @@ public:
 template <class T> class Reduce : public detail::Skeleton {
 public:
   /// `identity` is the result for an empty container, which is an error without it.
-  explicit Reduce(std::string_view function, std::optional<T> identity = {})
+  explicit Reduce(std::string_view function, const std::optional<T> &identity = {})
       : Skeleton("reduce", function), identity_(identity) {}
 
   T operator()(const detail::Elements<T> &in, auto &&...extras) const {
@@ -159,7 +159,7 @@ template <class Signature> class MapOverlap;
 template <class R, class T> class MapOverlap<R(T)> : public detail::Skeleton {
 public:
   /// `border` is the neutral value that lies beyond the border, or `nearest`.
-  MapOverlap(std::string_view function, std::size_t radius, std::optional<T> border)
+  MapOverlap(std::string_view function, std::size_t radius, const std::optional<T> &border)
       : Skeleton("map_overlap", function), radius_(radius), border_(border) {}
 
   template <template <class> class C> C<R> operator()(const C<T> &in, auto &&...extras) const {
