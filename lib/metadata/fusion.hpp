@@ -43,6 +43,10 @@ struct Fusion {
   std::array<FusedPart, 2> parts;
 };
 
+/// A second kernel has this after its name. It is the same without the loop over logical groups, so
+/// each needs a physical group of its own; compilers optimise the parts' own loops better there.
+inline constexpr std::string_view once_suffix = "_once";
+
 inline constexpr std::uint64_t most_fused_groups = INT32_MAX;
 
 struct DeviceLimits {

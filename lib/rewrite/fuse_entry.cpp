@@ -1,5 +1,6 @@
 #include "rewrite/fuse_entry.hpp"
 
+#include "metadata/fusion.hpp"
 #include "rewrite/work_items.hpp"
 
 #include <algorithm>
@@ -57,8 +58,8 @@ constexpr std::string_view dealing = R"(  const uint {0}all = (uint)get_num_grou
       {0}all / {0}period * {0}share + ({0}last_turns < {0}share ? {0}last_turns : {0}share);
 )";
 
-/// `{1}` is the side's letter, `{2}` the first logical group, `{3}` the step, `{4}` the call and
-/// `{5}` what separates two logical groups. That follows the last one too: PoCL miscompiles a
+/// `{1}` is the side's letter, `{2}` the first logical group, `{3}` the step, `{4}` the call, `{6}`
+/// the condition and `{5}` what separates two logical groups. That follows the last one too: PoCL miscompiles a
 /// kernel whose work-items part ways after a barrier, unless another one joins them at once.
 constexpr std::string_view group_loop = R"(    {0}item.groups = {0}groups_{1};
     {0}item.size = {0}size_{1};
@@ -71,10 +72,10 @@ constexpr std::string_view group_loop = R"(    {0}item.groups = {0}groups_{1};
       {0}item.group = {0}unflatten({0}next, {0}groups_{1});
       {4};
 {5}      {0}next += {3};
-    }} while ({0}next < {0}count);
+    }} while ({6});
 )";
 
-std::string run_side(const EntryCall &call, std::size_t side, std::string_view prefix) {
+std::string run_side(const EntryCall &call, std::size_t side, std::string_view prefix, bool loops) {
   const auto spell = [&](std::string_view text) {
     return fmt::format(fmt::runtime(text), prefix, side_letters[side]);
   };
@@ -90,7 +91,25 @@ std::string run_side(const EntryCall &call, std::size_t side, std::string_view p
                       : "{0}round * ({0}period - {0}share) + {0}turn - {0}share"),
       spell(side == 0 ? "{0}firsts" : "{0}all - {0}firsts"),
       fmt::format("{}{}({})", guard, call.function, fmt::join(arguments, ", ")),
-      call.uses_local_memory || call.synchronises ? "      barrier(CLK_LOCAL_MEM_FENCE);\n" : "");
+      call.uses_local_memory || call.synchronises ? "      barrier(CLK_LOCAL_MEM_FENCE);\n" : "", spell(loops ? "{0}next < {0}count" : "0"));
+}
+
+std::string define_one_entry(const std::array<EntryCall, 2> &calls, std::span<const LocalSlot> slots,
+                         std::string_view prefix, bool loops) {
+  std::string text = fmt::format("__kernel void {}fused{}(\n", prefix, loops ? "" : metadata::once_suffix);
+  for (std::size_t side = 0; side < calls.size(); ++side) {
+    for (const std::string &parameter : calls[side].parameters) text += "    " + parameter + ",\n";
+    text += fmt::format("    uint4 {0}groups_{1}, uint4 {0}size_{1}, ulong4 {0}offset_{1},\n",
+                        prefix, side_letters[side]);
+  }
+  text += fmt::format("    uint {0}share, uint {0}period) {{\n  {0}Item {0}item;\n", prefix);
+  for (std::size_t i = 0; i < slots.size(); ++i)
+    text += fmt::format("  __local uchar {0}slot{1}[{2}] __attribute__((aligned({3})));\n"
+                        "  {0}item.slot{1} = {0}slot{1};\n",
+                        prefix, i, slots[i].bytes, slots[i].alignment);
+  text += fmt::format(fmt::runtime(dealing), prefix);
+  return text + fmt::format("  if ({0}turn < {0}share) {{\n{1}  }} else {{\n{2}  }}\n}}\n", prefix,
+                            run_side(calls[0], 0, prefix, loops), run_side(calls[1], 1, prefix, loops));
 }
 
 } // namespace
@@ -138,20 +157,7 @@ std::string define_logical_items(const std::set<std::string> &builtins, std::siz
 
 std::string define_entry(const std::array<EntryCall, 2> &calls, std::span<const LocalSlot> slots,
                          std::string_view prefix) {
-  std::string text = fmt::format("__kernel void {}fused(\n", prefix);
-  for (std::size_t side = 0; side < calls.size(); ++side) {
-    for (const std::string &parameter : calls[side].parameters) text += "    " + parameter + ",\n";
-    text += fmt::format("    uint4 {0}groups_{1}, uint4 {0}size_{1}, ulong4 {0}offset_{1},\n",
-                        prefix, side_letters[side]);
-  }
-  text += fmt::format("    uint {0}share, uint {0}period) {{\n  {0}Item {0}item;\n", prefix);
-  for (std::size_t i = 0; i < slots.size(); ++i)
-    text += fmt::format("  __local uchar {0}slot{1}[{2}] __attribute__((aligned({3})));\n"
-                        "  {0}item.slot{1} = {0}slot{1};\n",
-                        prefix, i, slots[i].bytes, slots[i].alignment);
-  text += fmt::format(fmt::runtime(dealing), prefix);
-  return text + fmt::format("  if ({0}turn < {0}share) {{\n{1}  }} else {{\n{2}  }}\n}}\n", prefix,
-                            run_side(calls[0], 0, prefix), run_side(calls[1], 1, prefix));
+  return define_one_entry(calls, slots, prefix, true) + define_one_entry(calls, slots, prefix, false);
 }
 
 } // namespace clcl::rewrite

@@ -14,11 +14,11 @@ JobQueue::Lock enter(Storage &storage, bool writes, bool blocks) {
   return storage.engine().jobs().enter(std::array{Claim{&storage, writes}}, blocks);
 }
 
-/// Lets other threads use the engine meanwhile, if the transfer is large enough for that to matter.
+/// Lets other threads use the engine meanwhile, if the transfer may take long enough to matter.
 void transfer(const Claim &claim, JobQueue::Lock &lock, std::uint64_t bytes,
               const std::function<void()> &work) {
-  bytes > largest_deferred_upload ? claim.storage->engine().jobs().step_aside(claim, lock, work)
-                                  : work();
+  JobQueue &jobs = claim.storage->engine().jobs();
+  bytes > largest_deferred_upload || jobs.congested() ? jobs.step_aside(claim, lock, work) : work();
 }
 
 /// The device that is likely to use the storage next, if one alone is.

@@ -29,6 +29,7 @@ private:
   metadata::Fusion metadata_;
   bool swapped_;
   Kernel::Instance instance_;
+  Kernel::Instance once_;
   metadata::DeviceLimits limits_;
   std::uint64_t constant_bytes_; ///< The device's limit.
 };

@@ -36,8 +36,7 @@ bool Job::may_wait(const BoundLaunch &launch) {
 Job::Job(const BoundLaunch &launch, const Command &command)
     : launch_(with_settled_groups(launch)), bound_(launch_),
       on_device_time_(command.on_device_time) {
-  const plan::Division division(bound_.grid().groups, 2);
-  touches_ = plan::touch(bound_.facts(), division, division.all());
+  touches_ = bound_.kernel().plans().whole(bound_.facts());
 }
 
 plan::JobFacts Job::facts(const Device &device) const {

@@ -161,6 +161,12 @@ bool JobQueue::has_company(const BoundLaunch &launch) const {
   return occupied;
 }
 
+bool JobQueue::congested() const {
+  return !transfers_.empty() || std::ranges::any_of(entries_, [](const Entry &entry) {
+    return entry.started() && entry.candidate.demands[entry.device].uploads;
+  });
+}
+
 bool JobQueue::suits(const BoundLaunch &launch) const {
   if (!overlaps_ || pairing_ || draining_ != 0 || entries_.size() >= most_jobs ||
       !has_company(launch) || !Job::may_wait(launch))
@@ -169,7 +175,7 @@ bool JobQueue::suits(const BoundLaunch &launch) const {
   // Behind a launch that fills the device, only transfers could overlap.
   const bool in_turn =
       entries_.empty() && transfers_.empty() && crowded_ == 0 && foreground_load_ >= 1;
-  return judge.lacks_data() || (!in_turn && judge.lengthy());
+  return judge.lacks_data(congested()) || (!in_turn && judge.lengthy());
 }
 
 bool JobQueue::take(const BoundLaunch &launch, bool automatic, Command &command, Lock &lock) {

@@ -22,6 +22,9 @@ public:
   /// Calls `work` without the engine's mutex, for a command that has entered with this claim.
   /// Meanwhile, whatever conflicts with the claim waits, and nothing is evicted.
   void step_aside(const Claim &claim, Lock &lock, const std::function<void()> &work);
+  /// Whether large transfers are under way, behind which even a small one may wait long. It needs
+  /// the engine's mutex.
+  bool congested() const;
   /// Has all jobs start, sooner or later, without any further call.
   void release();
   /// For a thread that is about to wait for these jobs. If one has been dispatched and its own

@@ -41,7 +41,7 @@ bool Link::stages(const Stripes &where, const std::byte *host, Sequence after) c
   if (where.size() >= smallest_staged_transfer || where.count > most_unstaged_rows) return true;
   // In the device's own queue, it would wait for kernels and transfers that do not concern it.
   if (device_.occupied() && !device_.held_up(after)) return true;
-  return where.size() > largest_deferred_upload && (users_ > 1 || staging_->is_pinned(host));
+  return users_ > 1 || (where.size() > largest_deferred_upload && staging_->is_pinned(host));
 }
 
 Sequence Link::send(cl_mem buffer, const Stripes &where, Source from, Sequence after) {

@@ -12,7 +12,7 @@ constexpr double most_load = 2.5;
 /// A job this small slips in beside any others.
 constexpr double slight_load = 0.25;
 /// Further uploads would only slow these down, and it is better to send the short ones first.
-constexpr unsigned most_uploading = 3;
+constexpr unsigned most_uploading = 2;
 
 bool admits(const Station &station, const Demand &demand) {
   if (station.running == 0) return true;

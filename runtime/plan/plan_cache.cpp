@@ -42,6 +42,12 @@ Division PlanCache::division(const LaunchFacts &facts, std::size_t devices) {
   return *division;
 }
 
+const std::vector<Touch> &PlanCache::whole(const LaunchFacts &facts) {
+  std::optional<std::vector<Touch>> &touches = entry(facts).whole;
+  if (const Division division(facts.grid.groups, 2); !touches) touches = touch(facts, division, division.all());
+  return *touches;
+}
+
 std::shared_ptr<const Plan> PlanCache::plan(const LaunchFacts &facts, const Division &division,
                                             std::span<const Chunk> chunks) {
   return most_recent(

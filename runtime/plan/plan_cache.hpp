@@ -15,6 +15,8 @@ public:
 
   /// As `choose_division`, for the same number of devices every time.
   Division division(const LaunchFacts &facts, std::size_t devices);
+  /// As `touch` for all work-groups. Valid until the next call.
+  const std::vector<Touch> &whole(const LaunchFacts &facts);
   /// As `make_plan`.
   std::shared_ptr<const Plan> plan(const LaunchFacts &facts, const Division &division,
                                    std::span<const Chunk> chunks);
@@ -25,6 +27,7 @@ private:
     std::vector<Binding> bindings;
     std::vector<std::byte> values;
     std::optional<Division> division;
+    std::optional<std::vector<Touch>> whole;
     std::list<std::shared_ptr<const Plan>> plans;
   };
   Entry &entry(const LaunchFacts &facts);
