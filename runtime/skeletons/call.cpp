@@ -291,6 +291,10 @@ void Call::launch(const Kernel &kernel, const Groups &groups, std::vector<Argume
   std::vector<std::vector<std::optional<Buffer>>> buffers(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i)
     if (rows[i] != 0) buffers[i] = bind(i);
+  // Once a device is busy with its share, the others could fetch nothing from it until the end.
+  for (std::size_t i = 0, first = 0; i < rows.size(); first += rows[i++])
+    for (const std::optional<Buffer> &buffer : buffers[i])
+      if (buffer && first != 0) buffer->acquire(Buffer::Use::Read);
   for (std::size_t i = 0, first = 0; i < rows.size(); first += rows[i++])
     if (rows[i] != 0) run(kernel.on(i, rows[i] != groups.rows), first, rows[i], buffers[i]);
 }

@@ -53,6 +53,8 @@ kernel_exec(1, int) void plain(read_only image2d_t picture, sampler_t sampler, g
 // CHECK:          if (clcl_item.id.z < clcl_size_b.z)
 // CHECK-NEXT:       clcl_b_plain(clcl_arg_b_picture, clcl_arg_b_sampler, clcl_arg_b_out);
 // CHECK-NOT:      barrier
+// CHECK:      __kernel void clcl_fused_once(
+// CHECK:        } while (0);
 
 // JSON:      "version": 1,
 // JSON:      "kernel": "clcl_fused",
