@@ -375,12 +375,15 @@ Report play_sequences(const char *options) {
             << std::ranges::mismatch(actual[i], expected[i]).in1 - actual[i].begin();
     }
   });
-
-  }
+}
 
 TEST(JobSequences, ShowWhatARealDeviceShows) {
   const ScopedVariable schedule("CLCL_SCHEDULE", "auto"), queues("CLCL_QUEUES", "4");
-  EXPECT_GT(play_sequences("-DROUNDS=1000").at("blend").job_launches, 0U);
+  // Only a launch that takes a while becomes a job.
+  const bool gpu = std::ranges::any_of(real_devices(), [](const cl::Device &device) {
+    return device.getInfo<CL_DEVICE_TYPE>() == CL_DEVICE_TYPE_GPU;
+  });
+  EXPECT_GT(play_sequences(gpu ? "-DROUNDS=100000" : "-DROUNDS=1000").at("blend").job_launches, 0U);
 }
 
 TEST(FusedSequences, ShowWhatARealDeviceShows) {
