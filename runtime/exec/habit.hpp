@@ -17,6 +17,8 @@ struct Habit {
   unsigned launches_between_host = 1;
   /// Whether the host reads it in the host copy, and not into memory of its own.
   bool read_in_place = false;
+  /// Whether the results of every launch are known to be wanted there.
+  bool always_read = false;
 
   void note_launch(std::optional<std::size_t> device) {
     launches_at_home = device && home == device ? launches_at_home + 1 : 1;
@@ -38,7 +40,7 @@ struct Habit {
   }
   /// Whether the next launch should send its results to the host copy as they come.
   bool writes_back() const {
-    return read_in_place && launches_since_host + 1 == launches_between_host;
+    return always_read || (read_in_place && launches_since_host + 1 == launches_between_host);
   }
 };
 

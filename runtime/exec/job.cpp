@@ -15,6 +15,15 @@ Launch with_settled_groups(const BoundLaunch &launch) {
   return copy;
 }
 
+bool clash(const plan::Touch &a, const plan::Touch &b) {
+  return a.own.intersects(b.need) || a.own.intersects(b.own) || a.need.intersects(b.own);
+}
+
+plan::Touch by_address(const plan::Touch &touch, Storage &storage) {
+  const auto start = reinterpret_cast<std::uintptr_t>(storage.allocated_host());
+  return {touch.need.shifted(start), touch.own.shifted(start)};
+}
+
 } // namespace
 
 bool Job::may_wait(const BoundLaunch &launch) {
@@ -46,13 +55,11 @@ plan::JobFacts Job::facts(const Device &device) const {
 bool Job::conflicts(const Job &other) const {
   for (std::size_t s = 0; s < touches_.size(); ++s)
     for (std::size_t t = 0; t < other.touches_.size(); ++t) {
-      const Storage &mine = *bound_.storages()[s];
-      const Storage &theirs = *other.bound_.storages()[t];
-      const auto &[need, own] = touches_[s];
-      const plan::Touch &touch = other.touches_[t];
-      if (&mine == &theirs ? own.intersects(touch.need) || own.intersects(touch.own) ||
-                                 need.intersects(touch.own)
-                           : mine.aliases(theirs) && !(own.empty() && touch.own.empty()))
+      Storage &mine = *bound_.storages()[s];
+      Storage &theirs = *other.bound_.storages()[t];
+      if (&mine == &theirs ? clash(touches_[s], other.touches_[t])
+                           : mine.aliases(theirs) && clash(by_address(touches_[s], mine),
+                                                           by_address(other.touches_[t], theirs)))
         return true;
     }
   return false;

@@ -73,14 +73,17 @@ private:
     for (Chunk &chunk : chunks)
       if (chunk.device && !usable(engine_.device(*chunk.device))) chunk.device.reset();
     const SplitOptions options{takers(chunks)};
-    if (options.devices.size() < 2 || chunks.size() < 2)
+    // A device alone gains from chunks if one's transfers can overlap another's kernel.
+    const bool streams = options.devices.size() == 1 &&
+                         engine_.link(options.devices[0]->index()).staging() != nullptr;
+    if ((options.devices.size() < 2 && !streams) || chunks.size() < 2)
       return stay(options.devices.empty() ? best_device() : *options.devices[0],
                   division_.all().count == 1 ? "the launch has only one work-group"
                                              : "the schedule left work for only one device");
     if (declines()) return;
     for (Device *device : options.devices) kernel_.program().request(*device);
     for (Device *device : options.devices) kernel_.program().request(*device).wait();
-    reason_ = "one device took all chunks";
+    reason_ = streams ? "the schedule left work for only one device" : "one device took all chunks";
     share_out(chunks, options);
   }
 

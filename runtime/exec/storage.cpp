@@ -55,6 +55,10 @@ void Storage::return_host_copy() {
   for (Copy &copy : copies_) copy.pin.reset();
 }
 
+void Storage::never_pin() {
+  for (Copy &copy : copies_) copy.pin.emplace();
+}
+
 bool Storage::aligned(std::uint64_t alignment) const {
   return !external_ || !shared_ || reinterpret_cast<std::uintptr_t>(host_.get()) % alignment == 0;
 }

@@ -57,6 +57,8 @@ public:
   std::byte *host();
   /// Asks for a host copy that a GPU reaches at full speed. Call it before any other use.
   void prefer_pinned() { pinned_ = true; }
+  /// For an external host copy that may be freed, or of which parts may not exist. Call it first.
+  void never_pin();
   /// Whether transfers between the host copy and the device need no staging, or soon will not.
   bool direct(const Device &device) const;
 

@@ -21,10 +21,6 @@ constexpr double least_seconds_to_compile = 0.02;
 constexpr double most_optimism = 4;
 constexpr double most_pessimism = 64;
 constexpr double probe_optimism = 2.5;
-/// Streaming in smaller pieces than this costs more than overlapping saves.
-constexpr std::uint64_t bytes_per_staged_piece = 24 << 20;
-constexpr std::uint64_t bytes_per_direct_piece = 12 << 20;
-constexpr std::uint64_t most_pieces = 64;
 
 constexpr DeviceSet only(std::size_t device) { return DeviceSet(1) << device; }
 

@@ -6,6 +6,11 @@
 
 namespace clcl::plan {
 
+/// Streaming in smaller pieces than this costs more than overlapping saves.
+constexpr std::uint64_t bytes_per_staged_piece = 24 << 20;
+constexpr std::uint64_t bytes_per_direct_piece = 12 << 20;
+constexpr std::uint64_t most_pieces = 64;
+
 /// One launch as `auto` sees it. It refers to the caller's data.
 struct Situation {
   const Machine &machine;

@@ -85,8 +85,9 @@ enum {
   ClclSpreadInfer = 4
 };
 
-/* No `devices` means all. `chunk` is in iterations, or 0 if none was given. `cut` is for
- * ClclSpreadUser. With `iterations` of 0 or less, nothing runs. */
+/* No `devices` means those of a data region that has an array of the loop, or else all. `chunk` is
+ * in iterations, or 0 if none was given. `cut` is for ClclSpreadUser. With `iterations` of 0 or
+ * less, nothing runs. */
 ClclSpread *clcl_spread_begin(const ClclSpreadLoop *clcl_loop, long clcl_iterations,
                               const int *clcl_devices, int clcl_device_count, long clcl_chunk,
                               ClclSpreadCut clcl_cut);
@@ -101,7 +102,7 @@ void clcl_spread_array(ClclSpread *clcl_spread, const char *clcl_name, const voi
                        unsigned long clcl_element_size, int clcl_direction);
 
 /* After all arguments: gives the next chunk's first iteration and size, or returns 0. Call it until
- * it does. Under `auto`, the whole loop may come as one chunk. */
+ * it does. Under `auto`, the chunks that run may be cut otherwise. */
 int clcl_spread_next(ClclSpread *clcl_spread, long *clcl_first, long *clcl_size);
 
 /* That chunk's section, in elements, of an array. Arrays count from 0, and values do not count.

@@ -1,0 +1,8 @@
+target_sources(clcl PRIVATE
+  chunks.cpp
+  code.cpp
+  interface.cpp
+  loop.cpp
+  mapping.cpp
+  pipeline.cpp
+  table.cpp)

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "spread/chunks.hpp"
+
+namespace clcl::spread {
+
+/// One execution of a spread loop. It is described, then mapped by the `Table`, and then runs as
+/// one launch or as a launch a chunk in the `Pipeline`.
+class Loop {
+public:
+  Loop(const Context &context, const ClclSpreadLoop &site, std::uint64_t iterations,
+       Clauses clauses);
+
+  // As in the C interface.
+  void add_value(const void *value, std::size_t size);
+  void add_array(Variable variable);
+  std::optional<plan::GroupRange> next();
+  void add_section(int array, std::int64_t lower, std::int64_t length);
+
+  /// Settles what each array needs. `resident` gives the part of an array that a data region has.
+  void survey(const std::function<Span(const Variable &)> &resident);
+
+  Site site() const;
+  bool nowait() const { return (site_.flags & ClclSpreadNowait) != 0; }
+  Clauses &clauses() { return clauses_; }
+  std::span<Array> arrays() { return arrays_; }
+  const exec::Kernel &kernel() const { return *code_.kernel(); }
+  std::span<const plan::Chunk> chunks() const { return chunks_; }
+  bool is_cut() const { return !chunks_.empty(); }
+
+  // The rest is for a loop that has been mapped.
+
+  /// Whether one launch can follow the schedule, with work-groups of a useful size.
+  bool fits_one_launch() const;
+  void run_whole() const;
+  /// Sets the arrays' `spans` to what each chunk may touch.
+  void trace_chunks();
+  void run_chunk(std::size_t chunk, std::size_t device) const;
+
+private:
+  /// Throws if iterations certainly touch something outside `sections`, which are by array.
+  void check(plan::GroupRange iterations, std::span<const Reach> reach,
+             std::span<const plan::Region> sections) const;
+  void finish_chunk();
+  bool uses_all_devices() const;
+  bool uses_one_device() const;
+  /// The largest size up to the preferred one at which every chunk starts a work-group.
+  std::uint64_t common_group_size() const;
+  std::vector<plan::Chunk> stream(std::uint64_t groups) const;
+  exec::Launch launch(plan::GroupRange iterations, std::uint64_t group,
+                      std::optional<std::size_t> chunk) const;
+
+  const ClclSpreadLoop &site_;
+  const Code &code_;
+  exec::Engine &engine_;
+  std::uint64_t iterations_;
+  Clauses clauses_;
+  std::vector<exec::Argument> arguments_;
+  std::vector<Array> arrays_;
+  std::vector<plan::Chunk> chunks_;
+  std::size_t given_ = 0;              ///< The chunks that `next` has returned.
+  bool open_ = false;                  ///< Whether the last of them is taking sections.
+  std::vector<plan::Region> sections_; ///< Its sections, by array.
+};
+
+} // namespace clcl::spread

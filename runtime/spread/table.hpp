@@ -1,0 +1,69 @@
+#pragma once
+
+#include "spread/mapping.hpp"
+#include "spread/pipeline.hpp"
+
+struct ClclSpreadRegion {
+  clcl::spread::Site site;
+  std::vector<std::size_t> devices; ///< Empty without a clause.
+  std::vector<std::shared_ptr<clcl::spread::Mapping>> mappings = {};
+};
+
+namespace clcl::spread {
+
+/// Knows which storage stands for which of the program's memory, and for how long. The used parts
+/// of its mappings never overlap. Thread-safe.
+class Table {
+public:
+  explicit Table(const std::shared_ptr<exec::Engine> &engine)
+      : spares_(engine), pipeline_(engine->size()) {}
+
+  /// Maps the loop's arrays and runs it. `after_all` is for a loop with a `depend` clause.
+  void run(const std::shared_ptr<Loop> &loop, bool after_all);
+  /// Completes all loops so far.
+  void wait();
+
+  void map(ClclSpreadRegion &region, const Variable &variable, Span section);
+  void leave(ClclSpreadRegion &region);
+  /// The devices of a data region that has the array; none if there is no such region or clause.
+  std::vector<std::size_t> devices_of(const Variable &variable);
+
+private:
+  using Lock = std::unique_lock<std::mutex>;
+  /// A loop whose arrays are mapped.
+  struct Use {
+    std::shared_ptr<Loop> loop;
+    std::shared_future<void> over;
+  };
+  /// Arrays of one loop that overlap, and lie in no data region.
+  struct Group {
+    Span span;
+    std::vector<Array *> arrays;
+    bool separate = false;
+    plan::Region returns = {};
+  };
+
+  Mapping *region_of(const Variable &variable) const;
+  std::shared_ptr<Mapping> overlapping(Span span, bool resident) const;
+  /// Returns a span whose users have to complete first, or else maps the loop's arrays.
+  Span try_to_attach(Loop &loop);
+  Span place_in_regions(Loop &loop);
+  static std::vector<Group> groups_of(Loop &loop);
+  void attach(const Group &group, const Loop &loop);
+  /// What each array of an unretired loop has of the mapping.
+  std::vector<Span> users(const Mapping &mapping) const;
+  /// Completes the loops that use a mapping that overlaps `span`.
+  void settle(Span span, Lock &lock);
+  /// Waits for the loop without the lock, and lets go of its arrays. Unless it is to `fetch` its
+  /// results, it leaves those that other loops use to them.
+  void retire(Use use, bool fetch, Lock &lock);
+  void drop(const std::shared_ptr<Mapping> &mapping);
+
+  std::mutex mutex_;
+  Spares spares_;
+  std::vector<std::shared_ptr<Mapping>> mappings_;
+  std::vector<Use> uses_; ///< The oldest first.
+  Pipeline pipeline_;
+};
+
+} // namespace clcl::spread
