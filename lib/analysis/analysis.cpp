@@ -113,7 +113,7 @@ private:
       if (effect.size && !origins.unknown) {
         std::optional<std::uint32_t> loop = translator_.loop_around(instruction.getParent());
         locate(effect, access, loop);
-        access.certain = effect.kind == AccessKind::Write && effect.whole && guards.exact &&
+        access.certain = effect.kind != AccessKind::Atomic && effect.whole && guards.exact &&
                          origins.sole() && runs_when_guarded(access, loop);
       }
     }

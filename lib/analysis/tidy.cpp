@@ -59,7 +59,7 @@ auto manner_of(const Access &access) {
 bool covers(const Access &a, const Access &b) {
   const bool fewer_guards = a.guards.size() <= b.guards.size() &&
                             std::equal(a.guards.begin(), a.guards.end(), b.guards.begin());
-  return fewer_guards && (a.certain || !b.certain) &&
+  return fewer_guards && (a.certain || !b.certain || b.kind == metadata::AccessKind::Read) &&
          (!a.offset || (a.offset == b.offset && a.size >= b.size));
 }
 
