@@ -2,6 +2,7 @@
 
 #include "clcl-rewrite/fuse_command.hpp"
 #include "clcl-rewrite/split_command.hpp"
+#include "clcl-rewrite/spread_command.hpp"
 #include "frontend/errors.hpp"
 #include "frontend/files.hpp"
 #include "frontend/options.hpp"
@@ -21,7 +22,7 @@ struct Command {
 
 /// The first runs when none is named.
 constexpr std::array commands{Command{"split", run_split}, Command{"features", run_features},
-                              Command{"fuse", run_fuse}};
+                              Command{"fuse", run_fuse}, Command{"spread", run_spread}};
 
 constexpr std::string_view help =
     R"(Rewrites OpenCL C so that clcl can run one launch on several devices.
@@ -29,10 +30,12 @@ constexpr std::string_view help =
 Usage: clcl-rewrite [split] IN.cl -o OUT.split.cl [OPTION...] [-- CLANG-FLAG...]
        clcl-rewrite features IN.cl [OPTION...] [-- CLANG-FLAG...]
        clcl-rewrite fuse A.cl:KERNEL B.cl:KERNEL -o OUT.cl [OPTION...] [-- CLANG-FLAG...]
+       clcl-rewrite spread IN.c -o OUT.c [OPTION...] [-- CLANG-FLAG...]
 
 Writes OUT.split.cl and, beside it, OUT.split.json. IN.cl may be - for standard input.
 features prints each kernel's instruction counts as JSON instead.
 fuse makes one kernel of two, and says in OUT.json how to launch it.
+spread turns the loops under #pragma omp target spread in a C file into calls of clcl.
 
 Output:
   -o FILE                 the rewritten source; - prints it and writes no JSON
@@ -61,6 +64,10 @@ Only for fuse:
   --split-inputs          the files are outputs of split: take their options from their JSON
   --max-local-memory BYTES, --max-constant-args N, --max-parameter-size BYTES
                           refuse a pair that passes this limit of a device
+
+For spread, in place of build options and devices:
+  -D, -U, -I, -isystem, -iquote, -include, -std=, -fopenmp, -f..., -m...
+                          as for the C compiler that builds the output
 
   -h, --help              print this text
   --version               print the version

@@ -1,0 +1,47 @@
+#include "rewrite/spread/captures.hpp"
+
+namespace clcl::rewrite::spread {
+namespace {
+
+using namespace clang;
+
+bool holds_pointers(const Type &type) {
+  const Type &element = *type.getBaseElementTypeUnsafe();
+  const RecordDecl *record = element.getAsRecordDecl();
+  if (!record) return element.isPointerType();
+  return llvm::any_of(record->fields(),
+                      [](const FieldDecl *field) { return holds_pointers(*field->getType()); });
+}
+
+} // namespace
+
+std::optional<Path> path_of(const Expr &expression, bool through_any_pointer) {
+  if (const VarDecl *variable = named_variable(expression))
+    return Path{variable, variable->getNameAsString()};
+  const auto *member = dyn_cast<MemberExpr>(expression.IgnoreParenImpCasts());
+  if (!member) return std::nullopt;
+  const Expr &base = *member->getBase();
+  if (member->isArrow() && !through_any_pointer &&
+      !holds_pointers(*base.getType()->getPointeeType()))
+    return std::nullopt;
+  std::optional<Path> path = path_of(base, through_any_pointer);
+  if (!path) return std::nullopt;
+  const std::string name = member->getMemberDecl()->getNameAsString();
+  if (!name.empty())
+    path->text += (member->isArrow() ? "->" : ".") + name;
+  else if (member->isArrow())
+    path->text += "[0]";
+  return path;
+}
+
+QualType row_type(const ASTContext &context, QualType type) {
+  const ArrayType *array = context.getAsArrayType(type);
+  return array ? array->getElementType() : type->getPointeeType();
+}
+
+QualType element_type(const ASTContext &context, QualType type) {
+  const QualType element = context.getBaseElementType(row_type(context, type));
+  return element->isVoidType() ? QualType(context.CharTy) : element;
+}
+
+} // namespace clcl::rewrite::spread

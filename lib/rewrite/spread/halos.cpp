@@ -1,0 +1,101 @@
+#include "rewrite/spread/halos.hpp"
+
+#include "rewrite/spread/captures.hpp"
+
+#include <fmt/core.h>
+
+namespace clcl::rewrite::spread {
+namespace {
+
+using namespace clang;
+
+/// `factor * variable + constant`.
+struct Linear {
+  std::int64_t factor = 0;
+  std::int64_t constant = 0;
+};
+
+std::optional<Linear> linear_in(const ASTContext &context, const Expr &node, StringRef variable) {
+  constexpr std::int64_t limit = 1 << 30;
+  std::optional<Linear> result;
+  const VarDecl *name = named_variable(node);
+  const auto *operation = dyn_cast<BinaryOperator>(node.IgnoreParenImpCasts());
+  if (const auto constant = constant_value(context, node)) {
+    result = {0, *constant};
+  } else if (name && name->getName() == variable) {
+    result = {1, 0};
+  } else if (operation) {
+    const auto a = linear_in(context, *operation->getLHS(), variable);
+    const auto b = linear_in(context, *operation->getRHS(), variable);
+    const int sign = operation->getOpcode() == BO_Sub ? -1 : 1;
+    if (a && b && operation->isAdditiveOp())
+      result = {a->factor + sign * b->factor, a->constant + sign * b->constant};
+    if (a && b && operation->getOpcode() == BO_Mul && a->factor * b->factor == 0)
+      result = {a->factor * b->constant + b->factor * a->constant, a->constant * b->constant};
+  }
+  const auto small = [](std::int64_t number) { return number > -limit && number < limit; };
+  return result && small(result->factor) && small(result->constant) ? result : std::nullopt;
+}
+
+struct HaloCheck {
+  const ASTContext &context;
+  const Directive &directive;
+  const Loop &loop;
+
+  /// Visits what is certain to run. False if what follows is not.
+  bool visit(const Stmt *node) const {
+    if (!node || isa<UnaryExprOrTypeTraitExpr>(node)) return true;
+    const auto *unary = dyn_cast<UnaryOperator>(node);
+    const auto *binary = dyn_cast<BinaryOperator>(node);
+    if (unary && unary->getOpcode() == UO_AddrOf) return true;
+    if (binary && binary->isLogicalOp()) return visit(binary->getLHS());
+    if (isa<AbstractConditionalOperator, GenericSelectionExpr, ChooseExpr>(node)) return true;
+    if (!isa<Expr, CompoundStmt, DeclStmt>(node))
+      return !find_below(node,
+                         [](const Stmt &inner) { return isa<ContinueStmt, GotoStmt>(inner); });
+    if (const auto *access = dyn_cast<ArraySubscriptExpr>(node);
+        access && !access->getType()->isArrayType())
+      check(*access);
+    return llvm::all_of(node->children(), [&](const Stmt *child) { return visit(child); });
+  }
+
+  void check(const ArraySubscriptExpr &access) const {
+    if (const auto *row = dyn_cast<ArraySubscriptExpr>(access.getBase()->IgnoreParenImpCasts()))
+      return check(*row);
+    const std::optional<Path> array = path_of(*access.getBase(), true);
+    std::vector<const Section *> sections;
+    for (const Section &section : directive.maps)
+      if (array && path_of(*section.base->tree, true) == array) sections.push_back(&section);
+    if (sections.size() != 1 || sections[0]->dimensions.empty()) return;
+    const Dimension &rows = sections[0]->dimensions[0];
+    const auto is_loop_variable = [&](const Stmt &node) {
+      return isa<Expr>(node) && named_variable(cast<Expr>(node)) == loop.variable;
+    };
+    if (!rows.lower || !rows.length || !find_below(access.getIdx(), is_loop_variable)) return;
+    const auto index = linear_in(context, *access.getIdx(), loop.variable->getName());
+    const auto lower = linear_in(context, *rows.lower->tree, "omp_spread_start");
+    const auto length = linear_in(context, *rows.length->tree, "omp_spread_size");
+    if (!index || !lower || !length || index->factor <= 0 || index->factor != lower->factor ||
+        index->factor != length->factor)
+      return;
+    const std::int64_t before = lower->constant - index->constant;
+    const std::int64_t after = -before - index->factor + 1 - length->constant;
+    if (before > 0 || after > 0)
+      throw Refusal(access.getBeginLoc(),
+                    fmt::format("the 'map' section of '{}' on line {} misses this access; it needs "
+                                "a halo of {} more {} each chunk",
+                                array->text,
+                                context.getSourceManager().getPresumedLineNumber(
+                                    sections[0]->base->tree->getExprLoc()),
+                                std::max(before, after), before > 0 ? "before" : "after"));
+  }
+};
+
+} // namespace
+
+void check_halos(const Unit &unit, const Directive &directive, const Loop &loop) {
+  if (loop.constant_step == 1 || loop.constant_step == -1)
+    HaloCheck{*unit.context, directive, loop}.visit(loop.statement->getBody());
+}
+
+} // namespace clcl::rewrite::spread

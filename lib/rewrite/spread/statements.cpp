@@ -1,0 +1,151 @@
+#include "rewrite/spread/translator.hpp"
+
+#include <clang/AST/Attr.h>
+#include <clang/Basic/SourceManager.h>
+#include <fmt/core.h>
+#include <llvm/Support/SaveAndRestore.h>
+
+namespace clcl::rewrite::spread {
+
+using namespace clang;
+
+std::string Translator::statement(const Stmt *node) {
+  if (!node) return ";";
+  if (isa<CompoundStmt>(node)) return bare_statement(*node);
+  if (const Directive *directive = unit_.directive_at(*node)) return block(directive->statement);
+  const SourceManager &sources = context_.getSourceManager();
+  line_ = sources.getPresumedLineNumber(node->getBeginLoc());
+  return line_marker(sources, node->getBeginLoc()) + bare_statement(*node);
+}
+
+std::string Translator::block(const Stmt *node) {
+  return isa<CompoundStmt>(node) ? statement(node) : "{" + statement(node) + " }";
+}
+
+// The parts are translated in their order, because a declaration must precede its uses.
+std::string Translator::bare_statement(const Stmt &node) {
+  const llvm::SaveAndRestore depth(inner_loops_,
+                                   inner_loops_ + isa<ForStmt, WhileStmt, DoStmt>(node));
+  std::string text;
+  if (const auto *expression = dyn_cast<Expr>(&node)) return value(expression).text + ";";
+  switch (node.getStmtClass()) {
+  case Stmt::NullStmtClass: return ";";
+  case Stmt::BreakStmtClass: return "break;";
+  case Stmt::ContinueStmtClass:
+    return current_ == &body_ && inner_loops_ == 0 ? "return;" : "continue;";
+  case Stmt::AttributedStmtClass: return statement(cast<AttributedStmt>(node).getSubStmt());
+  case Stmt::CompoundStmtClass:
+    for (const Stmt *child : node.children()) text += statement(child);
+    return "{" + text + " }";
+  case Stmt::DeclStmtClass:
+    for (const Decl *declaration : cast<DeclStmt>(node).decls())
+      if (const auto *variable = dyn_cast<VarDecl>(declaration);
+          variable && !variable->hasExternalStorage()) {
+        if (variable->isStaticLocal() && !variable->getType().isConstant(context_))
+          throw Refusal(variable->getLocation(),
+                        "unsupported on a device: a static variable that is not const");
+        text += define(*variable, variable->getInit());
+      }
+    return text.empty() ? ";" : text;
+  case Stmt::IfStmtClass: {
+    const auto &branch = cast<IfStmt>(node);
+    text = fmt::format("if ({}) ", value(branch.getCond()).text);
+    text += block(branch.getThen());
+    return branch.getElse() ? text + " else " + block(branch.getElse()) : text;
+  }
+  case Stmt::ForStmtClass: {
+    const auto &loop = cast<ForStmt>(node);
+    text = "{ " + (loop.getInit() ? bare_statement(*loop.getInit()) : "");
+    text += " for (; " + optional_value(loop.getCond());
+    text += "; " + optional_value(loop.getInc()) + ") ";
+    return text + block(loop.getBody()) + " }";
+  }
+  case Stmt::WhileStmtClass:
+    text = fmt::format("while ({}) ", value(cast<WhileStmt>(node).getCond()).text);
+    return text + block(cast<WhileStmt>(node).getBody());
+  case Stmt::DoStmtClass:
+    text = "do " + block(cast<DoStmt>(node).getBody());
+    return text + fmt::format(" while ({});", value(cast<DoStmt>(node).getCond()).text);
+  case Stmt::SwitchStmtClass:
+    text = fmt::format("switch ({}) ", value(cast<SwitchStmt>(node).getCond()).text);
+    return text + block(cast<SwitchStmt>(node).getBody());
+  case Stmt::CaseStmtClass: {
+    const auto &label = cast<CaseStmt>(node);
+    text = "case " + literal(*label.getLHS()).value();
+    if (label.getRHS()) text += " ... " + literal(*label.getRHS()).value();
+    return text + ":;" + statement(label.getSubStmt());
+  }
+  case Stmt::DefaultStmtClass: return "default:;" + statement(cast<DefaultStmt>(node).getSubStmt());
+  case Stmt::LabelStmtClass: {
+    const auto &label = cast<LabelStmt>(node);
+    return device_name(label.getName(), 0) + ":;" + statement(label.getSubStmt());
+  }
+  case Stmt::GotoStmtClass:
+    return fmt::format("goto {};", device_name(cast<GotoStmt>(node).getLabel()->getName(), 0));
+  case Stmt::ReturnStmtClass: {
+    const Expr *result = cast<ReturnStmt>(node).getRetValue();
+    if (!result) return "return;";
+    const Value returned = value(result);
+    if (result->getType()->isPointerType())
+      spaces_.join(current_->result, returned.space, result->getExprLoc());
+    return fmt::format("return {};", returned.text);
+  }
+  default: throw Refusal(node.getBeginLoc(), "unsupported on a device: this kind of statement");
+  }
+}
+
+std::string Translator::declare(const VarDecl &variable, Spaces::Id space) {
+  const std::string name = device_name(variable.getName(), ++names_);
+  current_->locals[variable.getCanonicalDecl()] = {
+      name, variable.getType()->isPointerType() ? space : Spaces::private_space};
+  return types_.name(variable.getType(), variable.getLocation(), space) + " " + name;
+}
+
+std::string Translator::define(const VarDecl &variable, const Expr *initializer) {
+  if (variable.hasAttr<CleanupAttr>())
+    throw Refusal(variable.getLocation(), "unsupported on a device: the attribute 'cleanup'");
+  const Spaces::Id space = spaces_.open();
+  const std::string text = declare(variable, space);
+  if (!initializer) return text + (variable.isStaticLocal() ? " = {0};" : ";");
+  const Value start = value(initializer);
+  if (variable.getType()->isPointerType())
+    spaces_.join(space, start.space, initializer->getExprLoc());
+  return fmt::format("{} = {};", text, start.text);
+}
+
+const Translator::Function &Translator::instantiate(const FunctionDecl &callee,
+                                                    const std::vector<Value> &arguments,
+                                                    SourceLocation where) {
+  if (callee.isVariadic() || callee.getNumParams() != arguments.size())
+    throw Refusal(where, "unsupported on a device: a varying number of arguments");
+  for (const auto &[key, function] : functions_)
+    if (key.first == &callee && !function.complete)
+      throw Refusal(where, "unsupported on a device: recursion");
+  std::vector<Spaces::Id> spaces;
+  spaces.reserve(arguments.size());
+  for (const ParmVarDecl *parameter : callee.parameters())
+    spaces.push_back(parameter->getType()->isPointerType()
+                         ? spaces_.root(arguments[spaces.size()].space)
+                         : Spaces::private_space);
+  Function &function = functions_[{&callee, spaces}];
+  if (function.complete) return function;
+
+  function.name = device_name(callee.getName(), ++names_);
+  function.result = spaces_.open();
+  const llvm::SaveAndRestore inside(current_, &function);
+  const llvm::SaveAndRestore line(line_);
+  kernel_.code.push_back(callee.getSourceRange());
+  std::vector<std::string> parameters;
+  for (const ParmVarDecl *parameter : callee.parameters())
+    parameters.push_back(declare(*parameter, spaces[parameters.size()]));
+  const std::string body = statement(callee.getBody());
+  for (const std::size_t index : function.captures)
+    parameters.push_back(capture_type(index) + " " + capture_name(index));
+  definitions_ +=
+      fmt::format("{} {}({}) {}\n", types_.name(callee.getReturnType(), where, function.result),
+                  function.name, parameters.empty() ? "void" : llvm::join(parameters, ", "), body);
+  function.complete = true;
+  return function;
+}
+
+} // namespace clcl::rewrite::spread

@@ -1,0 +1,86 @@
+#include "rewrite/spread/text.hpp"
+
+#include <clang/Basic/SourceManager.h>
+#include <clang/Lex/Lexer.h>
+#include <fmt/core.h>
+
+namespace clcl::rewrite::spread {
+namespace {
+
+using namespace clang;
+
+const Stmt *exit_below(const Stmt *node, const Stmt &block, bool may_break, bool may_continue) {
+  if (!node) return nullptr;
+  if (isa<ReturnStmt, IndirectGotoStmt>(node) || (isa<BreakStmt>(node) && !may_break) ||
+      (isa<ContinueStmt>(node) && !may_continue))
+    return node;
+  if (const auto *jump = dyn_cast<GotoStmt>(node)) {
+    const auto is_target = [&](const Stmt &other) { return &other == jump->getLabel()->getStmt(); };
+    return find_below(&block, is_target) ? nullptr : node;
+  }
+  const bool loop = isa<ForStmt, WhileStmt, DoStmt>(node);
+  for (const Stmt *child : node->children())
+    if (const Stmt *found = exit_below(child, block, may_break || loop || isa<SwitchStmt>(node),
+                                       may_continue || loop))
+      return found;
+  return nullptr;
+}
+
+} // namespace
+
+std::string string_literal(std::string_view bytes) {
+  std::string text = "\"";
+  for (const char byte : bytes) {
+    if (byte == '\n')
+      text += "\\n";
+    else if (byte == '"' || byte == '\\' || byte == '?')
+      text += {'\\', byte};
+    else if (byte < ' ' || byte > '~')
+      text += fmt::format("\\{:03o}", static_cast<unsigned char>(byte));
+    else
+      text += byte;
+  }
+  return text + '"';
+}
+
+std::string line_marker(const SourceManager &sources, SourceLocation location) {
+  const PresumedLoc place = sources.getPresumedLoc(location);
+  return fmt::format("\n#line {} {}\n", place.getLine(), string_literal(place.getFilename()));
+}
+
+std::string written_text(const ASTContext &context, const Expr &expression) {
+  std::string text =
+      Lexer::getSourceText(CharSourceRange::getTokenRange(expression.getSourceRange()),
+                           context.getSourceManager(), context.getLangOpts())
+          .str();
+  if (!text.empty() && text.find('#') == std::string::npos) return text;
+  text.clear();
+  llvm::raw_string_ostream stream(text);
+  expression.printPretty(stream, nullptr, context.getPrintingPolicy());
+  return text;
+}
+
+std::optional<std::int64_t> constant_value(const ASTContext &context, const Expr &expression) {
+  Expr::EvalResult result;
+  if (!expression.EvaluateAsInt(result, context)) return std::nullopt;
+  return result.Val.getInt().extOrTrunc(64).getSExtValue();
+}
+
+const VarDecl *named_variable(const Expr &expression) {
+  const auto *name = dyn_cast<DeclRefExpr>(expression.IgnoreParenImpCasts());
+  const auto *variable = name ? dyn_cast<VarDecl>(name->getDecl()) : nullptr;
+  return variable ? variable->getCanonicalDecl() : nullptr;
+}
+
+const Stmt *find_below(const Stmt *root, const std::function<bool(const Stmt &)> &test) {
+  if (!root || test(*root)) return root;
+  for (const Stmt *child : root->children())
+    if (const Stmt *found = find_below(child, test)) return found;
+  return nullptr;
+}
+
+const Stmt *find_exit(const Stmt &block, bool may_continue) {
+  return exit_below(&block, block, false, may_continue);
+}
+
+} // namespace clcl::rewrite::spread

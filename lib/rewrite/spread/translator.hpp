@@ -1,0 +1,90 @@
+// Prints C's syntax tree as OpenCL C with the same meaning. Every conversion becomes explicit and
+// every name is replaced, so the languages' different rules and words never apply.
+#pragma once
+
+#include "rewrite/spread/kernel.hpp"
+#include "rewrite/spread/types.hpp"
+
+#include <set>
+
+namespace clcl::rewrite::spread {
+
+/// Everything throws `Refusal`.
+class Translator {
+public:
+  Translator(const Unit &unit, const Loop &loop)
+      : unit_(unit), context_(*unit.context), loop_(loop), types_(context_) {}
+
+  /// The kernel before splitting, without metadata.
+  Kernel translate(const Directive &directive);
+  /// OpenCL lets these be less exact than C does, unless a build option says otherwise.
+  bool divides_floats() const { return divides_floats_; }
+
+private:
+  struct Value {
+    std::string text;
+    /// Where a pointer points, or where any other object is.
+    Spaces::Id space = Spaces::private_space;
+  };
+
+  /// The kernel, or a function for one choice of its pointers' address spaces.
+  struct Function {
+    std::string name;
+    Spaces::Id result = Spaces::private_space;
+    std::map<const clang::VarDecl *, Value> locals;
+    /// Those that it or its callees use. They follow its own parameters.
+    std::set<std::size_t> captures;
+    bool complete = false;
+  };
+
+  // kernel.cpp
+  std::string loop_variable();
+  Value capture(const Path &path, CaptureKind kind, clang::QualType type,
+                clang::SourceLocation where);
+  std::string capture_name(std::size_t index) const;
+  std::string capture_type(std::size_t index);
+  std::optional<Path> outside_path(const clang::Expr &expression) const;
+  Value outside(const Path &path, const clang::Expr &expression, bool by_address);
+  void require_writable(const clang::Expr &target) const;
+  std::string row_length(clang::QualType row, clang::SourceLocation where);
+
+  // statements.cpp
+  std::string statement(const clang::Stmt *node);
+  std::string bare_statement(const clang::Stmt &node);
+  std::string block(const clang::Stmt *node);
+  std::string declare(const clang::VarDecl &variable, Spaces::Id space);
+  std::string define(const clang::VarDecl &variable, const clang::Expr *initializer);
+  const Function &instantiate(const clang::FunctionDecl &callee,
+                              const std::vector<Value> &arguments, clang::SourceLocation where);
+
+  // expressions.cpp
+  Value value(const clang::Expr *node);
+  std::string optional_value(const clang::Expr *node);
+  std::optional<std::string> literal(const clang::Expr &node);
+  Value converted(const Value &operand, const clang::Expr &result);
+  Value conversion(const clang::CastExpr &node);
+  Value unary(const clang::UnaryOperator &node);
+  Value binary(const clang::BinaryOperator &node);
+  Value subscript(const clang::ArraySubscriptExpr &node);
+  Value call(const clang::CallExpr &node);
+  std::string initializers(const clang::InitListExpr &node);
+
+  const Unit &unit_;
+  const clang::ASTContext &context_;
+  const Loop &loop_;
+  Types types_;
+  Spaces spaces_;
+  Kernel kernel_;
+  Function body_;
+  Function *current_ = &body_;
+  std::map<std::pair<const clang::FunctionDecl *, std::vector<Spaces::Id>>, Function> functions_;
+  std::string definitions_;
+  /// For each captured array of variable length, the host's expression for that length.
+  std::map<const clang::Expr *, std::string> lengths_;
+  std::size_t names_ = 0;
+  unsigned inner_loops_ = 0;
+  unsigned line_ = 0;
+  bool divides_floats_ = false;
+};
+
+} // namespace clcl::rewrite::spread

@@ -1,0 +1,43 @@
+// A C file, parsed for the host together with its directives.
+#pragma once
+
+#include "rewrite/spread/clauses.hpp"
+#include "rewrite/spread/spread.hpp"
+
+#include <map>
+
+namespace clang {
+class CompilerInstance;
+}
+
+namespace clcl::rewrite::spread {
+
+struct MacroUse {
+  std::string name;
+  clang::SourceLocation location;
+};
+
+struct Unit {
+  std::shared_ptr<clang::CompilerInstance> compiler;
+  clang::ASTContext *context = nullptr;
+  /// In the order of the file.
+  std::vector<Directive> directives;
+  /// A directive with a statement is parsed as `if (OPERANDS) ; else STATEMENT`, which has Clang
+  /// check its operands in the right scope. These are the indices by the place of that `if`.
+  std::map<clang::SourceLocation, std::size_t> markers;
+  /// `#define` and `#undef` lines for the command line's macros.
+  std::string command_line_macros;
+  std::vector<MacroUse> expanded_macros;
+  /// Those that a conditional found undefined.
+  std::vector<MacroUse> missed_macros;
+
+  /// The directive that `statement` stands for, or null.
+  const Directive *directive_at(const clang::Stmt &statement) const;
+  void report(const Refusal &refusal) const;
+};
+
+/// Throws `frontend::UsageError` and `frontend::SourceError`.
+std::unique_ptr<Unit> parse_unit(const frontend::Source &source, const COptions &options,
+                                 frontend::Inputs &inputs);
+
+} // namespace clcl::rewrite::spread
