@@ -187,6 +187,25 @@ class Package(unittest.TestCase):
             self.assertEqual(run(self.build / "main", CLCL_FUSE="always", CLCL_REWRITER="/absent",
                                  CLCL_CACHE_DIR=str(self.source)), expected)
 
+    def test_spread_sources_follow_the_target_and_their_headers(self):
+        self.write("src/factor.h", "#define FACTOR 3\n")
+        self.write("my include/size.h", "#define SIZE 9\n")
+        self.write("src/main.c", '#include "factor.h"\n#include <size.h>\n#include <stdio.h>\n'
+                   "int main(void) { int a[SIZE];\n#pragma omp target spread devices(DEVICE)\n"
+                   'for (int i = 0; i < SIZE; i++) a[i] = FACTOR * i + BIAS;\n'
+                   'printf("%d", a[8]); }\n')
+        self.project("C", "add_executable(app)\nadd_spread_sources(app SOURCES src/main.c)\n"
+                     'target_include_directories(app PRIVATE "my include")\n'
+                     "target_compile_definitions(app PRIVATE BIAS=100 DEVICE=1)")
+        self.configure()
+        self.compile()
+        self.assertEqual(run(self.build / "app"), "124")
+        self.assertIn("main.c:5: error: device 1 does not exist",
+                      run(self.build / "app", succeeds=False, CLCL_DEVICES="0"))
+        self.write("src/factor.h", "#define FACTOR 4\n")
+        self.compile()
+        self.assertEqual(run(self.build / "app"), "132")
+
     def test_mistakes_are_named(self):
         self.write("main.c", "")
         for arguments, message in [

@@ -22,7 +22,7 @@ function(_clcl_find_rewriter out)
   find_program(CLCL_REWRITER clcl-rewrite NO_CMAKE_FIND_ROOT_PATH
     DOC "A clcl-rewrite that runs on the build machine")
   if(NOT CLCL_REWRITER)
-    message(FATAL_ERROR "add_balanced_kernel: found no clcl-rewrite that runs on the build "
+    message(FATAL_ERROR "clcl: found no clcl-rewrite that runs on the build "
       "machine. Set CLCL_REWRITER to its path.")
   endif()
   set(${out} "${CLCL_REWRITER}" PARENT_SCOPE)

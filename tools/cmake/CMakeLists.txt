@@ -1,6 +1,7 @@
 # What `cmake --install` installs. Every path in it is relative, so that the prefix can be moved.
 include(CMakePackageConfigHelpers)
 include(AddBalancedKernel.cmake)
+include(AddSpreadSources.cmake)
 
 # Linking it raises the C++ standard to what clcl.hpp needs.
 target_compile_features(clcl INTERFACE cxx_std_20)
@@ -27,7 +28,7 @@ configure_package_config_file(clclConfig.cmake.in clclConfig.cmake
   INSTALL_DESTINATION "${package_folder}" NO_SET_AND_CHECK_MACRO)
 write_basic_package_version_file(clclConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(EXPORT clcl NAMESPACE clcl:: FILE clclTargets.cmake DESTINATION "${package_folder}")
-install(FILES AddBalancedKernel.cmake EmbedKernel.cmake kernel.h.in
+install(FILES AddBalancedKernel.cmake AddSpreadSources.cmake EmbedKernel.cmake kernel.h.in
   "${CMAKE_CURRENT_BINARY_DIR}/clclConfig.cmake"
   "${CMAKE_CURRENT_BINARY_DIR}/clclConfigVersion.cmake"
   DESTINATION "${package_folder}")

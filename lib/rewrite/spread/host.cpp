@@ -77,7 +77,7 @@ std::string HostWriter::description(const Directive &directive, const Kernel &ke
   return fmt::format("  static const ClclSpreadLoop clcl_loop = {{{},{},{},\n"
                      "    0, \"{}\", ClclSpread{}, {} | {}}};",
                      place_of(context_, directive), long_literal(kernel.source),
-                     long_literal(kernel.metadata), kernel_name, directive.schedule,
+                     long_literal(kernel.metadata), kernel.name, directive.schedule,
                      nowait ? "ClclSpreadNowait" : "0",
                      directive.depends.empty() ? "0" : "ClclSpreadDepend");
 }

@@ -52,6 +52,7 @@ void note_accesses(const metadata::Kernel &analysed, std::vector<Capture> &captu
 
 Kernel Translator::translate(const Directive &directive) {
   const Stmt &body = *loop_.statement->getBody();
+  kernel_.name = fmt::format("spread_line{}", context_.getSourceManager().getPresumedLineNumber(directive.location));
   kernel_.code.push_back(body.getSourceRange());
   std::string code = loop_variable();
   for (const Operand *operand : directive.privates) {
@@ -81,7 +82,7 @@ Kernel Translator::translate(const Directive &directive) {
                   "kernel void {}(long first, long count, long lower, long step{}) {{\n"
                   "if ((long)get_global_id(0) >= count) return;\n{}{}\n}}\n",
                   types_.definitions(), definitions_,
-                  line_marker(context_.getSourceManager(), directive.location), kernel_name,
+                  line_marker(context_.getSourceManager(), directive.location), kernel_.name,
                   parameters, arrays, code));
   return std::move(kernel_);
 }

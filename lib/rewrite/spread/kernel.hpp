@@ -5,11 +5,10 @@
 
 namespace clcl::rewrite::spread {
 
-inline constexpr std::string_view kernel_name = "spread";
-
 /// A loop as `<clcl/spread.h>` wants it. After `first` and `count`, its parameters are the loop
 /// variable's first value and its step, and then the captures.
 struct Kernel {
+  std::string name;
   std::string source;
   std::string metadata;
   std::vector<Capture> captures;
