@@ -34,7 +34,10 @@ static float dot(const float *a, const float *b, int n) {
   return sum;
 }
 static const float *larger(const float *a, const float *b) { return *a > *b ? a : b; }
-static double scaled(int k) { return scale * primes[k % 5]; }
+static double scaled(int k) {
+  static const float signs[] = {1, -1.5};
+  return scale * primes[k % 5] * signs[k & 1];
+}
 static Body heavier(Body body, const Body *other) {
   body.mass += other->mass;
   return body;

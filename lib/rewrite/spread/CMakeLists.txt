@@ -1,4 +1,4 @@
-add_library(clcl_rewrite_spread STATIC captures.cpp clauses.cpp expressions.cpp halos.cpp host.cpp
+add_library(clcl_rewrite_spread STATIC accesses.cpp captures.cpp clauses.cpp expressions.cpp host.cpp
   kernel.cpp loop.cpp math.cpp spread.cpp statements.cpp text.cpp types.cpp unit.cpp)
 target_link_libraries(clcl_rewrite_spread PUBLIC clcl_rewrite)
 # Nearly all of the time to compile each file goes into the same headers of Clang's.

@@ -60,7 +60,8 @@ Kernel Translator::translate(const Directive &directive) {
     if (!variable) throw Refusal(operand->tree->getExprLoc(), "expected the name of a variable");
     if (!body_.locals.contains(variable)) code += define(*variable, nullptr);
   }
-  code += block(&body);
+  const std::string statements = block(&body);
+ code += body_.constants + statements;
 
   std::string parameters;
   std::string arrays;
@@ -94,9 +95,8 @@ std::string Translator::loop_variable() {
   const std::string position = fmt::format("(lower + (first + (long)get_global_id(0)) * {})", step);
   std::string start = position;
   if (type->isPointerType()) {
-    if (type->isVariablyModifiedType() ||
-        !context_.hasSameUnqualifiedType(
-            type->getPointeeType(), row_type(context_, loop_.first->IgnoreImpCasts()->getType())))
+    const QualType row = row_type(context_, loop_.first->IgnoreImpCasts()->getType());
+if (type->isVariablyModifiedType() || row.isNull() || !context_.hasSameUnqualifiedType(type->getPointeeType(), row))
       throw Refusal(where, "unsupported: a loop variable that starts at another type of pointer");
     const Path base = path_of(*loop_.first, true).value_or(Path{nullptr, "clcl_base"});
     start =

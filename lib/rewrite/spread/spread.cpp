@@ -1,7 +1,7 @@
 #include "rewrite/spread/spread.hpp"
 
 #include "frontend/errors.hpp"
-#include "rewrite/spread/halos.hpp"
+#include "rewrite/spread/accesses.hpp"
 #include "rewrite/spread/host.hpp"
 
 #include <clang/Basic/SourceManager.h>
@@ -78,7 +78,11 @@ public:
         failed = true;
       }
     }
-    if (failed) throw frontend::SourceError();
+    if (unit_.hidden_wait.isValid() && has_nowait()) {
+ unit_.report({unit_.hidden_wait, "'nowait' loops would not complete at a directive that this hides; give clcl-rewrite -fopenmp, or remove the conditional"});
+ failed = true;
+}
+if (failed) throw frontend::SourceError();
     // Of two statements that end in one place, the inner one closes first.
     std::vector<Edit> edits;
     for (const auto &[offset, text] : closings_) edits.push_back({{offset, 0}, text});
@@ -98,7 +102,7 @@ private:
     if (directive.kind == DirectiveKind::Team && !may_spread(*directive.statement)) return;
     const std::optional<std::size_t> end = end_of(directive);
     if (!end) {
-      if (!ours && llvm::none_of(unit_.directives, std::mem_fn(&Directive::nowait))) return;
+      if (!ours && !has_nowait()) return;
       throw Refusal(directive.location, "unsupported: this directive is in a header, or shares a "
                                         "macro with other code");
     }
@@ -122,11 +126,13 @@ private:
   Wrapper loop(const Directive &directive) {
     const Loop loop = read_loop(unit_, directive);
     const Kernel &kernel = kernels_.emplace_back(make_kernel(unit_, directive, loop));
-    check_halos(unit_, directive, loop);
+    check_accesses(unit_, directive, loop);
     return host_.loop(directive, loop, kernel);
   }
 
-  /// Whether a spread loop can start while `statement` runs.
+  bool has_nowait() const { return llvm::any_of(unit_.directives, std::mem_fn(&Directive::nowait)); }
+
+/// Whether a spread loop can start while `statement` runs.
   bool may_spread(const Stmt &statement) const {
     return find_below(&statement, [&](const Stmt &node) {
       if (const Directive *inner = unit_.directive_at(node))

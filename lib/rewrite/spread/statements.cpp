@@ -44,7 +44,10 @@ std::string Translator::bare_statement(const Stmt &node) {
         if (variable->isStaticLocal() && !variable->getType().isConstant(context_))
           throw Refusal(variable->getLocation(),
                         "unsupported on a device: a static variable that is not const");
-        text += define(*variable, variable->getInit());
+        if (variable->isStaticLocal() && current_->returns_pointer)
+ throw Refusal(variable->getLocation(), "unsupported on a device: a static variable in a function that returns a pointer");
+ const std::string definition = define(*variable, variable->getInit());
+ (variable->isStaticLocal() ? current_->constants : text) += definition;
       }
     return text.empty() ? ";" : text;
   case Stmt::IfStmtClass: {
@@ -132,6 +135,7 @@ const Translator::Function &Translator::instantiate(const FunctionDecl &callee,
 
   function.name = device_name(callee.getName(), ++names_);
   function.result = spaces_.open();
+ function.returns_pointer = callee.getReturnType()->isPointerType();
   const llvm::SaveAndRestore inside(current_, &function);
   const llvm::SaveAndRestore line(line_);
   kernel_.code.push_back(callee.getSourceRange());
@@ -142,8 +146,8 @@ const Translator::Function &Translator::instantiate(const FunctionDecl &callee,
   for (const std::size_t index : function.captures)
     parameters.push_back(capture_type(index) + " " + capture_name(index));
   definitions_ +=
-      fmt::format("{} {}({}) {}\n", types_.name(callee.getReturnType(), where, function.result),
-                  function.name, parameters.empty() ? "void" : llvm::join(parameters, ", "), body);
+      fmt::format("{} {}({}) {{{}{}}}\n", types_.name(callee.getReturnType(), where, function.result),
+                  function.name, parameters.empty() ? "void" : llvm::join(parameters, ", "), function.constants, body);
   function.complete = true;
   return function;
 }

@@ -34,7 +34,10 @@ private:
     std::map<const clang::VarDecl *, Value> locals;
     /// Those that it or its callees use. They follow its own parameters.
     std::set<std::size_t> captures;
-    bool complete = false;
+    /// Its `static const` variables, which outlive their blocks.
+ std::string constants;
+ bool returns_pointer = false;
+ bool complete = false;
   };
 
   // kernel.cpp

@@ -11,6 +11,7 @@
 #include <clang/Parse/ParseAST.h>
 #include <filesystem>
 #include <fmt/core.h>
+#include <llvm/Support/Regex.h>
 #include <llvm/Support/VirtualFileSystem.h>
 
 namespace clcl::rewrite::spread {
@@ -111,8 +112,15 @@ public:
     if (!macro) note(unit_.missed_macros, name);
   }
 
+void SourceRangeSkipped(SourceRange range, SourceLocation) override {
+ if (!sources_.isWrittenInMainFile(range.getBegin())) return;
+ const StringRef text = Lexer::getSourceText(CharSourceRange::getCharRange(range), sources_, preprocessor_.getLangOpts());
+ const llvm::Regex wait("omp[ \t]+(taskwait|taskgroup|barrier|single|parallel[ \t\r]*\n)");
+ if (text.split('\n').first.contains("_OPENMP") && wait.match(text)) unit_.hidden_wait = range.getBegin();
+}
+
 private:
-  void note(std::vector<MacroUse> &uses, const Token &name) const {
+void note(std::vector<MacroUse> &uses, const Token &name) const {
     const SourceLocation location = sources_.getExpansionLoc(name.getLocation());
     if (!sources_.isInSystemHeader(location))
       uses.push_back({name.getIdentifierInfo()->getName().str(), location});

@@ -30,6 +30,8 @@ struct Unit {
   std::vector<MacroUse> expanded_macros;
   /// Those that a conditional found undefined.
   std::vector<MacroUse> missed_macros;
+  /// A conditional on `_OPENMP` that hides a directive at which loops would complete, if any.
+  clang::SourceLocation hidden_wait;
 
   /// The directive that `statement` stands for, or null.
   const Directive *directive_at(const clang::Stmt &statement) const;
