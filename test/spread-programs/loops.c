@@ -6,6 +6,8 @@
 static long cells[N];
 static double grid[N][7];
 
+static double at(int m, double a[][m], int row, int column) { return a[row][column]; }
+
 // clang-format off
 static void multiply(int n, int m, double a[n][m], const double *x, double *y) {
   int i, j;
@@ -13,7 +15,7 @@ static void multiply(int n, int m, double a[n][m], const double *x, double *y) {
     map(to: a[omp_spread_start:omp_spread_size][0:m], x[:m])
   for (i = 0; n > i; i = i + 1) {
     y[i] = 0;
-    for (j = 0; j < m; j++) y[i] += a[i][j] * x[j];
+    for (j = 0; j < m; j++) y[i] += a[i][j] * x[j] + at(m, a, i, m - 1 - j);
   }
   printf("i %d\n", i);
 }

@@ -17,7 +17,8 @@ struct Linear {
 
 using VariableTest = std::function<bool(const VarDecl &)>;
 
-std::optional<Linear> linear_in(const ASTContext &context, const Expr &node, const VariableTest &variable) {
+std::optional<Linear> linear_in(const ASTContext &context, const Expr &node,
+                                const VariableTest &variable) {
   constexpr std::int64_t limit = 1 << 30;
   std::optional<Linear> result;
   const VarDecl *name = named_variable(node);
@@ -43,10 +44,14 @@ struct AccessCheck {
   const ASTContext &context;
   const Directive &directive;
   const Loop &loop;
- struct Element { Path array; Linear index; bool written; };
- std::vector<Element> elements = {};
+  struct Element {
+    Path array;
+    Linear index;
+    bool written;
+  };
+  std::vector<Element> elements = {};
 
-/// Visits what is certain to run. False if what follows is not.
+  /// Visits what is certain to run. False if what follows is not.
   bool visit(const Stmt *node) {
     if (!node || isa<UnaryExprOrTypeTraitExpr>(node)) return true;
     const auto *unary = dyn_cast<UnaryOperator>(node);
@@ -57,39 +62,52 @@ struct AccessCheck {
     if (!isa<Expr, CompoundStmt, DeclStmt>(node))
       return !find_below(node,
                          [](const Stmt &inner) { return isa<ContinueStmt, GotoStmt>(inner); });
-    if (const auto *access = dyn_cast<ArraySubscriptExpr>(node); access && !access->getType()->isArrayType()) {
- check(*access);
- note_element(*access, false, false);
-}
-if (binary && binary->isAssignmentOp()) note_element(*binary->getLHS(), true, binary->isCompoundAssignmentOp());
-if (unary && unary->isIncrementDecrementOp()) note_element(*unary->getSubExpr(), true, true);
+    if (const auto *access = dyn_cast<ArraySubscriptExpr>(node);
+        access && !access->getType()->isArrayType()) {
+      check(*access);
+      note_element(*access, false, false);
+    }
+    if (binary && binary->isAssignmentOp())
+      note_element(*binary->getLHS(), true, binary->isCompoundAssignmentOp());
+    if (unary && unary->isIncrementDecrementOp()) note_element(*unary->getSubExpr(), true, true);
     return llvm::all_of(node->children(), [&](const Stmt *child) { return visit(child); });
   }
 
   /// Refuses an element that the next iteration uses too, unless both only read it.
-void note_element(const Expr &node, bool written, bool updated) {
- const auto *access = dyn_cast<ArraySubscriptExpr>(node.IgnoreParens());
- const auto array = access ? path_of(*access->getBase(), true) : std::nullopt;
- if (!array || is_private(*array->root)) return;
- const auto index = linear_in(context, *access->getIdx(), is_loop_variable());
- if (!index) return;
- const auto is_neighbour = [&](const Element &other) {
-   return other.array == *array && (written || other.written) && index->factor != 0 && other.index.factor == index->factor && std::abs(other.index.constant - index->constant) == std::abs(index->factor);
- };
- if ((updated && index->factor == 0) || llvm::any_of(elements, is_neighbour))
-   throw Refusal(access->getBeginLoc(), fmt::format("the iterations are not independent: one uses an element of '{}' that another writes", array->text));
- elements.push_back({*array, *index, written});
-}
+  void note_element(const Expr &node, bool written, bool updated) {
+    const auto *access = dyn_cast<ArraySubscriptExpr>(node.IgnoreParens());
+    const auto array = access ? path_of(*access->getBase(), true) : std::nullopt;
+    if (!array || is_private(*array->root)) return;
+    const auto index = linear_in(context, *access->getIdx(), is_loop_variable());
+    if (!index) return;
+    const auto is_neighbour = [&](const Element &other) {
+      return other.array == *array && (written || other.written) && index->factor != 0 &&
+             other.index.factor == index->factor &&
+             std::abs(other.index.constant - index->constant) == std::abs(index->factor);
+    };
+    if ((updated && index->factor == 0) || llvm::any_of(elements, is_neighbour))
+      throw Refusal(
+          access->getBeginLoc(),
+          fmt::format(
+              "the iterations are not independent: one uses an element of '{}' that another writes",
+              array->text));
+    elements.push_back({*array, *index, written});
+  }
 
-bool is_private(const VarDecl &variable) const {
- const SourceRange range = loop.statement->getSourceRange();
- return context.getSourceManager().isPointWithin(variable.getLocation(), range.getBegin(), range.getEnd()) ||
-  llvm::any_of(directive.privates, [&](const Operand *operand) { return named_variable(*operand->tree) == &variable; });
-}
+  bool is_private(const VarDecl &variable) const {
+    const SourceRange range = loop.statement->getSourceRange();
+    return context.getSourceManager().isPointWithin(variable.getLocation(), range.getBegin(),
+                                                    range.getEnd()) ||
+           llvm::any_of(directive.privates, [&](const Operand *operand) {
+             return named_variable(*operand->tree) == &variable;
+           });
+  }
 
-VariableTest is_loop_variable() const { return [this](const VarDecl &variable) { return &variable == loop.variable; }; }
+  VariableTest is_loop_variable() const {
+    return [this](const VarDecl &variable) { return &variable == loop.variable; };
+  }
 
-void check(const ArraySubscriptExpr &access) const {
+  void check(const ArraySubscriptExpr &access) const {
     if (const auto *row = dyn_cast<ArraySubscriptExpr>(access.getBase()->IgnoreParenImpCasts()))
       return check(*row);
     const std::optional<Path> array = path_of(*access.getBase(), true);
@@ -98,8 +116,10 @@ void check(const ArraySubscriptExpr &access) const {
       if (array && path_of(*section.base->tree, true) == array) sections.push_back(&section);
     if (sections.size() != 1 || sections[0]->dimensions.empty()) return;
     const Dimension &rows = sections[0]->dimensions[0];
-    const auto is_called = [](StringRef name) { return [name](const VarDecl &variable) { return variable.getName() == name; }; };
-    if (!rows.lower || !rows.length ) return;
+    const auto is_called = [](StringRef name) {
+      return [name](const VarDecl &variable) { return variable.getName() == name; };
+    };
+    if (!rows.lower || !rows.length) return;
     const auto index = linear_in(context, *access.getIdx(), is_loop_variable());
     const auto lower = linear_in(context, *rows.lower->tree, is_called("omp_spread_start"));
     const auto length = linear_in(context, *rows.length->tree, is_called("omp_spread_size"));

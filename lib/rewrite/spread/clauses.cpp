@@ -95,8 +95,10 @@ private:
 
   void device() {
     if (rest_.size() > 1 && rest_[1].isOneOf(tok::comma, tok::r_paren)) {
-      for (const auto &[name, enumerator] :
-           {std::pair{"cpu", "Cpu"}, {"gpu", "Gpu"}, {"accelerator", "Accelerator"}, {"fpga", "Accelerator"}})
+      for (const auto &[name, enumerator] : {std::pair{"cpu", "Cpu"},
+                                             {"gpu", "Gpu"},
+                                             {"accelerator", "Accelerator"},
+                                             {"fpga", "Accelerator"}})
         if (take(name)) return result_.devices.push_back(std::string("ClclSpread") + enumerator);
     }
     result_.device_numbers.push_back(integer());

@@ -18,7 +18,8 @@ bool has_variable_rows(QualType type) {
 /// Whether `node` is worth folding. That keeps `float x = 0.5` from needing doubles.
 bool looks_constant(const Expr &node) {
   const Expr &inner = *node.IgnoreParenCasts();
- if (const auto *sign = dyn_cast<UnaryOperator>(&inner)) return sign->getOpcode() == UO_Minus && looks_constant(*sign->getSubExpr());
+  if (const auto *sign = dyn_cast<UnaryOperator>(&inner))
+    return sign->getOpcode() == UO_Minus && looks_constant(*sign->getSubExpr());
   if (const auto *name = dyn_cast<DeclRefExpr>(&inner))
     return isa<EnumConstantDecl>(name->getDecl());
   if (const auto *call = dyn_cast<CallExpr>(&inner))

@@ -52,7 +52,8 @@ void note_accesses(const metadata::Kernel &analysed, std::vector<Capture> &captu
 
 Kernel Translator::translate(const Directive &directive) {
   const Stmt &body = *loop_.statement->getBody();
-  kernel_.name = fmt::format("spread_line{}", context_.getSourceManager().getPresumedLineNumber(directive.location));
+  kernel_.name = fmt::format("spread_line{}",
+                             context_.getSourceManager().getPresumedLineNumber(directive.location));
   kernel_.code.push_back(body.getSourceRange());
   std::string code = loop_variable();
   for (const Operand *operand : directive.privates) {
@@ -61,7 +62,7 @@ Kernel Translator::translate(const Directive &directive) {
     if (!body_.locals.contains(variable)) code += define(*variable, nullptr);
   }
   const std::string statements = block(&body);
- code += body_.constants + statements;
+  code += body_.prologue + statements;
 
   std::string parameters;
   std::string arrays;
@@ -96,7 +97,8 @@ std::string Translator::loop_variable() {
   std::string start = position;
   if (type->isPointerType()) {
     const QualType row = row_type(context_, loop_.first->IgnoreImpCasts()->getType());
-if (type->isVariablyModifiedType() || row.isNull() || !context_.hasSameUnqualifiedType(type->getPointeeType(), row))
+    if (type->isVariablyModifiedType() || row.isNull() ||
+        !context_.hasSameUnqualifiedType(type->getPointeeType(), row))
       throw Refusal(where, "unsupported: a loop variable that starts at another type of pointer");
     const Path base = path_of(*loop_.first, true).value_or(Path{nullptr, "clcl_base"});
     start =
@@ -181,10 +183,14 @@ void Translator::require_writable(const Expr &target) const {
 std::string Translator::row_length(QualType row, SourceLocation where) {
   std::string product = "1L";
   for (; row->isVariableArrayType(); row = row_type(context_, row)) {
-    const auto length = lengths_.find(context_.getAsVariableArrayType(row)->getSizeExpr());
+    const Expr *size = context_.getAsVariableArrayType(row)->getSizeExpr();
+if (const auto own = current_->lengths.find(size); own != current_->lengths.end()) {
+ product += " * " + own->second;
+ continue;
+}
+const auto length = lengths_.find(size);
     if (length == lengths_.end() || current_ != &body_)
-      throw Refusal(where, "unsupported: rows of variable length that are declared in the loop or "
-                           "in a function that it calls");
+      throw Refusal(where, "unsupported: rows whose variable length comes from a cast or a typedef");
     product +=
         " * " + capture({nullptr, length->second}, CaptureKind::Value, context_.LongTy, where).text;
   }

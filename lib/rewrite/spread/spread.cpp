@@ -79,10 +79,12 @@ public:
       }
     }
     if (unit_.hidden_wait.isValid() && has_nowait()) {
- unit_.report({unit_.hidden_wait, "'nowait' loops would not complete at a directive that this hides; give clcl-rewrite -fopenmp, or remove the conditional"});
- failed = true;
-}
-if (failed) throw frontend::SourceError();
+      unit_.report({unit_.hidden_wait,
+                    "'nowait' loops would not complete at a directive that this hides; "
+                    "give clcl-rewrite -fopenmp, or remove the conditional"});
+      failed = true;
+    }
+    if (failed) throw frontend::SourceError();
     // Of two statements that end in one place, the inner one closes first.
     std::vector<Edit> edits;
     for (const auto &[offset, text] : closings_) edits.push_back({{offset, 0}, text});
@@ -130,9 +132,11 @@ private:
     return host_.loop(directive, loop, kernel);
   }
 
-  bool has_nowait() const { return llvm::any_of(unit_.directives, std::mem_fn(&Directive::nowait)); }
+  bool has_nowait() const {
+    return llvm::any_of(unit_.directives, std::mem_fn(&Directive::nowait));
+  }
 
-/// Whether a spread loop can start while `statement` runs.
+  /// Whether a spread loop can start while `statement` runs.
   bool may_spread(const Stmt &statement) const {
     return find_below(&statement, [&](const Stmt &node) {
       if (const Directive *inner = unit_.directive_at(node))

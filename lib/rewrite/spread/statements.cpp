@@ -45,9 +45,11 @@ std::string Translator::bare_statement(const Stmt &node) {
           throw Refusal(variable->getLocation(),
                         "unsupported on a device: a static variable that is not const");
         if (variable->isStaticLocal() && current_->returns_pointer)
- throw Refusal(variable->getLocation(), "unsupported on a device: a static variable in a function that returns a pointer");
- const std::string definition = define(*variable, variable->getInit());
- (variable->isStaticLocal() ? current_->constants : text) += definition;
+          throw Refusal(
+              variable->getLocation(),
+              "unsupported on a device: a static variable in a function that returns a pointer");
+        const std::string definition = define(*variable, variable->getInit());
+        (variable->isStaticLocal() ? current_->prologue : text) += definition;
       }
     return text.empty() ? ";" : text;
   case Stmt::IfStmtClass: {
@@ -104,11 +106,25 @@ std::string Translator::declare(const VarDecl &variable, Spaces::Id space) {
   return types_.name(variable.getType(), variable.getLocation(), space) + " " + name;
 }
 
+std::string Translator::define_lengths(QualType type) {
+ std::string text;
+ for (QualType row = type->getPointeeType(); !row.isNull() && row->isVariableArrayType(); row = row_type(context_, row)) {
+   const Expr *size = context_.getAsVariableArrayType(row)->getSizeExpr();
+   // A typedef's length was fixed where it was declared.
+   if (!size || row->getAs<TypedefType>() || type->getAs<TypedefType>()) break;
+   const std::string name = device_name("length", ++names_);
+   text += fmt::format("const long {} = {};", name, value(size).text);
+   current_->lengths[size] = name;
+ }
+ return text;
+}
+
 std::string Translator::define(const VarDecl &variable, const Expr *initializer) {
   if (variable.hasAttr<CleanupAttr>())
     throw Refusal(variable.getLocation(), "unsupported on a device: the attribute 'cleanup'");
   const Spaces::Id space = spaces_.open();
-  const std::string text = declare(variable, space);
+  std::string text = define_lengths(variable.getType());
+ text += declare(variable, space);
   if (!initializer) return text + (variable.isStaticLocal() ? " = {0};" : ";");
   const Value start = value(initializer);
   if (variable.getType()->isPointerType())
@@ -135,19 +151,21 @@ const Translator::Function &Translator::instantiate(const FunctionDecl &callee,
 
   function.name = device_name(callee.getName(), ++names_);
   function.result = spaces_.open();
- function.returns_pointer = callee.getReturnType()->isPointerType();
+  function.returns_pointer = callee.getReturnType()->isPointerType();
   const llvm::SaveAndRestore inside(current_, &function);
   const llvm::SaveAndRestore line(line_);
   kernel_.code.push_back(callee.getSourceRange());
   std::vector<std::string> parameters;
   for (const ParmVarDecl *parameter : callee.parameters())
-    parameters.push_back(declare(*parameter, spaces[parameters.size()]));
+    { function.prologue += define_lengths(parameter->getType());
+ parameters.push_back(declare(*parameter, spaces[parameters.size()])); }
   const std::string body = statement(callee.getBody());
   for (const std::size_t index : function.captures)
     parameters.push_back(capture_type(index) + " " + capture_name(index));
-  definitions_ +=
-      fmt::format("{} {}({}) {{{}{}}}\n", types_.name(callee.getReturnType(), where, function.result),
-                  function.name, parameters.empty() ? "void" : llvm::join(parameters, ", "), function.constants, body);
+  definitions_ += fmt::format(
+      "{} {}({}) {{{}{}}}\n", types_.name(callee.getReturnType(), where, function.result),
+      function.name, parameters.empty() ? "void" : llvm::join(parameters, ", "), function.prologue,
+      body);
   function.complete = true;
   return function;
 }

@@ -34,10 +34,12 @@ private:
     std::map<const clang::VarDecl *, Value> locals;
     /// Those that it or its callees use. They follow its own parameters.
     std::set<std::size_t> captures;
-    /// Its `static const` variables, which outlive their blocks.
- std::string constants;
- bool returns_pointer = false;
- bool complete = false;
+    /// The variables that hold the lengths of its own arrays of variable length.
+std::map<const clang::Expr *, std::string> lengths;
+/// Its parameters' lengths, and its `static const` variables, which outlive their blocks.
+std::string prologue;
+    bool returns_pointer = false;
+    bool complete = false;
   };
 
   // kernel.cpp
@@ -56,7 +58,8 @@ private:
   std::string bare_statement(const clang::Stmt &node);
   std::string block(const clang::Stmt *node);
   std::string declare(const clang::VarDecl &variable, Spaces::Id space);
-  std::string define(const clang::VarDecl &variable, const clang::Expr *initializer);
+  std::string define_lengths(clang::QualType type);
+std::string define(const clang::VarDecl &variable, const clang::Expr *initializer);
   const Function &instantiate(const clang::FunctionDecl &callee,
                               const std::vector<Value> &arguments, clang::SourceLocation where);
 

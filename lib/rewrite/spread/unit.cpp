@@ -30,7 +30,8 @@ std::string gcc_folder_with(const char *header) {
     for (const auto &target : fs::directory_iterator(root, ignored))
       for (const auto &version : fs::directory_iterator(target, ignored))
         if (fs::exists(version.path() / "include" / header, ignored))
-          best = std::max(best, {std::atoi(version.path().filename().c_str()), version.path() / "include"});
+          best = std::max(
+              best, {std::atoi(version.path().filename().c_str()), version.path() / "include"});
   return best.second;
 }
 
@@ -112,15 +113,17 @@ public:
     if (!macro) note(unit_.missed_macros, name);
   }
 
-void SourceRangeSkipped(SourceRange range, SourceLocation) override {
- if (!sources_.isWrittenInMainFile(range.getBegin())) return;
- const StringRef text = Lexer::getSourceText(CharSourceRange::getCharRange(range), sources_, preprocessor_.getLangOpts());
- const llvm::Regex wait("omp[ \t]+(taskwait|taskgroup|barrier|single|parallel[ \t\r]*\n)");
- if (text.split('\n').first.contains("_OPENMP") && wait.match(text)) unit_.hidden_wait = range.getBegin();
-}
+  void SourceRangeSkipped(SourceRange range, SourceLocation) override {
+    if (!sources_.isWrittenInMainFile(range.getBegin())) return;
+    const StringRef text = Lexer::getSourceText(CharSourceRange::getCharRange(range), sources_,
+                                                preprocessor_.getLangOpts());
+    const llvm::Regex wait("omp[ \t]+(taskwait|taskgroup|barrier|single|parallel[ \t\r]*\n)");
+    if (text.split('\n').first.contains("_OPENMP") && wait.match(text))
+      unit_.hidden_wait = range.getBegin();
+  }
 
 private:
-void note(std::vector<MacroUse> &uses, const Token &name) const {
+  void note(std::vector<MacroUse> &uses, const Token &name) const {
     const SourceLocation location = sources_.getExpansionLoc(name.getLocation());
     if (!sources_.isInSystemHeader(location))
       uses.push_back({name.getIdentifierInfo()->getName().str(), location});
