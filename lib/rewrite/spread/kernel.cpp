@@ -184,13 +184,14 @@ std::string Translator::row_length(QualType row, SourceLocation where) {
   std::string product = "1L";
   for (; row->isVariableArrayType(); row = row_type(context_, row)) {
     const Expr *size = context_.getAsVariableArrayType(row)->getSizeExpr();
-if (const auto own = current_->lengths.find(size); own != current_->lengths.end()) {
- product += " * " + own->second;
- continue;
-}
-const auto length = lengths_.find(size);
+    if (const auto own = current_->lengths.find(size); own != current_->lengths.end()) {
+      product += " * " + own->second;
+      continue;
+    }
+    const auto length = lengths_.find(size);
     if (length == lengths_.end() || current_ != &body_)
-      throw Refusal(where, "unsupported: rows whose variable length comes from a cast or a typedef");
+      throw Refusal(where,
+                    "unsupported: rows whose variable length comes from a cast or a typedef");
     product +=
         " * " + capture({nullptr, length->second}, CaptureKind::Value, context_.LongTy, where).text;
   }

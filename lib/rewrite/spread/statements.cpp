@@ -107,16 +107,17 @@ std::string Translator::declare(const VarDecl &variable, Spaces::Id space) {
 }
 
 std::string Translator::define_lengths(QualType type) {
- std::string text;
- for (QualType row = type->getPointeeType(); !row.isNull() && row->isVariableArrayType(); row = row_type(context_, row)) {
-   const Expr *size = context_.getAsVariableArrayType(row)->getSizeExpr();
-   // A typedef's length was fixed where it was declared.
-   if (!size || row->getAs<TypedefType>() || type->getAs<TypedefType>()) break;
-   const std::string name = device_name("length", ++names_);
-   text += fmt::format("const long {} = {};", name, value(size).text);
-   current_->lengths[size] = name;
- }
- return text;
+  std::string text;
+  for (QualType row = type->getPointeeType(); !row.isNull() && row->isVariableArrayType();
+       row = row_type(context_, row)) {
+    const Expr *size = context_.getAsVariableArrayType(row)->getSizeExpr();
+    // A typedef's length was fixed where it was declared.
+    if (!size || row->getAs<TypedefType>() || type->getAs<TypedefType>()) break;
+    const std::string name = device_name("length", ++names_);
+    text += fmt::format("const long {} = {};", name, value(size).text);
+    current_->lengths[size] = name;
+  }
+  return text;
 }
 
 std::string Translator::define(const VarDecl &variable, const Expr *initializer) {
@@ -124,7 +125,7 @@ std::string Translator::define(const VarDecl &variable, const Expr *initializer)
     throw Refusal(variable.getLocation(), "unsupported on a device: the attribute 'cleanup'");
   const Spaces::Id space = spaces_.open();
   std::string text = define_lengths(variable.getType());
- text += declare(variable, space);
+  text += declare(variable, space);
   if (!initializer) return text + (variable.isStaticLocal() ? " = {0};" : ";");
   const Value start = value(initializer);
   if (variable.getType()->isPointerType())
@@ -156,9 +157,10 @@ const Translator::Function &Translator::instantiate(const FunctionDecl &callee,
   const llvm::SaveAndRestore line(line_);
   kernel_.code.push_back(callee.getSourceRange());
   std::vector<std::string> parameters;
-  for (const ParmVarDecl *parameter : callee.parameters())
-    { function.prologue += define_lengths(parameter->getType());
- parameters.push_back(declare(*parameter, spaces[parameters.size()])); }
+  for (const ParmVarDecl *parameter : callee.parameters()) {
+    function.prologue += define_lengths(parameter->getType());
+    parameters.push_back(declare(*parameter, spaces[parameters.size()]));
+  }
   const std::string body = statement(callee.getBody());
   for (const std::size_t index : function.captures)
     parameters.push_back(capture_type(index) + " " + capture_name(index));

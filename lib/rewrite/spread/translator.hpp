@@ -35,9 +35,9 @@ private:
     /// Those that it or its callees use. They follow its own parameters.
     std::set<std::size_t> captures;
     /// The variables that hold the lengths of its own arrays of variable length.
-std::map<const clang::Expr *, std::string> lengths;
-/// Its parameters' lengths, and its `static const` variables, which outlive their blocks.
-std::string prologue;
+    std::map<const clang::Expr *, std::string> lengths;
+    /// Its parameters' lengths, and its `static const` variables, which outlive their blocks.
+    std::string prologue;
     bool returns_pointer = false;
     bool complete = false;
   };
@@ -59,7 +59,7 @@ std::string prologue;
   std::string block(const clang::Stmt *node);
   std::string declare(const clang::VarDecl &variable, Spaces::Id space);
   std::string define_lengths(clang::QualType type);
-std::string define(const clang::VarDecl &variable, const clang::Expr *initializer);
+  std::string define(const clang::VarDecl &variable, const clang::Expr *initializer);
   const Function &instantiate(const clang::FunctionDecl &callee,
                               const std::vector<Value> &arguments, clang::SourceLocation where);
 
