@@ -75,6 +75,16 @@ bool Evaluator::assume(ExprId condition) {
     if (expr.op == Op::And) return assume(left) && assume(right);
     if (expr.op == Op::Or && truth_of(value(left)) == false) return assume(right);
     if (expr.op == Op::Or && truth_of(value(right)) == false) return assume(left);
+    // A side that implies the other, as "the group is full" does "the id is below n", adds nothing.
+    const auto implies = [&](ExprId premise, ExprId conclusion) {
+      if (!is_comparison(node(premise).op) || !is_comparison(node(conclusion).op)) return false;
+      const Mark before = mark();
+      const bool may_fail = assume(premise) && assume_comparison(node(conclusion), false);
+      roll_back(before);
+      return !may_fail;
+    };
+    if (expr.op == Op::Or && implies(left, right)) return assume(right);
+    if (expr.op == Op::Or && implies(right, left)) return assume(left);
   }
   const std::optional<bool> truth = truth_of(value(condition));
   if (!truth) space_.lose_exactness();

@@ -162,7 +162,7 @@ TEST(SpreadData, IndirectWritesNeedASectionOrARegion) {
 }
 
 TEST(SpreadData, ARegionMovesOnlyHalosBetweenLoops) {
-  constexpr long size = 4098;
+  constexpr long size = 4090;
   constexpr int sweeps = 10;
   const auto seen = observe([] {
     Ints a = squares(size);

@@ -14,7 +14,8 @@ constexpr const char *spread_source = R"(
     kernel void name(long first, long count, long lower, long halo, long last, long delay,   \
                      global const int *in_part, long in_first, global int *out_part,         \
                      long out_first) {                                                       \
-      if ((long)get_global_id(0) >= count) return;                                           \
+      if ((long)((get_group_id(0) + 1) * get_local_size(0)) > count &&                       \
+          (long)get_global_id(0) >= count) return;                                           \
       const long i = lower + first + (long)get_global_id(0);                                 \
       global const int *in = in_part - in_first;                                             \
       global int *out = out_part - out_first;                                                \

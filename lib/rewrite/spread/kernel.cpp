@@ -82,7 +82,8 @@ Kernel Translator::translate(const Directive &directive) {
   kernel_.source = spaces_.resolve(
       fmt::format("#pragma OPENCL FP_CONTRACT OFF\n{}{}{}"
                   "kernel void {}(long first, long count, long lower, long step{}) {{\n"
-                  "if ((long)get_global_id(0) >= count) return;\n{}{}\n}}\n",
+                  "if ((long)((get_group_id(0) + 1) * get_local_size(0)) > count &&\n"
+                  "    (long)get_global_id(0) >= count) return;\n{}{}\n}}\n",
                   types_.definitions(), definitions_,
                   line_marker(context_.getSourceManager(), directive.location), kernel_.name,
                   parameters, arrays, code));

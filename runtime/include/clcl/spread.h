@@ -12,9 +12,12 @@
  * for each value and two for each array:
  *
  *   kernel void f(long first, long count, float scale, global float *a_part, long a_first) {
- *     if ((long)get_global_id(0) >= count) return;
+ *     if ((long)((get_group_id(0) + 1) * get_local_size(0)) > count &&
+ *         (long)get_global_id(0) >= count) return;
  *     const long iteration = first + (long)get_global_id(0);
  *     global float *A = a_part - a_first;
+ *
+ * The guard's first half changes nothing, but lets a CPU's compiler vectorise the full groups.
  *
  * All calls may be made from any thread. None returns an error: a fault is printed as
  * "FILE:LINE: error: ...", and ends the program with status 1. This header includes no other, so it
