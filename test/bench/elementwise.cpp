@@ -216,6 +216,13 @@ Contender Elementwise::pinned(const Device &gpu) {
           .collect = [this, state] { take_output(*state->own); }};
 }
 
+std::function<void()>
+Elementwise::call(std::function<void(const float *, const float *, float *, long)> loop) {
+  return [this, loop = std::move(loop)] {
+    loop(arrays_[0].get(), arrays_[inputs() - 1].get(), arrays_.back().get(), long(size_));
+  };
+}
+
 Contender Elementwise::wrapped() {
   const Context context;
   const Kernel kernel(Program::from_source(context, source_, distinct_option()), "map");

@@ -31,6 +31,8 @@ public:
   std::function<void()> in_place(const std::vector<Device> &cpus);
   /// Has the driver pin the arrays themselves, and keeps several queues full from one thread.
   Contender pinned(const Device &gpu);
+  /// Calls `loop(first input, last input, output, size)`.
+  std::function<void()> call(std::function<void(const float *, const float *, float *, long)> loop);
   /// Wraps the arrays with clcl's own interface. Each note is of the shares since the last.
   Contender wrapped();
 
