@@ -112,6 +112,11 @@ std::uint64_t group_size(const exec::Engine &engine, std::span<const std::size_t
     groups += std::max(16U, info.compute_units);
     largest = std::min<std::uint64_t>({largest, info.largest_group, info.largest_group_sizes[0]});
   }
+  // A CPU pays for the start of each group, which shows in a long loop with a light body.
+  constexpr std::uint64_t wide = 2048;
+  if (devices.size() == 1 && engine.device(devices[0]).info().type == CL_DEVICE_TYPE_CPU &&
+      wide <= largest && iterations / wide >= 16 * groups)
+    return wide;
   for (const std::uint64_t size : {256, 32})
     if (size <= largest && iterations / size >= groups) return size;
   return 1;
