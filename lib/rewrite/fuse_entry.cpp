@@ -59,8 +59,9 @@ constexpr std::string_view dealing = R"(  const uint {0}all = (uint)get_num_grou
 )";
 
 /// `{1}` is the side's letter, `{2}` the first logical group, `{3}` the step, `{4}` the call, `{6}`
-/// the condition and `{5}` what separates two logical groups. That follows the last one too: PoCL miscompiles a
-/// kernel whose work-items part ways after a barrier, unless another one joins them at once.
+/// the condition and `{5}` what separates two logical groups. That follows the last one too: PoCL
+/// miscompiles a kernel whose work-items part ways after a barrier, unless another one joins them
+/// at once.
 constexpr std::string_view group_loop = R"(    {0}item.groups = {0}groups_{1};
     {0}item.size = {0}size_{1};
     {0}item.offset = {0}offset_{1};
@@ -91,12 +92,15 @@ std::string run_side(const EntryCall &call, std::size_t side, std::string_view p
                       : "{0}round * ({0}period - {0}share) + {0}turn - {0}share"),
       spell(side == 0 ? "{0}firsts" : "{0}all - {0}firsts"),
       fmt::format("{}{}({})", guard, call.function, fmt::join(arguments, ", ")),
-      call.uses_local_memory || call.synchronises ? "      barrier(CLK_LOCAL_MEM_FENCE);\n" : "", spell(loops ? "{0}next < {0}count" : "0"));
+      call.uses_local_memory || call.synchronises ? "      barrier(CLK_LOCAL_MEM_FENCE);\n" : "",
+      spell(loops ? "{0}next < {0}count" : "0"));
 }
 
-std::string define_one_entry(const std::array<EntryCall, 2> &calls, std::span<const LocalSlot> slots,
-                         std::string_view prefix, bool loops) {
-  std::string text = fmt::format("__kernel void {}fused{}(\n", prefix, loops ? "" : metadata::once_suffix);
+std::string define_one_entry(const std::array<EntryCall, 2> &calls,
+                             std::span<const LocalSlot> slots, std::string_view prefix,
+                             bool loops) {
+  std::string text =
+      fmt::format("__kernel void {}fused{}(\n", prefix, loops ? "" : metadata::once_suffix);
   for (std::size_t side = 0; side < calls.size(); ++side) {
     for (const std::string &parameter : calls[side].parameters) text += "    " + parameter + ",\n";
     text += fmt::format("    uint4 {0}groups_{1}, uint4 {0}size_{1}, ulong4 {0}offset_{1},\n",
@@ -109,7 +113,8 @@ std::string define_one_entry(const std::array<EntryCall, 2> &calls, std::span<co
                         prefix, i, slots[i].bytes, slots[i].alignment);
   text += fmt::format(fmt::runtime(dealing), prefix);
   return text + fmt::format("  if ({0}turn < {0}share) {{\n{1}  }} else {{\n{2}  }}\n}}\n", prefix,
-                            run_side(calls[0], 0, prefix, loops), run_side(calls[1], 1, prefix, loops));
+                            run_side(calls[0], 0, prefix, loops),
+                            run_side(calls[1], 1, prefix, loops));
 }
 
 } // namespace
@@ -157,7 +162,8 @@ std::string define_logical_items(const std::set<std::string> &builtins, std::siz
 
 std::string define_entry(const std::array<EntryCall, 2> &calls, std::span<const LocalSlot> slots,
                          std::string_view prefix) {
-  return define_one_entry(calls, slots, prefix, true) + define_one_entry(calls, slots, prefix, false);
+  return define_one_entry(calls, slots, prefix, true) +
+         define_one_entry(calls, slots, prefix, false);
 }
 
 } // namespace clcl::rewrite

@@ -57,8 +57,9 @@ Report Context::report() const {
     Report report{recording.bytes_moved};
     for (const exec::KernelRecord &kernel : recording.kernels)
       if (kernel.launches != 0)
-        report.kernels.push_back({kernel.name, kernel.launches, kernel.split_launches, kernel.fused_launches, kernel.job_launches,
-                                  kernel.groups, kernel.merges(), kernel.reason});
+        report.kernels.push_back({kernel.name, kernel.launches, kernel.split_launches,
+                                  kernel.fused_launches, kernel.job_launches, kernel.groups,
+                                  kernel.merges(), kernel.reason});
     return report;
   });
 }

@@ -156,7 +156,9 @@ void Automatic::begin(const plan::Decision &decision) {
     start_probe(launch_, engine_.device(device), decision.division, groups, most_bytes, lesson());
 }
 
-bool Automatic::lacks_data(bool any) const { return missing_bytes(lead_) > (any ? 0 : negligible_bytes); }
+bool Automatic::lacks_data(bool any) const {
+  return missing_bytes(lead_) > (any ? 0 : negligible_bytes);
+}
 
 bool Automatic::lengthy() const {
   const std::lock_guard lock(learning_.store->mutex());

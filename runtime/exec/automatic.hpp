@@ -27,7 +27,8 @@ public:
   void finished(const plan::Decision &decision, const SplitOutcome &outcome, Time duration) const;
 
   // For the job queue.
-  /// Whether the launch has much to move, or `any`thing, to the lead, and whether it takes long there.
+  /// Whether the launch has much to move, or `any`thing, to the lead, and whether it takes long
+  /// there.
   bool lacks_data(bool any) const;
   bool lengthy() const;
   /// What the whole launch would be to each device. It starts probes as `begin` does.

@@ -178,7 +178,7 @@ DeviceInfo::DeviceInfo(cl_device_id device)
       largest_allocation(device_info<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE)),
       alignment(std::max(128U, device_info<cl_uint>(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8)),
       largest_group(device_info<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE)),
- local_memory(device_info<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE)),
+      local_memory(device_info<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE)),
       largest_group_sizes(
           device_info<std::vector<std::size_t>>(device, CL_DEVICE_MAX_WORK_ITEM_SIZES)),
       unified_memory(device_info<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0),

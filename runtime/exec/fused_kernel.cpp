@@ -60,7 +60,8 @@ FusedKernel::FusedKernel(metadata::Fusion metadata, bool swapped, const Device &
                          cl_program program)
     : metadata_(std::move(metadata)), swapped_(swapped),
       instance_(Kernel::instantiate(device, program, metadata_.kernel)),
- once_(Kernel::instantiate(device, program, metadata_.kernel + std::string(metadata::once_suffix))),
+      once_(Kernel::instantiate(device, program,
+                                metadata_.kernel + std::string(metadata::once_suffix))),
       limits_{device_info<cl_ulong>(device.info().id, CL_DEVICE_LOCAL_MEM_SIZE),
               device_info<cl_uint>(device.info().id, CL_DEVICE_MAX_CONSTANT_ARGS),
               device_info<std::size_t>(device.info().id, CL_DEVICE_MAX_PARAMETER_SIZE)},
@@ -113,7 +114,8 @@ Sequence FusedKernel::enqueue(Device &device, const BoundLaunch &a,
   const std::size_t global = physical() * local;
   const std::uint64_t periods = physical() / mix.period;
   const bool once = periods * mix.first >= launches[0]->grid().group_count() &&
-                    periods * (mix.period - mix.first) >= launches[1]->grid().group_count() && local <= once_.largest_group;
+                    periods * (mix.period - mix.first) >= launches[1]->grid().group_count() &&
+                    local <= once_.largest_group;
   Kernel::Instance &instance = once ? once_ : instance_;
 
   if (Recorder &recorder = a.engine().recorder(); recorder.tracing())
@@ -130,8 +132,8 @@ Sequence FusedKernel::enqueue(Device &device, const BoundLaunch &a,
         setter.set(bytes_of(mix.first));
         setter.set(bytes_of(mix.period));
         if (setter.status() != CL_SUCCESS) return setter.status();
-        return device.cl().clEnqueueNDRangeKernel(queue, instance.kernel.get(), 1, nullptr,
-                                                  &global, &local, 0, nullptr, event);
+        return device.cl().clEnqueueNDRangeKernel(queue, instance.kernel.get(), 1, nullptr, &global,
+                                                  &local, 0, nullptr, event);
       });
 }
 

@@ -74,9 +74,10 @@ void Pairing::start_all(Jobs &done) {
 bool Pairing::start_fused(const Job &first, const Job &second, Fence &fence) try {
   if (first.conflicts(second)) return false;
   Device &device = first.bound().kernel().program().first_device();
-  const Batch batch{{&first, &second},
-                    engine_.fusions().find(first.bound().kernel(), second.bound().kernel(), device, true),
-                    even_mix(first, second)};
+  const Batch batch{
+      {&first, &second},
+      engine_.fusions().find(first.bound().kernel(), second.bound().kernel(), device, true),
+      even_mix(first, second)};
   const std::lock_guard lock(engine_.mutex());
   if (!batch.fused || !batch.fused->refusal(first.bound(), second.bound(), device).empty() ||
       !fit_beside_others(std::array{&first.bound(), &second.bound()}, device))

@@ -6,8 +6,8 @@
 
 namespace clcl::exec {
 
-/// `--fuse always`: holds launches back, and then fuses each adjacent independent pair. Thread-safe,
-/// and not to be called under the engine's mutex.
+/// `--fuse always`: holds launches back, and then fuses each adjacent independent pair.
+/// Thread-safe, and not to be called under the engine's mutex.
 class Pairing {
 public:
   explicit Pairing(Engine &engine) : engine_(engine) {}

@@ -34,7 +34,7 @@ struct KernelRecord {
   std::uint64_t launches = 0;
   std::uint64_t split_launches = 0;
   std::uint64_t fused_launches = 0;
-  std::uint64_t job_launches = 0; ///< Those that the job queue ran beside others.
+  std::uint64_t job_launches = 0;    ///< Those that the job queue ran beside others.
   std::vector<std::uint64_t> groups; ///< By device.
   std::bitset<plan::rung_names.size()> rungs;
   std::string reason; ///< Why the latest launch that stayed on one device did so.

@@ -22,7 +22,8 @@ void claim_arguments(const BoundLaunch &launch, Device &device) {
 
 void note_use(const BoundLaunch &launch, const Device &device, Sequence sequence) {
   for (const plan::Binding &binding : launch.bindings())
-    launch.storages()[binding.storage]->used(device, sequence, launch.kernel().use(binding.parameter).writes);
+    launch.storages()[binding.storage]->used(device, sequence,
+                                             launch.kernel().use(binding.parameter).writes);
 }
 
 } // namespace
@@ -52,8 +53,7 @@ Sequence run_whole(const BoundLaunch &launch, Device &device, const plan::Divisi
   };
   const Sequence last =
       launch.enqueue(device, buffers, division.boxes(groups)[0], watch, std::ref(entered));
-  if (lock)
-    note_use(launch, device, last);
+  if (lock) note_use(launch, device, last);
   for (std::size_t s = 0; s < touches.size(); ++s)
     storages[s]->written(storages[s]->memory(device), touches[s].own);
   return last;

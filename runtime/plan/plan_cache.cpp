@@ -44,7 +44,8 @@ Division PlanCache::division(const LaunchFacts &facts, std::size_t devices) {
 
 const std::vector<Touch> &PlanCache::whole(const LaunchFacts &facts) {
   std::optional<std::vector<Touch>> &touches = entry(facts).whole;
-  if (const Division division(facts.grid.groups, 2); !touches) touches = touch(facts, division, division.all());
+  if (const Division division(facts.grid.groups, 2); !touches)
+    touches = touch(facts, division, division.all());
   return *touches;
 }
 

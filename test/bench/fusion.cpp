@@ -57,11 +57,12 @@ public:
   }
 
   Contest contest(const std::vector<Entrant> &entrants) {
-    Contest contest{.description = "A*x and A'*x, n = " + std::to_string(n_) + ", data in place",
-                    .check = [this] { return std::exchange(found_, std::vector<float>(2 * n_)) == expected_; },
-                    .warm_ups = 20,
-                    .seconds = 0.3,
-                    .parameter = std::to_string(n_)};
+    Contest contest{
+        .description = "A*x and A'*x, n = " + std::to_string(n_) + ", data in place",
+        .check = [this] { return std::exchange(found_, std::vector<float>(2 * n_)) == expected_; },
+        .warm_ups = 20,
+        .seconds = 0.3,
+        .parameter = std::to_string(n_)};
     for (const Entrant &entrant : entrants) contest.contenders.push_back(contender(entrant));
     return contest;
   }
@@ -132,7 +133,8 @@ const Registration fusion("fusion", [](const Referee &referee) {
       {"clcl, --fuse always", all, on_compound_device(products_source, {{"CLCL_FUSE", "always"}}),
        Manner::OneQueue},
       {"clcl, unmodified program", all, on_compound_device(products_source), Manner::OneQueue}};
-  for (const std::size_t n : is_gpu(device) ? std::vector{1024, 4096, 8192} : std::vector{256, 1024})
+  for (const std::size_t n :
+       is_gpu(device) ? std::vector{1024, 4096, 8192} : std::vector{256, 1024})
     referee.hold(Products(n).contest(entrants));
 });
 

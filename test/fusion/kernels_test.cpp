@@ -136,7 +136,8 @@ TEST(RaceDetection, SeesLogicalGroupsThatNoBarrierSeparates) {
   if (simulator == devices.end()) GTEST_SKIP() << "it needs Oclgrind";
   FusedCase pair(exec::module_folder() / "../lib/fusion-cases/two-barriers.cl");
   const std::string barrier = "barrier(CLK_LOCAL_MEM_FENCE);";
-  pair.source().erase(pair.source().rfind(barrier, pair.source().find("fused_once")), barrier.size());
+  pair.source().erase(pair.source().rfind(barrier, pair.source().find("fused_once")),
+                      barrier.size());
   // Whether the race also changes the result is up to the simulator.
   testing::TestPartResultArray ignored;
   std::string complaints;

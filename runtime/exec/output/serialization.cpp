@@ -36,7 +36,7 @@ OrderedJson totals_to_json(const Recording &recording) {
   for (const KernelRecord &kernel : recording.kernels) {
     OrderedJson entry{{"name", kernel.name}};
     for (const auto &[name, counter] : kernel_counters) entry[name] = kernel.*counter;
-    
+
     entry["timed_ns"] = kernel.timed;
     entry["groups"] = kernel.groups;
     entry["merges"] = kernel.merges();

@@ -112,7 +112,7 @@ SummaryRow kernel_row(const KernelRecord &kernel, bool profiled) {
   row.cells.push_back(join(kernel.merges(), ", "));
   if (profiled) return row;
   if (kernel.fused_launches != 0)
- row.notes.push_back(fmt::format("fused: {} of {}", kernel.fused_launches, kernel.launches));
+    row.notes.push_back(fmt::format("fused: {} of {}", kernel.fused_launches, kernel.launches));
   if (!kernel.reason.empty()) row.notes.push_back("not split: " + printable(kernel.reason));
   if (!kernel.choice.empty() && kernel.choice != kernel.reason)
     row.notes.push_back("auto: " + printable(kernel.choice));
