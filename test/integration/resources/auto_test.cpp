@@ -23,13 +23,13 @@ kernel void touch(global uint *io) { io[get_global_id(0)] += 1; }
 )";
 
 /// A process's worth of state: the timings are stored when it ends.
-class Session {
+class OneRun {
 public:
   static constexpr std::size_t items = 256;
   static constexpr int steps = 500'000;
 
   /// `auto` never waits for a device that is still building, so this does.
-  Session() {
+  OneRun() {
     const Buffer values(context, indices(items));
     Kernel(program, "touch").with(Schedule("static"))({{items}, {4}}, values);
   }
@@ -67,7 +67,7 @@ class Auto : public WithoutHistory {
 };
 
 TEST_F(Auto, ALaunchThatLooksLongIsSplitAtFirstSight) {
-  const KernelReport report = Session().run_long("plainly_long");
+  const KernelReport report = OneRun().run_long("plainly_long");
   EXPECT_EQ(report.split_launches, 1U) << report.reason;
 }
 
@@ -80,25 +80,25 @@ TEST_F(Auto, AnotherProcessKnowsWhatWasTimedUnlessTheFileIsDamaged) {
   }
   set("TEST_SHARED_CACHE", cache.path());
   const auto time_it = [] {
-    const Session session;
-    std::exit(int(session.run_long("secretly_long").split_launches));
+    const OneRun run;
+    std::exit(int(run.run_long("secretly_long").split_launches));
   };
   ASSERT_EXIT(time_it(), testing::ExitedWithCode(0), "");
-  const KernelReport report = Session().run_long("secretly_long");
+  const KernelReport report = OneRun().run_long("secretly_long");
   EXPECT_EQ(report.split_launches, 1U) << report.reason;
 
   for (const auto &file : std::filesystem::directory_iterator(cache.path() / "timings"))
     std::filesystem::resize_file(file, file.file_size() / 2);
-  EXPECT_EQ(Session().run_long("secretly_long").split_launches, 0U);
+  EXPECT_EQ(OneRun().run_long("secretly_long").split_launches, 0U);
 }
 
 TEST_F(Auto, TinyLaunchesStayWhole) {
-  const Session session;
-  const Buffer values(session.context, indices(16));
-  const Kernel kernel(session.program, "plainly_long");
+  const OneRun run;
+  const Buffer values(run.context, indices(16));
+  const Kernel kernel(run.program, "plainly_long");
   for (int i = 0; i < 300; i++) kernel({{16}, {4}}, values, 0);
   EXPECT_EQ(read_ints(values), indices(16));
-  const KernelReport report = report_of(session.context, "plainly_long");
+  const KernelReport report = report_of(run.context, "plainly_long");
   EXPECT_EQ(report.split_launches, 0U);
   EXPECT_THAT(report.reason, testing::HasSubstr("too short"));
 }
@@ -122,10 +122,10 @@ TEST_F(Auto, UnusedBuffersCostTheMembersNothing) {
 using UselessDevice = WithoutHistory;
 
 TEST_F(UselessDevice, IsLeftOutWithAReason) {
-  const Session session;
-  for (int i = 0; i < 3; i++) session.run_long("plainly_long");
-  const KernelReport report = report_of(session.context, "plainly_long");
-  EXPECT_THAT(report.groups, testing::ElementsAre(3 * Session::items / 4, 0));
+  const OneRun run;
+  for (int i = 0; i < 3; i++) run.run_long("plainly_long");
+  const KernelReport report = report_of(run.context, "plainly_long");
+  EXPECT_THAT(report.groups, testing::ElementsAre(3 * OneRun::items / 4, 0));
   EXPECT_NE(report.reason, "");
 }
 
@@ -133,25 +133,25 @@ TEST_F(UselessDevice, IsLeftOutWithAReason) {
 using Remote = Auto;
 
 TEST_F(Remote, JoinsComputeBoundWorkOnceItIsTimed) {
-  const Session session;
-  KernelReport report = session.run_long("plainly_long");
+  const OneRun run;
+  KernelReport report = run.run_long("plainly_long");
   EXPECT_EQ(report.groups[1], 0U) << "it is no twin of the local device";
   // It is timed in the background, after it has compiled the kernel.
   for (int i = 0; i < 100 && report.split_launches == 0; i++)
-    report = session.run_long("plainly_long");
+    report = run.run_long("plainly_long");
   EXPECT_GT(report.split_launches, 0U) << report.reason;
 }
 
 TEST_F(Remote, IsLeftOutWhereItsLinkCostsMoreThanItSaves) {
   set("CLCL_DEVICES", "1,0");
-  const Session session;
+  const OneRun run;
   std::vector<int> values(1 << 22);
-  const Buffer buffer = Buffer::wrap(session.context, values);
+  const Buffer buffer = Buffer::wrap(run.context, values);
   for (int i = 0; i < 60; i++) {
-    Kernel(session.program, "plainly_long")({{values.size()}, {64}}, buffer, 0);
+    Kernel(run.program, "plainly_long")({{values.size()}, {64}}, buffer, 0);
     buffer.acquire();
   }
-  const KernelReport report = report_of(session.context, "plainly_long");
+  const KernelReport report = report_of(run.context, "plainly_long");
   EXPECT_EQ(report.groups[0], 0U);
   EXPECT_NE(report.reason, "");
 }
