@@ -24,7 +24,7 @@ class Clients(unittest.TestCase):
         # The clients' own caches and clcl's start empty. PoCL's is the build tree's.
         self.environment = {name: value for name, value in os.environ.items()
                             if not name.startswith(("PYOPENCL_", "OPENCV_", "CLBLAST_"))}
-        self.environment["XDG_CACHE_HOME"] = str(self.folder / "cache")
+        self.environment["XDG_CACHE_HOME"] = str(self.folder)
         self.environment["CLCL_CACHE_DIR"] = str(self.folder / "clcl")
 
     def run_client(self, *command: str) -> str:

@@ -137,8 +137,7 @@ TEST_F(Remote, JoinsComputeBoundWorkOnceItIsTimed) {
   KernelReport report = run.run_long("plainly_long");
   EXPECT_EQ(report.groups[1], 0U) << "it is no twin of the local device";
   // It is timed in the background, after it has compiled the kernel.
-  for (int i = 0; i < 100 && report.split_launches == 0; i++)
-    report = run.run_long("plainly_long");
+  for (int i = 0; i < 100 && report.split_launches == 0; i++) report = run.run_long("plainly_long");
   EXPECT_GT(report.split_launches, 0U) << report.reason;
 }
 
