@@ -189,11 +189,13 @@ void copy(Storage &source, const Stripes &from, Storage &target, const Stripes &
       engine.jobs().enter(std::array{Claim{&source, false}, Claim{&target, true}}, false);
   auto home = likely_user(target, command);
   if (!home) home = likely_user(source, command);
-  // Drivers disagree on when two rectangles of one buffer overlap.
+  // Drivers disagree on when two rectangles of one buffer overlap, and PoCL-Remote is not trusted
+  // with any.
   const auto usable = [&](MemoryId memory) {
     return memory == MemoryId::Host ||
            (reaches(target, engine.device(plan::device_of(memory)), to) &&
-            (&source != &target || from.count == 1));
+            (from.count == 1 ||
+             (&source != &target && !engine.device(plan::device_of(memory)).info().remote)));
   };
   const auto copy_part = [&](MemoryId memory, const Stripes &part) {
     Stripes moved = part == from ? to : part;

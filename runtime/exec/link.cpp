@@ -21,6 +21,26 @@ private:
   std::atomic<unsigned> &count_;
 };
 
+/// PoCL-Remote 6.0 puts the bytes of a rectangular transfer in the wrong places.
+template <class Host>
+cl_int enqueue_rows(const Device &device, cl_command_queue queue, cl_mem buffer, cl_bool blocking,
+                    const Stripes &where, Host host, cl_event *event) {
+  if (!device.info().remote || where.count == 1)
+    return enqueue_transfer(queue, buffer, blocking, where, host, event);
+  for (std::uint64_t row = 0; row < where.count; ++row) {
+    const bool last = row + 1 == where.count;
+    const cl_int status =
+        enqueue_transfer(queue, buffer, last ? blocking : CL_FALSE,
+                         {where.offset + row * where.pitch, where.length, where.length},
+                         Host{host.data + row * host.pitch}, last ? event : nullptr);
+    if (status == CL_SUCCESS) continue;
+    // The earlier rows still refer to the caller's memory.
+    device.cl().clFinish(queue);
+    return status;
+  }
+  return CL_SUCCESS;
+}
+
 } // namespace
 
 Link::Link(Device &device, Recorder &recorder, std::optional<bool> staged)
@@ -58,7 +78,7 @@ Sequence Link::send(cl_mem buffer, const Stripes &where, Source from, Sequence a
     from = {aside.get(), where.length};
   }
   return device_.submit("a write", {.keep = aside}, [&](cl_command_queue queue, cl_event *event) {
-    return enqueue_transfer(queue, buffer, aside ? CL_FALSE : CL_TRUE, where, from, event);
+    return enqueue_rows(device_, queue, buffer, aside ? CL_FALSE : CL_TRUE, where, from, event);
   });
 }
 
@@ -70,7 +90,7 @@ void Link::receive(cl_mem buffer, const Stripes &where, Target to, Sequence afte
   }
   const Sequence sequence =
       device_.submit("a read", {}, [&](cl_command_queue queue, cl_event *event) {
-        return enqueue_transfer(queue, buffer, CL_TRUE, where, to, event);
+        return enqueue_rows(device_, queue, buffer, CL_TRUE, where, to, event);
       });
   device_.finished(sequence);
   device_.wait(sequence);
