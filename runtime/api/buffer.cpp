@@ -1,5 +1,5 @@
 #include "api/state.hpp"
-#include "exec/buffer_commands.hpp"
+#include "exec/memory/buffer_commands.hpp"
 
 #include <fmt/core.h>
 

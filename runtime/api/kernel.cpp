@@ -1,6 +1,6 @@
 #include "api/state.hpp"
-#include "exec/pinned.hpp"
-#include "exec/text.hpp"
+#include "exec/launch/pinned.hpp"
+#include "exec/system/text.hpp"
 
 #include <fmt/core.h>
 

@@ -1,5 +1,5 @@
 #include "api/state.hpp"
-#include "exec/text.hpp"
+#include "exec/system/text.hpp"
 
 #include <cstring>
 #include <fmt/core.h>

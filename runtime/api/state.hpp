@@ -1,7 +1,7 @@
 // What stands behind the handles of the public interface.
 #pragma once
 
-#include "exec/launch.hpp"
+#include "exec/launch/launch.hpp"
 
 #include <clcl/clcl.hpp>
 

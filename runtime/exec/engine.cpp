@@ -1,7 +1,7 @@
 #include "exec/engine.hpp"
 
-#include "exec/fusion.hpp"
-#include "exec/job_queue.hpp"
+#include "exec/jobs/fusion.hpp"
+#include "exec/jobs/job_queue.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

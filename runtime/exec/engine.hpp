@@ -1,9 +1,9 @@
 #pragma once
 
-#include "exec/fence.hpp"
-#include "exec/machine.hpp"
-#include "exec/reporting.hpp"
-#include "exec/residency.hpp"
+#include "exec/drivers/fence.hpp"
+#include "exec/drivers/machine.hpp"
+#include "exec/memory/residency.hpp"
+#include "exec/output/reporting.hpp"
 
 namespace clcl::exec {
 

@@ -1,6 +1,6 @@
 #include "icd/binary.hpp"
 
-#include "exec/cache.hpp"
+#include "exec/system/cache.hpp"
 #include "metadata/json.hpp"
 
 #include <nlohmann/json.hpp>

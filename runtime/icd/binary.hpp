@@ -1,7 +1,7 @@
 // clcl's program binaries. They hold source and metadata, so that a cached program still splits.
 #pragma once
 
-#include "exec/program.hpp"
+#include "exec/programs/program.hpp"
 
 namespace clcl::icd {
 

@@ -1,6 +1,6 @@
 #include "icd/building.hpp"
 
-#include "exec/text.hpp"
+#include "exec/system/text.hpp"
 
 namespace clcl::icd {
 namespace {

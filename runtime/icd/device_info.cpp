@@ -1,5 +1,5 @@
 // clGetDeviceInfo: one answer from those of the members.
-#include "exec/text.hpp"
+#include "exec/system/text.hpp"
 #include "icd/platform.hpp"
 
 #include <algorithm>

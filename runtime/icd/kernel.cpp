@@ -1,6 +1,6 @@
 // Kernels, their arguments and their launches. Programs see only the parameters that they wrote.
-#include "exec/introspection.hpp"
-#include "exec/launch.hpp"
+#include "exec/drivers/introspection.hpp"
+#include "exec/launch/launch.hpp"
 #include "icd/memory.hpp"
 #include "icd/program.hpp"
 #include "icd/queue.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exec/image.hpp"
+#include "exec/memory/image.hpp"
 #include "icd/context.hpp"
 #include "icd/volume.hpp"
 

@@ -1,7 +1,7 @@
 // The handles that programs hold, and their reference counts.
 #pragma once
 
-#include "exec/opencl.hpp"
+#include "exec/drivers/opencl.hpp"
 
 #include <atomic>
 #include <mutex>

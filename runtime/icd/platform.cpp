@@ -1,6 +1,6 @@
 #include "icd/platform.hpp"
 
-#include "exec/layout.hpp"
+#include "exec/drivers/layout.hpp"
 
 #include <cstring>
 

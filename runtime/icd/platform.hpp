@@ -2,8 +2,8 @@
 // when no driver may be loaded, so real devices are looked up only when more is asked.
 #pragma once
 
-#include "exec/discovery.hpp"
-#include "exec/settings.hpp"
+#include "exec/drivers/discovery.hpp"
+#include "exec/system/settings.hpp"
 #include "icd/entry.hpp"
 
 #include <deque>

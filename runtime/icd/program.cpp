@@ -1,6 +1,6 @@
 #include "icd/program.hpp"
 
-#include "exec/text.hpp"
+#include "exec/system/text.hpp"
 #include "icd/building.hpp"
 
 #include <cstring>

@@ -1,7 +1,7 @@
 // Boxes of bytes in linear memory, as rectangular and image commands name them.
 #pragma once
 
-#include "exec/buffer_commands.hpp"
+#include "exec/memory/buffer_commands.hpp"
 
 namespace clcl::icd {
 

@@ -2,7 +2,7 @@
 // distribution says.
 #pragma once
 
-#include "exec/discovery.hpp"
+#include "exec/drivers/discovery.hpp"
 #include "skeletons/signature.hpp"
 #include "skeletons/store.hpp"
 

@@ -1,6 +1,6 @@
 #include "spread/chunks.hpp"
 
-#include "exec/pinned.hpp"
+#include "exec/launch/pinned.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

@@ -1,6 +1,6 @@
 #include "spread/loop.hpp"
 
-#include "exec/pinned.hpp"
+#include "exec/launch/pinned.hpp"
 #include "plan/balance.hpp"
 #include "spread/mapping.hpp"
 

@@ -1,6 +1,6 @@
 #include "spread/mapping.hpp"
 
-#include "exec/buffer_commands.hpp"
+#include "exec/memory/buffer_commands.hpp"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "job_pool.hpp"
 
-#include "exec/host_memory.hpp"
+#include "exec/system/host_memory.hpp"
 
 #include <cmath>
 #include <map>

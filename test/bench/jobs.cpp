@@ -3,8 +3,8 @@
 #include "train/workbench.hpp"
 
 #include "compound.hpp"
-#include "exec/models.hpp"
-#include "exec/text.hpp"
+#include "exec/jobs/models.hpp"
+#include "exec/system/text.hpp"
 #include "job_pool.hpp"
 #include "workload.hpp"
 

@@ -1,7 +1,7 @@
 // What `clcl-rewrite fuse` writes, launched as its JSON says through plain OpenCL on every device,
 // against the two launches one after the other.
-#include "exec/process.hpp"
-#include "exec/text.hpp"
+#include "exec/system/process.hpp"
+#include "exec/system/text.hpp"
 #include "metadata/fusion.hpp"
 #include "replay/backend.hpp"
 #include "support/plain_opencl.hpp"

@@ -1,7 +1,7 @@
 // `Fusions` and `FusedKernel`, driven as the job queue drives them.
-#include "exec/buffer_commands.hpp"
-#include "exec/fusion.hpp"
-#include "exec/process.hpp"
+#include "exec/jobs/fusion.hpp"
+#include "exec/memory/buffer_commands.hpp"
+#include "exec/system/process.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,6 +1,6 @@
 #include "exec/output/output.hpp"
 #include "exec/output/serialization.hpp"
-#include "exec/text.hpp"
+#include "exec/system/text.hpp"
 #include "sample.hpp"
 
 #include <gmock/gmock.h>

@@ -1,7 +1,7 @@
 // Made-up recordings.
 #pragma once
 
-#include "exec/recorder.hpp"
+#include "exec/output/recorder.hpp"
 
 namespace clcl::test {
 

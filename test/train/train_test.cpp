@@ -1,7 +1,7 @@
-#include "exec/buffer_commands.hpp"
-#include "exec/models.hpp"
-#include "exec/process.hpp"
-#include "exec/text.hpp"
+#include "exec/jobs/models.hpp"
+#include "exec/memory/buffer_commands.hpp"
+#include "exec/system/process.hpp"
+#include "exec/system/text.hpp"
 #include "train/workbench.hpp"
 
 #include <cmath>

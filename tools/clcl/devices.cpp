@@ -1,5 +1,5 @@
 #include "commands.hpp"
-#include "exec/discovery.hpp"
+#include "exec/drivers/discovery.hpp"
 
 #include <fmt/core.h>
 

@@ -1,10 +1,10 @@
 // `clcl run` and `clcl profile`: set up the environment, then become the program, so that its exit
 // status and its signals are the caller's to see.
 #include "commands.hpp"
-#include "exec/layout.hpp"
-#include "exec/process.hpp"
-#include "exec/reporting.hpp"
-#include "exec/text.hpp"
+#include "exec/drivers/layout.hpp"
+#include "exec/output/reporting.hpp"
+#include "exec/system/process.hpp"
+#include "exec/system/text.hpp"
 
 #include <cstring>
 #include <fmt/core.h>

@@ -1,6 +1,6 @@
 #include "commands.hpp"
-#include "exec/models.hpp"
-#include "exec/text.hpp"
+#include "exec/jobs/models.hpp"
+#include "exec/system/text.hpp"
 #include "train/campaign.hpp"
 #include "train/fit.hpp"
 

@@ -1,4 +1,4 @@
-#include "exec/buffer_commands.hpp"
+#include "exec/memory/buffer_commands.hpp"
 #include "train/campaign.hpp"
 #include "train/progress.hpp"
 

@@ -1,7 +1,7 @@
 #include "train/campaign.hpp"
 
-#include "exec/fusion.hpp"
-#include "exec/text.hpp"
+#include "exec/jobs/fusion.hpp"
+#include "exec/system/text.hpp"
 
 #include <fmt/core.h>
 #include <random>

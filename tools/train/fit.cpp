@@ -1,7 +1,7 @@
 #include "train/fit.hpp"
 
-#include "exec/process.hpp"
-#include "exec/text.hpp"
+#include "exec/system/process.hpp"
+#include "exec/system/text.hpp"
 #include "plan/models.hpp"
 
 #include <fmt/core.h>

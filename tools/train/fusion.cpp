@@ -1,5 +1,5 @@
-#include "exec/fusion.hpp"
-#include "exec/bound_launch.hpp"
+#include "exec/jobs/fusion.hpp"
+#include "exec/launch/bound_launch.hpp"
 #include "train/campaign.hpp"
 #include "train/progress.hpp"
 

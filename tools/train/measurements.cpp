@@ -1,7 +1,7 @@
 #include "train/measurements.hpp"
 
-#include "exec/opencl.hpp"
-#include "exec/text.hpp"
+#include "exec/drivers/opencl.hpp"
+#include "exec/system/text.hpp"
 
 #include <algorithm>
 #include <cstring>

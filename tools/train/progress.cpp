@@ -1,6 +1,6 @@
 #include "train/progress.hpp"
 
-#include "exec/opencl.hpp"
+#include "exec/drivers/opencl.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

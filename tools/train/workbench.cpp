@@ -1,8 +1,8 @@
 #include "train/workbench.hpp"
 
-#include "exec/bound_launch.hpp"
-#include "exec/buffer_commands.hpp"
-#include "exec/process.hpp"
+#include "exec/launch/bound_launch.hpp"
+#include "exec/memory/buffer_commands.hpp"
+#include "exec/system/process.hpp"
 
 #include <bit>
 #include <fmt/core.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exec/launch.hpp"
+#include "exec/launch/launch.hpp"
 #include "plan/features.hpp"
 #include "train/workloads.hpp"
 

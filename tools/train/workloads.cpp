@@ -1,6 +1,6 @@
 #include "train/workloads.hpp"
 
-#include "exec/threads.hpp"
+#include "exec/system/threads.hpp"
 #include "plan/regions.hpp"
 
 #include <cmath>

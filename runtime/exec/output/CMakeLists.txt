@@ -3,6 +3,8 @@ target_sources(clcl_exec PRIVATE
   destination.cpp
   output.cpp
   page.cpp
+  recorder.cpp
+  reporting.cpp
   serialization.cpp
   summary.cpp)
 

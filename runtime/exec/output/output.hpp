@@ -2,7 +2,7 @@
 #pragma once
 
 #include "exec/output/destination.hpp"
-#include "exec/recorder.hpp"
+#include "exec/output/recorder.hpp"
 
 namespace clcl::exec {
 

@@ -1,7 +1,7 @@
 // A recording as JSON and back: the report, and the fuller form that both kinds of trace carry.
 #pragma once
 
-#include "exec/recorder.hpp"
+#include "exec/output/recorder.hpp"
 
 namespace clcl::exec {
 

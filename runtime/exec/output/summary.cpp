@@ -1,6 +1,6 @@
 #include "exec/output/summary.hpp"
 
-#include "exec/text.hpp"
+#include "exec/system/text.hpp"
 
 #include <algorithm>
 #include <bit>

@@ -1,7 +1,7 @@
 // The summary for a terminal.
 #pragma once
 
-#include "exec/recorder.hpp"
+#include "exec/output/recorder.hpp"
 
 namespace clcl::exec {
 

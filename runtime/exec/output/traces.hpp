@@ -1,7 +1,7 @@
 // The two forms of a trace. Both count time from the first event, and embed the recording.
 #pragma once
 
-#include "exec/recorder.hpp"
+#include "exec/output/recorder.hpp"
 
 namespace clcl::exec {
 

@@ -1,0 +1,246 @@
+#include "exec/drivers/discovery.hpp"
+
+#include "exec/system/text.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <map>
+#include <mutex>
+
+namespace clcl::exec {
+namespace {
+
+std::string environment(const char *name) {
+  const char *value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+/// Khronos's and CUDA's loaders cut the variable at each colon, in place. If it is the one that the
+/// process started with, its other parts then follow it in the environment, without a name.
+std::vector<std::string> named_libraries() {
+  const std::string value = environment("OCL_ICD_FILENAMES");
+  std::vector<std::string> libraries = split(value, ':');
+  if (libraries.size() != 1) return libraries;
+  const auto entries = split(read_file("/proc/self/environ").value_or(""), '\0');
+  auto entry = std::ranges::find(entries, "OCL_ICD_FILENAMES=" + value);
+  while (entry != entries.end() && ++entry != entries.end() && entry->find('=') == entry->npos)
+    libraries.push_back(*entry);
+  return libraries;
+}
+
+/// `OCL_ICD_VENDORS` may name a folder, one `.icd` file or a library.
+std::vector<std::string> vendor_libraries() {
+  namespace fs = std::filesystem;
+  fs::path folder = environment("OPENCL_VENDOR_PATH");
+  if (folder.empty()) folder = "/etc/OpenCL/vendors";
+  const fs::path chosen = environment("OCL_ICD_VENDORS");
+  std::error_code ignored;
+  std::vector<fs::path> files;
+  if (chosen.empty() || is_directory(chosen, ignored)) {
+    for (const auto &entry : fs::directory_iterator(chosen.empty() ? folder : chosen, ignored))
+      if (entry.path().extension() == ".icd") files.push_back(entry.path());
+    std::ranges::sort(files);
+  } else if (chosen.extension() == ".icd") {
+    files.push_back(exists(folder / chosen, ignored) ? folder / chosen : chosen);
+  } else {
+    return {chosen};
+  }
+  std::vector<std::string> libraries;
+  for (const fs::path &file : files)
+    if (const auto lines = split(read_file(file).value_or(""), '\n'); !lines.empty())
+      libraries.push_back(lines[0]);
+  return libraries;
+}
+
+std::string name_of(cl_platform_id platform) {
+  return query<std::string>(driver(platform).clGetPlatformInfo, platform, CL_PLATFORM_NAME);
+}
+
+std::vector<cl_platform_id> load_platforms(const std::string &library) {
+  void *handle = dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  if (handle == nullptr) return {};
+  const auto lookup =
+      reinterpret_cast<void *(*)(const char *)>(dlsym(handle, "clGetExtensionFunctionAddress"));
+  if (lookup == nullptr) return {};
+  const auto list = reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(lookup("clIcdGetPlatformIDsKHR"));
+  cl_uint count = 0;
+  if (list == nullptr || list(0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
+  std::vector<cl_platform_id> platforms(count);
+  if (list(count, platforms.data(), nullptr) != CL_SUCCESS) return {};
+  return platforms;
+}
+
+std::vector<cl_device_id> load_devices() {
+  std::vector<cl_device_id> devices;
+  for (const std::string &library : driver_libraries())
+    for (cl_platform_id platform : load_platforms(library)) {
+      if (name_of(platform) == "clcl") continue;
+      const auto list = driver(platform).clGetDeviceIDs;
+      cl_uint count = 0;
+      if (list(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS) continue;
+      std::vector<cl_device_id> found(count);
+      if (list(platform, CL_DEVICE_TYPE_ALL, count, found.data(), nullptr) != CL_SUCCESS) continue;
+      for (cl_device_id device : found)
+        if (std::ranges::find(devices, device) == devices.end() &&
+            device_info<cl_bool>(device, CL_DEVICE_AVAILABLE) != 0)
+          devices.push_back(device);
+    }
+  return devices;
+}
+
+/// Sub-devices are made once and kept, so that a list selects the same ones each time.
+std::vector<cl_device_id> partition(cl_device_id device, std::uint64_t parts) {
+  static std::mutex mutex;
+  static auto &made =
+      *new std::map<std::pair<cl_device_id, std::uint64_t>, std::vector<cl_device_id>>;
+  const std::lock_guard lock(mutex);
+  auto &result = made[{device, parts}];
+  if (!result.empty()) return result;
+  const DeviceInfo info(device);
+  if (parts == 0 || parts > info.compute_units)
+    throw Error(CL_INVALID_DEVICE_PARTITION_COUNT,
+                fmt::format("{} has {} compute units and cannot be cut into {} parts", info.name,
+                            info.compute_units, parts));
+  const std::uint64_t units = info.compute_units / parts;
+  const cl_device_partition_property properties[] = {
+      CL_DEVICE_PARTITION_EQUALLY, static_cast<cl_device_partition_property>(units), 0};
+  std::vector<cl_device_id> pieces(info.compute_units / units);
+  check(
+      driver(device).clCreateSubDevices(device, properties, pieces.size(), pieces.data(), nullptr),
+      "partitioning " + info.name);
+  pieces.resize(parts);
+  return result = pieces;
+}
+
+std::vector<cl_device_id> select_entry(const std::string &entry) {
+  const std::span<const cl_device_id> all = all_devices();
+  if (entry == "all" || entry == "cpu" || entry == "gpu" || entry == "accelerator") {
+    std::vector<cl_device_id> devices;
+    std::ranges::copy_if(all, std::back_inserter(devices), [&](cl_device_id device) {
+      return entry == "all" || DeviceInfo(device).type_name() == entry;
+    });
+    return devices;
+  }
+  const std::size_t slash = entry.find('/');
+  const auto number = parse_number(entry.substr(0, slash));
+  const auto parts = slash == entry.npos ? 1 : parse_number(entry.substr(slash + 1));
+  if (!number || !parts)
+    throw Error(CL_INVALID_VALUE,
+                fmt::format("'{}' in the device list is not a number, N/PARTS, cpu, gpu, "
+                            "accelerator or all",
+                            entry));
+  if (*number >= all.size())
+    throw Error(CL_DEVICE_NOT_FOUND, fmt::format("there is no device {}; they are numbered 0 to {}",
+                                                 *number, all.size() - 1));
+  return *parts == 1 ? std::vector{all[*number]} : partition(all[*number], *parts);
+}
+
+} // namespace
+
+std::vector<std::string> driver_libraries() {
+  if (const char *handed = std::getenv("CLCL_DRIVERS")) return split(handed, ':');
+  std::vector<std::string> libraries = named_libraries();
+  for (std::string &library : vendor_libraries())
+    if (std::ranges::find(libraries, library) == libraries.end())
+      libraries.push_back(std::move(library));
+  return libraries;
+}
+
+std::span<const cl_device_id> all_devices() {
+  // Never destroyed: programs use OpenCL from their own static destructors.
+  static const auto &devices = *new std::vector(load_devices());
+  return devices;
+}
+
+std::vector<cl_device_id> select_devices(std::string_view list) {
+  if (all_devices().empty())
+    throw Error(CL_DEVICE_NOT_FOUND,
+                "no OpenCL device was found; install a driver, such as pocl-opencl-icd");
+  std::vector<cl_device_id> devices;
+  for (const std::string &entry : split(list.empty() ? "all" : list, ','))
+    for (cl_device_id device : select_entry(entry))
+      if (std::ranges::find(devices, device) == devices.end()) devices.push_back(device);
+  if (devices.empty())
+    throw Error(CL_DEVICE_NOT_FOUND, fmt::format("no device matches '{}'", list));
+  return devices;
+}
+
+DeviceInfo::DeviceInfo(cl_device_id device)
+    : id(device), platform(device_info<cl_platform_id>(device, CL_DEVICE_PLATFORM)),
+      name(device_info<std::string>(device, CL_DEVICE_NAME)), platform_name(name_of(platform)),
+      driver_version(device_info<std::string>(device, CL_DRIVER_VERSION)),
+      type(device_info<cl_device_type>(device, CL_DEVICE_TYPE) & ~CL_DEVICE_TYPE_DEFAULT),
+      compute_units(std::max(1U, device_info<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS))),
+      megahertz(device_info<cl_uint>(device, CL_DEVICE_MAX_CLOCK_FREQUENCY)),
+      memory(device_info<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE)),
+      largest_allocation(device_info<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE)),
+      alignment(std::max(128U, device_info<cl_uint>(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8)),
+      largest_group(device_info<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE)),
+      local_memory(device_info<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE)),
+      largest_group_sizes(
+          device_info<std::vector<std::size_t>>(device, CL_DEVICE_MAX_WORK_ITEM_SIZES)),
+      unified_memory(device_info<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0),
+      images(device_info<cl_bool>(device, CL_DEVICE_IMAGE_SUPPORT) != 0),
+      extensions(split(device_info<std::string>(device, CL_DEVICE_EXTENSIONS), ' ')) {
+  if (type != CL_DEVICE_TYPE_CPU && type != CL_DEVICE_TYPE_GPU) type = CL_DEVICE_TYPE_ACCELERATOR;
+  unsigned major = 1;
+  unsigned minor = 0;
+  const auto version_text = device_info<std::string>(device, CL_DEVICE_VERSION);
+  std::sscanf(version_text.c_str(), "OpenCL %u.%u", &major, &minor);
+  remote = version_text.find("pocl-remote") != std::string::npos;
+  version = 100 * major + 10 * minor;
+  largest_group_sizes.resize(3, 1);
+  if (version >= 300)
+    for (const cl_name_version &feature :
+         device_info<std::vector<cl_name_version>>(device, CL_DEVICE_OPENCL_C_FEATURES))
+      extensions.emplace_back(feature.name);
+  std::ranges::sort(extensions);
+}
+
+std::string_view DeviceInfo::type_name() const {
+  if (type == CL_DEVICE_TYPE_CPU) return "cpu";
+  return type == CL_DEVICE_TYPE_GPU ? "gpu" : "accelerator";
+}
+
+double DeviceInfo::nominal_speed() const {
+  // A GPU's compute unit does the work of several CPU cores if it has memory of its own.
+  const double width = type != CL_DEVICE_TYPE_GPU ? 1 : unified_memory ? 0.5 : 8;
+  return width * compute_units * (megahertz != 0 ? megahertz : 1000);
+}
+
+std::vector<std::string> common_extensions(std::span<const DeviceInfo> devices) {
+  // Those that concern only the kernel language. The others need entry points of their own.
+  static constexpr std::string_view supported[] = {"__opencl_c_3d_image_writes",
+                                                   "__opencl_c_atomic_order_acq_rel",
+                                                   "__opencl_c_atomic_order_seq_cst",
+                                                   "__opencl_c_atomic_scope_device",
+                                                   "__opencl_c_fp64",
+                                                   "__opencl_c_generic_address_space",
+                                                   "__opencl_c_images",
+                                                   "__opencl_c_int64",
+                                                   "__opencl_c_program_scope_global_variables",
+                                                   "__opencl_c_read_write_images",
+                                                   "__opencl_c_work_group_collective_functions",
+                                                   "cl_khr_3d_image_writes",
+                                                   "cl_khr_byte_addressable_store",
+                                                   "cl_khr_fp16",
+                                                   "cl_khr_fp64",
+                                                   "cl_khr_global_int32_base_atomics",
+                                                   "cl_khr_global_int32_extended_atomics",
+                                                   "cl_khr_icd",
+                                                   "cl_khr_int64_base_atomics",
+                                                   "cl_khr_int64_extended_atomics",
+                                                   "cl_khr_local_int32_base_atomics",
+                                                   "cl_khr_local_int32_extended_atomics"};
+  std::vector<std::string> common;
+  for (const std::string_view name : supported)
+    if (std::ranges::all_of(devices, [&](const DeviceInfo &device) {
+          return std::ranges::binary_search(device.extensions, name);
+        }))
+      common.emplace_back(name);
+  return common;
+}
+
+} // namespace clcl::exec

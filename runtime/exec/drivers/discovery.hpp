@@ -1,0 +1,57 @@
+// Finds the machine's OpenCL drivers and chooses devices from them.
+#pragma once
+
+#include "exec/drivers/opencl.hpp"
+
+#include <span>
+#include <vector>
+
+namespace clcl::exec {
+
+/// The driver libraries that the environment names, as loaders read it: `OCL_ICD_FILENAMES`, then
+/// the `.icd` files of `OCL_ICD_VENDORS`, `OPENCL_VENDOR_PATH` or `/etc/OpenCL/vendors`.
+/// Under `clcl run`, which points those at clcl itself, they are in `CLCL_DRIVERS`.
+std::vector<std::string> driver_libraries();
+
+/// All devices of those drivers, except clcl's own. The first call loads them for good.
+std::span<const cl_device_id> all_devices();
+
+/// The devices that a list such as "0,gpu,2/4" selects, in its order; all if it is empty. Throws
+/// if that is none.
+std::vector<cl_device_id> select_devices(std::string_view list);
+
+/// What clcl needs to know of a device.
+struct DeviceInfo {
+  explicit DeviceInfo(cl_device_id device);
+
+  cl_device_id id;
+  cl_platform_id platform;
+  std::string name;
+  std::string platform_name;
+  std::string driver_version;
+  /// One bit; a device that claims several types, as a simulator does, counts as an accelerator.
+  cl_device_type type;
+  unsigned version; ///< As `__OPENCL_VERSION__`: 120 for OpenCL 1.2.
+  unsigned compute_units;
+  unsigned megahertz;
+  std::uint64_t memory;
+  std::uint64_t largest_allocation;
+  std::uint64_t alignment; ///< Of buffers, in bytes.
+  std::uint64_t largest_group;
+  std::uint64_t local_memory;
+  std::vector<std::size_t> largest_group_sizes;
+  bool unified_memory;
+  bool images;
+  bool remote = false; ///< Reached over a network, through PoCL-Remote.
+  /// The names of its extensions and OpenCL C features, sorted.
+  std::vector<std::string> extensions;
+
+  std::string_view type_name() const;
+  /// A guess at its speed from what it says of itself, in arbitrary units.
+  double nominal_speed() const;
+};
+
+/// The extensions and OpenCL C features that all `devices` have and that work through clcl, sorted.
+std::vector<std::string> common_extensions(std::span<const DeviceInfo> devices);
+
+} // namespace clcl::exec

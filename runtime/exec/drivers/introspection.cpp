@@ -1,0 +1,78 @@
+#include "exec/drivers/introspection.hpp"
+
+#include "exec/system/text.hpp"
+
+namespace clcl::exec {
+namespace {
+
+using metadata::ParameterKind;
+
+metadata::Parameter parameter_of(cl_kernel kernel, cl_uint index) {
+  const auto ask = driver(kernel).clGetKernelArgInfo;
+  metadata::Parameter parameter{query<std::string>(ask, kernel, index, CL_KERNEL_ARG_NAME),
+                                query<std::string>(ask, kernel, index, CL_KERNEL_ARG_TYPE_NAME)};
+  parameter.qualifiers = query<cl_bitfield>(ask, kernel, index, CL_KERNEL_ARG_TYPE_QUALIFIER);
+  Qualifiers found{query<cl_uint>(ask, kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER),
+                   query<cl_uint>(ask, kernel, index, CL_KERNEL_ARG_ACCESS_QUALIFIER)};
+  if (found.address == 0)
+    throw Error(CL_BUILD_PROGRAM_FAILURE, "the driver does not describe the kernels' parameters");
+  // Drivers differ in the address space of an image, and in the access of a pointer.
+  if (parameter.type.ends_with('*')) found.access = CL_KERNEL_ARG_ACCESS_NONE;
+  if (found.access != CL_KERNEL_ARG_ACCESS_NONE) found.address = CL_KERNEL_ARG_ADDRESS_GLOBAL;
+  for (const ParameterKind kind :
+       {ParameterKind::GlobalBuffer, ParameterKind::ConstantBuffer, ParameterKind::Local,
+        ParameterKind::ReadImage, ParameterKind::WriteImage, ParameterKind::ReadWriteImage})
+    if (qualifiers_of(kind) == found) parameter.kind = kind;
+  if (parameter.type == "sampler_t") parameter.kind = ParameterKind::Sampler;
+  return parameter;
+}
+
+metadata::Kernel kernel_of(cl_program program, const std::string &name, const std::string &reason) {
+  const auto owner =
+      create("creating the kernel " + name, driver(program).clCreateKernel, program, name.c_str());
+  cl_kernel kernel = owner.get();
+  metadata::Kernel described{.name = name, .reason = reason};
+  const auto count = query<cl_uint>(driver(kernel).clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS);
+  for (cl_uint i = 0; i < count; ++i) {
+    const ParameterKind kind = described.parameters.emplace_back(parameter_of(kernel, i)).kind;
+    if (is_buffer(kind)) described.accesses.push_back({i, metadata::AccessKind::Read});
+    if (kind == ParameterKind::GlobalBuffer)
+      described.accesses.push_back({i, metadata::AccessKind::Write});
+  }
+  const auto required = query<std::array<std::uint64_t, 3>>(
+      driver(kernel).clGetKernelWorkGroupInfo, kernel,
+      query<cl_device_id>(driver(program).clGetProgramInfo, program, CL_PROGRAM_DEVICES),
+      CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
+  if (required[0] != 0) described.required_local_size = required;
+  return described;
+}
+
+} // namespace
+
+Qualifiers qualifiers_of(ParameterKind kind) {
+  switch (kind) {
+  case ParameterKind::GlobalBuffer:
+    return {CL_KERNEL_ARG_ADDRESS_GLOBAL, CL_KERNEL_ARG_ACCESS_NONE};
+  case ParameterKind::ConstantBuffer:
+    return {CL_KERNEL_ARG_ADDRESS_CONSTANT, CL_KERNEL_ARG_ACCESS_NONE};
+  case ParameterKind::Local: return {CL_KERNEL_ARG_ADDRESS_LOCAL, CL_KERNEL_ARG_ACCESS_NONE};
+  case ParameterKind::ReadImage:
+    return {CL_KERNEL_ARG_ADDRESS_GLOBAL, CL_KERNEL_ARG_ACCESS_READ_ONLY};
+  case ParameterKind::WriteImage:
+    return {CL_KERNEL_ARG_ADDRESS_GLOBAL, CL_KERNEL_ARG_ACCESS_WRITE_ONLY};
+  case ParameterKind::ReadWriteImage:
+    return {CL_KERNEL_ARG_ADDRESS_GLOBAL, CL_KERNEL_ARG_ACCESS_READ_WRITE};
+  default: return {CL_KERNEL_ARG_ADDRESS_PRIVATE, CL_KERNEL_ARG_ACCESS_NONE};
+  }
+}
+
+metadata::Program introspect(cl_program program, const std::string &reason) {
+  metadata::Program described;
+  const auto names =
+      query<std::string>(driver(program).clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES);
+  for (const std::string &name : split(names, ';'))
+    described.kernels.push_back(kernel_of(program, name, reason));
+  return described;
+}
+
+} // namespace clcl::exec

@@ -1,0 +1,76 @@
+#include "exec/drivers/machine.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
+
+namespace clcl::exec {
+namespace {
+
+plan::DeviceModel model_of(const Device &device, const Link &link) {
+  const DeviceInfo &info = device.info();
+  const bool gpu = info.type == CL_DEVICE_TYPE_GPU;
+  plan::DeviceModel model{.nominal_speed = info.nominal_speed(),
+                          .saturation = info.compute_units * (gpu ? 1024ULL : 1),
+                          .compute_units = info.compute_units,
+                          .host_cores = device.shares_host() ? info.compute_units : 0,
+                          .launch_seconds = gpu ? 20e-6 : 15e-6 + 5e-6 * info.compute_units,
+                          .overlaps = link.staging() != nullptr};
+  model.gpu = gpu;
+  if (info.platform_name == "Portable Computing Language") model.first_launch_seconds = 0.2;
+  model.link.latency = gpu ? 15e-6 : model.launch_seconds;
+  // Staging is as fast as the host's cores can copy, up to the speed of the bus.
+  if (model.overlaps) {
+    model.link.upload_rate = model.link.download_rate = std::min(25e9, 4e9 * host_cores());
+    model.link.direct_rate = 45e9;
+  }
+  return model;
+}
+
+} // namespace
+
+void MachineModel::change(const std::function<void(plan::Machine &)> &edit) {
+  const std::lock_guard lock(mutex_);
+  auto next = std::make_shared<plan::Machine>(*machine_);
+  edit(*next);
+  machine_ = std::move(next);
+}
+
+void MachineModel::add(Device &device, Link &link) {
+  const DeviceInfo &info = device.info();
+  const std::string kind =
+      fmt::format("{} {} {} {} {} {} {}", info.platform_name, info.name, info.driver_version,
+                  info.compute_units, device.shares_host(), device.in_place(), info.remote);
+  identity_ += fmt::format("{} of {}\n", kind, host_cores());
+  kinds_.push_back(kind);
+  change([&](plan::Machine &machine) {
+    machine.host_cores = host_cores();
+    machine.devices.push_back(model_of(device, link));
+    machine.devices.back().kind = std::ranges::find(kinds_, kind) - kinds_.begin();
+  });
+  if (!info.remote && (device.shares_host() || link.staging() != nullptr ||
+                       info.type == CL_DEVICE_TYPE_ACCELERATOR))
+    return;
+
+  // Builds queue behind this, so no launch considers the device before its link is known.
+  device.background().post([this, &link, index = device.index()] {
+    try {
+      const plan::LinkModel measured = link.measure();
+      change([&](plan::Machine &machine) {
+        plan::DeviceModel &model = machine.devices[index];
+        model.link = measured;
+        model.launch_seconds = std::max(model.launch_seconds, 2 * measured.latency);
+      });
+    } catch (const std::exception &error) {
+      warn(error.what());
+    }
+  });
+}
+
+plan::DeviceSet MachineModel::twins(std::size_t device) const {
+  plan::DeviceSet set = 0;
+  for (std::size_t i = 0; i < kinds_.size(); ++i)
+    if (kinds_[i] == kinds_[device]) set |= plan::DeviceSet(1) << i;
+  return set;
+}
+
+} // namespace clcl::exec

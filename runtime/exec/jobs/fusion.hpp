@@ -1,0 +1,67 @@
+// Runs two independent launches as one kernel. When to do that is decided elsewhere.
+#pragma once
+
+#include "exec/launch/bound_launch.hpp"
+#include "plan/mix.hpp"
+
+#include <list>
+#include <unordered_map>
+
+namespace clcl::exec {
+
+/// A pair of kernels, fused and built for one device. Its launches are given in the order in which
+/// `Fusions::find` got their kernels. Thread-safe.
+class FusedKernel {
+public:
+  /// With `swapped`, the first launch is of the second part.
+  FusedKernel(metadata::Fusion metadata, bool swapped, const Device &device, cl_program program);
+
+  /// Why these launches cannot run fused on the device. Empty if they can.
+  std::string refusal(const BoundLaunch &a, const BoundLaunch &b, const Device &device) const;
+
+  /// Enqueues both launches, for which there is no `refusal`, as one. `entered`, if given, is
+  /// called once the queue is this thread's. Needs no mutex of the engine.
+  Sequence enqueue(Device &device, const BoundLaunch &a, std::span<const DeviceBuffer> a_buffers,
+                   const BoundLaunch &b, std::span<const DeviceBuffer> b_buffers, plan::Mix mix,
+                   Watch watch, const std::function<void()> &entered = {});
+
+private:
+  metadata::Fusion metadata_;
+  bool swapped_;
+  Kernel::Instance instance_;
+  Kernel::Instance once_;
+  metadata::DeviceLimits limits_;
+  std::uint64_t constant_bytes_; ///< The device's limit.
+};
+
+/// The pairs that an engine has been asked for lately. They are known by their contents, and hold
+/// no program. Thread-safe.
+class Fusions {
+public:
+  explicit Fusions(Engine &engine) : engine_(engine) {}
+  /// Drops the background work that has not begun.
+  ~Fusions();
+
+  /// The pair as built for `device`. If it is not there yet, this makes it with `wait`, and
+  /// otherwise has it made in the background and returns null. It stays null if the rewriter
+  /// refuses it or the device cannot build it.
+  std::shared_ptr<FusedKernel> find(Kernel &a, Kernel &b, Device &device, bool wait);
+
+  /// Why `find` gives null for good, on one device at least. Empty if no reason is known.
+  std::string refusal(Kernel &a, Kernel &b);
+
+private:
+  class Pair;
+  using Recent = std::list<std::pair<std::string, std::shared_ptr<Pair>>>;
+
+  std::shared_ptr<Pair> pair_of(Kernel &a, Kernel &b);
+
+  Engine &engine_;
+  std::mutex mutex_;
+  Recent recent_; ///< The last used first.
+  std::unordered_map<std::string_view, Recent::iterator> index_;
+  /// Not a device's own, where the build of a program would queue behind optional work.
+  Worker worker_;
+};
+
+} // namespace clcl::exec

@@ -1,0 +1,49 @@
+#include "exec/launch/pinned.hpp"
+
+#include "exec/jobs/job_queue.hpp"
+
+#include <algorithm>
+
+namespace clcl::exec {
+namespace {
+
+/// The mean over `devices` and all shapes of launch, weighted by samples; 0 without any.
+double measured_speed(const plan::KernelHistory &history, plan::DeviceSet devices) {
+  double sum = 0;
+  double samples = 0;
+  for (const auto &[shape, timings] : history.shapes())
+    for (std::size_t i = 0; i < timings.alone.size(); ++i)
+      for (const plan::Estimate &estimate : {timings.alone[i], timings.beside[i]})
+        if ((devices >> i & 1) != 0 && estimate.value > 0)
+          sum += estimate.samples / estimate.value, samples += estimate.samples;
+  return samples != 0 ? sum / samples : 0;
+}
+
+} // namespace
+
+void run_in_background(const Launch &launch, Command &command) {
+  JobQueue &jobs = launch.kernel->engine().jobs();
+  if (jobs.hold(launch, command)) return;
+  std::unique_lock lock = jobs.enter(launch);
+  if (!jobs.take(BoundLaunch(launch), true, command, lock)) run_now(launch, command, lock);
+}
+
+std::vector<double> relative_speeds(Kernel &kernel) {
+  const Engine &engine = kernel.engine();
+  std::vector<double> speeds(engine.size());
+  if (const Learning &learning = kernel.learning(); learning.store) {
+    const std::lock_guard lock(learning.store->mutex());
+    for (std::size_t i = 0; i < speeds.size(); ++i)
+      speeds[i] = measured_speed(*learning.history, engine.model().twins(i));
+  }
+  const auto nominal = [&](std::size_t i) { return engine.device(i).info().nominal_speed(); };
+  const std::size_t known = std::ranges::max_element(speeds) - speeds.begin();
+  const double scale = speeds[known] != 0 ? speeds[known] / nominal(known) : 1;
+  for (std::size_t i = 0; i < speeds.size(); ++i)
+    if (speeds[i] == 0) speeds[i] = scale * nominal(i);
+  const double best = std::ranges::max(speeds);
+  for (double &speed : speeds) speed /= best;
+  return speeds;
+}
+
+} // namespace clcl::exec

@@ -1,0 +1,117 @@
+#include "exec/launch/verification.hpp"
+
+#include "exec/launch/whole_run.hpp"
+
+#include <CL/cl_half.h>
+#include <cmath>
+#include <cstring>
+#include <fmt/core.h>
+
+namespace clcl::exec {
+namespace {
+
+struct Difference {
+  std::uint64_t index;
+  std::string split;
+  std::string whole;
+};
+
+template <class T> T element_at(const std::byte *data, std::uint64_t index) {
+  T value;
+  std::memcpy(&value, data + index * sizeof value, sizeof value);
+  return value;
+}
+
+/// Vendors round differently, and a sum that cancels keeps the error of its terms. So `tolerance`
+/// is relative to the value or to the buffer's mean magnitude, whichever is larger.
+template <class T, class Decode>
+std::optional<Difference> first_difference(const std::byte *split, const std::byte *whole,
+                                           std::uint64_t size, double tolerance, Decode decode) {
+  const std::uint64_t count = size / sizeof(T);
+  double mean = 0;
+  for (std::uint64_t i = 0; i < count; ++i)
+    if (const double value = decode(element_at<T>(whole, i)); std::isfinite(value))
+      mean += std::abs(value) / double(count);
+  for (std::uint64_t i = 0; i < count; ++i) {
+    const auto ours = decode(element_at<T>(split, i));
+    const auto theirs = decode(element_at<T>(whole, i));
+    const double scale = std::max<double>(std::abs(double(theirs)), mean);
+    if (ours == theirs || (std::isnan(ours) && std::isnan(theirs))) continue;
+    if (std::abs(double(ours) - double(theirs)) < tolerance * scale) continue;
+    return Difference{i, fmt::format("{}", ours), fmt::format("{}", theirs)};
+  }
+  return std::nullopt;
+}
+
+/// Compares as the scalar type that `type` names, and as bytes if it names none.
+std::optional<Difference> compare_as(std::string_view type, const std::byte *split,
+                                     const std::byte *whole, std::uint64_t size) {
+  if (std::memcmp(split, whole, size) == 0) return std::nullopt;
+  const auto as = [&]<class T>(T, double tolerance = 0) {
+    return first_difference<T>(split, whole, size, tolerance, [](T value) { return +value; });
+  };
+  if (type == "float") return as(cl_float(), 1e-4);
+  if (type == "double") return as(cl_double(), 1e-10);
+  if (type == "half") return first_difference<cl_half>(split, whole, size, 1e-2, cl_half_to_float);
+  if (type == "long") return as(cl_long());
+  if (type == "ulong") return as(cl_ulong());
+  if (type == "int") return as(cl_int());
+  if (type == "uint") return as(cl_uint());
+  if (type == "short") return as(cl_short());
+  if (type == "ushort") return as(cl_ushort());
+  return type == "char" ? as(cl_char()) : as(cl_uchar());
+}
+
+} // namespace
+
+Verification::Verification(const BoundLaunch &launch, Device &device,
+                           std::unique_lock<std::mutex> &lock)
+    : launch_(launch), reference_(launch.launch()) {
+  reference_.local = launch.grid().local;
+  for (const plan::Binding &binding : launch.bindings()) {
+    const std::shared_ptr<Storage> original = launch.launch().arguments[binding.parameter].storage;
+    if (!launch.kernel().use(binding.parameter).writes ||
+        reference_.arguments[binding.parameter].storage != original)
+      continue;
+    const Range all{0, original->size()};
+    original->host();
+    original->written(MemoryId::Host, original->directory().undefined() & all);
+    original->gather(all);
+    const auto copy = std::make_shared<Storage>(original->shared_engine(), all.size());
+    copy_in_parallel({copy->host()}, {original->host()}, {0, all.size(), all.size()});
+    copy->written(MemoryId::Host, all);
+    for (Argument &argument : reference_.arguments)
+      if (argument.storage == original) argument.storage = copy;
+  }
+  const plan::Division division(launch.grid().groups, 2);
+  device.wait(
+      run_whole(BoundLaunch(reference_), device, division, division.all(), {}, lock, false));
+}
+
+void Verification::compare() const {
+  const Kernel &kernel = launch_.kernel();
+  bool differs = false;
+  for (const auto &[index, position, range] : launch_.bindings()) {
+    if (!kernel.use(index).writes) continue;
+    Storage &split = *launch_.storages()[position];
+    Storage &whole = *reference_.arguments[index].storage;
+    split.gather(range);
+    whole.gather(range);
+    const metadata::Parameter &parameter = kernel.metadata().parameters[index];
+    const auto difference = compare_as(parameter.scalar, split.host() + range.begin,
+                                       whole.host() + range.begin, range.size());
+    if (!difference) continue;
+    differs = true;
+    warn(fmt::format("verification failed: kernel '{}', buffer '{}' (argument {}), {} index {}: {} "
+                     "when split, but {} on one device",
+                     kernel.name(), parameter.name, index,
+                     parameter.scalar.empty() ? "byte" : parameter.scalar, difference->index,
+                     difference->split, difference->whole));
+  }
+  kernel.engine().recorder().with([&](Recording &) {
+    ++kernel.record().verified_launches;
+    kernel.record().mismatches += differs ? 1 : 0;
+  });
+}
+
+} // namespace clcl::exec

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "exec/launch/bound_launch.hpp"
+
+namespace clcl::exec {
+
+/// Holds a split launch against the same launch on one device. Needs the engine's mutex.
+class Verification {
+public:
+  /// Before the split launch: runs it whole on `device`, with copies of the buffers that it writes.
+  Verification(const BoundLaunch &launch, Device &device, std::unique_lock<std::mutex> &lock);
+
+  /// After it: warns of the first difference in each buffer, and counts the outcome.
+  void compare() const;
+
+private:
+  const BoundLaunch &launch_;
+  Launch reference_;
+};
+
+} // namespace clcl::exec

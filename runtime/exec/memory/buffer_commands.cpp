@@ -1,0 +1,259 @@
+#include "exec/memory/buffer_commands.hpp"
+
+#include "exec/jobs/job_queue.hpp"
+
+#include <bit>
+
+namespace clcl::exec {
+namespace {
+
+/// Less than this waits on the host, so that many small buffers cost a device nothing until used.
+constexpr std::uint64_t least_bytes_to_send_ahead = 256 << 10;
+
+JobQueue::Lock enter(Storage &storage, bool writes, bool blocks) {
+  return storage.engine().jobs().enter(std::array{Claim{&storage, writes}}, blocks);
+}
+
+/// Lets other threads use the engine meanwhile, if the transfer may take long enough to matter.
+void transfer(const Claim &claim, JobQueue::Lock &lock, std::uint64_t bytes,
+              const std::function<void()> &work) {
+  JobQueue &jobs = claim.storage->engine().jobs();
+  bytes > largest_deferred_upload || jobs.congested() ? jobs.step_aside(claim, lock, work) : work();
+}
+
+/// The device that is likely to use the storage next, if one alone is.
+std::optional<std::size_t> likely_user(const Storage &storage, const Command &command) {
+  const Engine &engine = storage.engine();
+  if (command.device) return command.device;
+  if (storage.habit.launched) return storage.habit.home;
+  const std::size_t lead = engine.ranking()[0];
+  const bool alone = engine.size() == 1 || (!engine.settings().schedule &&
+                                            std::has_single_bit(engine.model().twins(lead)));
+  if (alone && storage.size() >= least_bytes_to_send_ahead && !storage.habit.read_in_place)
+    return lead;
+  return std::nullopt;
+}
+
+/// Whether the device has `where` allocated in memory of its own, or now does without evicting.
+bool reaches(Storage &storage, Device &device, const Stripes &where) {
+  if (storage.memory(device) == MemoryId::Host) return false;
+  Residency &residency = storage.engine().residency(device.index());
+  if (storage.window(device).empty() && residency.has_room(storage.size())) {
+    try {
+      residency.admit(std::array{&storage});
+    } catch (const Error &) {
+      // The host copy serves instead, and a launch that needs the device will report it.
+    }
+  }
+  return storage.addressable(device, {where.offset, where.end()});
+}
+
+/// The device to which new contents should go; null for the host copy.
+Device *destination(Storage &storage, const Stripes &where, const Command &command) {
+  const auto index = likely_user(storage, command);
+  if (!index || !reaches(storage, storage.engine().device(*index), where)) return nullptr;
+  return &storage.engine().device(*index);
+}
+
+void note_host_use(Storage &storage, std::uint64_t bytes) {
+  if (bytes >= storage.size() / 4) storage.habit.note_host_use();
+}
+
+void note_device_write(Storage &storage, Device &device, const Region &region, Sequence sequence,
+                       Command &command) {
+  storage.used(device, sequence);
+  storage.written(storage.memory(device), region);
+  command.fence.add(device, sequence);
+}
+
+/// Copies to or from the host copy. If that is a device's memory too, it counts as a transfer.
+void copy_on_host(Storage &storage, Activity::Kind kind, Target to, Source from,
+                  const Stripes &shape) {
+  Engine &engine = storage.engine();
+  const Time start = now();
+  copy_in_parallel(to, from, shape);
+  for (const std::size_t index : engine.ranking())
+    if (storage.memory(engine.device(index)) == MemoryId::Host)
+      return engine.recorder().add({kind, {}, index, {start, now()}, shape.size()});
+}
+
+Watch watch_for(const Command &command) { return {command.awaited, command.on_device_time}; }
+
+void copy_within(MemoryId memory, Storage &source, const Stripes &from, Storage &target,
+                 const Stripes &to, Command &command) {
+  if (memory == MemoryId::Host) {
+    copy_in_parallel({target.host() + to.offset, to.pitch},
+                     {source.host() + from.offset, from.pitch}, from);
+    return target.written(memory, Region(to));
+  }
+  Device &device = source.engine().device(plan::device_of(memory));
+  const DeviceBuffer in = source.buffer(device);
+  const DeviceBuffer out = target.buffer(device);
+  const std::size_t in_origin[] = {in.locate(from).offset, 0, 0};
+  const std::size_t out_origin[] = {out.locate(to).offset, 0, 0};
+  const std::size_t size[] = {from.length, from.count, 1};
+  const Sequence sequence =
+      device.submit("a copy", watch_for(command), [&](cl_command_queue queue, cl_event *event) {
+        if (from.count == 1)
+          return device.cl().clEnqueueCopyBuffer(queue, in.buffer, out.buffer, in_origin[0],
+                                                 out_origin[0], from.length, 0, nullptr, event);
+        return device.cl().clEnqueueCopyBufferRect(queue, in.buffer, out.buffer, in_origin,
+                                                   out_origin, size, from.pitch, 0, to.pitch, 0, 0,
+                                                   nullptr, event);
+      });
+  source.used(device, sequence, false);
+  note_device_write(target, device, Region(to), sequence, command);
+}
+
+/// Calls `visit(memory, stripes)` for parts of `where` that cover it, each held by that memory.
+/// Unless it is `divisible`, or if a memory is not `usable`, the bytes go to the host first.
+template <class Usable, class Visit>
+void for_each_source(Storage &storage, const Stripes &where, bool divisible, MemoryId preferred,
+                     Usable usable, Visit visit) {
+  const Region region(where);
+  // Bytes that were never written count as held even where nothing is allocated.
+  if (const auto memory = storage.directory().holder(region, preferred);
+      memory &&
+      (memory == MemoryId::Host ||
+       storage.addressable(storage.engine().device(plan::device_of(*memory)), region.hull())) &&
+      usable(*memory))
+    return visit(*memory, where);
+  const auto sources = storage.directory().sources(region);
+  std::uint64_t found = 0;
+  for (const auto &[memory, part] : sources) found += usable(memory) ? part.size() : 0;
+  if (!divisible || found != region.size()) {
+    storage.gather(region);
+    return visit(MemoryId::Host, where);
+  }
+  for (const auto &[memory, part] : sources)
+    for (const Stripes &stripes : part.stripes()) visit(memory, stripes);
+}
+
+/// Returns what does the reading, which needs no mutex.
+std::function<void()> prepare_read(Storage &storage, const Stripes &where, Target to) {
+  std::vector<std::function<void()>> steps;
+  const auto add_part = [&](MemoryId memory, const Stripes &part) {
+    const Target rows{to.data + (part.offset - where.offset),
+                      part == where ? to.pitch : part.pitch};
+    if (memory == MemoryId::Host) {
+      steps.emplace_back(
+          [&storage, rows, part, from = Source{storage.host() + part.offset, part.pitch}] {
+            copy_on_host(storage, Activity::Kind::Download, rows, from, part);
+          });
+      return;
+    }
+    Device &device = storage.engine().device(plan::device_of(memory));
+    steps.emplace_back([&storage, &device, rows, part, after = storage.pending(device, false)] {
+      storage.download(device, part, rows, after);
+    });
+  };
+  for_each_source(
+      storage, where, where.count == 1 || where.pitch == to.pitch, MemoryId::Host,
+      [](MemoryId) { return true; }, add_part);
+  return [steps = std::move(steps)] {
+    for (const auto &step : steps) step();
+  };
+}
+
+} // namespace
+
+void write(Storage &storage, const Stripes &where, Source from, Command &command) {
+  auto lock = enter(storage, true, where.size() > largest_deferred_upload);
+  note_host_use(storage, where.size());
+  if (Device *device = destination(storage, where, command)) {
+    Sequence last = storage.pending(*device, true);
+    transfer({&storage, true}, lock, where.size(),
+             [&] { last = storage.upload(*device, where, from, last); });
+    return note_device_write(storage, *device, Region(where), last, command);
+  }
+  const Target to{storage.host() + where.offset, where.pitch};
+  transfer({&storage, true}, lock, where.size(),
+           [&] { copy_on_host(storage, Activity::Kind::Upload, to, from, where); });
+  storage.written(MemoryId::Host, Region(where));
+}
+
+void read(Storage &storage, const Stripes &where, Target to) {
+  auto lock = enter(storage, false, true);
+  note_host_use(storage, where.size());
+  transfer({&storage, false}, lock, where.size(), prepare_read(storage, where, to));
+}
+
+void read_held(Storage &storage, const Stripes &where, Target to) {
+  prepare_read(storage, where, to)();
+}
+
+void copy(Storage &source, const Stripes &from, Storage &target, const Stripes &to,
+          Command &command) {
+  const Engine &engine = source.engine();
+  const auto lock =
+      engine.jobs().enter(std::array{Claim{&source, false}, Claim{&target, true}}, false);
+  auto home = likely_user(target, command);
+  if (!home) home = likely_user(source, command);
+  // Drivers disagree on when two rectangles of one buffer overlap, and PoCL-Remote is not trusted
+  // with any.
+  const auto usable = [&](MemoryId memory) {
+    return memory == MemoryId::Host ||
+           (reaches(target, engine.device(plan::device_of(memory)), to) &&
+            (from.count == 1 ||
+             (&source != &target && !engine.device(plan::device_of(memory)).info().remote)));
+  };
+  const auto copy_part = [&](MemoryId memory, const Stripes &part) {
+    Stripes moved = part == from ? to : part;
+    moved.offset = part.offset - from.offset + to.offset;
+    copy_within(memory, source, part, target, moved, command);
+  };
+  for_each_source(source, from, from.pitch == to.pitch && &source != &target,
+                  home ? plan::memory_of(*home) : MemoryId::Host, usable, copy_part);
+}
+
+void fill(Storage &storage, const Stripes &where, std::span<const std::byte> pattern,
+          Command &command) {
+  const auto lock = enter(storage, true, false);
+  Device *device = destination(storage, where, command);
+  if (device == nullptr || device->info().version < 120 || where.count > 1 ||
+      !std::has_single_bit(pattern.size()) || pattern.size() > sizeof(cl_long16) ||
+      where.offset % pattern.size() != 0) {
+    fill_in_parallel(storage.host(), where, pattern);
+    return storage.written(MemoryId::Host, Region(where));
+  }
+  const DeviceBuffer out = storage.buffer(*device);
+  const Sequence sequence =
+      device->submit("a fill", watch_for(command), [&](cl_command_queue queue, cl_event *event) {
+        return device->cl().clEnqueueFillBuffer(queue, out.buffer, pattern.data(), pattern.size(),
+                                                out.locate(where).offset, where.length, 0, nullptr,
+                                                event);
+      });
+  note_device_write(storage, *device, Region(where), sequence, command);
+}
+
+void give_back(Storage &storage) {
+  const auto lock = enter(storage, true, false);
+  storage.return_host_copy();
+}
+
+std::byte *host_address(Storage &storage) {
+  const std::lock_guard lock(storage.engine().mutex());
+  return storage.allocated_host();
+}
+
+void acquire(Storage &storage, const Region &region, bool reads, bool writes) {
+  auto lock = enter(storage, writes, true);
+  storage.host();
+  note_host_use(storage, region.size());
+  storage.habit.read_in_place = storage.habit.read_in_place || reads;
+  if (reads && !storage.directory().valid(MemoryId::Host).contains(region)) {
+    for (const auto &source :
+         storage.directory().sources(region - storage.directory().valid(MemoryId::Host))) {
+      Device &device = storage.engine().device(plan::device_of(source.memory));
+      const Sequence after = storage.pending(device, false);
+      transfer({&storage, writes}, lock, source.region.size(),
+               [&] { storage.download(device, source.region, after); });
+      storage.copied(MemoryId::Host, source.region);
+    }
+    // Throws if some bytes were nowhere.
+    storage.gather(region);
+  }
+  if (writes) storage.written(MemoryId::Host, region);
+}
+
+} // namespace clcl::exec

@@ -1,0 +1,119 @@
+#include "exec/memory/merge.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace clcl::exec {
+namespace {
+
+using metadata::AtomicOp;
+
+/// Bounds the scratch memory of a merge.
+constexpr std::uint64_t bytes_per_round = 16 << 20;
+constexpr std::uint64_t bytes_per_fold = 512 << 10;
+
+/// Works on fixed-size batches, which compilers turn into vector instructions at any alignment.
+template <class T, class Function>
+void fold_each(std::byte *result, const std::byte *base, const std::byte *copy, std::uint64_t size,
+               Function function) {
+  const auto batch = [&]<std::size_t Count>(std::uint64_t at, std::array<T, Count> ours) {
+    std::array<T, Count> before;
+    std::array<T, Count> theirs;
+    std::memcpy(ours.data(), result + at, sizeof ours);
+    std::memcpy(before.data(), base + at, sizeof ours);
+    std::memcpy(theirs.data(), copy + at, sizeof ours);
+    for (std::size_t i = 0; i < Count; ++i) ours[i] = T(function(ours[i], before[i], theirs[i]));
+    std::memcpy(result + at, ours.data(), sizeof ours);
+  };
+  std::uint64_t at = 0;
+  for (; at + 64 <= size; at += 64) batch(at, std::array<T, 64 / sizeof(T)>{});
+  for (; at + sizeof(T) <= size; at += sizeof(T)) batch(at, std::array<T, 1>{});
+}
+
+template <class T>
+void fold_as(const plan::Merge &merge, std::byte *result, const std::byte *base,
+             const std::byte *copy, std::uint64_t size) {
+  using Signed = std::make_signed_t<T>;
+  const auto each = [&](auto function) { fold_each<T>(result, base, copy, size, function); };
+  if (merge.rung == plan::Rung::Diff)
+    return each([](T ours, T before, T theirs) { return theirs != before ? theirs : ours; });
+  switch (merge.operation) {
+  case AtomicOp::Add:
+    return each([](T ours, T before, T theirs) { return ours + theirs - before; });
+  case AtomicOp::Xor:
+    return each([](T ours, T before, T theirs) { return ours ^ theirs ^ before; });
+  case AtomicOp::And: return each([](T ours, T, T theirs) { return ours & theirs; });
+  case AtomicOp::Or: return each([](T ours, T, T theirs) { return ours | theirs; });
+  case AtomicOp::UMin: return each([](T ours, T, T theirs) { return std::min(ours, theirs); });
+  case AtomicOp::UMax: return each([](T ours, T, T theirs) { return std::max(ours, theirs); });
+  case AtomicOp::SMin:
+    return each([](Signed ours, T, Signed theirs) { return std::min(ours, theirs); });
+  case AtomicOp::SMax:
+    return each([](Signed ours, T, Signed theirs) { return std::max(ours, theirs); });
+  case AtomicOp::Other: throw std::logic_error("no rung folds this atomic operation");
+  }
+}
+
+} // namespace
+
+void fold(const plan::Merge &merge, std::byte *result, const std::byte *base, const std::byte *copy,
+          std::uint64_t size) {
+  switch (merge.width) {
+  case 1: return fold_as<std::uint8_t>(merge, result, base, copy, size);
+  case 2: return fold_as<std::uint16_t>(merge, result, base, copy, size);
+  case 4: return fold_as<std::uint32_t>(merge, result, base, copy, size);
+  default: return fold_as<std::uint64_t>(merge, result, base, copy, size);
+  }
+}
+
+Contest::Contest(Storage &storage, const plan::Merge &merge, std::span<Device *const> devices)
+    : storage_(storage), merge_(merge) {
+  // Bytes that were never written differ between memories until the host's count as contents.
+  storage.written(MemoryId::Host, merge.contested & storage.directory().undefined());
+  storage.gather(merge.contested);
+  const auto in_place = [&](const Device *device) {
+    return storage.memory(*device) == MemoryId::Host;
+  };
+  if (std::ranges::none_of(devices, in_place) || std::ranges::all_of(devices, in_place)) return;
+
+  for (Device *device : devices) storage.supply(*device, merge.contested & storage.window(*device));
+  snapshot_ = allocate_host(merge.contested.hull().end);
+  for (const Stripes &row : merge.contested.stripes())
+    copy_in_parallel({snapshot_.get() + row.offset}, {storage.host() + row.offset}, row);
+}
+
+void Contest::settle(const Region &region, std::span<const Writer> writers) const {
+  const Time start = now();
+  const std::uint64_t round = std::min(bytes_per_round, region.hull().size());
+  const std::shared_ptr<std::byte> scratch = allocate_host(2 * round);
+  std::byte *const copy = scratch.get() + round;
+  std::byte *const host = storage_.host();
+  for (const Stripes &row : region.stripes()) {
+    const Blocks rounds(row, round);
+    for (std::size_t i = 0; i < rounds.size(); ++i) {
+      const Stripes block = rounds[i].stripes;
+      if (!snapshot_) copy_in_parallel({scratch.get()}, {host + block.offset}, block);
+      const std::byte *base = snapshot_ ? snapshot_.get() + block.offset : scratch.get();
+      for (const Writer &writer : writers) {
+        if (storage_.memory(*writer.device) == MemoryId::Host) continue;
+        for (const Stripes &part : (writer.region & Region(block)).stripes()) {
+          storage_.download(*writer.device, part, {copy}, storage_.pending(*writer.device, false));
+          const Blocks shares(part, bytes_per_fold);
+          parallel_for(shares.size(), host_cores(), [&](std::size_t share) {
+            const Stripes bytes = shares[share].stripes;
+            fold(merge_, host + bytes.offset, base + (bytes.offset - block.offset),
+                 copy + (bytes.offset - part.offset), bytes.length);
+          });
+        }
+      }
+    }
+  }
+  storage_.written(MemoryId::Host, region);
+  storage_.engine().recorder().add({Activity::Kind::Merge,
+                                    plan::rung_names[std::size_t(*merge_.rung)],
+                                    std::nullopt,
+                                    {start, now()},
+                                    region.size()});
+}
+
+} // namespace clcl::exec

@@ -1,0 +1,255 @@
+#include "exec/memory/storage.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
+
+namespace clcl::exec {
+
+namespace {
+
+constexpr std::uint64_t least_bytes_to_pin = 128 << 10;
+
+} // namespace
+
+std::uint64_t next_serial() {
+  static std::atomic<std::uint64_t> last = 0;
+  return ++last;
+}
+
+Storage::Storage(std::shared_ptr<Engine> engine, std::uint64_t size, void *external)
+    : engine_(std::move(engine)), size_(size), directory_(size, engine_->size()),
+      external_(external != nullptr), copies_(engine_->size()) {
+  if (!external_) return;
+  host_.reset(static_cast<std::byte *>(external), [](std::byte *) {});
+  written(MemoryId::Host, Range{0, size});
+  habit.read_in_place = true;
+}
+
+Storage::~Storage() {
+  for (std::size_t i = 0; i < copies_.size(); ++i) {
+    engine_->residency(i).forget(*this);
+  }
+  for (std::size_t i = 0; i < copies_.size(); ++i) {
+    Device &device = engine_->device(i);
+    if (memory(device) != MemoryId::Host || !device.busy(copies_[i].last_use)) continue;
+    try {
+      if (external_)
+        device.wait(copies_[i].last_use);
+      else
+        device.keep_until(copies_[i].last_use, host_);
+    } catch (const Error &error) {
+      warn(error.what());
+    }
+  }
+}
+
+bool Storage::aliases(const Storage &other) const {
+  if (!external_ || !other.external_) return this == &other;
+  const auto mine = reinterpret_cast<std::uintptr_t>(host_.get());
+  const auto theirs = reinterpret_cast<std::uintptr_t>(other.host_.get());
+  return mine < theirs + other.size_ && theirs < mine + size_;
+}
+
+void Storage::return_host_copy() {
+  host();
+  for (Copy &copy : copies_) copy.pin.reset();
+}
+
+void Storage::never_pin() {
+  for (Copy &copy : copies_) copy.pin.emplace();
+}
+
+bool Storage::aligned(std::uint64_t alignment) const {
+  return !external_ || !shared_ || reinterpret_cast<std::uintptr_t>(host_.get()) % alignment == 0;
+}
+
+void Storage::require_alignment(std::uint64_t alignment) {
+  if (aligned(alignment)) return;
+  host();
+  for (std::size_t i = 0; i < copies_.size(); ++i) {
+    if (memory(engine_->device(i)) != MemoryId::Host) continue;
+    engine_->residency(i).forget(*this);
+    evict(engine_->device(i));
+  }
+  shared_ = false;
+}
+
+std::byte *Storage::allocated_host() {
+  if (host_) return host_.get();
+  if (Staging *staging = engine_->link(engine_->ranking()[0]).staging();
+      pinned_ && staging != nullptr) {
+    try {
+      host_ = staging->pin(size_);
+    } catch (const Error &) {
+      // Ordinary memory is only slower.
+    }
+  }
+  if (!host_) host_ = allocate_host(size_);
+  return host_.get();
+}
+
+std::byte *Storage::host() {
+  for (std::size_t i = 0; i < copies_.size(); ++i)
+    if (Device &device = engine_->device(i);
+        copies_[i].last_use != 0 && memory(device) == MemoryId::Host)
+      device.wait(copies_[i].last_use);
+  return allocated_host();
+}
+
+void Storage::await_others(const Device &device) {
+  if (memory(device) != MemoryId::Host) return;
+  for (std::size_t i = 0; i < copies_.size(); ++i)
+    if (Device &other = engine_->device(i);
+        &other != &device && other.busy(copies_[i].last_use) && memory(other) == MemoryId::Host)
+      other.wait(copies_[i].last_use);
+}
+
+void Storage::allocate(Device &device, Range window) {
+  cl_mem_flags flags = CL_MEM_READ_WRITE;
+  std::byte *start = nullptr;
+  std::uint64_t skew = 0;
+  std::uint64_t size = window.size();
+  if (memory(device) == MemoryId::Host) {
+    // Drivers use memory in place only if it is aligned. Widening stays within its pages.
+    flags |= CL_MEM_USE_HOST_PTR;
+    skew = reinterpret_cast<std::uintptr_t>(allocated_host()) % 128;
+    start = host_.get() + window.begin - skew;
+    size = plan::round_up(size + skew, 64);
+  }
+  Copy &copy = copies_[device.index()];
+  copy.owner = create(fmt::format("allocating {} bytes on {}", size, device.label()),
+                      device.cl().clCreateBuffer, device.context(), flags, size, start);
+  copy.buffer = {copy.owner.get(), std::int64_t(window.begin - skew), next_serial()};
+  copy.window = window;
+}
+
+void Storage::vacate(Device &device) {
+  Copy &copy = copies_[device.index()];
+  device.wait(copy.last_use);
+  if (const MemoryId own = memory(device); own != MemoryId::Host) {
+    Region only_here = directory_.valid(own);
+    for (std::size_t i = 0; i <= copies_.size(); ++i)
+      if (const auto other = MemoryId(i); other != own) only_here -= directory_.valid(other);
+    gather(only_here);
+    discard(own, copy.window);
+  }
+  copy.views.clear();
+}
+
+void Storage::slide(Device &device, std::uint64_t begin) {
+  vacate(device);
+  Copy &copy = copies_[device.index()];
+  copy.window = {begin, begin + copy.window.size()};
+  copy.buffer.origin = std::int64_t(begin);
+}
+
+void Storage::evict(Device &device) {
+  Copy &copy = copies_[device.index()];
+  if (!copy.owner) return;
+  vacate(device);
+  copy.owner.reset();
+  copy.buffer = {};
+  copy.window = {};
+}
+
+DeviceBuffer Storage::view(Device &device, Range range) {
+  const DeviceBuffer whole = buffer(device);
+  if (range.size() == size_ && whole.origin == 0) return whole;
+  auto &[view, serial] = copies_[device.index()].views[{range.begin, range.end}];
+  if (!view) {
+    const cl_buffer_region region{range.begin - whole.origin, range.size()};
+    view = create("creating a sub-buffer on " + device.label(), device.cl().clCreateSubBuffer,
+                  whole.buffer, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region);
+    serial = next_serial();
+  }
+  return {view.get(), std::int64_t(range.begin), serial};
+}
+
+void Storage::gather(const Region &region) {
+  if (directory_.valid(MemoryId::Host).contains(region)) return;
+  host();
+  for (const auto &[memory, part] : directory_.sources(region - directory_.valid(MemoryId::Host))) {
+    download(engine_->device(plan::device_of(memory)), part);
+    copied(MemoryId::Host, part);
+  }
+  if (!directory_.valid(MemoryId::Host).contains(region))
+    throw Error(CL_OUT_OF_RESOURCES, "a buffer's contents were lost when a device failed");
+}
+
+void Storage::supply(Device &device, const Region &region) {
+  const MemoryId target = memory(device);
+  if (directory_.valid(target).contains(region)) return;
+  const Region missing = region - directory_.valid(target);
+  gather(missing);
+  if (target == MemoryId::Host) return;
+  host();
+  used(device, upload(device, missing));
+  copied(target, missing);
+}
+
+Sequence Storage::upload(Device &device, const Stripes &where, Source from, Sequence after) {
+  const DeviceBuffer to = buffer(device);
+  return engine_->link(device.index()).upload(to.buffer, to.locate(where), from, after);
+}
+
+void Storage::download(Device &device, const Stripes &where, Target to, Sequence after) {
+  const DeviceBuffer from = buffer(device);
+  engine_->link(device.index()).download(from.buffer, from.locate(where), to, after);
+}
+
+bool Storage::direct(const Device &device) const {
+  const Staging *staging = engine_->link(device.index()).staging();
+  if (staging == nullptr || !host_ || size_ < least_bytes_to_pin) return false;
+  const std::lock_guard lock(pin_mutex_);
+  const Copy &copy = copies_[device.index()];
+  return staging->is_pinned(host_.get()) ||
+         (staging->pins_in_place() && !copy.pin && std::ranges::max(copy.moved) >= size_);
+}
+
+void Storage::note_transfer(const Device &device, bool down, std::uint64_t bytes) {
+  Staging *staging = engine_->link(device.index()).staging();
+  if (staging == nullptr || size_ < least_bytes_to_pin) return;
+  const std::lock_guard lock(pin_mutex_);
+  Copy &copy = copies_[device.index()];
+  // Pinned pages cannot be swapped, so data larger than the device stays as it is.
+  if (!copy.pin && bytes != 0 && copy.moved[down] >= size_ && copy.window.size() == size_)
+    copy.pin = staging->pin_in_place(host_.get(), size_);
+  copy.moved[down] += bytes;
+}
+
+Sequence Storage::upload(Device &device, const Region &region) {
+  return upload(device, region, pending(device, true));
+}
+
+void Storage::download(Device &device, const Region &region) {
+  download(device, region, pending(device, false));
+}
+
+Sequence Storage::upload(Device &device, const Region &region, Sequence after) {
+  note_transfer(device, false, region.size());
+
+  Sequence last = after;
+  for (const Stripes &where : region.stripes())
+    last = std::max(last, upload(device, where, {host_.get() + where.offset, where.pitch}, after));
+  return last;
+}
+
+void Storage::download(Device &device, const Region &region, Sequence after) {
+  note_transfer(device, true, region.size());
+
+  for (const Stripes &where : region.stripes())
+    download(device, where, {host_.get() + where.offset, where.pitch}, after);
+}
+
+void Storage::written(MemoryId memory, const Region &region) {
+  if (region.empty()) return;
+  directory_.written(memory, region);
+  ++version_;
+}
+
+void Storage::written(MemoryId memory, Range range) {
+  if (!directory_.owns(memory, range)) directory_.written(memory, range);
+  ++version_;
+}
+
+} // namespace clcl::exec

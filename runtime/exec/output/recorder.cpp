@@ -1,0 +1,106 @@
+#include "exec/output/recorder.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace clcl::exec {
+namespace {
+
+bool same_device(const DeviceRecord &a, const DeviceRecord &b) {
+  if (a.id != nullptr && b.id != nullptr) return a.id == b.id;
+  return a.number == b.number && a.name == b.name && a.platform_name == b.platform_name;
+}
+
+/// Adds `sign` times the totals of `other`, and returns where its devices are in `sum`.
+std::vector<std::size_t> accumulate(Recording &sum, const Recording &other, std::int64_t sign) {
+  std::vector<std::size_t> position;
+  for (const DeviceRecord &device : other.devices) {
+    // Devices that cannot be told apart are paired in order.
+    std::size_t i = 0;
+    while (i < sum.devices.size() &&
+           (!same_device(sum.devices[i], device) || std::ranges::count(position, i) != 0))
+      ++i;
+    if (i == sum.devices.size()) sum.devices.push_back(device);
+    position.push_back(i);
+  }
+  for (KernelRecord &record : sum.kernels) record.groups.resize(sum.devices.size());
+
+  sum.profiled = sum.profiled || other.profiled;
+  sum.bytes_moved += sign * other.bytes_moved;
+  sum.dropped_events += sign * other.dropped_events;
+  for (const KernelRecord &theirs : other.kernels) {
+    if (theirs.launches == 0 && theirs.timed_launches == 0) continue;
+    KernelRecord &ours = sum.kernel(theirs.name);
+    for (const auto &[name, counter] : kernel_counters) ours.*counter += sign * theirs.*counter;
+    for (std::size_t i = 0; i < position.size(); ++i)
+      ours.groups[position[i]] += sign * theirs.groups[i];
+    ours.timed += sign * theirs.timed;
+    if (sign < 0) continue;
+    ours.rungs |= theirs.rungs;
+    if (!theirs.reason.empty()) ours.reason = theirs.reason;
+    if (!theirs.choice.empty()) ours.choice = theirs.choice;
+  }
+  return position;
+}
+
+} // namespace
+
+std::vector<std::string> KernelRecord::merges() const {
+  std::vector<std::string> names;
+  for (std::size_t rung = 0; rung < rungs.size(); ++rung)
+    if (rungs[rung]) names.emplace_back(plan::rung_names[rung]);
+  return names;
+}
+
+Time KernelRecord::estimated_time() const {
+  if (timed_launches == 0 || timed_launches >= launches) return timed;
+  return Time(double(timed) * double(launches) / double(timed_launches));
+}
+
+KernelRecord &Recording::kernel(const std::string &name) {
+  const auto found = std::ranges::find(kernels, name, &KernelRecord::name);
+  if (found != kernels.end()) return *found;
+  return kernels.emplace_back(
+      KernelRecord{.name = name, .groups = std::vector<std::uint64_t>(devices.size())});
+}
+
+void Recording::add_totals(const Recording &other) { accumulate(*this, other, 1); }
+
+void Recording::subtract_totals(const Recording &earlier) { accumulate(*this, earlier, -1); }
+
+void Recording::add(const Recording &other) {
+  const std::vector<std::size_t> position = accumulate(*this, other, 1);
+  // Merged by time, so that the limit cuts both lists at about the same moment.
+  auto command = other.commands.begin();
+  const auto add_commands_until = [&](Time time) {
+    for (; command != other.commands.end() && command->queued <= time; ++command)
+      if (admit_event()) commands.push_back(*command);
+  };
+  for (const Activity &activity : other.activities) {
+    add_commands_until(activity.interval.start);
+    if (!admit_event()) continue;
+    activities.push_back(activity);
+    if (activity.device) activities.back().device = position[*activity.device];
+  }
+  add_commands_until(std::numeric_limits<Time>::max());
+}
+
+bool Recording::admit_event() {
+  if (events() < event_limit) return true;
+  ++dropped_events;
+  return false;
+}
+
+std::size_t Recording::device_number(std::size_t position) const {
+  const auto listed = [](const DeviceRecord &device) { return device.number.has_value(); };
+  return std::ranges::all_of(devices, listed) ? *devices[position].number : position;
+}
+
+void Recorder::add(Activity activity) {
+  const std::lock_guard lock(mutex_);
+  if (activity.kind == Activity::Kind::Upload || activity.kind == Activity::Kind::Download)
+    recording_.bytes_moved += activity.amount;
+  if (tracing_ && recording_.admit_event()) recording_.activities.push_back(std::move(activity));
+}
+
+} // namespace clcl::exec

@@ -1,0 +1,144 @@
+// What an engine has done: the facts behind the report, the summary and the trace.
+#pragma once
+
+#include "exec/drivers/discovery.hpp"
+#include "exec/system/threads.hpp"
+#include "plan/ladder.hpp"
+
+#include <bitset>
+
+namespace clcl::exec {
+
+struct Interval {
+  Time start = 0;
+  Time end = 0;
+
+  Time duration() const { return end - start; }
+};
+
+/// A device, as far as outputs name it.
+struct DeviceRecord {
+  DeviceRecord() = default;
+  DeviceRecord(const DeviceInfo &info)
+      : id(info.id), name(info.name), platform_name(info.platform_name) {}
+
+  cl_device_id id = nullptr; ///< Null if the record comes from a file.
+  std::string name;
+  std::string platform_name;
+  std::optional<std::size_t> number; ///< As in `clcl devices`, which lists no sub-devices.
+};
+
+/// The launches of all kernels of one name.
+struct KernelRecord {
+  std::string name;
+  std::uint64_t launches = 0;
+  std::uint64_t split_launches = 0;
+  std::uint64_t fused_launches = 0;
+  std::uint64_t job_launches = 0;    ///< Those that the job queue ran beside others.
+  std::vector<std::uint64_t> groups; ///< By device.
+  std::bitset<plan::rung_names.size()> rungs;
+  std::string reason; ///< Why the latest launch that stayed on one device did so.
+  std::string choice; ///< What the `auto` schedule last chose and why, as a sentence.
+  std::uint64_t bytes_moved = 0;
+  /// The launches that were timed, and their total. Most whole launches are not, to keep them
+  /// cheap.
+  std::uint64_t timed_launches = 0;
+  Time timed = 0;
+  /// Split launches that were compared with a whole one, and those that differed.
+  std::uint64_t verified_launches = 0;
+  std::uint64_t mismatches = 0;
+
+  std::vector<std::string> merges() const;
+  /// The time of all launches, if those that were not timed took as long as the others.
+  Time estimated_time() const;
+};
+
+/// The plain counts of a kernel, with their names in the report.
+inline constexpr std::pair<const char *, std::uint64_t KernelRecord::*> kernel_counters[] = {
+    {"launches", &KernelRecord::launches},
+    {"split_launches", &KernelRecord::split_launches},
+    {"fused_launches", &KernelRecord::fused_launches},
+    {"job_launches", &KernelRecord::job_launches},
+    {"bytes_moved", &KernelRecord::bytes_moved},
+    {"timed_launches", &KernelRecord::timed_launches},
+    {"verified_launches", &KernelRecord::verified_launches},
+    {"mismatches", &KernelRecord::mismatches},
+};
+
+/// Tells apart the processes that share a trace, and orders them.
+using ProcessKey = std::int64_t;
+
+/// A stretch of work on a device or on the host.
+struct Activity {
+  enum class Kind : std::uint8_t { Kernel, Upload, Download, Merge, Build };
+  Kind kind = Kind::Kernel;
+  std::string name;
+  std::optional<std::size_t> device; ///< Absent for the host.
+  Interval interval;
+  std::uint64_t amount = 0; ///< Work-groups for a kernel, and bytes otherwise.
+  ProcessKey process = 0;
+};
+
+/// One command of a program's queue.
+struct CommandRecord {
+  std::string name; ///< A kernel's, or "read", "write", "copy" and so on.
+  std::size_t queue = 0;
+  Time queued = 0;
+  Time submitted = 0; ///< When nothing held it back any more; 0 if that never happened.
+  Interval run = {};
+  /// When its callbacks ran or, if it had none, when it was seen to be complete; 0 if never.
+  Interval callback = {};
+  ProcessKey process = 0;
+};
+
+struct Recording {
+  /// The most activities and commands together, which bounds the memory and the size of a trace.
+  static constexpr std::size_t event_limit = 400'000;
+
+  std::vector<DeviceRecord> devices;
+  bool profiled = false; ///< The program ran on its own devices, so nothing was to be split.
+  std::uint64_t bytes_moved = 0;
+  std::deque<KernelRecord> kernels;
+  // Only while tracing.
+  std::vector<Activity> activities;
+  std::vector<CommandRecord> commands;
+  std::uint64_t dropped_events = 0;
+
+  KernelRecord &kernel(const std::string &name);
+  /// Adds what another engine did, matching devices by identity and kernels by name.
+  void add(const Recording &other);
+  /// The same without activities and commands.
+  void add_totals(const Recording &other);
+  /// Takes away the totals of an earlier state of this recording.
+  void subtract_totals(const Recording &earlier);
+
+  std::size_t events() const { return activities.size() + commands.size(); }
+  /// Whether there is room for one more event. If not, it counts as dropped.
+  bool admit_event();
+  /// What outputs call a device: its number in `clcl devices` if all have one, else its position.
+  std::size_t device_number(std::size_t position) const;
+};
+
+/// A recording that all threads may add to.
+class Recorder {
+public:
+  explicit Recorder(bool tracing) : tracing_(tracing) {}
+
+  bool tracing() const { return tracing_; }
+  void add(Activity activity);
+  /// Calls `function(recording)` under the lock. Kernel records keep their address.
+  template <class Function> decltype(auto) with(Function function) {
+    const std::lock_guard lock(mutex_);
+    return function(recording_);
+  }
+  Recording snapshot() {
+    return with([](const Recording &recording) { return recording; });
+  }
+
+private:
+  bool tracing_;
+  std::mutex mutex_;
+  Recording recording_;
+};
+
+} // namespace clcl::exec

@@ -1,0 +1,161 @@
+#include "exec/output/reporting.hpp"
+
+#include "exec/output/output.hpp"
+#include "exec/output/summary.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <fmt/core.h>
+#include <unistd.h>
+#include <utility>
+
+namespace clcl::exec {
+namespace {
+
+std::vector<Output> files_asked_by(const Settings &settings) {
+  std::vector<Output> outputs;
+  if (!settings.report.empty()) outputs.emplace_back(Output::Kind::Report, settings.report);
+  if (!settings.trace.empty()) outputs.emplace_back(Output::Kind::Trace, settings.trace);
+  return outputs;
+}
+
+} // namespace
+
+void prepare_outputs(const Settings &settings) {
+  const std::vector<Output> outputs = files_asked_by(settings);
+  for (const Output &output : outputs) output.destination().check();
+  if (outputs.size() == 2 && outputs[0].destination().same_file(outputs[1].destination()))
+    throw Error(CL_INVALID_VALUE, fmt::format("the report and the trace cannot both go to {}",
+                                              settings.report.c_str()));
+  for (const Output &output : outputs) output.reset();
+}
+
+/// The subscriptions that share one output, and what ended ones left behind.
+class Publisher {
+public:
+  /// Adds `subscription` to the publisher of `output`, or of the summary if there is none.
+  static void join(Subscription &subscription, const std::optional<Output> &output, bool verify) {
+    const std::lock_guard lock(mutex);
+    latest_process = getpid();
+    auto found = std::ranges::find_if(all(), [&](const Publisher &publisher) {
+      return publisher.owned() && publisher.output_ == output;
+    });
+    if (found == all().end()) {
+      found = all().emplace(all().end());
+      found->output_ = output;
+      at_exit([&publisher = *found] { publisher.settle(); });
+    }
+    found->verify_ = found->verify_ || verify;
+    found->live_.push_back(&subscription);
+    subscription.publishers_.push_back(&*found);
+  }
+
+  void leave(const Subscription &subscription) {
+    if (!owned()) return;
+    const std::lock_guard lock(mutex);
+    std::erase(live_, &subscription);
+    collect(subscription, ended_);
+    if (live_.empty()) update(finished_ ? Occasion::Exit : Occasion::Pause);
+  }
+
+  /// The process's last word. Drivers may be gone by now, so no device is asked.
+  static void finish_all() {
+    if (latest_process != getpid()) return;
+    const std::lock_guard lock(mutex);
+    // The program's buffered output comes first where both go to one place.
+    std::fflush(stdout);
+    for (Publisher &publisher : all())
+      if (publisher.owned()) publisher.finish();
+  }
+
+private:
+  enum class Occasion : std::uint8_t { Pause, Exit, Last };
+
+  static std::deque<Publisher> &all() {
+    static auto &publishers = *new std::deque<Publisher>;
+    return publishers;
+  }
+
+  /// A forked child has its parent's publishers, and must not count their work again.
+  bool owned() const { return process_ == getpid(); }
+
+  void collect(const Subscription &subscription, Recording &sum) const {
+    const bool events = output_ && output_->kind() == Output::Kind::Trace;
+    subscription.recorder_.with(
+        [&](const Recording &part) { events ? sum.add(part) : sum.add_totals(part); });
+  }
+
+  /// Calls `function` with all that has been recorded.
+  template <class Function> void with_recording(Function function) const {
+    if (live_.empty()) return function(ended_);
+    Recording sum = ended_;
+    for (const Subscription *subscription : live_) collect(*subscription, sum);
+    function(sum);
+  }
+
+  void update(Occasion occasion) {
+    if (!output_ || (occasion != Occasion::Last && output_->destination().is_stream())) return;
+    try {
+      with_recording([&](const Recording &recording) {
+        if (occasion != Occasion::Pause || output_->worth_updating(recording))
+          output_->update(recording);
+      });
+    } catch (const std::exception &error) {
+      if (!std::exchange(warned_, true)) warn(error.what());
+    }
+  }
+
+  /// Writes before any static destructor runs, since one of them may crash.
+  void settle() {
+    if (!owned()) return;
+    const std::lock_guard lock(mutex);
+    for (const Subscription *subscription : live_) subscription->settle_();
+    update(Occasion::Exit);
+  }
+
+  void finish() {
+    finished_ = true;
+    if (output_) return update(Occasion::Last);
+    with_recording([&](const Recording &recording) {
+      std::fputs(summary_text(recording, verify_).c_str(), stderr);
+    });
+  }
+
+  static inline std::mutex mutex;
+  static inline std::atomic<pid_t> latest_process = 0;
+
+  pid_t process_ = getpid();
+  std::optional<Output> output_;
+  bool verify_ = false;
+  bool warned_ = false;
+  bool finished_ = false;
+  Recording ended_;
+  std::vector<const Subscription *> live_;
+};
+
+// The dynamic linker calls this after the program's own exit handlers and static destructors.
+[[gnu::destructor]] static void finish_outputs() { Publisher::finish_all(); }
+
+Subscription::Subscription(Recorder &recorder, const Settings &settings,
+                           std::function<void()> settle)
+    : recorder_(recorder), settle_(std::move(settle)) {
+  const std::vector<Output> outputs = files_asked_by(settings);
+  if (outputs.empty() && !settings.summary) return;
+  const std::span listed = all_devices();
+  recorder.with([&](Recording &recording) {
+    recording.profiled = std::getenv("CLCL_PROFILE") != nullptr;
+    for (DeviceRecord &device : recording.devices)
+      if (const auto found = std::ranges::find(listed, device.id); found != listed.end())
+        device.number = found - listed.begin();
+  });
+  for (const Output &output : outputs) Publisher::join(*this, output, settings.verify);
+  if (settings.summary) Publisher::join(*this, std::nullopt, settings.verify);
+}
+
+Subscription::~Subscription() {
+  settle_();
+  for (Publisher *publisher : publishers_) publisher->leave(*this);
+}
+
+} // namespace clcl::exec

@@ -1,0 +1,111 @@
+#include "exec/programs/kernel.hpp"
+
+#include "plan/local_size.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <fmt/core.h>
+
+namespace clcl::exec {
+
+Kernel::Kernel(Program &program, const metadata::Kernel &metadata)
+    : program_(program), metadata_(metadata),
+      record_(engine().recorder().with(
+          [&](Recording &all) -> KernelRecord & { return all.kernel(metadata.name); })),
+      uses_(metadata.parameters.size()), slots_(engine().size()), plans_(metadata) {
+  if (metadata.rewritten)
+    learning_ = {.store = program.timings(),
+                 .history = &program.timings()->history(metadata.name),
+                 .work_parameters = metadata::dependencies(metadata).of_work};
+  constexpr std::uint64_t largest_type = sizeof(cl_long16);
+  for (std::size_t i = 0; i < uses_.size(); ++i) {
+    const metadata::ParameterKind kind = metadata.parameters[i].kind;
+    uses_[i].writes = is_image(kind) && kind != metadata::ParameterKind::ReadImage;
+    if (!metadata.rewritten) uses_[i].alignment = largest_type;
+  }
+  for (const metadata::Access &access : metadata.accesses) {
+    Use &use = uses_[access.parameter];
+    use.writes = use.writes || access.kind != metadata::AccessKind::Read;
+    const std::uint64_t size = access.size != 0 ? access.size : largest_type;
+    use.alignment = std::max(use.alignment, std::bit_ceil(std::min(size, largest_type)));
+  }
+}
+
+Kernel::Instance Kernel::instantiate(const Device &device, cl_program program,
+                                     const std::string &name) {
+  Instance instance{create("creating the kernel on " + device.label(), device.cl().clCreateKernel,
+                           program, name.c_str())};
+  const auto ask = device.cl().clGetKernelWorkGroupInfo;
+  instance.largest_group =
+      query<std::size_t>(ask, instance.kernel.get(), device.info().id, CL_KERNEL_WORK_GROUP_SIZE);
+  instance.local_memory =
+      query<cl_ulong>(ask, instance.kernel.get(), device.info().id, CL_KERNEL_LOCAL_MEM_SIZE);
+  return instance;
+}
+
+Kernel::Instance &Kernel::instance(Device &device) {
+  Slot &slot = slots_[device.index()];
+  if (slot.made) return slot.instance;
+  const Build &build = program_.request(device).get();
+  if (!build.program)
+    throw Error(build.status, fmt::format("{} cannot build it: {}", device.label(), build.log));
+  const std::lock_guard lock(slot.mutex);
+  if (slot.made) return slot.instance;
+  slot.instance = instantiate(device, build.program.get(), name());
+  slot.made = true;
+  return slot.instance;
+}
+
+bool Kernel::takes_value(std::size_t parameter, std::size_t size, const void *value) {
+  Device &device = program_.first_device();
+  Slot &slot = slots_[device.index()];
+  const std::lock_guard lock(slot.mutex);
+  if (!slot.trial)
+    slot.trial = create("creating the kernel", device.cl().clCreateKernel,
+                        program_.request(device).get().program.get(), name().c_str());
+  return device.cl().clSetKernelArg(slot.trial.get(), parameter, size, value) == CL_SUCCESS;
+}
+
+bool Kernel::accepts(const Device &device, const plan::Index3 &local) const {
+  const DeviceInfo &info = device.info();
+  const auto &refused = slots_[device.index()].refused;
+  // Each device has its own program-scope variables, and source that was not rewritten may mean
+  // something else on each.
+  const bool tied = !metadata_.rewritten ||
+                    (metadata_.reason && metadata_.reason->starts_with("program-scope variable"));
+  if (tied && &device != &program_.first_device()) return false;
+  return local[0] * local[1] * local[2] <= info.largest_group &&
+         std::ranges::equal(local, info.largest_group_sizes, std::less_equal{}) &&
+         std::ranges::find(refused, local) == refused.end();
+}
+
+void Kernel::refused(const Device &device, const plan::Index3 &local, const Error &error) {
+  auto &refused = slots_[device.index()].refused;
+  if (refused.empty())
+    warn(fmt::format("kernel '{}' goes on without a device: {}", name(), error.what()));
+  refused.push_back(local);
+}
+
+plan::Index3 Kernel::open_local_size(const plan::Index3 &global) {
+  if (last_open_.first == global) return last_open_.second;
+  plan::GroupLimits limits{instance(program_.first_device()).largest_group,
+                           {SIZE_MAX, SIZE_MAX, SIZE_MAX}};
+  std::uint64_t units = 0;
+  for (std::size_t i = 0; i < engine().size(); ++i) {
+    const DeviceInfo &info = engine().device(i).info();
+    units += info.compute_units;
+    limits.items = std::min(limits.items, info.largest_group);
+    for (unsigned d = 0; d < 3; ++d)
+      limits.sizes[d] = std::min<std::uint64_t>(limits.sizes[d], info.largest_group_sizes[d]);
+  }
+  // A small range gets smaller groups, so that all compute units have some: several each if that
+  // still fills their vectors, and on a CPU one each in any case.
+  const bool gpu = program_.first_device().info().type == CL_DEVICE_TYPE_GPU;
+  const std::uint64_t vectors = global[0] * global[1] * global[2] / (gpu ? 32 : 8);
+  const std::uint64_t groups =
+      std::max(std::min(4 * units, vectors), gpu ? engine().size() : units);
+  last_open_ = {global, plan::choose_local_size(global, limits, groups)};
+  return last_open_.second;
+}
+
+} // namespace clcl::exec

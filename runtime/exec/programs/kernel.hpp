@@ -1,0 +1,75 @@
+#pragma once
+
+#include "exec/programs/learning.hpp"
+#include "exec/programs/program.hpp"
+#include "plan/plan_cache.hpp"
+
+namespace clcl::exec {
+
+/// One kernel of a program, and what its launches have taught the runtime.
+class Kernel {
+public:
+  Kernel(Program &program, const metadata::Kernel &metadata);
+
+  Program &program() const { return program_; }
+  Engine &engine() const { return program_.engine(); }
+  const metadata::Kernel &metadata() const { return metadata_; }
+  const std::string &name() const { return metadata_.name; }
+  /// Change it only inside `Recorder::with`.
+  KernelRecord &record() const { return record_; }
+
+  /// What the kernel does with a buffer or image parameter, whatever the launch.
+  struct Use {
+    bool writes = false;
+    std::uint64_t alignment = 1; ///< That its accesses may assume.
+  };
+  const Use &use(std::size_t parameter) const { return uses_[parameter]; }
+
+  /// The driver's kernel on one device. Set its arguments only inside `Device::submit`.
+  struct Instance {
+    Owned<cl_kernel> kernel;
+    /// What each argument was last set to, to skip setting it again.
+    std::vector<std::string> arguments;
+    std::uint64_t largest_group = 0; ///< As the driver states it.
+    std::uint64_t local_memory = 0;  ///< Without that of its arguments.
+  };
+  static Instance instantiate(const Device &device, cl_program program, const std::string &name);
+  /// Waits for the device's build, and throws if that failed. Thread-safe.
+  Instance &instance(Device &device);
+  /// Whether the driver takes this as the value of a parameter whose size is not known.
+  bool takes_value(std::size_t parameter, std::size_t size, const void *value);
+
+  // The rest needs the engine's mutex.
+
+  /// Whether the device can be expected to run groups of this size.
+  bool accepts(const Device &device, const plan::Index3 &local) const;
+  /// Notes that it could not, with a warning.
+  void refused(const Device &device, const plan::Index3 &local, const Error &error);
+  /// The size of the groups for a launch that leaves it open.
+  plan::Index3 open_local_size(const plan::Index3 &global);
+  plan::PlanCache &plans() { return plans_; }
+  Learning &learning() { return learning_; }
+  /// Returns how many came before.
+  std::uint64_t count_whole_launch() { return whole_launches_++; }
+
+private:
+  struct Slot {
+    std::atomic<bool> made = false;
+    std::mutex mutex;
+    Instance instance;
+    Owned<cl_kernel> trial;
+    std::vector<plan::Index3> refused;
+  };
+
+  Program &program_;
+  const metadata::Kernel &metadata_;
+  KernelRecord &record_;
+  std::vector<Use> uses_;
+  std::vector<Slot> slots_;
+  plan::PlanCache plans_;
+  Learning learning_;
+  std::uint64_t whole_launches_ = 0;
+  std::pair<plan::Index3, plan::Index3> last_open_{}; ///< A global size and the choice for it.
+};
+
+} // namespace clcl::exec

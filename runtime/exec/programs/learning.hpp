@@ -1,0 +1,58 @@
+#pragma once
+
+#include "exec/programs/timing_store.hpp"
+#include "plan/balance.hpp"
+
+namespace clcl::exec {
+
+/// Adds measurements to the timings of one launch's shape. Copies may outlive the kernel, and may
+/// be used on any thread.
+struct Lesson {
+  std::shared_ptr<TimingStore> store;
+  plan::Timings *timings = nullptr;
+  double units = 1; ///< Of the whole launch.
+
+  /// The device ran `part` of the launch's work-groups in `seconds`.
+  void device_time(std::size_t device, bool beside, double part, double seconds) const {
+    const std::lock_guard lock(store->mutex());
+    (beside ? timings->beside : timings->alone)[device].add(seconds / (part * units));
+    // The work may have changed since the device last ran alone.
+    if (beside) timings->alone[device].doubt();
+    store->note_change();
+  }
+
+  /// The device ran the whole launch, perhaps `hindered` by others, which is better than no time.
+  void job_time(std::size_t device, bool hindered, double seconds) const {
+    const std::lock_guard lock(store->mutex());
+    if (plan::Estimate &estimate = timings->alone[device];
+        !hindered || !estimate || seconds / units < estimate.value)
+      estimate.add(seconds / units);
+    store->note_used(plan::DeviceSet(1) << device);
+    store->note_change();
+  }
+};
+
+/// What `auto` keeps for one kernel. It needs the engine's mutex.
+struct Learning {
+  std::shared_ptr<TimingStore> store;
+  plan::KernelHistory *history = nullptr;
+  plan::Balancer balancer = {};
+  /// The parameters that the amount of work depends on.
+  std::vector<std::uint32_t> work_parameters = {};
+
+  // The latest launch, so that a repeated one is not sized up again.
+  plan::Grid grid = {};
+  std::string values = {};
+  Lesson lesson = {};
+  std::uint64_t launches = 0;
+  /// How much longer launches may follow the last decision, which was for one device.
+  double seconds_settled = 0;
+
+  /// The device of a first timing that has not come in yet.
+  std::optional<std::size_t> awaited = {};
+  /// The devices that are being probed.
+  std::shared_ptr<std::atomic<plan::DeviceSet>> probing =
+      std::make_shared<std::atomic<plan::DeviceSet>>();
+};
+
+} // namespace clcl::exec

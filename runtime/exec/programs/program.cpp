@@ -1,0 +1,112 @@
+#include "exec/programs/program.hpp"
+
+#include "exec/drivers/introspection.hpp"
+#include "exec/programs/kernel.hpp"
+#include "exec/system/text.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
+
+namespace clcl::exec {
+
+Program::Program(std::shared_ptr<Engine> engine, Recipe recipe)
+    : engine_(std::move(engine)), recipe_(std::move(recipe)), builds_(engine_->size()) {}
+
+Program::~Program() = default;
+
+std::shared_ptr<Program> Program::build(std::shared_ptr<Engine> engine, const Rewritten &source,
+                                        std::string_view options) {
+  Recipe recipe = rewritten_recipe(source, options, engine->settings().cache);
+  std::shared_ptr<Program> program(new Program(std::move(engine), std::move(recipe)));
+  program->log_ = source.log;
+  const Engine &members = program->engine();
+  const std::string identity = fmt::format("{}\n{} {}", source.metadata.source_digest,
+                                           join(source.metadata.build_options, " "), options);
+  program->source_ =
+      std::make_shared<ProgramSource>(ProgramSource{source, std::string(options), identity});
+  program->timings_ = TimingStore::open(
+      members.settings().cache, identity + '\n' + members.model().identity(), members.size());
+
+  // Other devices build beside the first if they are likely to get work. Its twins take no longer,
+  // so they are waited for, and can share the very first launch.
+  const bool splittable = std::ranges::any_of(
+      source.metadata.kernels, [](const metadata::Kernel &kernel) { return !kernel.reason; });
+  const plan::DeviceSet twins = splittable ? members.model().twins(members.ranking()[0]) : 0;
+  const plan::DeviceSet wanted = splittable && members.settings().schedule
+                                     ? ~plan::DeviceSet()
+                                     : twins | program->timings_->used();
+  for (const std::size_t index : members.ranking())
+    if ((wanted >> index & 1) != 0) program->request(members.device(index));
+  program->build_first();
+  for (const std::size_t index : members.ranking())
+    if ((twins >> index & 1) != 0) program->request(members.device(index)).wait();
+  program->adopt(source.metadata);
+  return program;
+}
+
+std::shared_ptr<Program> Program::pass_through(std::shared_ptr<Engine> engine, Recipe recipe,
+                                               const std::string &reason) {
+  std::shared_ptr<Program> program(new Program(std::move(engine), std::move(recipe)));
+  program->adopt(introspect(program->build_first(), reason));
+  return program;
+}
+
+cl_program Program::build_first() {
+  for (const std::size_t index : engine_->ranking()) {
+    const Build &build = request(engine_->device(index)).get();
+    if (!build.program) continue;
+    log_ += build.log;
+    first_ = index;
+    return build.program.get();
+  }
+  const Build &first = builds_[engine_->ranking()[0]].get();
+  throw Error(first.status, first.log);
+}
+
+void Program::adopt(metadata::Program metadata) {
+  metadata_ = std::move(metadata);
+  for (const metadata::Kernel &kernel : metadata_.kernels)
+    kernels_.push_back(std::make_unique<Kernel>(*this, kernel));
+}
+
+std::shared_ptr<Kernel> Program::kernel(std::string_view name) {
+  for (const auto &kernel : kernels_)
+    if (kernel->name() == name) return {shared_from_this(), kernel.get()};
+  return nullptr;
+}
+
+std::vector<std::string> Program::kernel_names() const {
+  std::vector<std::string> names;
+  names.reserve(kernels_.size());
+  for (const auto &kernel : kernels_) names.push_back(kernel->name());
+  return names;
+}
+
+std::shared_future<Build> Program::request(Device &device) {
+  const std::lock_guard lock(mutex_);
+  std::shared_future<Build> &build = builds_[device.index()];
+  if (build.valid()) return build;
+  auto promise = std::make_shared<std::promise<Build>>();
+  build = promise->get_future().share();
+  device.background().post([promise, recipe = recipe_, &device, &recorder = engine_->recorder()] {
+    const Time start = now();
+    Build result;
+    try {
+      result = recipe(device);
+    } catch (...) {
+      const Error error = current_error();
+      result = {nullptr, error.code(), error.what()};
+    }
+    recorder.add({Activity::Kind::Build, {}, device.index(), {start, now()}});
+    promise->set_value(std::move(result));
+  });
+  return build;
+}
+
+bool Program::ready(const Device &device) {
+  const std::lock_guard lock(mutex_);
+  const std::shared_future<Build> &build = builds_[device.index()];
+  return build.valid() && build.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+}
+
+} // namespace clcl::exec

@@ -1,0 +1,161 @@
+#include "exec/programs/recipe.hpp"
+
+#include "exec/system/cache.hpp"
+#include "exec/system/text.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
+
+namespace clcl::exec {
+namespace {
+
+/// Why source that was resolved under `macros` would not be right on `device`, if it would not.
+std::optional<std::string> mismatch(std::span<const metadata::DeviceMacro> macros,
+                                    const DeviceInfo &device) {
+  if (device_info<cl_uint>(device.id, CL_DEVICE_ADDRESS_BITS) != 64 ||
+      device_info<cl_bool>(device.id, CL_DEVICE_ENDIAN_LITTLE) == 0)
+    return "the kernels were analysed for 64-bit little-endian devices";
+  for (const auto &[name, value] : macros) {
+    if (!value) continue;
+    bool holds = true;
+    if (name == "__IMAGE_SUPPORT__")
+      holds = device.images;
+    else if (name == "__OPENCL_VERSION__")
+      holds = parse_number(*value).value_or(0) <= device.version;
+    else if (name.starts_with("cl_") || (name.starts_with("__opencl_c_") && device.version >= 300))
+      holds = std::ranges::binary_search(device.extensions, name);
+    if (!holds)
+      return fmt::format("the source was rewritten with {} defined as {}, which {} does not offer",
+                         name, *value, device.name);
+  }
+  return std::nullopt;
+}
+
+Owned<cl_program> program_from(const Device &device, const std::string &text) {
+  const char *start = text.c_str();
+  const std::size_t length = text.size();
+  return create("creating a program", device.cl().clCreateProgramWithSource, device.context(), 1,
+                &start, &length);
+}
+
+/// PoCL aborts when two threads run kernels that were built alike, so no two devices' builds are.
+std::string distinct(const std::string &options, const Device &device) {
+  return fmt::format("{} -D__CLCL_MEMBER_{}", options, device.index());
+}
+
+Build outcome(const Device &device, Owned<cl_program> program, cl_int status) {
+  std::string log;
+  if (program)
+    log = query<std::string>(device.cl().clGetProgramBuildInfo, program.get(), device.info().id,
+                             CL_PROGRAM_BUILD_LOG);
+  if (status != CL_SUCCESS) program.reset();
+  if (status != CL_SUCCESS && log.empty()) log = "the build failed with " + error_name(status);
+  return {std::move(program), status, std::move(log)};
+}
+
+Build build_program(const Device &device, Owned<cl_program> program, const std::string &options) {
+  const cl_int status = device.cl().clBuildProgram(
+      program.get(), 1, &device.info().id, distinct(options, device).c_str(), nullptr, nullptr);
+  return outcome(device, std::move(program), status);
+}
+
+/// In its 1.x modes, PoCL 5 lacks `wait_group_events` and aborts the process at the first launch.
+/// Its default mode means the same for source that is valid 1.x and builds.
+Build build_on_pocl(const Device &device, const std::string &text, const std::string &options) {
+  std::vector<std::string> words = split(options, ' ');
+  if (std::erase_if(words,
+                    [](const std::string &word) { return word.starts_with("-cl-std=CL1."); }) != 0)
+    if (Build build = build_program(device, program_from(device, text), join(words, " "));
+        build.program)
+      return build;
+  return build_program(device, program_from(device, text), options);
+}
+
+/// Rewritten source includes no files, so its binary can be reused, which skips the driver's front
+/// end. A binary that the driver refuses is replaced.
+Build build_through_cache(const Device &device, const Cache &cache, const std::string &text,
+                          const std::string &options) {
+  const DeviceInfo &info = device.info();
+  const std::string key = fmt::format("{}\n{}\n{}\n{}\n{}", info.platform_name, info.name,
+                                      info.driver_version, options, text);
+  if (const auto binary = cache.load(key)) {
+    const std::size_t size = binary->size();
+    const auto *bytes = reinterpret_cast<const unsigned char *>(binary->data());
+    Owned<cl_program> program(device.cl().clCreateProgramWithBinary(
+        device.context(), 1, &info.id, &size, &bytes, nullptr, nullptr));
+    if (program)
+      if (Build build = build_program(device, std::move(program), options); build.program)
+        return build;
+  }
+  Build build = build_program(device, program_from(device, text), options);
+  if (!build.program) return build;
+  const auto ask = device.cl().clGetProgramInfo;
+  std::string binary(query<std::size_t>(ask, build.program.get(), CL_PROGRAM_BINARY_SIZES), '\0');
+  char *target = binary.data();
+  if (!binary.empty() &&
+      ask(build.program.get(), CL_PROGRAM_BINARIES, sizeof target, &target, nullptr) == CL_SUCCESS)
+    cache.store(key, binary);
+  return build;
+}
+
+} // namespace
+
+Recipe source_recipe(std::string text, std::string options) {
+  return [text = std::move(text), options = std::move(options)](Device &device) {
+    return build_program(device, program_from(device, text), options);
+  };
+}
+
+Recipe rewritten_recipe(const Rewritten &source, std::string_view options,
+                        const std::filesystem::path &cache) {
+  // The rewriter has given the warnings; a driver's would be about generated code.
+  const std::string all =
+      fmt::format("-w {} {}", join(source.metadata.build_options, " "), options);
+  return [macros = source.metadata.device_macros, text = source.text, all,
+          binaries = Cache(cache, "binaries")](Device &device) {
+    if (auto problem = mismatch(macros, device.info()))
+      return Build{nullptr, CL_BUILD_PROGRAM_FAILURE, *std::move(problem)};
+    // PoCL would compile every kernel for any group size to give a binary.
+    if (device.info().platform_name == "Portable Computing Language")
+      return build_on_pocl(device, text, all);
+    if (device.info().type == CL_DEVICE_TYPE_GPU)
+      return build_through_cache(device, binaries, text, all);
+    return build_program(device, program_from(device, text), all);
+  };
+}
+
+Build compile(Device &device, const Unit &unit) {
+  std::vector<Owned<cl_program>> owners;
+  std::vector<cl_program> headers;
+  std::vector<const char *> names;
+  for (const auto &[name, contents] : unit.headers) {
+    headers.push_back(owners.emplace_back(program_from(device, contents)).get());
+    names.push_back(name.c_str());
+  }
+  Owned<cl_program> program = program_from(device, unit.source);
+  const cl_int status =
+      device.cl().clCompileProgram(program.get(), 1, &device.info().id,
+                                   distinct(unit.options + " -cl-kernel-arg-info", device).c_str(),
+                                   headers.size(), headers.empty() ? nullptr : headers.data(),
+                                   names.empty() ? nullptr : names.data(), nullptr, nullptr);
+  return outcome(device, std::move(program), status);
+}
+
+Recipe link_recipe(std::vector<Unit> units) {
+  return [units = std::move(units)](Device &device) {
+    std::vector<Build> objects;
+    std::vector<cl_program> inputs;
+    for (const Unit &unit : units) {
+      objects.push_back(compile(device, unit));
+      if (!objects.back().program) return std::move(objects.back());
+      inputs.push_back(objects.back().program.get());
+    }
+    cl_int status = CL_SUCCESS;
+    Owned<cl_program> program(device.cl().clLinkProgram(device.context(), 1, &device.info().id,
+                                                        nullptr, inputs.size(), inputs.data(),
+                                                        nullptr, nullptr, &status));
+    return outcome(device, std::move(program), status);
+  };
+}
+
+} // namespace clcl::exec

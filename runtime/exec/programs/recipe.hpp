@@ -1,0 +1,33 @@
+// The ways to have a driver build a program.
+#pragma once
+
+#include "exec/programs/rewriter.hpp"
+
+namespace clcl::exec {
+
+/// The outcome of building for one device.
+struct Build {
+  Owned<cl_program> program; ///< Null if the build failed.
+  cl_int status = CL_SUCCESS;
+  std::string log;
+};
+
+/// Builds for one device, on any thread. It holds all that it needs by value.
+using Recipe = std::function<Build(Device &)>;
+
+/// Builds `text` as it is.
+Recipe source_recipe(std::string text, std::string options);
+
+/// Builds rewritten source, on the devices that fit the macros under which it was rewritten.
+/// GPUs keep their binaries in `cache`.
+Recipe rewritten_recipe(const Rewritten &source, std::string_view options,
+                        const std::filesystem::path &cache);
+
+/// Compiles a unit as it is, without linking it.
+Build compile(Device &device, const Unit &unit);
+
+/// Compiles units as they are, and links them without options. Those only permit optimisations, and
+/// PoCL does not describe the parameters of a program that was linked with any.
+Recipe link_recipe(std::vector<Unit> units);
+
+} // namespace clcl::exec

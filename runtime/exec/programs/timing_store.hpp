@@ -1,0 +1,46 @@
+// Remembers across runs what `auto` has measured.
+#pragma once
+
+#include "exec/system/cache.hpp"
+#include "plan/history.hpp"
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+
+namespace clcl::exec {
+
+/// The histories of one program's kernels on one set of devices. Thread-safe.
+class TimingStore {
+public:
+  /// The store for `key`, which all programs of the process with that key share. It is saved when
+  /// the last of them lets go, and when the process exits.
+  static std::shared_ptr<TimingStore> open(const std::filesystem::path &cache,
+                                           const std::string &key, std::size_t devices);
+  ~TimingStore() { save(); }
+
+  /// Guards the histories. No driver may be called while it is held.
+  std::mutex &mutex() { return mutex_; }
+  /// It keeps its address, and so do its timings.
+  plan::KernelHistory &history(const std::string &kernel);
+  /// The devices that have run a share of any launch, or one by themselves.
+  plan::DeviceSet used() const { return used_; }
+
+  // These need the mutex.
+  void note_used(plan::DeviceSet devices) { used_ |= devices; }
+  void note_change() { changed_ = true; }
+
+private:
+  TimingStore(const std::filesystem::path &cache, std::string key, std::size_t devices);
+  void save();
+
+  Cache cache_;
+  std::string key_;
+  std::size_t devices_;
+  std::mutex mutex_;
+  std::map<std::string, plan::KernelHistory> kernels_;
+  std::atomic<plan::DeviceSet> used_ = 0;
+  bool changed_ = false;
+};
+
+} // namespace clcl::exec

@@ -1,0 +1,122 @@
+#include "exec/system/settings.hpp"
+
+#include "exec/system/text.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
+#include <mutex>
+#include <unistd.h>
+
+namespace clcl::exec {
+namespace {
+
+bool parse_switch(std::string_view text) {
+  if (text == "1" || text == "on" || text == "true" || text == "yes") return true;
+  if (text == "0" || text == "off" || text == "false" || text == "no") return false;
+  throw std::invalid_argument(fmt::format("'{}' is neither 0 nor 1", text));
+}
+
+std::uint64_t parse_bytes(std::string_view text) {
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const auto number = parse_number(text.substr(0, digits));
+  std::string unit(text.substr(digits));
+  for (char &letter : unit) letter = char(std::toupper(static_cast<unsigned char>(letter)));
+  int shift = 0;
+  for (const std::string prefix : {"", "K", "M", "G", "T"}) {
+    if (number > 0U && *number <= UINT64_MAX >> shift &&
+        (unit == prefix || unit == prefix + "B" || unit == prefix + "IB"))
+      return *number << shift;
+    shift += 10;
+  }
+  throw std::invalid_argument(
+      fmt::format("'{}' is not a positive size such as 1048576, 512M or 2G", text));
+}
+
+cl_device_type parse_type(std::string_view text) {
+  if (text == "cpu") return CL_DEVICE_TYPE_CPU;
+  if (text == "gpu") return CL_DEVICE_TYPE_GPU;
+  if (text == "accelerator") return CL_DEVICE_TYPE_ACCELERATOR;
+  throw std::invalid_argument(fmt::format("'{}' is not cpu, gpu or accelerator", text));
+}
+
+Fuse parse_fuse(std::string_view text) {
+  if (text == "auto") return Fuse::Auto;
+  if (text == "always") return Fuse::Always;
+  if (text == "never") return Fuse::Never;
+  throw std::invalid_argument(fmt::format("'{}' is not auto, always or never", text));
+}
+
+unsigned parse_queues(std::string_view text) {
+  const auto number = parse_number(text);
+  if (!number || *number > 256)
+    throw std::invalid_argument(fmt::format("'{}' is not a number from 0 to 256", text));
+  return *number;
+}
+
+/// For the variables that `clcl run` passes to the ICD, which are read before any settings.
+void read_elsewhere(Settings &, const char *) {}
+
+struct Variable {
+  std::string_view name;
+  void (*apply)(Settings &, const char *value);
+};
+
+// Paths are made absolute because the program may change its working directory.
+constexpr Variable variables[] = {
+    {"CLCL_CACHE_DIR", [](Settings &s, const char *v) { s.cache = std::filesystem::absolute(v); }},
+    {"CLCL_DEVICES", [](Settings &s, const char *v) { s.devices = v; }},
+    {"CLCL_DEVICE_MEMORY", [](Settings &s, const char *v) { s.device_memory = parse_bytes(v); }},
+    {"CLCL_DEVICE_TYPE", [](Settings &s, const char *v) { s.device_type = parse_type(v); }},
+    {"CLCL_DRIVERS", read_elsewhere},
+    {"CLCL_FUSE", [](Settings &s, const char *v) { s.fuse = parse_fuse(v); }},
+    {"CLCL_IN_PLACE", [](Settings &s, const char *v) { s.in_place = parse_switch(v); }},
+    {"CLCL_MODEL", [](Settings &s, const char *v) { s.model = std::filesystem::absolute(v); }},
+    {"CLCL_PROFILE", read_elsewhere},
+    {"CLCL_QUEUES", [](Settings &s, const char *v) { s.queues = parse_queues(v); }},
+    {"CLCL_REPORT", [](Settings &s, const char *v) { s.report = std::filesystem::absolute(v); }},
+    {"CLCL_REWRITER", [](Settings &s, const char *v) { s.rewriter = v; }},
+    {"CLCL_SCHEDULE", [](Settings &s, const char *v) { s.schedule = plan::parse_schedule(v); }},
+    {"CLCL_STAGING", [](Settings &s, const char *v) { s.staging = parse_switch(v); }},
+    {"CLCL_SUMMARY", [](Settings &s, const char *v) { s.summary = parse_switch(v); }},
+    {"CLCL_TRACE", [](Settings &s, const char *v) { s.trace = std::filesystem::absolute(v); }},
+    {"CLCL_VERIFY", [](Settings &s, const char *v) { s.verify = parse_switch(v); }},
+};
+
+void warn_of_unknown_variables() {
+  for (char **entry = environ; *entry != nullptr; ++entry) {
+    std::string_view name = *entry;
+    name = name.substr(0, name.find('='));
+    if (name.starts_with("CLCL_") &&
+        std::ranges::find(variables, name, &Variable::name) == std::end(variables))
+      warn(fmt::format("{} is set, but clcl has no such variable", name));
+  }
+}
+
+} // namespace
+
+std::filesystem::path user_folder(const char *variable, const char *in_home) {
+  if (const char *xdg = std::getenv(variable); xdg != nullptr && *xdg == '/')
+    return std::filesystem::path(xdg) / "clcl";
+  if (const char *home = std::getenv("HOME"); home != nullptr && *home == '/')
+    return std::filesystem::path(home) / in_home / "clcl";
+  return {};
+}
+
+Settings read_settings() {
+  static std::once_flag warned;
+  std::call_once(warned, warn_of_unknown_variables);
+  Settings settings;
+  settings.cache = user_folder("XDG_CACHE_HOME", ".cache");
+  for (const Variable &variable : variables) {
+    const char *value = std::getenv(variable.name.data());
+    if (value == nullptr || *value == '\0') continue;
+    try {
+      variable.apply(settings, value);
+    } catch (const std::invalid_argument &error) {
+      throw Error(CL_INVALID_VALUE, fmt::format("{}: {}", variable.name, error.what()));
+    }
+  }
+  return settings;
+}
+
+} // namespace clcl::exec

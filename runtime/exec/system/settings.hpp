@@ -1,0 +1,47 @@
+// The `CLCL_*` environment variables.
+#pragma once
+
+#include "exec/drivers/opencl.hpp"
+#include "plan/schedule.hpp"
+
+#include <filesystem>
+#include <string>
+
+namespace clcl::exec {
+
+enum class Fuse : std::uint8_t { Auto, Always, Never };
+
+struct Settings {
+  std::string devices;
+  plan::Schedule schedule;
+  Fuse fuse = Fuse::Auto;
+  /// How many jobs a device runs side by side, on queues of their own. Unless set, only GPUs do.
+  std::optional<unsigned> queues;
+  /// Whether devices that can do so work on the host's copy of a buffer. Unless set, they do under
+  /// the `auto` schedule.
+  std::optional<bool> in_place;
+  /// Whether transfers go through pinned buffers. Unless set, those of discrete GPUs do.
+  std::optional<bool> staging;
+  /// The most that clcl allocates on each device.
+  std::optional<std::uint64_t> device_memory;
+  std::filesystem::path report;
+  std::filesystem::path trace;
+  bool summary = false;
+  bool verify = false;
+  /// What the compound device says it is.
+  std::optional<cl_device_type> device_type;
+  /// Empty if the user has no cache folder.
+  std::filesystem::path cache;
+  std::filesystem::path rewriter;
+  std::filesystem::path model;
+};
+
+/// clcl's folder in the one that an XDG variable names, or else in `in_home` of the home folder.
+/// Empty if the user has neither.
+std::filesystem::path user_folder(const char *variable, const char *in_home);
+
+/// Reads the environment as it is now. Throws `Error` on a bad value, and warns once of a
+/// variable that clcl does not know.
+Settings read_settings();
+
+} // namespace clcl::exec

@@ -1,0 +1,195 @@
+#include "exec/system/threads.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <sched.h>
+#include <unistd.h>
+#include <vector>
+
+namespace clcl::exec {
+
+struct Worker::State {
+  std::mutex mutex;
+  std::condition_variable wake;
+  std::condition_variable idle;
+  std::deque<std::function<void()>> tasks;
+  static inline thread_local const State *current = nullptr;
+  bool started = false;
+  bool busy = false;
+  bool stopping = false;
+
+  void run() {
+    current = this;
+    std::unique_lock lock(mutex);
+    for (;;) {
+      wake.wait(lock, [&] { return stopping || !tasks.empty(); });
+      if (tasks.empty()) return;
+      std::function<void()> task = std::move(tasks.front());
+      tasks.pop_front();
+      busy = true;
+      lock.unlock();
+      task();
+      task = nullptr;
+      lock.lock();
+      busy = false;
+      if (tasks.empty()) idle.notify_all();
+    }
+  }
+
+  /// Returns whether there was anything to wait for.
+  bool drain() {
+    std::unique_lock lock(mutex);
+    const auto done = [&] { return tasks.empty() && !busy; };
+    if (done() || current == this) return false;
+    idle.wait(lock, done);
+    return true;
+  }
+};
+
+namespace {
+
+class Exit {
+public:
+  static Exit &instance() {
+    static Exit &exit = *new Exit;
+    thread_local const Trigger trigger;
+    return exit;
+  }
+
+  void add(const std::shared_ptr<Worker::State> &worker) {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(workers_, [](const auto &other) { return other.expired(); });
+    workers_.push_back(worker);
+  }
+
+  void add(std::function<void()> action) {
+    const std::lock_guard lock(mutex_);
+    actions_.push_back(std::move(action));
+  }
+
+  static inline std::atomic<bool> begun = false;
+
+private:
+  /// `exit` runs its thread's thread-local destructors, and then the latest handler first. One that
+  /// is registered here thus runs before a driver that is still compiling loses its globals. If
+  /// only the thread is ending, it does no harm.
+  struct Trigger {
+    ~Trigger() { run_at_exit(); }
+  };
+
+  static void run_at_exit() {
+    std::atexit([] { self->run(); });
+  }
+
+  Exit() {
+    self = this;
+    run_at_exit();
+  }
+
+  template <class T> T snapshot(const T &list) {
+    const std::lock_guard lock(mutex_);
+    return list;
+  }
+
+  void run() {
+    // A forked child has the records of its parent, but none of the threads.
+    if (getpid() != process_ || begun.exchange(true)) return;
+    // Tasks post to other workers. The bound is for programs whose own threads never stop.
+    for (int pass = 0, waited = 1; pass < 8 && waited != 0; ++pass) {
+      waited = 0;
+      for (const auto &entry : snapshot(workers_))
+        if (const auto worker = entry.lock(); worker && worker->drain()) ++waited;
+    }
+    for (const auto &action : snapshot(actions_)) action();
+  }
+
+  static inline Exit *self = nullptr;
+  pid_t process_ = getpid();
+  std::mutex mutex_;
+  std::vector<std::weak_ptr<Worker::State>> workers_;
+  std::vector<std::function<void()>> actions_;
+};
+
+/// One call of `parallel_for`. Threads that come late find nothing left and never touch `body`.
+struct Loop {
+  const std::function<void(std::size_t)> &body;
+  std::size_t count;
+  std::atomic<std::size_t> next = 0;
+  std::atomic<std::size_t> done = 0;
+  std::atomic<bool> failed = false;
+  std::exception_ptr error = nullptr;
+
+  void work() {
+    for (std::size_t i = next++; i < count; i = next++) {
+      try {
+        if (!failed) body(i);
+      } catch (...) {
+        if (!failed.exchange(true)) error = std::current_exception();
+      }
+      if (++done == count) done.notify_one();
+    }
+  }
+};
+
+} // namespace
+
+Time now() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+unsigned host_cores() {
+  static const unsigned cores = [] {
+    cpu_set_t set;
+    if (sched_getaffinity(getpid(), sizeof set, &set) == 0) return unsigned(CPU_COUNT(&set));
+    return std::max(1U, std::thread::hardware_concurrency());
+  }();
+  return cores;
+}
+
+Worker::Worker() : state_(std::make_shared<State>()) { Exit::instance().add(state_); }
+
+Worker::~Worker() {
+  drain();
+  const std::lock_guard lock(state_->mutex);
+  state_->stopping = true;
+  state_->wake.notify_one();
+}
+
+void Worker::post(std::function<void()> task) {
+  Exit::instance();
+  {
+    const std::lock_guard lock(state_->mutex);
+    if (!state_->started) std::thread([state = state_] { state->run(); }).detach();
+    state_->started = true;
+    state_->tasks.push_back(std::move(task));
+  }
+  state_->wake.notify_one();
+}
+
+void Worker::drain() { state_->drain(); }
+
+bool Worker::is_current() const { return State::current == state_.get(); }
+
+void parallel_for(std::size_t count, unsigned threads,
+                  const std::function<void(std::size_t)> &body) {
+  const std::size_t wanted = std::min<std::size_t>({count, threads, host_cores()});
+  if (wanted <= 1) {
+    for (std::size_t i = 0; i < count; ++i) body(i);
+    return;
+  }
+  static auto &pool = *new std::vector<Worker>(host_cores() - 1);
+  static std::atomic<std::size_t> turn = 0;
+  const std::shared_ptr<Loop> loop(new Loop{body, count});
+  for (std::size_t i = 1; i < wanted; ++i)
+    pool[turn++ % pool.size()].post([loop] { loop->work(); });
+  loop->work();
+  for (std::size_t done = loop->done; done != count; done = loop->done) loop->done.wait(done);
+  if (loop->error) std::rethrow_exception(loop->error);
+}
+
+void at_exit(std::function<void()> action) { Exit::instance().add(std::move(action)); }
+
+bool exiting() { return Exit::begun; }
+
+} // namespace clcl::exec
