@@ -1,0 +1,136 @@
+#include "draft.hpp"
+
+#include <algorithm>
+
+namespace clcl::test {
+namespace {
+
+/// What PoCL and Oclgrind ask of a sub-buffer's origin.
+constexpr int view_alignment = 128;
+
+Shape random_shape(Dice &dice) {
+  Shape shape{.dimensions = dice.pick({1, 1, 1, 2, 2, 3}), .open = dice.one_in(16)};
+  const bool shifted = dice.one_in(3);
+  for (int d = 0; d < shape.dimensions; d++) {
+    if (shape.dimensions == 1) {
+      shape.local[d] = dice.pick({1, 2, 3, 4, 8, 16});
+      shape.groups[d] = dice.between(3, 11);
+    } else {
+      shape.local[d] = dice.between(1, shape.dimensions == 2 ? 4 : 2);
+      shape.groups[d] = dice.between(d == 0 ? 2 : 1, shape.dimensions == 2 ? 4 : 3);
+    }
+    // Just short of where each type wraps.
+    if (shifted)
+      shape.offset[d] =
+          dice.pick<std::uint64_t>({1, 7, 120, 250, 32760, 65530, 0x7ffffffa, 0xfffffffa});
+  }
+  // An open size is as large as possible, and a prime factor above 16 leaves several groups.
+  if (shape.open) shape.groups[0] = 17;
+  return shape;
+}
+
+} // namespace
+
+Draft::Draft(Dice &dice, std::string name, int buffer_size)
+    : dice(dice), name(std::move(name)), shape(random_shape(dice)), buffer_size_(buffer_size) {}
+
+std::string Draft::fresh(std::string_view stem) {
+  return code("$0$1_$2", {std::string(stem), names_++, name});
+}
+
+std::string Draft::parameter(std::string type, std::function<std::string(Dice &)> draw) {
+  parameters.push_back({std::move(type), code("a$0", {parameters.size()}), {}, std::move(draw)});
+  return parameters.back().name;
+}
+
+std::string Draft::number(int value) {
+  const auto pass = [&](const char *type, const char *as, std::int64_t bits) {
+    return parameter(type, [=](Dice &) { return code("$0:$1", {as, bits}); });
+  };
+  switch (dice.below(parameters.size() < 16 ? 16 : 1)) {
+  case 1:
+  case 2: return pass("int", "int", value);
+  case 3: return "(int)" + pass("ulong", "long", value + (std::int64_t(5) << 32));
+  case 4: return pass("int2", "long", value * (std::int64_t(1) << 32) + 77) + ".y";
+  case 5:
+    if (value >= 0 && value < 256) return "(int)" + pass("uchar", "char", value);
+    if (std::abs(value) < 32768) return "(int)" + pass("short", "short", value);
+    break;
+  case 6: {
+    std::string macro = fresh("N");
+    helpers += code("#define $0 ($1)\n", {macro, value});
+    return macro;
+  }
+  default: break;
+  }
+  return code(value < 0 ? "($0)" : "$0", {value});
+}
+
+std::optional<Span> Draft::beside_another(int size, int alignment, bool written) {
+  if (zones_.empty()) return {};
+  const Zone &other = zones_[dice.below(zones_.size())];
+  int begin = dice.one_in(2) ? other.span.end + alignment - 1 : other.span.begin - size;
+  if (!written && !other.written) begin = other.span.begin;
+  if (begin < 0 || other.space != "global") return {};
+  begin -= begin % alignment;
+  const Span span{other.span.buffer, begin, begin + size};
+  const bool clashes = std::ranges::any_of(zones_, [&](const Zone &zone) {
+    return (written || zone.written) && zone.span.buffer == span.buffer &&
+           zone.span.begin < span.end && span.begin < zone.span.end;
+  });
+  return clashes || span.end > buffer_size_ ? std::nullopt : std::optional(span);
+}
+
+Zone Draft::reserve(int size, int alignment, bool written) {
+  if (dice.one_in(3))
+    if (const auto span = beside_another(size, alignment, written))
+      return zones_.emplace_back(Zone{*span, written});
+  int begin = dice.pick({0, 0, buffer_size_ - size, dice.between(0, buffer_size_ - size)});
+  begin -= begin % alignment;
+  return zones_.emplace_back(Zone{{buffers_used_++, begin, begin + size},
+                                  written,
+                                  !written && dice.one_in(8) ? "constant" : "global"});
+}
+
+std::string Draft::start_of(Zone &zone, const std::string &type) {
+  const std::string wanted = code("$0 $1 *", {zone.space, type});
+  if (!zone.parameter || dice.one_in(3)) {
+    Span view{zone.span.buffer, 0, buffer_size_};
+    if (dice.one_in(3)) {
+      const int last = zone.span.begin / view_alignment;
+      view.begin = view_alignment * dice.pick({last, dice.between(0, last)});
+      view.end = dice.pick({zone.span.end, dice.between(zone.span.end, buffer_size_)});
+    }
+    const char *other = dice.pick({"char", "short", "int", "long", "int4"});
+    zone.parameter = parameters.size();
+    parameters.push_back({dice.one_in(3) ? code("$0 $1 *", {zone.space, other}) : wanted,
+                          code("p$0", {parameters.size()}), view});
+  }
+  const Parameter from = parameters[*zone.parameter];
+  const int distance = zone.span.begin - from.view->begin;
+  if (distance == 0) return from.type == wanted ? from.name : code("(($0)$1)", {wanted, from.name});
+  for (const Scalar &scalar : scalars)
+    if (distance % scalar.width == 0 && from.type == code("$0 $1 *", {zone.space, scalar.name}))
+      return code("(($0)($1 + $2))", {wanted, from.name, number(distance / scalar.width)});
+  return code("(($0)(($1 char *)$2 + $3))", {wanted, zone.space, from.name, number(distance)});
+}
+
+std::string Draft::pointer(Zone &zone, const std::string &type) {
+  std::string start = start_of(zone, type);
+  switch (dice.below(14)) {
+  case 0: return code("(h & 4 ? $0 : $1)", {start, start_of(zone, type)});
+  case 1: {
+    const std::string function = fresh("back");
+    helpers += code("$0 $1 *$2($0 $1 *p, int n) { return p - n; }\n", {zone.space, type, function});
+    return code("$0($1 + 1, 1)", {function, start});
+  }
+  case 2: {
+    const std::string holder = fresh("Holder");
+    helpers += code("typedef struct { int n; $0 $1 *p; } $2;\n", {zone.space, type, holder});
+    return code("(($0){1, $1}).p", {holder, start});
+  }
+  default: return start;
+  }
+}
+
+} // namespace clcl::test

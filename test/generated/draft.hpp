@@ -1,0 +1,86 @@
+// A kernel while it is being written: its shape, its parameters and the bytes that it may touch.
+#pragma once
+
+#include "dice.hpp"
+
+#include <array>
+#include <functional>
+#include <optional>
+
+namespace clcl::test {
+
+/// A sequence has this many buffers, all of one size, so that any may take another's place.
+inline constexpr int buffer_count = 6;
+/// No zone is larger, and no buffer smaller.
+inline constexpr int largest_zone = 3072;
+/// The buffer `order` holds the numbers below this, shuffled, and is never written.
+inline constexpr int order_length = 256;
+
+/// The largest launch of a kernel. Any other has fewer groups and is the same otherwise.
+struct Shape {
+  int dimensions = 1;
+  std::array<int, 3> local{1, 1, 1}, groups{1, 1, 1};
+  std::array<std::uint64_t, 3> offset{};
+  bool open = false; ///< The local size is left open, so the kernel must not depend on it.
+
+  int group_size() const { return local[0] * local[1] * local[2]; }
+};
+
+struct Scalar {
+  const char *name;
+  int width;
+};
+inline constexpr Scalar scalars[] = {{"uchar", 1}, {"ushort", 2}, {"uint", 4}, {"ulong", 8}};
+
+/// Bytes of one of the sequence's buffers.
+struct Span {
+  int buffer = 0, begin = 0, end = 0;
+};
+
+struct Parameter {
+  std::string type, name;
+  std::optional<Span> view;
+  /// Without a view: draws an argument in the notation of test/cases.
+  std::function<std::string(Dice &)> draw;
+};
+
+/// The bytes that one statement uses. Zones of a kernel overlap only if neither is written.
+struct Zone {
+  Span span;
+  bool written = false;
+  std::string space = "global";
+  std::optional<std::size_t> parameter; ///< The latest one that reaches it.
+};
+
+class Draft {
+public:
+  Draft(Dice &dice, std::string name, int buffer_size);
+
+  /// A name that the program does not have yet.
+  std::string fresh(std::string_view stem);
+  /// Adds a parameter and returns its name.
+  std::string parameter(std::string type, std::function<std::string(Dice &)> draw);
+  /// An `int` expression for `value`: a literal, a macro, or all or part of an argument.
+  std::string number(int value);
+
+  /// May be called once for each buffer. The zone starts at a multiple of `alignment`.
+  Zone reserve(int size, int alignment, bool written);
+  /// A pointer to the zone's start, by way of some parameter of some type.
+  std::string pointer(Zone &zone, const std::string &type);
+
+  Dice &dice;
+  const std::string name;
+  Shape shape;
+  std::vector<Parameter> parameters;
+  std::string helpers; ///< What precedes the kernel.
+  std::string locals;  ///< Its `local` variables.
+
+private:
+  std::optional<Span> beside_another(int size, int alignment, bool written);
+  std::string start_of(Zone &zone, const std::string &type);
+
+  int buffer_size_, buffers_used_ = 0, names_ = 0;
+  std::vector<Zone> zones_;
+};
+
+} // namespace clcl::test

@@ -1,0 +1,14 @@
+// Random sequences of launches, reads, writes and copies on shared buffers.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace clcl::test {
+
+inline constexpr int kernels_in_sequence = 8;
+
+/// New kernels and their commands, as a file of test/cases.
+std::string write_sequence(std::uint64_t seed);
+
+} // namespace clcl::test
