@@ -41,6 +41,7 @@ add_library(clcl_exec STATIC
   system/host_memory.cpp
   system/process.cpp
   system/settings.cpp
+  system/spelling.cpp
   system/text.cpp
   system/threads.cpp)
 target_include_directories(clcl_exec SYSTEM PUBLIC "${OPENCL_INCLUDE_DIR}")

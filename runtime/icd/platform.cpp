@@ -51,7 +51,7 @@ void get_platform_info(const Answer &answer, cl_platform_id handle, cl_platform_
   case CL_PLATFORM_EXTENSIONS_WITH_VERSION:
     return answer.as<cl_name_version>({CL_MAKE_VERSION(1, 0, 0), "cl_khr_icd"});
   case CL_PLATFORM_HOST_TIMER_RESOLUTION: return answer.as<cl_ulong>(0);
-  case CL_PLATFORM_ICD_SUFFIX_KHR: return answer.text("CLCL");
+  case CL_PLATFORM_ICD_SUFFIX_KHR: return answer.text(exec::icd_suffix);
   default: throw Rejection{CL_INVALID_VALUE};
   }
 }

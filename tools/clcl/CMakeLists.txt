@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
 
-add_executable(clcl-cli devices.cpp main.cpp run.cpp train.cpp)
+add_executable(clcl-cli devices.cpp main.cpp register.cpp run.cpp train.cpp)
 target_link_libraries(clcl-cli PRIVATE clcl_train CLI11::CLI11)
 file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 file(RELATIVE_PATH bin_to_data "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_DATADIR}")

@@ -1,11 +1,13 @@
 #include "commands.hpp"
 #include "exec/drivers/discovery.hpp"
+#include "exec/system/settings.hpp"
 
 #include <fmt/core.h>
 
 namespace clcl::cli {
 
 int list_devices() {
+  exec::read_settings(); // For its complaints.
   const std::vector<cl_device_id> devices = exec::select_devices("all");
   fmt::print("{:>2}  {:<11}  {:>5}  {:>10}  {}\n", "#", "type", "units", "memory", "device");
   for (std::size_t i = 0; i < devices.size(); ++i) {

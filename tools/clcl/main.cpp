@@ -1,9 +1,12 @@
 #include "commands.hpp"
+#include "exec/system/spelling.hpp"
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
 namespace {
+
+std::string not_empty(const std::string &text) { return text.empty() ? "it is empty" : ""; }
 
 /// Adds flags that each stand for a `CLCL_*` variable.
 class Flags {
@@ -19,16 +22,20 @@ public:
   }
 
   void value(const char *flag, const char *variable, const char *type, const char *help) {
-    const auto store = [&variables = options_.variables, variable](const std::string &text) {
-      variables[variable] = text;
+    const auto store = [&flags = options_.flags, flag, variable](const std::string &text) {
+      flags[variable] = {flag, text};
     };
     command_.add_option_function<std::string>(flag, store, fmt::format("{} ({})", help, variable))
-        ->type_name(type);
+        ->type_name(type)
+        ->check(not_empty);
   }
 
   void constant(const char *flag, const char *variable, const char *text, const char *help) {
     command_.add_flag_callback(
-        flag, [&variables = options_.variables, variable, text] { variables[variable] = text; },
+        flag,
+        [&flags = options_.flags, flag, variable, text] {
+          flags[variable] = {flag, text};
+        },
         fmt::format("{} ({}={})", help, variable, text));
   }
 
@@ -43,7 +50,6 @@ const CLI::App *add_train(CLI::App &app, clcl::cli::TrainOptions &options) {
   const auto add = [&](const char *flag, auto &value, const char *type, const char *help) {
     return train->add_option(flag, value, help)->type_name(type);
   };
-  const auto not_empty = [](const std::string &text) { return text.empty() ? "it is empty" : ""; };
   CLI::Option *only =
       add("--measure-only", options.measure_only, "FILE", "Write the measurements, and fit nothing")
           ->check(not_empty);
@@ -63,21 +69,72 @@ const CLI::App *add_train(CLI::App &app, clcl::cli::TrainOptions &options) {
           ->check(not_empty),
       add("--python", options.python, "PROGRAM", "An interpreter that has scikit-learn"));
   train->add_option("--compile-part", options.compile_part)->group("");
+  train->footer("Examples:\n"
+                "  clcl train --seconds 120\n"
+                "  clcl train --measure-only times.jsonl && clcl train --from times.jsonl");
   return train;
+}
+
+CLI::App *add_registration(CLI::App &app, const char *name, const char *help, std::string &folder) {
+  CLI::App *command = app.add_subcommand(name, help);
+  command->add_option("--vendors", folder, "The folder of .icd files; by default the loader's")
+      ->type_name("FOLDER")
+      ->check(not_empty);
+  return command;
+}
+
+std::vector<std::string> flags_of(const CLI::App &command) {
+  std::vector<std::string> names;
+  for (const CLI::Option *option : command.get_options())
+    if (!option->get_group().empty())
+      for (const std::string &name : option->get_lnames()) names.push_back("--" + name);
+  return names;
+}
+
+/// What is wrong with `word`, which `command` did not take.
+std::string explain_word(const CLI::App &app, const CLI::App &command, const std::string &word) {
+  using clcl::exec::suggestion;
+  if (word.starts_with('-')) {
+    const std::string flag = word.substr(0, word.find('='));
+    for (const CLI::App *other : app.get_subcommands({}))
+      if (other != &command && other->get_option_no_throw(flag) != nullptr)
+        return fmt::format("{} is a flag of `clcl {}`", flag, other->get_name());
+    return fmt::format("unknown flag {}{}", flag, suggestion(flag, flags_of(command)));
+  }
+  if (&command != &app) return fmt::format("unexpected argument '{}'", word);
+  std::vector<std::string> names = flags_of(app);
+  for (const CLI::App *other : app.get_subcommands({})) names.push_back(other->get_name());
+  return fmt::format("unknown command '{}'{}", word, suggestion(word, names));
+}
+
+/// A word that was not understood comes first, since the parser's other complaints follow from it.
+std::string explain_mistake(const CLI::App &app, const CLI::ParseError &error) {
+  const bool chosen = !app.get_subcommands().empty() && app.remaining().empty();
+  const CLI::App &command = chosen ? *app.get_subcommands().front() : app;
+  const std::vector<std::string> words = command.remaining();
+  return fmt::format("clcl: error: {}\nSee `clcl {}--help`.\n",
+                     words.empty() ? error.what() : explain_word(app, command, words.front()),
+                     chosen ? command.get_name() + ' ' : "");
 }
 
 } // namespace
 
 int main(int argc, char **argv) try {
   CLI::App app("Runs OpenCL programs on all the devices of this machine.", "clcl");
-  app.set_version_flag("--version", "clcl " CLCL_VERSION);
   app.require_subcommand(1);
-  const CLI::App *devices =
+  CLI::App *devices =
       app.add_subcommand("devices", "List the OpenCL devices, numbered as in a device list");
+  devices->footer(
+      "Drivers come from OCL_ICD_FILENAMES, and from the .icd files in OCL_ICD_VENDORS\n"
+      "or /etc/OpenCL/vendors.");
 
   clcl::cli::RunOptions options;
-  Flags run(*app.add_subcommand("run", "Run a program on one device that is really all of them"),
-            options);
+  Flags run(
+      *app.add_subcommand("run", "Run a program on one device that is really all of them")
+           ->footer("Examples:\n"
+                    "  clcl run -- ./program input.dat\n"
+                    "  clcl run --devices gpu,0 --schedule dynamic --report r.json -- ./program"),
+      options);
   run.value("--devices", "CLCL_DEVICES", "LIST", "Numbers, N/PARTS, cpu, gpu, accelerator or all");
   run.value("--schedule", "CLCL_SCHEDULE", "NAME[,CHUNK]", "auto, static, dynamic or guided");
   run.value("--fuse", "CLCL_FUSE", "WHEN", "Fuse independent launches: auto, always or never");
@@ -87,16 +144,38 @@ int main(int argc, char **argv) try {
   run.constant("--verify", "CLCL_VERIFY", "1", "Compare each split launch with one on one device");
   CLI::App *profile =
       app.add_subcommand("profile", "Watch a program on its own devices, unbalanced");
+  profile->footer("Example:\n  clcl profile --trace run.html -- ./program");
   const Flags profile_flags(*profile, options);
   clcl::cli::TrainOptions training;
   const CLI::App *train = add_train(app, training);
+  std::string vendors;
+  const CLI::App *registering =
+      add_registration(app, "register", "Show the compound device to every OpenCL program", vendors)
+          ->footer(
+              "Writes clcl.icd into /etc/OpenCL/vendors, which needs root. Programs that take\n"
+              "the first platform may then get clcl.");
+  const CLI::App *unregistering = add_registration(app, "unregister", "Undo register", vendors);
+  // Commands that are added later would inherit the footer.
+  app.footer("Start with `clcl run -- ./program`. `clcl COMMAND --help` lists a command's flags.");
+  app.set_version_flag("--version", "clcl " CLCL_VERSION);
+  for (CLI::App *command : app.get_subcommands({}))
+    command->set_version_flag("--version", "clcl " CLCL_VERSION);
 
   // The program's own arguments are none of the parser's business.
   char **const separator = std::find(argv, argv + argc, std::string_view("--"));
   const bool separated = separator + 1 < argv + argc;
   std::vector<const char *> own(argv, separator);
   if (separated) own.push_back("program");
-  CLI11_PARSE(app, static_cast<int>(own.size()), own.data());
+  try {
+    app.parse(static_cast<int>(own.size()), own.data());
+  } catch (const CLI::Success &request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError &error) {
+    fmt::print(stderr, "{}", own.size() > 1 ? explain_mistake(app, error) : app.help());
+    return 2;
+  }
+  if (registering->parsed()) return clcl::cli::register_icd(vendors);
+  if (unregistering->parsed()) return clcl::cli::unregister_icd(vendors);
   if (devices->parsed()) return clcl::cli::list_devices();
   if (train->parsed()) return clcl::cli::train_models(training);
 

@@ -1,7 +1,9 @@
 // `clcl run` and `clcl profile`: set up the environment, then become the program, so that its exit
 // status and its signals are the caller's to see.
 #include "commands.hpp"
+#include "exec/drivers/discovery.hpp"
 #include "exec/drivers/layout.hpp"
+#include "exec/jobs/models.hpp"
 #include "exec/output/reporting.hpp"
 #include "exec/system/process.hpp"
 #include "exec/system/text.hpp"
@@ -20,13 +22,49 @@ void set(const std::string &name, const std::string &value) {
 /// Gives the real drivers to clcl, and only clcl to the program's loader. ocl-icd takes a library
 /// in `OCL_ICD_VENDORS`; the Khronos and CUDA loaders find no folder there, and take the other.
 void interpose() {
-  const std::string icd = find_installed("libclcl-icd.so", CLCL_BIN_TO_LIB, "../lib");
+  const std::string icd = find_icd();
   set("CLCL_DRIVERS", exec::join(exec::driver_libraries(), ":"));
   set("OCL_ICD_VENDORS", icd);
   set("OCL_ICD_FILENAMES", icd);
 }
 
+/// Sets the flags' variables and reads them all. A bad value is blamed on whichever gave it.
+exec::Settings apply_flags(const RunOptions &options) {
+  setenv("CLCL_SUMMARY", "1", 0);
+  for (const auto &[variable, flag] : options.flags) set(variable, flag.value);
+  try {
+    return exec::read_settings();
+  } catch (const exec::Error &error) {
+    const std::string message = error.what(), variable = message.substr(0, message.find(':'));
+    if (!options.flags.contains(variable)) throw;
+    throw std::runtime_error(options.flags.at(variable).name + message.substr(variable.size()));
+  }
+}
+
+/// The program itself would look at these files only when it needs them.
+void check_named_files(const exec::Settings &settings) {
+  if (!settings.model.empty()) exec::load_models(settings);
+  if (settings.rewriter.has_parent_path() && access(settings.rewriter.c_str(), X_OK) != 0)
+    exec::warn(fmt::format("CLCL_REWRITER: cannot run {}: {}", settings.rewriter.c_str(),
+                           std::strerror(errno)));
+}
+
+/// Starts the report and the trace afresh, unless they are those of an enclosing `clcl run`.
+void start_outputs(exec::Settings settings, const RunOptions &options) {
+  const bool nested = std::getenv("CLCL_DRIVERS") != nullptr;
+  for (const auto &[variable, path] :
+       {std::pair{"CLCL_REPORT", &settings.report}, {"CLCL_TRACE", &settings.trace}}) {
+    if (!path->empty()) set(variable, *path);
+    if (nested && !options.flags.contains(variable)) path->clear();
+  }
+  exec::prepare_outputs(settings);
+}
+
 } // namespace
+
+std::filesystem::path find_icd() {
+  return find_installed(exec::icd_file_name, CLCL_BIN_TO_LIB, "../lib");
+}
 
 std::filesystem::path find_installed(const char *name, const char *installed, const char *built) {
   for (const char *folder : {installed, built}) {
@@ -39,19 +77,17 @@ std::filesystem::path find_installed(const char *name, const char *installed, co
 }
 
 int run_program(const RunOptions &options) {
-  unsetenv("CLCL_PROFILE");
-  setenv("CLCL_SUMMARY", "1", 0);
-  for (const auto &[name, value] : options.variables) set(name, value);
-
   // Mistakes show now, and not after the program has run for an hour.
-  const exec::Settings settings = exec::read_settings();
+  const exec::Settings settings = apply_flags(options);
+  if (const auto warnings = exec::variable_warnings(); !warnings.empty())
+    set("CLCL_WARNED", exec::join(warnings, "\n"));
+  check_named_files(settings);
+  unsetenv("CLCL_PROFILE");
   if (options.profile)
     set("CLCL_PROFILE", exec::describe_layout());
   else if (!settings.devices.empty() || exec::driver_libraries().empty())
     exec::select_devices(settings.devices);
-  exec::prepare_outputs(settings);
-  if (!settings.report.empty()) set("CLCL_REPORT", settings.report);
-  if (!settings.trace.empty()) set("CLCL_TRACE", settings.trace);
+  start_outputs(settings, options);
   interpose();
 
   std::vector<char *> argv;

@@ -12,8 +12,10 @@
 namespace clcl::exec {
 namespace {
 
+/// A registered ICD also reaches set-user-ID programs, whose caller must not choose their
+/// libraries.
 std::string environment(const char *name) {
-  const char *value = std::getenv(name);
+  const char *value = secure_getenv(name);
   return value != nullptr ? value : "";
 }
 
@@ -33,13 +35,12 @@ std::vector<std::string> named_libraries() {
 /// `OCL_ICD_VENDORS` may name a folder, one `.icd` file or a library.
 std::vector<std::string> vendor_libraries() {
   namespace fs = std::filesystem;
-  fs::path folder = environment("OPENCL_VENDOR_PATH");
-  if (folder.empty()) folder = "/etc/OpenCL/vendors";
+  const fs::path folder = vendors_folder();
   const fs::path chosen = environment("OCL_ICD_VENDORS");
   std::error_code ignored;
   std::vector<fs::path> files;
   if (chosen.empty() || is_directory(chosen, ignored)) {
-    for (const auto &entry : fs::directory_iterator(chosen.empty() ? folder : chosen, ignored))
+    for (const auto &entry : fs::directory_iterator(folder, ignored))
       if (entry.path().extension() == ".icd") files.push_back(entry.path());
     std::ranges::sort(files);
   } else if (chosen.extension() == ".icd") {
@@ -58,36 +59,59 @@ std::string name_of(cl_platform_id platform) {
   return query<std::string>(driver(platform).clGetPlatformInfo, platform, CL_PLATFORM_NAME);
 }
 
+/// Any copy of clcl's own ICD, under any name. Its platforms' names do not tell, because under
+/// `clcl profile` they are the real ones.
+bool is_own(cl_platform_id platform) {
+  return query<std::string>(driver(platform).clGetPlatformInfo, platform,
+                            CL_PLATFORM_ICD_SUFFIX_KHR) == icd_suffix;
+}
+
+/// Throws the reason if the library is not a driver.
 std::vector<cl_platform_id> load_platforms(const std::string &library) {
   void *handle = dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL);
-  if (handle == nullptr) return {};
+  if (handle == nullptr) throw Error(CL_INVALID_PLATFORM, dlerror());
   const auto lookup =
       reinterpret_cast<void *(*)(const char *)>(dlsym(handle, "clGetExtensionFunctionAddress"));
-  if (lookup == nullptr) return {};
-  const auto list = reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(lookup("clIcdGetPlatformIDsKHR"));
+  const auto list = reinterpret_cast<clIcdGetPlatformIDsKHR_fn>(
+      lookup != nullptr ? lookup("clIcdGetPlatformIDsKHR") : nullptr);
+  if (list == nullptr) throw Error(CL_INVALID_PLATFORM, library + " is not an OpenCL driver");
   cl_uint count = 0;
-  if (list == nullptr || list(0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
+  if (list(0, nullptr, &count) != CL_SUCCESS || count == 0) return {};
   std::vector<cl_platform_id> platforms(count);
   if (list(count, platforms.data(), nullptr) != CL_SUCCESS) return {};
+  std::erase_if(platforms, is_own);
   return platforms;
 }
 
-std::vector<cl_device_id> load_devices() {
+void add_devices(cl_platform_id platform, std::vector<cl_device_id> &devices) {
+  const auto list = driver(platform).clGetDeviceIDs;
+  cl_uint count = 0;
+  if (list(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS) return;
+  std::vector<cl_device_id> found(count);
+  if (list(platform, CL_DEVICE_TYPE_ALL, count, found.data(), nullptr) != CL_SUCCESS) return;
+  for (cl_device_id device : found)
+    if (std::ranges::find(devices, device) == devices.end() &&
+        device_info<cl_bool>(device, CL_DEVICE_AVAILABLE) != 0)
+      devices.push_back(device);
+}
+
+struct Discovery {
+  Discovery() {
+    for (const std::string &library : driver_libraries()) try {
+        for (cl_platform_id platform : load_platforms(library)) add_devices(platform, devices);
+      } catch (const Error &error) {
+        failures += fmt::format("\n  {}", error.what());
+      }
+  }
+
   std::vector<cl_device_id> devices;
-  for (const std::string &library : driver_libraries())
-    for (cl_platform_id platform : load_platforms(library)) {
-      if (name_of(platform) == "clcl") continue;
-      const auto list = driver(platform).clGetDeviceIDs;
-      cl_uint count = 0;
-      if (list(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS) continue;
-      std::vector<cl_device_id> found(count);
-      if (list(platform, CL_DEVICE_TYPE_ALL, count, found.data(), nullptr) != CL_SUCCESS) continue;
-      for (cl_device_id device : found)
-        if (std::ranges::find(devices, device) == devices.end() &&
-            device_info<cl_bool>(device, CL_DEVICE_AVAILABLE) != 0)
-          devices.push_back(device);
-    }
-  return devices;
+  std::string failures; ///< A line for each library that did not load.
+};
+
+const Discovery &discovered() {
+  // Never destroyed: programs use OpenCL from their own static destructors.
+  static const Discovery &discovery = *new Discovery;
+  return discovery;
 }
 
 /// Sub-devices are made once and kept, so that a list selects the same ones each time.
@@ -139,25 +163,34 @@ std::vector<cl_device_id> select_entry(const std::string &entry) {
 
 } // namespace
 
+std::filesystem::path vendors_folder() {
+  std::error_code ignored;
+  if (std::filesystem::path chosen = environment("OCL_ICD_VENDORS"); is_directory(chosen, ignored))
+    return chosen;
+  const std::string folder = environment("OPENCL_VENDOR_PATH");
+  return folder.empty() ? "/etc/OpenCL/vendors" : folder;
+}
+
 std::vector<std::string> driver_libraries() {
-  if (const char *handed = std::getenv("CLCL_DRIVERS")) return split(handed, ':');
+  if (const char *handed = secure_getenv("CLCL_DRIVERS")) return split(handed, ':');
   std::vector<std::string> libraries = named_libraries();
   for (std::string &library : vendor_libraries())
     if (std::ranges::find(libraries, library) == libraries.end())
       libraries.push_back(std::move(library));
+  std::erase_if(libraries, [](const std::string &library) {
+    return std::filesystem::path(library).filename() == icd_file_name;
+  });
   return libraries;
 }
 
-std::span<const cl_device_id> all_devices() {
-  // Never destroyed: programs use OpenCL from their own static destructors.
-  static const auto &devices = *new std::vector(load_devices());
-  return devices;
-}
+std::span<const cl_device_id> all_devices() { return discovered().devices; }
 
 std::vector<cl_device_id> select_devices(std::string_view list) {
   if (all_devices().empty())
     throw Error(CL_DEVICE_NOT_FOUND,
-                "no OpenCL device was found; install a driver, such as pocl-opencl-icd");
+                fmt::format("no OpenCL device was found; install a driver, such as "
+                            "pocl-opencl-icd{}",
+                            discovered().failures));
   std::vector<cl_device_id> devices;
   for (const std::string &entry : split(list.empty() ? "all" : list, ','))
     for (cl_device_id device : select_entry(entry))

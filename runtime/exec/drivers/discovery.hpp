@@ -3,13 +3,22 @@
 
 #include "exec/drivers/opencl.hpp"
 
+#include <filesystem>
 #include <span>
 #include <vector>
 
 namespace clcl::exec {
 
+/// The name of clcl's own ICD, and what its platforms give as `CL_PLATFORM_ICD_SUFFIX_KHR`.
+constexpr const char *icd_file_name = "libclcl-icd.so";
+constexpr const char *icd_suffix = "CLCL";
+
+/// Where loaders look for `.icd` files: `OCL_ICD_VENDORS` if that is a folder, or else
+/// `OPENCL_VENDOR_PATH` or `/etc/OpenCL/vendors`.
+std::filesystem::path vendors_folder();
+
 /// The driver libraries that the environment names, as loaders read it: `OCL_ICD_FILENAMES`, then
-/// the `.icd` files of `OCL_ICD_VENDORS`, `OPENCL_VENDOR_PATH` or `/etc/OpenCL/vendors`.
+/// the `.icd` files of `vendors_folder()`, without any that is called `icd_file_name`.
 /// Under `clcl run`, which points those at clcl itself, they are in `CLCL_DRIVERS`.
 std::vector<std::string> driver_libraries();
 

@@ -1,8 +1,10 @@
 #include "exec/system/settings.hpp"
 
+#include "exec/system/spelling.hpp"
 #include "exec/system/text.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <fmt/core.h>
 #include <mutex>
 #include <unistd.h>
@@ -56,6 +58,11 @@ unsigned parse_queues(std::string_view text) {
 /// For the variables that `clcl run` passes to the ICD, which are read before any settings.
 void read_elsewhere(Settings &, const char *) {}
 
+void check_layout(Settings &, const char *value) {
+  if (std::string_view(value).find('\t') == std::string_view::npos)
+    throw std::invalid_argument("only `clcl profile` sets it; CLCL_TRACE asks for a timeline");
+}
+
 struct Variable {
   std::string_view name;
   void (*apply)(Settings &, const char *value);
@@ -71,7 +78,7 @@ constexpr Variable variables[] = {
     {"CLCL_FUSE", [](Settings &s, const char *v) { s.fuse = parse_fuse(v); }},
     {"CLCL_IN_PLACE", [](Settings &s, const char *v) { s.in_place = parse_switch(v); }},
     {"CLCL_MODEL", [](Settings &s, const char *v) { s.model = std::filesystem::absolute(v); }},
-    {"CLCL_PROFILE", read_elsewhere},
+    {"CLCL_PROFILE", check_layout},
     {"CLCL_QUEUES", [](Settings &s, const char *v) { s.queues = parse_queues(v); }},
     {"CLCL_REPORT", [](Settings &s, const char *v) { s.report = std::filesystem::absolute(v); }},
     {"CLCL_REWRITER", [](Settings &s, const char *v) { s.rewriter = v; }},
@@ -80,35 +87,53 @@ constexpr Variable variables[] = {
     {"CLCL_SUMMARY", [](Settings &s, const char *v) { s.summary = parse_switch(v); }},
     {"CLCL_TRACE", [](Settings &s, const char *v) { s.trace = std::filesystem::absolute(v); }},
     {"CLCL_VERIFY", [](Settings &s, const char *v) { s.verify = parse_switch(v); }},
+    {"CLCL_WARNED", read_elsewhere},
 };
 
-void warn_of_unknown_variables() {
-  for (char **entry = environ; *entry != nullptr; ++entry) {
-    std::string_view name = *entry;
-    name = name.substr(0, name.find('='));
-    if (name.starts_with("CLCL_") &&
-        std::ranges::find(variables, name, &Variable::name) == std::end(variables))
-      warn(fmt::format("{} is set, but clcl has no such variable", name));
-  }
+/// Whether `path` is a folder, or nothing but folders stand in the way of making one.
+bool may_be_folder(std::filesystem::path path) {
+  std::error_code ignored;
+  while (path.has_relative_path() && !exists(path, ignored)) path = path.parent_path();
+  return path.empty() || is_directory(path, ignored);
 }
 
 } // namespace
 
+std::vector<std::string> variable_warnings() {
+  std::vector<std::string> names;
+  for (const Variable &variable : variables) names.emplace_back(variable.name);
+  std::vector<std::string> warnings;
+  for (char **entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    std::string_view name = *entry;
+    name = name.substr(0, name.find('='));
+    if (name.starts_with("CLCL_") && std::ranges::find(names, name) == names.end())
+      warnings.push_back(
+          fmt::format("{} is set, but clcl has no such variable{}", name, suggestion(name, names)));
+  }
+  if (const char *cache = secure_getenv("CLCL_CACHE_DIR"); cache && !may_be_folder(cache))
+    warnings.push_back(fmt::format("CLCL_CACHE_DIR: {} is not a folder; nothing is cached", cache));
+  return warnings;
+}
+
 std::filesystem::path user_folder(const char *variable, const char *in_home) {
-  if (const char *xdg = std::getenv(variable); xdg != nullptr && *xdg == '/')
+  if (const char *xdg = secure_getenv(variable); xdg != nullptr && *xdg == '/')
     return std::filesystem::path(xdg) / "clcl";
-  if (const char *home = std::getenv("HOME"); home != nullptr && *home == '/')
+  if (const char *home = secure_getenv("HOME"); home != nullptr && *home == '/')
     return std::filesystem::path(home) / in_home / "clcl";
   return {};
 }
 
 Settings read_settings() {
   static std::once_flag warned;
-  std::call_once(warned, warn_of_unknown_variables);
+  std::call_once(warned, [] {
+    const char *given = std::getenv("CLCL_WARNED");
+    for (const std::string &warning : variable_warnings())
+      if (given == nullptr || std::strstr(given, warning.c_str()) == nullptr) warn(warning);
+  });
   Settings settings;
   settings.cache = user_folder("XDG_CACHE_HOME", ".cache");
   for (const Variable &variable : variables) {
-    const char *value = std::getenv(variable.name.data());
+    const char *value = secure_getenv(variable.name.data());
     if (value == nullptr || *value == '\0') continue;
     try {
       variable.apply(settings, value);

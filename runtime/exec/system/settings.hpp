@@ -6,6 +6,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 namespace clcl::exec {
 
@@ -40,8 +41,11 @@ struct Settings {
 /// Empty if the user has neither.
 std::filesystem::path user_folder(const char *variable, const char *in_home);
 
-/// Reads the environment as it is now. Throws `Error` on a bad value, and warns once of a
-/// variable that clcl does not know.
+/// The mistakes in the environment that clcl can work with, such as a variable it does not know.
+std::vector<std::string> variable_warnings();
+
+/// Reads the environment as it is now, unless the program is set-user-ID. Throws `Error` on a bad
+/// value. Prints the warnings once, except those in `CLCL_WARNED`, which `clcl run` has printed.
 Settings read_settings();
 
 } // namespace clcl::exec
