@@ -7,3 +7,4 @@ endif()
 
 add_executable(lm-osem main.cpp options.cpp output.cpp reference.cpp scan.cpp)
 target_link_libraries(lm-osem PRIVATE clcl::clcl)
+target_compile_definitions(lm-osem PRIVATE VERSION="${clcl_VERSION}")

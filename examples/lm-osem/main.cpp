@@ -89,6 +89,8 @@ int main(int argc, char **argv) try {
   const osem::Options options = osem::parse_options({argv + 1, argv + argc});
   if (options.help)
     std::fputs(osem::usage, stdout);
+  else if (options.version)
+    std::puts("lm-osem (clcl) " VERSION);
   else if (options.check)
     osem::check();
   else

@@ -21,6 +21,7 @@ writes the middle slice as a picture.
   --output FILE    the picture, in PGM format (default lm-osem.pgm)
   --check          instead, compare a small problem with the sequential algorithm and the phantom
   --help           print this text
+  --version        print the version
 )";
 
 namespace {
@@ -74,6 +75,7 @@ Options parse_options(const std::vector<std::string> &arguments) {
       throw std::invalid_argument(message.str());
     };
     if (argument == "--help" || argument == "-h") return {.help = true};
+    if (argument == "--version") return {.version = true};
     if (argument == "--check")
       options.check = true;
     else if (name == "--size")

@@ -13,7 +13,7 @@ struct Options {
   std::size_t events = 2'000'000, subsets = 4, iterations = 2;
   std::uint64_t seed = 1;
   std::filesystem::path output = "lm-osem.pgm";
-  bool check = false, help = false;
+  bool check = false, help = false, version = false;
 };
 
 extern const char *const usage;

@@ -7,3 +7,4 @@ endif()
 
 add_executable(matmul matmul.c)
 add_balanced_kernel(matmul SOURCES matmul.cl)
+target_compile_definitions(matmul PRIVATE VERSION="${clcl_VERSION}")

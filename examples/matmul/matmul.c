@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define N 300
 #define GROUP 16
@@ -43,7 +44,19 @@ static void multiply_on_devices(void) {
   clcl_release_context(context);
 }
 
-int main(void) {
+static int answer(const char *flag) {
+  if (strcmp(flag, "--version") == 0) return puts("matmul (clcl) " VERSION), 0;
+  if (strcmp(flag, "--help") == 0)
+    return puts("usage: matmul\n\nMultiplies two matrices on the devices in CLCL_DEVICES, or on "
+                "all."),
+           0;
+  return fprintf(stderr, "matmul: unknown argument '%s'; there are --help and --version\n", flag),
+         2;
+}
+
+int main(int argc, char **argv) {
+  if (argc > 1) return answer(argv[1]);
+
   /* Small whole numbers keep every sum exact. */
   for (int i = 0; i < N; i++) {
     for (int j = 0; j < N; j++) {

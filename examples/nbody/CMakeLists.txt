@@ -7,3 +7,4 @@ endif()
 
 add_executable(nbody nbody.cpp)
 add_balanced_kernel(nbody SOURCES nbody.cl)
+target_compile_definitions(nbody PRIVATE VERSION="${clcl_VERSION}")

@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <limits>
 #include <random>
+#include <string_view>
 #include <vector>
 
 namespace {
@@ -64,9 +65,22 @@ double measure(const std::vector<clcl::Device> &devices, const std::vector<Float
   return best;
 }
 
+int answer(std::string_view flag) {
+  if (flag == "--version") return std::puts("nbody (clcl) " VERSION), 0;
+  if (flag == "--help")
+    return std::puts("usage: nbody\n\nTimes a step of an n-body simulation on the first of the "
+                     "devices in\nCLCL_DEVICES, and then on all of them."),
+           0;
+  std::fprintf(stderr, "nbody: unknown argument '%s'; there are --help and --version\n",
+               flag.data());
+  return 2;
+}
+
 } // namespace
 
-int main() try {
+int main(int argc, char **argv) try {
+  if (argc > 1) return answer(argv[1]);
+
   std::mt19937 random;
   std::normal_distribution<float> place;
   std::vector<Float4> bodies(count);

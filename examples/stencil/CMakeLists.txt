@@ -7,3 +7,4 @@ endif()
 
 add_executable(stencil stencil.cpp)
 add_balanced_kernel(stencil SOURCES stencil.cl)
+target_compile_definitions(stencil PRIVATE VERSION="${clcl_VERSION}")

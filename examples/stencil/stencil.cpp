@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -26,9 +27,22 @@ std::vector<float> diffuse_on_host(std::vector<float> now) {
   return now;
 }
 
+int answer(std::string_view flag) {
+  if (flag == "--version") return std::puts("stencil (clcl) " VERSION), 0;
+  if (flag == "--help")
+    return std::puts("usage: stencil\n\nDiffuses heat through a plate on the devices in "
+                     "CLCL_DEVICES, or on all."),
+           0;
+  std::fprintf(stderr, "stencil: unknown argument '%s'; there are --help and --version\n",
+               flag.data());
+  return 2;
+}
+
 } // namespace
 
-int main() try {
+int main(int argc, char **argv) try {
+  if (argc > 1) return answer(argv[1]);
+
   std::vector<float> plate(std::size_t{n} * n);
   for (int i = 0; i < n * n; i++) plate[i] = (i / n / 24 + i % n / 24) % 2 ? 100 : 20;
   const std::vector<float> expected = diffuse_on_host(plate);

@@ -1,6 +1,5 @@
-// clcl-bench [--csv FILE] [NAME...]
-// Times the workloads whose names contain a NAME, or all, on whatever devices are present.
 #include "compound.hpp"
+#include "exec/system/spelling.hpp"
 #include "workload.hpp"
 
 #include <algorithm>
@@ -11,7 +10,23 @@
 namespace clcl::bench {
 namespace {
 
+constexpr const char *usage = R"(usage: clcl-bench [--csv FILE] [NAME...]
+
+Times the workloads whose names contain a NAME, or all, on the devices that are present: with plain
+OpenCL on the best one, by hand, and with clcl.
+
+  --csv FILE   also write the figures there
+
+Workloads:)";
+
+std::string workload_names() {
+  std::string names;
+  for (const auto &entry : workloads()) names += ' ' + entry.first;
+  return names;
+}
+
 struct Request {
+  std::string answer; ///< To print instead of measuring.
   std::vector<std::string> filters;
   std::string csv;
 
@@ -26,18 +41,21 @@ Request parse_request(const std::vector<std::string> &arguments) {
   Request request;
   for (std::size_t i = 0; i < arguments.size(); i++) {
     const std::string &argument = arguments[i];
-    if (argument == "--csv" && i + 1 < arguments.size()) {
+    if (argument == "--help" || argument == "-h") return {.answer = usage + workload_names()};
+    if (argument == "--version") return {.answer = "clcl-bench " CLCL_VERSION};
+    if (argument == "--csv") {
+      if (i + 1 == arguments.size()) throw std::runtime_error("--csv needs a file");
       request.csv = arguments[++i];
     } else if (argument.starts_with('-')) {
-      throw std::runtime_error("usage: clcl-bench [--csv FILE] [NAME...]");
+      throw std::runtime_error("unknown flag " + argument +
+                               exec::suggestion(argument, {"--csv", "--help", "--version"}));
     } else if (std::ranges::any_of(workloads(), [&](const auto &entry) {
                  return entry.first.find(argument) != std::string::npos;
                })) {
       request.filters.push_back(argument);
     } else {
-      std::string message = "no workload's name contains '" + argument + "'. There are:";
-      for (const auto &entry : workloads()) message += ' ' + entry.first;
-      throw std::runtime_error(message);
+      throw std::runtime_error("no workload's name contains '" + argument +
+                               "'. There are:" + workload_names());
     }
   }
   return request;
@@ -79,7 +97,9 @@ bool run_selected(const Request &request) {
 } // namespace clcl::bench
 
 int main(int argc, char **argv) try {
-  return clcl::bench::run_selected(clcl::bench::parse_request({argv + 1, argv + argc})) ? 0 : 1;
+  const auto request = clcl::bench::parse_request({argv + 1, argv + argc});
+  if (!request.answer.empty()) return std::puts(request.answer.c_str()), 0;
+  return clcl::bench::run_selected(request) ? 0 : 1;
 } catch (const std::exception &error) {
   std::fprintf(stderr, "clcl-bench: %s\n", error.what());
   return 1;
