@@ -17,7 +17,11 @@ if(llvm_config)
   execute_process(COMMAND "${llvm_config}" --cmakedir
     OUTPUT_VARIABLE llvm_hint OUTPUT_STRIP_TRAILING_WHITESPACE)
 endif()
-find_package(LLVM REQUIRED CONFIG HINTS "${llvm_hint}")
+find_package(LLVM QUIET CONFIG HINTS "${llvm_hint}")
+if(NOT LLVM_FOUND)
+  message(FATAL_ERROR "clcl-rewrite needs LLVM and Clang 16 or later. Install them, set LLVM_DIR, "
+    "or set CLCL_BUILD_REWRITER=OFF to build only the runtime.")
+endif()
 if(LLVM_VERSION_MAJOR LESS 16 OR
    (CLCL_LLVM_VERSION AND NOT LLVM_VERSION_MAJOR EQUAL CLCL_LLVM_VERSION))
   list(JOIN versions " or " wanted)
@@ -33,7 +37,8 @@ add_library(clcl_llvm INTERFACE)
 target_include_directories(clcl_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(clcl_llvm INTERFACE "${clang_library}" LLVM)
 target_compile_options(clcl_llvm INTERFACE $<$<NOT:$<BOOL:${LLVM_ENABLE_RTTI}>>:-fno-rtti>)
-set_target_properties(clcl_llvm PROPERTIES CLCL_TOOLS_DIR "${LLVM_TOOLS_BINARY_DIR}")
+set_target_properties(clcl_llvm PROPERTIES CLCL_TOOLS_DIR "${LLVM_TOOLS_BINARY_DIR}"
+  CLCL_MAJOR_VERSION ${LLVM_VERSION_MAJOR})
 add_subdirectory(frontend)
 add_subdirectory(analysis)
 add_subdirectory(rewrite)

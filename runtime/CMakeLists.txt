@@ -1,4 +1,4 @@
-find_path(OPENCL_INCLUDE_DIR CL/cl_icd.h REQUIRED)
+find_path(CLCL_OPENCL_INCLUDE_DIR CL/cl_icd.h REQUIRED)
 
 add_subdirectory(plan)
 add_subdirectory(exec)

@@ -44,7 +44,7 @@ add_library(clcl_exec STATIC
   system/spelling.cpp
   system/text.cpp
   system/threads.cpp)
-target_include_directories(clcl_exec SYSTEM PUBLIC "${OPENCL_INCLUDE_DIR}")
+target_include_directories(clcl_exec SYSTEM PUBLIC "${CLCL_OPENCL_INCLUDE_DIR}")
 target_link_libraries(clcl_exec
   PUBLIC clcl_plan Threads::Threads
   PRIVATE nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})

@@ -2,8 +2,6 @@ find_package(CLI11 REQUIRED)
 
 add_executable(clcl-cli devices.cpp main.cpp register.cpp run.cpp train.cpp)
 target_link_libraries(clcl-cli PRIVATE clcl_train CLI11::CLI11)
-file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
-file(RELATIVE_PATH bin_to_data "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_DATADIR}")
 target_compile_definitions(clcl-cli PRIVATE CLCL_BIN_TO_LIB="${bin_to_lib}"
   CLCL_BIN_TO_DATA="${bin_to_data}")
 set_target_properties(clcl-cli PROPERTIES OUTPUT_NAME clcl)

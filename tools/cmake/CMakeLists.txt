@@ -1,41 +1,33 @@
-# What `cmake --install` installs. Every path in it is relative, so that the prefix can be moved.
-include(CMakePackageConfigHelpers)
+# What other projects get, whether they find the package or add this tree.
 include(AddBalancedKernel.cmake)
 include(AddSpreadSources.cmake)
 
-# Linking it raises the C++ standard to what clcl.hpp needs.
-target_compile_features(clcl INTERFACE cxx_std_20)
+# Linking it raises the C++ standard to what clcl.hpp needs, in projects that have C++.
+target_compile_features(clcl INTERFACE "$<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>")
 
 set(programs clcl-cli)
+add_executable(clcl::clcl-cli ALIAS clcl-cli)
 if(TARGET clcl-rewrite)
   add_executable(clcl::clcl-rewrite ALIAS clcl-rewrite)
   list(APPEND programs clcl-rewrite)
+  if(NOT PROJECT_IS_TOP_LEVEL)
+    # They run it, and the other project may build only the targets that it names.
+    add_dependencies(clcl clcl-rewrite)
+    add_dependencies(clcl-cli clcl-rewrite)
+  endif()
 endif()
 
-file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+# Libraries that a machine lacks can be put into the prefix.
 set_property(TARGET ${programs} APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
-# LLVM's libraries may lie outside the dynamic linker's own folders.
-set_property(TARGET ${programs} PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
+set_property(TARGET clcl clcl-icd APPEND PROPERTY INSTALL_RPATH "$ORIGIN")
+# LLVM's and fmt's may lie outside the dynamic linker's own folders.
+set_property(TARGET ${programs} clcl clcl-icd PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
 # Otherwise CMake pads the build's RPATH with empty entries, which stand for the working directory.
-set_property(TARGET ${programs} PROPERTY BUILD_WITH_INSTALL_RPATH ON)
+set_property(TARGET ${programs} clcl clcl-icd PROPERTY BUILD_WITH_INSTALL_RPATH ON)
 
-install(TARGETS clcl ${programs} EXPORT clcl INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
-install(TARGETS clcl-icd DESTINATION "${CMAKE_INSTALL_LIBDIR}")
-install(DIRECTORY "${PROJECT_SOURCE_DIR}/runtime/include/clcl" TYPE INCLUDE)
-
-set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/clcl")
-configure_package_config_file(clclConfig.cmake.in clclConfig.cmake
-  INSTALL_DESTINATION "${package_folder}" NO_SET_AND_CHECK_MACRO)
-write_basic_package_version_file(clclConfigVersion.cmake COMPATIBILITY SameMinorVersion)
-install(EXPORT clcl NAMESPACE clcl:: FILE clclTargets.cmake DESTINATION "${package_folder}")
-install(FILES AddBalancedKernel.cmake AddSpreadSources.cmake EmbedKernel.cmake kernel.h.in
-  "${CMAKE_CURRENT_BINARY_DIR}/clclConfig.cmake"
-  "${CMAKE_CURRENT_BINARY_DIR}/clclConfigVersion.cmake"
-  DESTINATION "${package_folder}")
-
-file(RELATIVE_PATH pkgconfig_to_prefix
-  "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_PREFIX}")
-string(REGEX REPLACE "/$" "" pkgconfig_to_prefix "${pkgconfig_to_prefix}")
-file(RELATIVE_PATH prefix_to_include "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
-configure_file(clcl.pc.in clcl.pc @ONLY)
-install(FILES "${CMAKE_CURRENT_BINARY_DIR}/clcl.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+if(CLCL_INSTALL)
+  include(Install.cmake)
+  if(PROJECT_IS_TOP_LEVEL)
+    include(Packages.cmake)
+  endif()
+endif()

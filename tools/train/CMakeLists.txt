@@ -6,5 +6,4 @@ target_link_libraries(clcl_train PUBLIC clcl_exec PRIVATE nlohmann_json::nlohman
 # Each of these files would otherwise parse the runtime's headers again.
 set_target_properties(clcl_train PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
-configure_file(fit.py "${PROJECT_BINARY_DIR}/share/clcl/fit.py" COPYONLY)
-install(FILES fit.py DESTINATION "${CMAKE_INSTALL_DATADIR}/clcl")
+file(GENERATE OUTPUT "${build_prefix}/share/clcl/fit.py" INPUT fit.py)

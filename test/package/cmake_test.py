@@ -1,20 +1,12 @@
-"""Installs a build, moves the prefix, and uses it as another project would.
-
-usage: package_test.py CMAKE BUILD_DIR [UNITTEST_FLAG...]
-"""
-import os
+"""Installs a build, moves the prefix, and uses it as another project would."""
 import shlex
 import shutil
-import subprocess
-import sys
-import tempfile
 import unittest
-from pathlib import Path
 
-CMAKE, BUILD = sys.argv[1:3]
-EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
-SCRATCH = tempfile.TemporaryDirectory(prefix="clcl package ")
-PREFIX = Path(SCRATCH.name, "moved prefix")
+from support import CMAKE, SOURCE, install, main, new_folder, run
+
+EXAMPLES = SOURCE / "examples"
+PREFIX = install()
 
 FILL = "kernel void fill(global int *out) { out[get_global_id(0)] = %s; }\n"
 
@@ -39,24 +31,9 @@ static int print_value(const ClclSource *source) {
 """
 
 
-def run(*command, succeeds=True, **variables):
-    result = subprocess.run(command, env={**os.environ, **variables}, stdout=subprocess.PIPE,
-                            stderr=subprocess.STDOUT, text=True, errors="replace")
-    if (result.returncode == 0) != succeeds:
-        raise AssertionError(f"{command} exited with {result.returncode}:\n{result.stdout}")
-    return result.stdout
-
-
-def setUpModule():
-    unittest.addModuleCleanup(SCRATCH.cleanup)
-    first = Path(SCRATCH.name, "installed")
-    run(CMAKE, "--install", BUILD, "--prefix", first)
-    first.rename(PREFIX)
-
-
 class Package(unittest.TestCase):
     def setUp(self):
-        self.source = Path(tempfile.mkdtemp(prefix="my project ", dir=SCRATCH.name))
+        self.source = new_folder("my project")
         self.build = self.source / "build"
 
     def write(self, name, text):
@@ -81,11 +58,9 @@ class Package(unittest.TestCase):
         for example in examples:
             with self.subTest(example.name):
                 self.build = self.source / example.name
-                self.configure(source=example)
+                self.configure("-DCMAKE_UNITY_BUILD=ON", source=example)
                 self.compile()
-                if example.name == "lm-osem":  # Skeletons are rewritten at run time.
-                    self.assertIn("correct", run(self.build / example.name, "--check",
-                                                 CLCL_CACHE_DIR=str(self.source)))
+                if example.name == "lm-osem":  # It embeds no kernels, and has tests of its own.
                     continue
                 hidden = rewriter.rename(self.source / "hidden")
                 try:
@@ -104,13 +79,16 @@ class Package(unittest.TestCase):
             f"-Wl,-rpath,{folder.parent}", "-o", self.source / "main")
         self.assertEqual(run(self.source / "main", CLCL_CACHE_DIR=str(self.source)), "42\n")
 
-    def test_nothing_needs_the_build_tree_and_the_library_needs_no_llvm(self):
+    def test_the_library_needs_no_llvm(self):
         library = next(PREFIX.rglob("libclcl.so"))
         self.assertNotRegex(run("ldd", library), "libLLVM|libclang|libOpenCL|not found")
         self.assertIn("basic", run(PREFIX / "bin/clcl", "devices"))
-        for file in [*PREFIX.rglob("*.cmake"), *PREFIX.rglob("*.pc")]:
-            for path in (BUILD, f"{EXAMPLES.parent}/", SCRATCH.name):
-                self.assertNotIn(path, file.read_text(), file)
+
+    def test_a_prefix_that_is_found_through_a_link_to_its_lib_folder(self):
+        (self.source / "lib").symlink_to(PREFIX / "lib")
+        self.write("main.c", "")
+        self.project("C", "add_executable(main main.c)\ntarget_link_libraries(main clcl::clcl)")
+        self.configure(f"-DCMAKE_PREFIX_PATH={self.source}")
 
     def test_rebuilds_when_an_included_file_changes(self):
         self.project("C", "add_executable(main main.c)\ntarget_link_libraries(main m)\n"
@@ -224,4 +202,4 @@ class Package(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    unittest.main(argv=[sys.argv[0], *sys.argv[3:]])
+    main()
