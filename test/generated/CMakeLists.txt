@@ -5,5 +5,5 @@ target_compile_definitions(test-generated PRIVATE OCLGRIND_ICD="${CLCL_OCLGRIND_
 add_dependencies(test-generated clcl-rewrite)
 
 clcl_add_device_test(generated-oclgrind POCL basic COMMAND test-generated --oclgrind 3 --count 12)
-# PoCL takes seconds to compile a sequence, so it gets one, in which it works in place.
-clcl_add_device_test(generated-pocl POCL basic OCLGRIND COMMAND test-generated --first 100 --count 1)
+# PoCL takes seconds to compile a sequence. It is the oracle here, and shares launches with Oclgrind.
+clcl_add_device_test(generated-pocl POCL basic OCLGRIND COMMAND test-generated --first 103 --count 2)

@@ -1,6 +1,7 @@
 #include "draft.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace clcl::test {
 namespace {
@@ -81,7 +82,7 @@ std::optional<Span> Draft::beside_another(int size, int alignment, bool written)
   return clashes || span.end > buffer_size_ ? std::nullopt : std::optional(span);
 }
 
-Zone Draft::reserve(int size, int alignment, bool written) {
+Zone Draft::place(int size, int alignment, bool written) {
   if (dice.one_in(3))
     if (const auto span = beside_another(size, alignment, written))
       return zones_.emplace_back(Zone{*span, written});
@@ -90,6 +91,15 @@ Zone Draft::reserve(int size, int alignment, bool written) {
   return zones_.emplace_back(Zone{{buffers_used_++, begin, begin + size},
                                   written,
                                   !written && dice.one_in(8) ? "constant" : "global"});
+}
+
+Zone Draft::reserve(int size, int alignment, bool written) {
+  Zone zone = place(size, alignment, written);
+  if (!dice.one_in(6) || std::exchange(has_twins_, true)) return zone;
+  // Vectors are used wherever the first zone's start allows them.
+  const int stricter = std::gcd(zone.span.begin, 32);
+  if (Zone twin = place(size, stricter, written); twin.space == zone.space) zone.twin = {twin};
+  return zone;
 }
 
 std::string Draft::start_of(Zone &zone, const std::string &type) {
@@ -129,8 +139,18 @@ std::string Draft::pointer(Zone &zone, const std::string &type) {
     helpers += code("typedef struct { int n; $0 $1 *p; } $2;\n", {zone.space, type, holder});
     return code("(($0){1, $1}).p", {holder, start});
   }
+  case 3:
+    if (!dice.one_in(4)) return start;
+    return code("(($0 $1 *)((size_t)$2 + (h & 0)))", {zone.space, type, start});
   default: return start;
   }
+}
+
+std::string Draft::either_pointer(Zone &zone, const std::string &type) {
+  if (zone.twin.empty()) return pointer(zone, type);
+  return code(dice.pick({"(h & 2 ? $0 : $1)", "(get_global_id(0) % 8 < 3 ? $0 : $1)",
+                         "(($2 $3 *[]){$0, $1})[h >> 5 & 1]"}),
+              {pointer(zone, type), pointer(zone.twin[0], type), zone.space, type});
 }
 
 } // namespace clcl::test

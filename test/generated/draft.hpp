@@ -10,7 +10,7 @@
 namespace clcl::test {
 
 /// A sequence has this many buffers, all of one size, so that any may take another's place.
-inline constexpr int buffer_count = 6;
+inline constexpr int buffer_count = 7;
 /// No zone is larger, and no buffer smaller.
 inline constexpr int largest_zone = 3072;
 /// The buffer `order` holds the numbers below this, shuffled, and is never written.
@@ -50,6 +50,7 @@ struct Zone {
   bool written = false;
   std::string space = "global";
   std::optional<std::size_t> parameter; ///< The latest one that reaches it.
+  std::vector<Zone> twin;               ///< At most one like it, which any access may use instead.
 };
 
 class Draft {
@@ -63,10 +64,13 @@ public:
   /// An `int` expression for `value`: a literal, a macro, or all or part of an argument.
   std::string number(int value);
 
-  /// May be called once for each buffer. The zone starts at a multiple of `alignment`.
+  /// May be called one time less than there are buffers. The zone starts at a multiple of
+  /// `alignment`.
   Zone reserve(int size, int alignment, bool written);
   /// A pointer to the zone's start, by way of some parameter of some type.
   std::string pointer(Zone &zone, const std::string &type);
+  /// The same, but which of two zones it is may depend on the work-item's `h`.
+  std::string either_pointer(Zone &zone, const std::string &type);
 
   Dice &dice;
   const std::string name;
@@ -77,9 +81,11 @@ public:
 
 private:
   std::optional<Span> beside_another(int size, int alignment, bool written);
+  Zone place(int size, int alignment, bool written);
   std::string start_of(Zone &zone, const std::string &type);
 
   int buffer_size_, buffers_used_ = 0, names_ = 0;
+  bool has_twins_ = false;
   std::vector<Zone> zones_;
 };
 

@@ -141,7 +141,12 @@ Value Expressions::leaf() {
 Value Expressions::wrapped(const Value &a) {
   // The subtraction passes zero somewhere in the launch.
   const std::string x = code("($0 - $1)", {a.text, draft_.number(dice_.between(a.low, a.high))});
-  switch (dice_.below(9)) {
+  switch (dice_.below(14)) {
+  case 8: return {code("(int)add_sat((uchar)$0, (uchar)200)", {x}), 200, 255};
+  case 9: return {code("(int)rotate((uchar)$0, (uchar)3)", {x}), 0, 255};
+  case 10: return {code("(int)convert_uchar2((int2)(1, $0) * 3).y", {x}), 0, 255};
+  case 11: return {code("(int)as_uchar4($0).s1", {x}), 0, 255};
+  case 12: return {code("((int[]){9, 0, 40, 3})[$0 & 3]", {x}), 0, 40};
   case 0: return {"(int)(uchar)" + x, 0, 255};
   case 1: return {code("(int)(char)($0 + 128)", {x}), -128, 127};
   case 2: return {code("((ushort)$0 / 300)", {x}), 0, 218};

@@ -107,6 +107,10 @@ private:
         {"for (int $0 = 1; $0 < 2 * $1; $0 *= 2) {\n$2}\n", 1, 4},
         {"for (int $0 = 2 * $1; $0 != 0; $0 >>= 1) {\n$2}\n", 1, 6},
         {"for (int $0 = 0; $0 < 2 + $1; $0 += h & 8 ? 2 : 3) {\n$2}\n", 0, 4},
+        {"int $0 = 1;\nfor (int r = 0; r < $1; r++, $0 += r) {\n$2}\n", 1, 4},
+        {"int $0 = 0;\nfor (int r = 0; r < $1; r++) {\nif (h & 16) $0 += 5;\n$2}\n", 0, 15},
+        {"int $0 = 0;\nwhile ($0 < $1) $0 += 2;\ndo {\n$2} while (0);\n", 0, 4},
+        {"int $0 = $1;\nagain_$0:\ndo {\n$2} while (0);\nif (--$0 > 0) goto again_$0;\n", 0, 3},
         {"int $0 = 0;\ndo {\n$2} while (++$0 < $1);\n", 0, 2},
     });
     const std::string counter = draft_.fresh("j");
@@ -132,7 +136,7 @@ private:
   /// The address of a place, as a pointer to its scalars.
   std::string address(Zone &zone, const Place &place) {
     const Scalar &scalar = place.field.scalar;
-    std::string text = code("$0 + $1", {draft_.pointer(zone, scalar.name), place.index});
+    std::string text = code("$0 + $1", {draft_.either_pointer(zone, scalar.name), place.index});
     if (place.cell != scalar.width) text += " * " + draft_.number(place.cell / scalar.width);
     if (place.field.offset != 0) text += code(" + $0", {place.field.offset / scalar.width});
     return "(" + text + ")";
@@ -145,14 +149,14 @@ private:
         (field.lanes > 1 && dice_.one_in(3)))
       return {};
     if (place.cell == field.size())
-      return code("$0[$1]", {draft_.pointer(zone, field.type()), place.index});
+      return code("$0[$1]", {draft_.either_pointer(zone, field.type()), place.index});
     return code("(*($0 $1 *)$2)", {zone.space, field.type(), address(zone, place)});
   }
 
   /// The last two arguments of `vloadN` or `vstoreN`.
   std::string vector_position(Zone &zone, const Place &place) {
     if (place.cell != place.field.size()) return "0, " + address(zone, place);
-    return code("$0, $1", {place.index, draft_.pointer(zone, place.field.scalar.name)});
+    return code("$0, $1", {place.index, draft_.either_pointer(zone, place.field.scalar.name)});
   }
 
   std::string load(Zone &zone, const Place &place) {
@@ -261,6 +265,8 @@ private:
     const Field field = any_field();
     const int count = largest_zone / field.size();
     Zone zone = draft_.reserve(count * field.size(), 8, true);
+    // Or else a ticket's holder would decide where it lands.
+    zone.twin.clear();
     const std::string ticket = draft_.fresh("t");
     return code("uint $0 = atomic_inc($1) % $2u;\n$3",
                 {ticket, draft_.pointer(counter, "uint"), count,

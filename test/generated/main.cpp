@@ -56,6 +56,17 @@ std::string contents_of(const fs::path &path) {
   return text.str();
 }
 
+/// Oclgrind prints races and invalid accesses, and clcl warns if it gives up on a device. Drivers
+/// also count the warnings of their compilers there.
+std::string complaints_in(const fs::path &standard_error) {
+  std::ifstream file(standard_error);
+  std::string text;
+  for (std::string line; std::getline(file, line);)
+    if (!line.ends_with(" warning generated.") && !line.ends_with(" warnings generated."))
+      text += line + '\n';
+  return text;
+}
+
 class Campaign {
 public:
   Campaign(std::string program, Flags flags)
@@ -126,8 +137,7 @@ private:
     if (child.empty()) throw std::runtime_error("cannot wait for a process");
     const std::uint64_t seed = child.mapped();
     const fs::path folder = folder_of(seed);
-    // Oclgrind prints races and invalid accesses, and clcl warns if it gives up on a device.
-    std::string errors = contents_of(folder / "errors");
+    std::string errors = complaints_in(folder / "errors");
     if (WIFSIGNALED(status)) errors += std::string(strsignal(WTERMSIG(status))) + '\n';
     if (status != 0 || !errors.empty()) {
       failures_++;
