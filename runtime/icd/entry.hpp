@@ -34,7 +34,8 @@ struct Entry<Function> {
       if (status != nullptr) *status = CL_SUCCESS;
       return result;
     } catch (...) {
-      if (status != nullptr) *status = current_code();
+      const cl_int code = current_code();
+      if (status != nullptr) *status = code;
       return nullptr;
     }
   }

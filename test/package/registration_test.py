@@ -78,6 +78,10 @@ class Registration(Case):
         self.assertIn("libgone.so", run(self.clcl, "devices", OCL_ICD_VENDORS=folder,
                                         succeeds=False))
 
+    def test_a_program_that_asks_for_no_error_code_is_told_the_cause(self):
+        self.assertRegex(run(plain_program(), "clcl", OCL_ICD_VENDORS=self.vendors, succeeds=False,
+                             POCL_CACHE_DIR="/dev/null/x"), "no OpenCL device.*\n.*writable HOME")
+
     def test_permissions_are_explained(self):
         self.vendors.chmod(0o555)
         self.addCleanup(self.vendors.chmod, 0o755)

@@ -64,7 +64,7 @@ def run_as_stranger(*command, **variables):
     own.chmod(0o777)
     (own / "report.json").unlink(missing_ok=True)
     settings = dict(HOME=None, XDG_CACHE_HOME=None, XDG_DATA_HOME=None, CLCL_CACHE_DIR=None,
-                    PATH="/usr/bin:/bin", POCL_CACHE_DIR=own, CLCL_SCHEDULE="static",
+                    PATH="/usr/bin:/bin", TMPDIR=own, POCL_CACHE_DIR=own, CLCL_SCHEDULE="static",
                     CLCL_REPORT=own / "report.json", OCL_ICD_VENDORS=vendors_folder())
     output = run(*command, user=None if os.geteuid() else 65534, **{**settings, **variables})
     return output, json.loads((own / "report.json").read_text())

@@ -83,29 +83,36 @@ std::vector<cl_platform_id> load_platforms(const std::string &library) {
   return platforms;
 }
 
-void add_devices(cl_platform_id platform, std::vector<cl_device_id> &devices) {
+/// Says whether the platform has any.
+bool add_devices(cl_platform_id platform, std::vector<cl_device_id> &devices) {
   const auto list = driver(platform).clGetDeviceIDs;
   cl_uint count = 0;
-  if (list(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS) return;
+  if (list(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS) return false;
   std::vector<cl_device_id> found(count);
-  if (list(platform, CL_DEVICE_TYPE_ALL, count, found.data(), nullptr) != CL_SUCCESS) return;
+  if (list(platform, CL_DEVICE_TYPE_ALL, count, found.data(), nullptr) != CL_SUCCESS) return false;
   for (cl_device_id device : found)
     if (std::ranges::find(devices, device) == devices.end() &&
         device_info<cl_bool>(device, CL_DEVICE_AVAILABLE) != 0)
       devices.push_back(device);
+  return count != 0;
 }
 
 struct Discovery {
   Discovery() {
     for (const std::string &library : driver_libraries()) try {
-        for (cl_platform_id platform : load_platforms(library)) add_devices(platform, devices);
+        for (cl_platform_id platform : load_platforms(library))
+          if (!add_devices(platform, devices))
+            failures += fmt::format("\n  {} has no devices{}", library,
+                                    library.find("pocl") != library.npos
+                                        ? "; it needs a writable HOME or POCL_CACHE_DIR"
+                                        : "");
       } catch (const Error &error) {
         failures += fmt::format("\n  {}", error.what());
       }
   }
 
   std::vector<cl_device_id> devices;
-  std::string failures; ///< A line for each library that did not load.
+  std::string failures; ///< A line for each library that gave none.
 };
 
 const Discovery &discovered() {
