@@ -162,10 +162,8 @@ double traffic(const Plan &plan) {
   for (const Piece &piece : plan.pieces)
     for (std::size_t s = 0; s < plan.merges.size(); ++s) {
       const Touch &touch = piece.touches[s];
-      const Rung rung = plan.merges[s].rung.value_or(Rung::Slice);
-      const double weight = rung == Rung::Slice ? 1 : rung == Rung::Packed ? 4 : 8;
       bytes += double(touch.need.size()) * (touch.need.strided() ? 1.25 : 1);
-      bytes += double(touch.own.size()) * weight;
+      bytes += double(touch.own.size()) * traits_of(plan.merges[s].rung.value_or(Rung::Slice)).cost;
     }
   return bytes;
 }

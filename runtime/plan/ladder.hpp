@@ -27,7 +27,34 @@ struct LaunchFacts {
 };
 
 enum class Rung : std::uint8_t { Slice, Packed, Combine, Diff };
-inline constexpr std::array rung_names{"slice", "packed", "combine", "diff"};
+
+struct RungTraits {
+  const char *name = nullptr; ///< In reports and traces.
+  /// What a byte that a piece owns costs, against a byte that it needs, when a division is chosen.
+  double cost = 0;
+};
+
+constexpr RungTraits traits_of(Rung rung) {
+  switch (rung) {
+  case Rung::Slice: return {"slice", 1};
+  case Rung::Packed: return {"packed", 4};
+  case Rung::Combine: return {"combine", 8};
+  case Rung::Diff: return {"diff", 8};
+  }
+  return {};
+}
+
+/// By rung.
+inline constexpr auto rung_names = [] {
+  constexpr std::size_t count = [] {
+    std::size_t rungs = 0;
+    while (traits_of(Rung(rungs)).name != nullptr) ++rungs;
+    return rungs;
+  }();
+  std::array<const char *, count> names{};
+  for (std::size_t i = 0; i < count; ++i) names[i] = traits_of(Rung(i)).name;
+  return names;
+}();
 
 /// What running some work-groups means for one storage.
 struct Touch {

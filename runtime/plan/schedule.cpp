@@ -32,6 +32,15 @@ std::vector<Chunk> cut_in_order(const Workload &work, std::size_t pinned, Size s
   return chunks;
 }
 
+std::vector<Chunk> cut_evenly(const Workload &work, std::size_t pinned, std::uint64_t size) {
+  // Listing more would exhaust the memory of most machines.
+  constexpr std::uint64_t most_chunks = 1 << 26;
+  if (const std::uint64_t count = ceil_div(work.groups, size); count > most_chunks)
+    throw std::invalid_argument(
+        fmt::format("the chunk size makes {} chunks, and the limit is {}", count, most_chunks));
+  return cut_in_order(work, pinned, [&](std::uint64_t) { return size; });
+}
+
 std::vector<Chunk> cut_weighted(const Workload &work, const std::vector<double> &weights) {
   auto waiting = static_cast<std::uint64_t>(
       std::ranges::count_if(weights, [](double weight) { return weight > 0; }));
@@ -54,16 +63,14 @@ std::vector<Chunk> cut_weighted(const Workload &work, const std::vector<double> 
   return chunks;
 }
 
-Schedule round_robin_schedule(std::uint64_t chunk) {
-  return [chunk](const Workload &work) {
-    return cut_in_order(work, SIZE_MAX, [&](std::uint64_t) { return chunk; });
-  };
+Schedule static_schedule(std::uint64_t chunk) {
+  if (chunk == 0) return weighted_schedule({});
+  return [chunk](const Workload &work) { return cut_evenly(work, SIZE_MAX, chunk); };
 }
 
 Schedule dynamic_schedule(std::uint64_t chunk) {
   return [chunk](const Workload &work) {
-    const std::uint64_t size = chunk != 0 ? chunk : part_size(work, 16 * work.devices);
-    return cut_in_order(work, work.devices, [&](std::uint64_t) { return size; });
+    return cut_evenly(work, work.devices, chunk != 0 ? chunk : part_size(work, 16 * work.devices));
   };
 }
 
@@ -77,6 +84,21 @@ Schedule guided_schedule(std::uint64_t chunk) {
   };
 }
 
+Schedule automatic_schedule(std::uint64_t chunk) {
+  if (chunk != 0) throw std::invalid_argument("the auto schedule takes no chunk size");
+  return {};
+}
+
+struct NamedSchedule {
+  std::string_view name;
+  Schedule (*make)(std::uint64_t chunk);
+};
+
+constexpr NamedSchedule named_schedules[] = {{"auto", automatic_schedule},
+                                             {"static", static_schedule},
+                                             {"dynamic", dynamic_schedule},
+                                             {"guided", guided_schedule}};
+
 std::uint64_t parse_chunk(std::string_view text) {
   std::uint64_t chunk = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), chunk);
@@ -88,10 +110,14 @@ std::uint64_t parse_chunk(std::string_view text) {
 
 } // namespace
 
-Schedule weighted_schedule(std::vector<double> weights) {
+void check_weights(std::span<const double> weights) {
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   if (!weights.empty() && (!std::isfinite(total) || total <= 0 || std::ranges::min(weights) < 0))
     throw std::invalid_argument("weights must be finite, not negative and not all zero");
+}
+
+Schedule weighted_schedule(std::vector<double> weights) {
+  check_weights(weights);
   return [weights = std::move(weights)](const Workload &work) {
     if (weights.empty()) return cut_weighted(work, std::vector<double>(work.devices, 1));
     if (weights.size() != work.devices)
@@ -101,18 +127,19 @@ Schedule weighted_schedule(std::vector<double> weights) {
   };
 }
 
+Schedule named_schedule(std::string_view name, std::uint64_t chunk) {
+  std::string names;
+  for (const NamedSchedule &schedule : named_schedules) {
+    if (schedule.name == name) return schedule.make(chunk);
+    names.append(names.empty() ? "" : ", ").append(schedule.name);
+  }
+  throw std::invalid_argument(fmt::format("unknown schedule '{}'; there are {}", name, names));
+}
+
 Schedule parse_schedule(std::string_view text) {
   const std::size_t comma = text.find(',');
-  const std::string_view name = text.substr(0, comma);
-  const std::uint64_t chunk = comma == text.npos ? 0 : parse_chunk(text.substr(comma + 1));
-  if (name == "static") return chunk != 0 ? round_robin_schedule(chunk) : weighted_schedule({});
-  if (name == "dynamic") return dynamic_schedule(chunk);
-  if (name == "guided") return guided_schedule(chunk);
-  if (name != "auto")
-    throw std::invalid_argument(
-        fmt::format("unknown schedule '{}'; there are auto, static, dynamic and guided", name));
-  if (chunk != 0) throw std::invalid_argument("the auto schedule takes no chunk size");
-  return {};
+  return named_schedule(text.substr(0, comma),
+                        comma == text.npos ? 0 : parse_chunk(text.substr(comma + 1)));
 }
 
 std::vector<Chunk> cut(const Schedule &schedule, const Workload &workload) {
@@ -123,6 +150,10 @@ std::vector<Chunk> cut(const Schedule &schedule, const Workload &workload) {
     if (chunk.device && *chunk.device >= workload.devices)
       throw std::invalid_argument(fmt::format("the schedule names device {}, but there are only {}",
                                               *chunk.device, workload.devices));
+    if (chunk.groups.first != covered)
+      throw std::invalid_argument(
+          fmt::format("the schedule has a chunk at work-group {} where {} is next",
+                      chunk.groups.first, covered));
     if (chunk.groups.count > workload.groups - covered)
       throw std::invalid_argument(fmt::format(
           "the schedule's chunks hold more than the launch's {} work-groups", workload.groups));

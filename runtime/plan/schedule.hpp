@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string_view>
 
 namespace clcl::plan {
@@ -29,11 +30,17 @@ struct Workload {
 /// which needs more than the workload to decide.
 using Schedule = std::function<std::vector<Chunk>(const Workload &)>;
 
-/// One share a device. A device of weight zero gets none. Weights must be finite, not negative
-/// and not all zero; if there are none, they are equal.
+// The functions here throw `std::invalid_argument` on bad input.
+
+/// Weights must be finite, not negative and not all zero.
+void check_weights(std::span<const double> weights);
+
+/// One share a device. A device of weight zero gets none. Without weights, they are equal.
 Schedule weighted_schedule(std::vector<double> weights);
 
-/// Parses NAME[,CHUNK]. Throws `std::invalid_argument`, as all functions here do on bad input.
+/// A `chunk` of 0 leaves the size to the schedule.
+Schedule named_schedule(std::string_view name, std::uint64_t chunk);
+/// Parses NAME[,CHUNK].
 Schedule parse_schedule(std::string_view text);
 
 /// Runs `schedule`, checks its answer and drops empty chunks.

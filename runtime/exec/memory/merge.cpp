@@ -35,8 +35,13 @@ void fold_as(const plan::Merge &merge, std::byte *result, const std::byte *base,
              const std::byte *copy, std::uint64_t size) {
   using Signed = std::make_signed_t<T>;
   const auto each = [&](auto function) { fold_each<T>(result, base, copy, size, function); };
-  if (merge.rung == plan::Rung::Diff)
+  switch (*merge.rung) {
+  case plan::Rung::Slice:
+  case plan::Rung::Packed: throw std::logic_error("this rung has no contested bytes");
+  case plan::Rung::Diff:
     return each([](T ours, T before, T theirs) { return theirs != before ? theirs : ours; });
+  case plan::Rung::Combine: break;
+  }
   switch (merge.operation) {
   case AtomicOp::Add:
     return each([](T ours, T before, T theirs) { return ours + theirs - before; });

@@ -71,7 +71,8 @@ TEST(Schedule, BadSchedulesAreRefused) {
   EXPECT_THROW(weighted_schedule({0, 0}), std::invalid_argument);
   EXPECT_THROW(weighted_schedule({2, -1}), std::invalid_argument);
   EXPECT_THROW(cut(weighted_schedule({1, 1}), {8, 1, 3}), std::invalid_argument);
-  for (const Chunk wrong : {Chunk{{0, 7}}, Chunk{{0, 9}}, Chunk{{0, 8}, 2}})
+  EXPECT_THROW(cut(parse_schedule("dynamic,1"), {1ULL << 40, 1, 2}), std::invalid_argument);
+  for (const Chunk wrong : {Chunk{{0, 7}}, Chunk{{0, 9}}, Chunk{{1, 8}}, Chunk{{0, 8}, 2}})
     EXPECT_THROW(cut([&](const Workload &) { return std::vector{wrong}; }, {8, 1, 2}),
                  std::invalid_argument);
 }
