@@ -53,18 +53,23 @@ std::pair<plan::Schedule, std::uint64_t> schedule_of(exec::Kernel &kernel, const
   const exec::Engine &engine = kernel.engine();
   const std::uint64_t group = group_size(engine, clauses.devices, iterations);
   const auto chunk = std::uint64_t(clauses.chunk);
-  if (is_automatic(clauses, engine)) return {by_speed(kernel, clauses.devices), group};
-  if (clauses.schedule == ClclSpreadUser) return {user_schedule(clauses.cut), 1};
-  if (clauses.schedule == ClclSpreadDefault && engine.settings().schedule)
-    return {engine.settings().schedule, group};
-  const std::string name = clauses.schedule == ClclSpreadDynamic  ? "dynamic"
-                           : clauses.schedule == ClclSpreadGuided ? "guided"
-                                                                  : "static";
-  if (chunk == 0) return {plan::parse_schedule(name), group};
+  const auto in_iterations = [&](std::string_view name) {
+    return std::pair(plan::named_schedule(name, chunk != 0 ? 1 : 0), chunk != 0 ? chunk : group);
+  };
+  switch (clauses.schedule) {
+  case ClclSpreadDefault:
+    if (engine.settings().schedule) return {engine.settings().schedule, group};
+    if (is_automatic(clauses, engine)) return {by_speed(kernel, clauses.devices), group};
+    return in_iterations("static");
+  case ClclSpreadStatic: return in_iterations("static");
+  case ClclSpreadDynamic: return in_iterations("dynamic");
   // The size of a guided chunk is only a lower bound, so whole groups will do.
-  if (clauses.schedule == ClclSpreadGuided)
-    return {plan::parse_schedule(fmt::format("guided,{}", plan::ceil_div(chunk, group))), group};
-  return {plan::parse_schedule(name + ",1"), chunk};
+  case ClclSpreadGuided:
+    return {plan::named_schedule("guided", plan::ceil_div(chunk, group)), group};
+  case ClclSpreadAuto: return {by_speed(kernel, clauses.devices), group};
+  case ClclSpreadUser: return {user_schedule(clauses.cut), 1};
+  }
+  throw std::invalid_argument("the loop has a schedule of a later version of clcl");
 }
 
 } // namespace

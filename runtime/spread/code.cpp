@@ -28,11 +28,6 @@ std::vector<bool> decided_by_data(const metadata::Kernel &kernel) {
 
 } // namespace
 
-Span joined(Span a, Span b) {
-  if (a.empty() || b.empty()) return a.empty() ? b : a;
-  return {std::min(a.begin, b.begin), std::max(a.end, b.end)};
-}
-
 Span common(Span a, Span b) {
   const Span both{std::max(a.begin, b.begin), std::min(a.end, b.end)};
   return both.empty() ? Span{} : both;
@@ -89,21 +84,29 @@ std::string Variable::spell(Span span) const {
 }
 
 const Code &Code::of(const Context &context, const ClclSpreadLoop &loop) {
+  struct Built {
+    Program program;
+    std::map<std::string, Code, std::less<>> codes = {};
+  };
+  // By content and not by address, which a library that is loaded later may take over.
+  using Options = std::map<std::string, Built, std::less<>>;
   struct Cache {
     std::mutex mutex;
-    std::map<std::pair<const char *, const char *>, Program> programs;
-    std::map<const ClclSpreadLoop *, Code> codes;
+    std::map<std::string, Options, std::less<>> texts;
   };
   static auto &cache = *new Cache;
+  const auto entry = [](auto &map, const char *key, auto make) -> auto & {
+    const std::string_view text = key != nullptr ? key : "";
+    const auto found = map.find(text);
+    return (found != map.end() ? found : map.emplace(text, make(text)).first)->second;
+  };
   const std::lock_guard lock(cache.mutex);
-  if (const auto found = cache.codes.find(&loop); found != cache.codes.end()) return found->second;
-  const Program &program =
-      cache.programs
-          .try_emplace({loop.text, loop.options}, context, ClclSource{loop.text, loop.metadata},
-                       loop.options != nullptr ? loop.options : "")
-          .first->second;
-  return cache.codes.try_emplace(&loop, Kernel(program, loop.kernel != nullptr ? loop.kernel : ""))
-      .first->second;
+  Options &variants = entry(cache.texts, loop.text, [](std::string_view) { return Options(); });
+  Built &built = entry(variants, loop.options, [&](std::string_view options) {
+    return Built{{context, ClclSource{loop.text, loop.metadata}, options}};
+  });
+  return entry(built.codes, loop.kernel,
+               [&](std::string_view name) { return Code(Kernel(built.program, name)); });
 }
 
 Code::Code(const Kernel &kernel)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/state.hpp"
+#include "plan/rounds.hpp"
 
 #include <clcl/spread.h>
 
@@ -10,8 +11,6 @@ namespace clcl::spread {
 /// Addresses in the program's memory.
 using Span = plan::Range;
 
-/// The hull of two spans, of which either may be empty.
-Span joined(Span a, Span b);
 Span common(Span a, Span b);
 inline bool overlap(Span a, Span b) { return !common(a, b).empty(); }
 inline bool covers(Span outer, Span inner) {

@@ -15,9 +15,23 @@ struct ClclSpread {
 namespace clcl::spread {
 namespace {
 
+std::atomic<bool> process_started = false;
+std::atomic<bool> dying = false;
+
 /// All loops share one context, so that data can pass between loops on different devices. It lasts
 /// until the process ends, as its threads do.
 struct Process {
+  Process() {
+    exec::at_exit([this] {
+      if (const auto site = dying ? std::nullopt : table.incomplete())
+        fmt::print(
+            stderr,
+            "{}:{}: warning: nothing completed this 'nowait' loop; 'taskwait' does so only in "
+            "files that went through clcl-rewrite\n",
+            site->file, site->line);
+    });
+  }
+
   std::vector<Device> numbered = devices();
   Context context{numbered};
   std::shared_ptr<exec::Engine> engine = detail::Access::state(context).engine;
@@ -29,8 +43,6 @@ struct Process {
   }
 };
 
-std::atomic<bool> process_started = false;
-
 Process &process() {
   static Process &only = *new Process;
   process_started = true;
@@ -38,7 +50,6 @@ Process &process() {
 }
 
 [[noreturn]] void die(const Site &site, const char *message) {
-  static std::atomic<bool> dying = false;
   thread_local bool here = false;
   // An exit handler may fail in its turn, and other threads must not exit a second time.
   if (std::exchange(here, true)) std::_Exit(1);
@@ -68,6 +79,8 @@ ClclSpread *clcl_spread_begin(const ClclSpreadLoop *clcl_loop, long clcl_iterati
                               ClclSpreadCut clcl_cut) {
   const spread::Site site{clcl_loop->file != nullptr ? clcl_loop->file : "", clcl_loop->line};
   return spread::at(site, [&] {
+    if ((clcl_loop->flags & ~(ClclSpreadNowait | ClclSpreadDepend)) != 0)
+      throw std::invalid_argument("the loop has a flag of a later version of clcl");
     if (clcl_chunk < 0)
       throw std::invalid_argument(fmt::format("the chunk size is {}", clcl_chunk));
     spread::Process &process = spread::process();

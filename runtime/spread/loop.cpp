@@ -70,8 +70,8 @@ void Loop::add_section(int array, std::int64_t lower, std::int64_t length) {
   const Span section = target.section(lower, length);
   if (section.empty()) return;
   sections_[array] |= section;
-  target.spans[given_ - 1] = joined(target.spans[given_ - 1], section);
-  target.required = joined(target.required, section);
+  target.spans[given_ - 1] = plan::cover(target.spans[given_ - 1], section);
+  target.required = plan::cover(target.required, section);
 }
 
 void Loop::finish_chunk() {
@@ -108,10 +108,10 @@ void Loop::survey(const std::function<Span(const Variable &)> &resident) {
     const Span sure = certain.empty() ? Span{} : array.outer(certain.hull());
     if (array.base == 0) continue;
     if (!array.required.empty()) {
-      array.wanted = indirect ? array.required : joined(array.required, possible);
+      array.wanted = indirect ? array.required : plan::cover(array.required, possible);
     } else if (const Span present = array.inner(resident(array)); !present.empty()) {
       array.wanted = common(possible, present);
-      array.required = joined(array.wanted, sure);
+      array.required = plan::cover(array.wanted, sure);
     } else if ((array.direction & ClclSpreadInfer) == 0) {
       if (!sure.empty())
         throw std::invalid_argument(
@@ -220,8 +220,9 @@ void Loop::trace_chunks() {
       Span span = reach[a].possible;
       // Where the footprint says little, the chunk's section is taken at its word.
       if (code_.follows_data(array.parameter) && !array.spans[c].empty())
-        span = joined(array.spans[c],
-                      reach[a].certain.empty() ? Span{} : array.outer(reach[a].certain.hull()));
+        span =
+            plan::cover(array.spans[c],
+                        reach[a].certain.empty() ? Span{} : array.outer(reach[a].certain.hull()));
       array.spans[c] = common(span, array.hull);
     }
   }

@@ -80,27 +80,25 @@ void Pipeline::wake_idle() {
 }
 
 void Pipeline::feed(std::size_t device, Task first) {
-  std::unique_lock lock(mutex_, std::defer_lock);
+  std::unique_lock lock(mutex_);
   for (std::optional task = first; task;) {
-    if (lock) lock.unlock();
     Flight &flight = *task->flight;
-    std::optional<std::string> failure;
-    try {
-      flight.loop->run_chunk(task->chunk, device);
-    } catch (const std::exception &error) {
-      failure = error.what();
+    if (!failure_) {
+      std::exception_ptr failure;
+      lock.unlock();
+      try {
+        flight.loop->run_chunk(task->chunk, device);
+      } catch (const std::exception &error) {
+        failure = std::make_exception_ptr(Fault(flight.loop->site(), error.what()));
+      }
+      lock.lock();
+      if (!failure_) failure_ = failure;
     }
-    lock.lock();
-    if (!flight.failure) flight.failure = std::move(failure);
     flight.done[task->chunk] = true;
     while (flight.first_undone < flight.done.size() && flight.done[flight.first_undone])
       ++flight.first_undone;
     if (flight.first_undone == flight.done.size()) {
-      if (flight.failure)
-        flight.over.set_exception(
-            std::make_exception_ptr(Fault(flight.loop->site(), *flight.failure)));
-      else
-        flight.over.set_value();
+      failure_ ? flight.over.set_exception(failure_) : flight.over.set_value();
       flights_.erase(task->flight);
     }
     task = take(device);

@@ -33,7 +33,6 @@ private:
     std::vector<std::deque<std::size_t>> queues;
     std::vector<bool> done;
     std::size_t first_undone = 0;
-    std::optional<std::string> failure;
     std::promise<void> over;
   };
   using Flights = std::list<Flight>;
@@ -54,6 +53,9 @@ private:
   void feed(std::size_t device, Task first);
 
   std::mutex mutex_;
+  /// The first one. No chunk starts after it, since its input may be wrong and the program will
+  /// end.
+  std::exception_ptr failure_;
   Flights flights_; ///< In the order of the program.
   std::vector<Feeder> feeders_;
 };

@@ -52,7 +52,7 @@ Span Table::place_in_regions(Loop &loop) {
           fmt::format("the loop needs {}, but the data region at {}:{} has only {}",
                       array.spell(array.required), mapping.site.file, mapping.site.line,
                       array.spell(mapping.used)));
-    array.hull = joined(array.required, common(array.wanted, array.inner(mapping.used)));
+    array.hull = plan::cover(array.required, common(array.wanted, array.inner(mapping.used)));
     const bool separate = array.writes && !mapping.returns_all();
     if (separate && mapping.is_open() && !mapping.separate()) {
       if (!users(mapping).empty()) return mapping.used;
@@ -72,7 +72,7 @@ std::vector<Table::Group> Table::groups_of(Loop &loop) {
   for (Array *array : arrays) {
     if (groups.empty() || !overlap(groups.back().span, array->hull)) groups.emplace_back();
     Group &group = groups.back();
-    group.span = joined(group.span, array->hull);
+    group.span = plan::cover(group.span, array->hull);
     group.arrays.push_back(array);
     if ((array->direction & ClclSpreadFrom) != 0) group.returns |= array->hull;
   }
@@ -95,7 +95,7 @@ void Table::attach(const Group &group, const Loop &loop) {
     mapping->open(spares_, group.separate);
     mappings_.push_back(mapping);
   }
-  mapping->used = joined(mapping->used, group.span);
+  mapping->used = plan::cover(mapping->used, group.span);
   for (Array *array : group.arrays) array->mapping = mapping;
 }
 
@@ -206,6 +206,13 @@ void Table::wait() {
   for (const Use &use : so_far) retire(use, true, lock);
 }
 
+std::optional<Site> Table::incomplete() {
+  const Lock lock(mutex_);
+  for (const Use &use : uses_)
+    if (use.loop->nowait()) return use.loop->site();
+  return std::nullopt;
+}
+
 void Table::map(ClclSpreadRegion &region, const Variable &variable, Span section) {
   if (section.empty()) return;
   Lock lock(mutex_);
@@ -229,7 +236,7 @@ void Table::map(ClclSpreadRegion &region, const Variable &variable, Span section
             fmt::format("the section {} extends {}, which the data region at {}:{} has",
                         variable.spell(section), variable.spell(other->used), other->site.file,
                         other->site.line));
-      mapping->used = joined(mapping->used, other->used);
+      mapping->used = plan::cover(mapping->used, other->used);
       mapping->returns |= other->returns;
       mapping->initial = mapping->initial || other->initial;
       std::ranges::copy(other->bases, std::back_inserter(mapping->bases));

@@ -22,6 +22,8 @@ public:
   void run(const std::shared_ptr<Loop> &loop, bool after_all);
   /// Completes all loops so far.
   void wait();
+  /// The oldest `nowait` loop that nothing has completed.
+  std::optional<Site> incomplete();
 
   void map(ClclSpreadRegion &region, const Variable &variable, Span section);
   void leave(ClclSpreadRegion &region);

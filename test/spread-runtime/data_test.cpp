@@ -204,6 +204,22 @@ TEST(SpreadData, RegionsNestAndTheOutermostDirectionCounts) {
   for (long i = 0; i < length; ++i) ASSERT_EQ(c[i], 8 * a[i] + 7);
 }
 
+// As when a library is unloaded, and another takes its place.
+TEST(SpreadData, ALoopAtTheAddressOfAnotherRunsItsOwnKernel) {
+  std::string text = "kernel void set(long first, long count, global int *part, long at) { "
+                     "part[first - at + get_global_id(0)] = 0; }";
+  const ClclSpreadLoop loop{"app.c", 1, text.c_str(), nullptr, nullptr, "set", ClclSpreadStatic, 0};
+  for (const int value : {1, 2}) {
+    text[text.rfind(';') - 1] = char('0' + value);
+    int cell = 0;
+    const int device = 0;
+    ClclSpread *spread = clcl_spread_begin(&loop, 1, &device, 1, 0, nullptr);
+    clcl_spread_array(spread, "cell", &cell, sizeof cell, ClclSpreadFrom | ClclSpreadInfer);
+    clcl_spread_end(spread);
+    EXPECT_EQ(cell, value);
+  }
+}
+
 TEST(SpreadData, MissingDataIsLocated) {
   const Ints in = squares(length);
   Ints out(length);

@@ -31,6 +31,15 @@ constexpr const char *spread_source = R"(
     if ((long)get_global_id(0) >= count) return;
     const long i = first + (long)get_global_id(0);
     (out_part - out_first)[(places_part - places_first)[i]] = i;
+  }
+
+  // Stores of two widths at unknown places fit no rung.
+  kernel void mixed_scatter(long first, long count, global const int *places_part,
+                            long places_first, global int *out_part, long out_first) {
+    if ((long)get_global_id(0) >= count) return;
+    const long i = first + (long)get_global_id(0);
+    global int *cell = out_part - out_first + (places_part - places_first)[i];
+    if (i % 2 == 0) *cell = i; else *(global char *)cell = i;
   })";
 
 ClclSpread *begin_loop(const char *kernel, long iterations, const Clauses &clauses) {
@@ -56,13 +65,6 @@ nlohmann::json consume(const char *variable, const std::filesystem::path &file) 
   std::ifstream stream(file);
   std::filesystem::remove(file);
   return nlohmann::json::parse(stream);
-}
-
-void expect_exit(const std::function<void()> &scenario, int status, const std::string &pattern) {
-  // Drivers and clcl start threads, so a child process has to start afresh.
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_EXIT((scenario(), std::exit(testing::Test::HasFailure() ? 2 : 0)),
-              testing::ExitedWithCode(status), pattern);
 }
 
 } // namespace
@@ -91,14 +93,22 @@ void Stencil::run_serially() const {
   for (long i = lower; i < upper; ++i) out[i] = in[i - halo] + in[i + halo] + 1;
 }
 
-void scatter(const Ints &places, int *out, int direction, const Clauses &clauses) {
+void scatter(const Ints &places, int *out, int direction, const Clauses &clauses,
+             const char *kernel) {
   const auto count = long(places.size());
-  ClclSpread *spread = begin_loop("scatter", count, clauses);
+  ClclSpread *spread = begin_loop(kernel, count, clauses);
   clcl_spread_array(spread, "places", places.data(), sizeof(int), ClclSpreadTo | ClclSpreadInfer);
   clcl_spread_array(spread, "out", out, sizeof *out, direction);
   for (long first = 0, size = 0; clcl_spread_next(spread, &first, &size) != 0;)
     if ((direction & ClclSpreadInfer) == 0) clcl_spread_section(spread, 1, 0, count);
   clcl_spread_end(spread);
+}
+
+void expect_exit(const std::function<void()> &scenario, int status, const std::string &pattern) {
+  // Drivers and clcl start threads, so a child process has to start afresh.
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT((scenario(), std::exit(testing::Test::HasFailure() ? 2 : 0)),
+              testing::ExitedWithCode(status), pattern);
 }
 
 Observation observe(const std::function<void()> &scenario) {

@@ -42,7 +42,8 @@ struct Stencil {
 };
 
 /// for (i = 0; i < size; i++) out[places[i]] = i; with all of `out` as every chunk's section.
-void scatter(const Ints &places, int *out, int direction, const Clauses &clauses);
+void scatter(const Ints &places, int *out, int direction, const Clauses &clauses,
+             const char *kernel = "scatter");
 
 /// What a process reported.
 struct Observation {
@@ -60,7 +61,9 @@ struct Observation {
 /// Runs `scenario` in a process of its own. A test may call this once.
 Observation observe(const std::function<void()> &scenario);
 
-/// Expects `scenario` to end its process with status 1 and a message that matches.
+/// Expects a process that runs `scenario` to end with this status and a message that matches.
+void expect_exit(const std::function<void()> &scenario, int status, const std::string &pattern);
+/// The same with status 1.
 void expect_error(const std::function<void()> &scenario, const std::string &pattern);
 
 } // namespace clcl::test

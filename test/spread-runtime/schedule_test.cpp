@@ -2,6 +2,7 @@
 #include "loops.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace clcl::test {
 namespace {
@@ -113,6 +114,40 @@ TEST(SpreadSchedule, ALaterLoopsFirstChunkDoesNotWaitForAnEarlierLoopsLast) {
   EXPECT_GE(count_later(false), 2) << "two chunks read what the last one writes";
 }
 
+TEST(SpreadSchedule, ALoopThatCannotBeSplitStaysOnTheListedDevices) {
+  const auto seen = observe([] {
+    Ints places(64);
+    std::iota(places.rbegin(), places.rend(), 0);
+    Ints out(places.size());
+    scatter(places, out.data(), ClclSpreadToFrom, {{2, 3}}, "mixed_scatter");
+    EXPECT_EQ(out, places);
+  });
+  EXPECT_THAT(seen.groups, ElementsAre(0, 0, testing::Gt(0), 0));
+}
+
+TEST(SpreadSchedule, NoLoopRunsOnTheOutputOfOneThatFailed) {
+  expect_error(
+      [] {
+        setenv("CLCL_DEVICE_MEMORY", "1M", 1);
+        const Ints in(300'000);
+        Ints middle(in.size());
+        Ints out(10);
+        Stencil{in.data(), middle.data(), 0, long(in.size())}.run(
+            {{0}, ClclSpreadStatic, 0, ClclSpreadNowait});
+        Stencil{middle.data(), out.data(), 0, 10}.run({{1}});
+      },
+      "app.c:12: error: ");
+}
+
+TEST(SpreadSchedule, ANowaitLoopThatNothingCompletesGetsAWarning) {
+  expect_exit(
+      [] {
+        static std::array<int, 20> in, out;
+        Stencil{in.data(), out.data(), 0, 20}.run({{0}, ClclSpreadStatic, 0, ClclSpreadNowait});
+      },
+      0, "app.c:12: warning: nothing completed this 'nowait' loop");
+}
+
 TEST(SpreadSchedule, MistakesAreLocated) {
   const auto with = [](const Clauses &clauses) {
     return [=] { expect_serial_result(20, clauses); };
@@ -120,6 +155,7 @@ TEST(SpreadSchedule, MistakesAreLocated) {
   expect_error(with({{0, 4}}),
                "app.c:12: error: device 4 does not exist; there are devices 0 to 3");
   expect_error(with({{ClclSpreadGpu}}), "app.c:12: error: there is no device of class 'gpu'");
+  expect_error(with({{}, ClclSpreadStatic, 0, 64}), "app.c:12: error: .* flag of a later version");
   expect_error(with({{}, ClclSpreadStatic, -3}), "app.c:12: error: the chunk size is -3");
   expect_error(with({{}, ClclSpreadUser, 0, 0, [](long, long, int, int *) { return 0L; }}),
                "app.c:12: error: .* iteration 0 a size of 0");

@@ -132,7 +132,7 @@ private:
     }
     plan_ = kernel_.plans().plan(launch_.facts(), division_, chunks);
     if (!plan_->refusal.empty()) {
-      stay(best_device(), plan_->refusal);
+      stay(*options.devices[0], plan_->refusal);
       return std::nullopt;
     }
     std::optional<Verification> verification;
