@@ -1,6 +1,7 @@
 find_package(GTest REQUIRED)
 include(support/DeviceTests.cmake)
 
+add_subdirectory(headers)
 add_subdirectory(layers)
 add_subdirectory(unit)
 add_subdirectory(support)

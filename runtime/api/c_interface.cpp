@@ -111,3 +111,12 @@ cl_int clcl_release_kernel(ClclKernel *kernel) { return release(kernel); }
 cl_int clcl_release_context(ClclContext *context) { return release(context); }
 
 const char *clcl_last_error(void) { return last_error.c_str(); }
+
+#define CLCL_SPELL(number) #number
+#define CLCL_DOTTED(major, minor, patch)                                                           \
+  CLCL_SPELL(major) "." CLCL_SPELL(minor) "." CLCL_SPELL(patch)
+static_assert(std::string_view(CLCL_VERSION) ==
+                  CLCL_DOTTED(CLCL_VERSION_MAJOR, CLCL_VERSION_MINOR, CLCL_VERSION_PATCH),
+              "clcl/version.h and the CMake project must have one version");
+
+int clcl_version(void) { return CLCL_VERSION_NUMBER; }

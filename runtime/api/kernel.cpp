@@ -40,6 +40,10 @@ void set_range(exec::Launch &launch, const Range &range) {
 
 exec::Argument Access::convert(const exec::Kernel &kernel, std::size_t index,
                                const Argument &given) {
+  if (given.lend_ != nullptr) {
+    const std::optional<Buffer> buffer = given.lend_(given.value_, kernel.use(index).writes);
+    return convert(kernel, index, buffer ? Argument(*buffer) : Argument(nullptr));
+  }
   const metadata::Parameter &parameter = kernel.metadata().parameters[index];
   const auto error = [&](cl_int code, const std::string &problem) {
     return Error(code, fmt::format("kernel '{}', argument {} ('{}', {}): {}", kernel.name(), index,
@@ -110,11 +114,8 @@ Kernel::Kernel(const Program &program, std::string_view name)
 }
 
 Kernel Kernel::with(const Schedule &schedule) const {
-  Kernel kernel = *this;
-  kernel.schedule_ = schedule;
-  kernel.device_.reset();
-  kernel.in_background_ = false;
-  return kernel;
+  return Kernel(std::make_shared<detail::KernelState>(
+      detail::KernelState{Access::state(*this).kernel, schedule}));
 }
 
 Kernel Kernel::on(std::size_t device, bool in_background) const {
@@ -123,10 +124,8 @@ Kernel Kernel::on(std::size_t device, bool in_background) const {
     throw Error(CL_INVALID_DEVICE,
                 fmt::format("kernel '{}' cannot run on device {}, since the context has only {}",
                             inner.name(), device, inner.engine().size()));
-  Kernel kernel = *this;
-  kernel.device_ = device;
-  kernel.in_background_ = in_background;
-  return kernel;
+  return Kernel(std::make_shared<detail::KernelState>(
+      detail::KernelState{state_->kernel, {}, device, in_background}));
 }
 
 std::vector<double> Kernel::speeds() const {
@@ -144,11 +143,11 @@ void Kernel::run(const Range &range, std::span<const Argument> arguments) const 
   launch.arguments.reserve(expected);
   for (std::size_t i = 0; i < expected; ++i)
     launch.arguments.push_back(Access::convert(*launch.kernel, i, arguments[i]));
-  if (schedule_) launch.schedule = &Access::state(*schedule_).schedule;
+  if (state_->schedule) launch.schedule = &Access::state(*state_->schedule).schedule;
   translated([&] {
     exec::check_range(launch);
-    exec::Command command{.device = device_};
-    in_background_ ? exec::run_in_background(launch, command) : exec::run(launch, command);
+    exec::Command command{.device = state_->device};
+    state_->in_background ? exec::run_in_background(launch, command) : exec::run(launch, command);
   });
 }
 

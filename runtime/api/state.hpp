@@ -30,6 +30,9 @@ struct ProgramState {
 
 struct KernelState {
   std::shared_ptr<exec::Kernel> kernel;
+  std::optional<Schedule> schedule = {};
+  std::optional<std::size_t> device = {};
+  bool in_background = false;
 };
 
 struct ScheduleState {

@@ -4,7 +4,9 @@ target_sources(clcl PRIVATE
   container.cpp
   elementwise.cpp
   function.cpp
+  layout.cpp
   overlap.cpp
   reduction.cpp
   signature.cpp
-  store.cpp)
+  store.cpp
+  tokens.cpp)

@@ -73,7 +73,12 @@ constexpr std::string_view tiled_pairs = R"(
 /// Adds the reduce function's text, without the declarations that both texts start with.
 void write_reducer(Source &source, const Call &call) {
   const std::string_view text = call.text(1).source;
-  const std::size_t shared = shared_declarations(call.text(0).source, text);
+  const auto [shared, macro] = join_texts(call.text(0).source, text);
+  if (!macro.empty())
+    call.fail(CL_BUILD_PROGRAM_FAILURE,
+              fmt::format("both texts use '{}', which one makes a macro; define it in a start "
+                          "that they have in common, or rename it",
+                          macro));
   const std::string &name = call.function(1).name;
   const bool clash = name == call.function(0).name && shared < call.function(1).end;
   if (clash) source.verbatim(fmt::format("#define {} clcl_reduce\n", name));
@@ -92,7 +97,7 @@ Pairing choose_pairing(const Call &call, std::size_t largest_element) {
   // A tile calls the function for pairs that do not exist, which must have no effect.
   const bool tiled = call.has_two_functions() && call.tuning().tiled.value_or(true) &&
                      largest_element <= largest_tiled_element &&
-                     std::ranges::none_of(call.signature().parameters, &Signature::Layout::written);
+                     std::ranges::count(call.signature().written, true) == 0;
   const bool blocked =
       tiled && largest_element <= 8 && call.signature(0).light && call.signature(1).light;
   return {tiled, pairs_group_side, pairs_group_side * (blocked ? 4 : 1)};
@@ -129,7 +134,7 @@ void clcl::detail::Skeleton::run_all_pairs(Container &out, const Container &left
   } else {
     call.check(result, std::array{Expected{a, Call::Form::Row}, Expected{b, Call::Form::Row},
                                   Expected{type_of<cl_int>()}});
-    if (call.signature().parameters[0].written || call.signature().parameters[1].written)
+    if (call.signature().written[0] || call.signature().written[1])
       call.fail(CL_INVALID_ARG_VALUE, "it writes to the rows of its inputs");
   }
   const cl_ulong n = Store::rows(left);

@@ -1,10 +1,10 @@
 #include "skeletons/call.hpp"
 
+#include "api/state.hpp"
+
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <fmt/core.h>
-#include <numeric>
 
 namespace clcl::detail {
 
@@ -38,20 +38,24 @@ using Kind = Distribution::Kind;
 /// A slower device would gain less than filling and combining its copies costs.
 constexpr double least_useful_speed = 0.125;
 
-/// The rows of each device, as multiples of `grain` but for the last.
-std::vector<std::size_t> divide_rows(const Groups &groups, const std::vector<double> &weights) {
-  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-  const auto grains = double(ceil_div(groups.rows, groups.grain));
-  std::vector<std::size_t> rows;
-  double sum = 0;
-  std::size_t at = 0;
-  for (const double weight : weights) {
-    sum += weight;
-    const auto end = std::size_t(std::round(sum / total * grains)) * groups.grain;
-    rows.push_back(std::min(end, groups.rows) - at);
-    at += rows.back();
+/// One chunk of rows for each device with a share. All but the last are multiples of the grain.
+std::vector<plan::Chunk> divide_rows(const Groups &groups, std::vector<double> weights) {
+  const plan::Workload grains{ceil_div(groups.rows, groups.grain), 1, weights.size()};
+  std::vector<plan::Chunk> shares = plan::weighted_schedule(std::move(weights))(grains);
+  for (auto &[rows, device] : shares) {
+    rows.first *= groups.grain;
+    rows.count = std::min(rows.count * groups.grain, groups.rows - rows.first);
   }
-  return rows;
+  return shares;
+}
+
+/// That of the first input with weights or a device, or else of the first that is not copied.
+const Distribution &leading_distribution(std::span<const Container *const> inputs) {
+  const auto rank = [](const Container *input) {
+    const Distribution &own = input->distribution();
+    return own.kind == Kind::Single || !own.weights.empty() ? 0 : own.kind != Kind::Copy ? 1 : 2;
+  };
+  return std::ranges::min(inputs, {}, rank)->distribution();
 }
 
 Range range_of(const Groups &groups, std::size_t rows) {
@@ -78,16 +82,16 @@ Call::Call(const detail::Skeleton &skeleton, std::span<const Container *const> i
            std::span<const detail::Extra> extras, std::string prelude)
     : state_(SkeletonState::of(skeleton)), lock_(state_.mutex),
       tuning_(SkeletonState::tuning(skeleton)), inputs_(inputs), extras_(extras),
-      prelude_(std::move(prelude)) {
+      values_(extras.size()), prelude_(std::move(prelude)),
+      distribution_(leading_distribution(inputs)) {
   const Context &context = inputs[0]->context();
-  for (const Container *input : inputs) {
+  for (const Container *input : inputs)
     if (input->context() != context)
       fail(CL_INVALID_CONTEXT, "the inputs belong to different contexts");
-    if (distribution_ == Distribution() || distribution_.kind == Kind::Copy)
-      distribution_ = input->distribution();
-  }
-  for (const detail::Extra &extra : extras)
-    if (extra.container != nullptr && extra.container->context() != context)
+  for (std::size_t e = 0; e < extras.size(); ++e)
+    if (extras[e].container == nullptr)
+      values_[e].assign(static_cast<const char *>(extras[e].value), extras[e].type.size);
+    else if (extras[e].container->context() != context)
       fail(CL_INVALID_CONTEXT, "an extra argument belongs to another context than the input");
 
   auto site = std::ranges::find(state_.sites, context, &SkeletonState::Site::context);
@@ -96,20 +100,28 @@ Call::Call(const detail::Skeleton &skeleton, std::span<const Container *const> i
     signatures.reserve(state_.texts.size());
     for (const auto &[source, label] : state_.texts)
       signatures.push_back(inspect(context, prelude_, source, label));
-    std::vector<exec::DeviceInfo> devices;
-    for (const Device &device : context.devices()) devices.emplace_back(device.id);
-    site = state_.sites.insert(site, {context, std::move(devices), std::move(signatures)});
+    site = state_.sites.insert(site, {context, std::move(signatures)});
   }
   site_ = &*site;
 
-  for (std::size_t i = 0; i < site->devices.size(); ++i)
+  const exec::Engine &engine = *detail::Access::state(context).engine;
+  devices_ = engine.size();
+  for (std::size_t i = 0; i < devices_; ++i)
     if (distribution_.kind == Kind::Single
             ? i == distribution_.device
             : distribution_.weights.empty() || distribution_.weights[i] > 0) {
-      wide_ = wide_ || site->devices[i].type == CL_DEVICE_TYPE_GPU;
-      compute_units_ += site->devices[i].compute_units;
+      wide_ = wide_ || engine.device(i).info().type == CL_DEVICE_TYPE_GPU;
+      compute_units_ += engine.device(i).info().compute_units;
     }
   wide_ = tuning_.wide.value_or(wide_);
+}
+
+Call::~Call() {
+  if (std::uncaught_exceptions() == exceptions_) return;
+  // A device that failed may have lost bytes of these, which would fail every later call.
+  site_->scratch = {};
+  const std::lock_guard lock(site_->spare->mutex);
+  site_->spare->buffer.reset();
 }
 
 void Call::fail(cl_int code, const std::string &problem) const {
@@ -118,10 +130,17 @@ void Call::fail(cl_int code, const std::string &problem) const {
                         : fmt::format("{}: {}", state_.name, problem));
 }
 
+std::string Call::difference(const Layout &layout, const Type &type) const {
+  if (type.fields == nullptr || site_->agreed[&layout] == type.fields) return {};
+  std::string found = compare_fields(layout, type);
+  if (found.empty()) site_->agreed[&layout] = type.fields;
+  return found;
+}
+
 void Call::check_parameter(std::size_t function, std::size_t index,
                            const Expected &expected) const {
   const Parameter &parameter = this->function(function).parameters[index];
-  const Signature::Layout &layout = signature(function).parameters[index];
+  const Layout &layout = signature(function).parameters[index];
   const Form form = !parameter.pointer ? Form::Value : parameter.global ? Form::Row : Form::Window;
   const auto refuse = [&](const std::string &problem) {
     fail(CL_INVALID_ARG_VALUE, fmt::format("parameter {} ('{}') is {}{}", index + 1, parameter.name,
@@ -134,8 +153,8 @@ void Call::check_parameter(std::size_t function, std::size_t index,
   if (!matches(layout, expected.type))
     refuse(fmt::format(" ({} bytes{}), but gets {}", layout.size,
                        parameter.pointer ? " an element" : "", describe(expected.type)));
-  if (const std::string difference = compare_fields(layout, expected.type); !difference.empty())
-    refuse(", and " + difference);
+  if (const std::string found = difference(layout, expected.type); !found.empty())
+    refuse(", and " + found);
 }
 
 void Call::check(const Type &result, std::span<const Expected> parameters, std::size_t i) const {
@@ -149,10 +168,9 @@ void Call::check(const Type &result, std::span<const Expected> parameters, std::
          fmt::format("'{}' returns {} ({} bytes), but the skeleton's result is {}",
                      function(i).name, function(i).result, signature(i).result.size,
                      describe(result)));
-  if (const std::string difference = compare_fields(signature(i).result, result);
-      !difference.empty())
+  if (const std::string found = difference(signature(i).result, result); !found.empty())
     fail(CL_INVALID_ARG_VALUE,
-         fmt::format("'{}' returns {}, and {}", function(i).name, function(i).result, difference));
+         fmt::format("'{}' returns {}, and {}", function(i).name, function(i).result, found));
   for (std::size_t p = 0; p < parameters.size(); ++p) check_parameter(i, p, parameters[p]);
   for (std::size_t e = 0; e < extras; ++e) {
     const detail::Extra &extra = extras_[e];
@@ -235,12 +253,12 @@ const std::vector<Kernel> &Call::kernels(const SkeletonState::Variant &variant,
 }
 
 bool Call::writes(std::size_t extra) const {
-  return signature().parameters.end()[std::ptrdiff_t(extra - extras_.size())].written;
+  return signature().written.end()[std::ptrdiff_t(extra - extras_.size())];
 }
 
 bool Call::is_private(std::size_t extra) const {
   const Container *container = extras_[extra].container;
-  return container != nullptr && !container->empty() && site_->devices.size() > 1 &&
+  return container != nullptr && !container->empty() && devices_ > 1 &&
          container->distribution().kind == Kind::Copy &&
          (writes(extra) || Store::of(*container).diverged());
 }
@@ -268,8 +286,10 @@ void Call::launch(const Kernel &kernel, const Groups &groups, std::vector<Argume
     arguments.resize(own, nullptr);
     arguments.emplace_back(first);
     for (std::size_t e = 0; e < extras_.size(); ++e)
-      arguments.push_back(buffers[e] ? Argument(*buffers[e])
-                                     : Argument(extras_[e].value, extras_[e].type.size));
+      if (extras_[e].container == nullptr)
+        arguments.emplace_back(values_[e].data(), values_[e].size());
+      else
+        arguments.push_back(buffers[e] ? Argument(*buffers[e]) : Argument(nullptr));
     placed.run(range_of(groups, rows), arguments);
   };
 
@@ -279,24 +299,26 @@ void Call::launch(const Kernel &kernel, const Groups &groups, std::vector<Argume
   for (std::size_t e = 0; e < extras_.size(); ++e) any_private = any_private || is_private(e);
   if (!any_private && distribution_.weights.empty()) return run(kernel, 0, groups.rows, bind({}));
 
-  const std::vector<std::size_t> rows = divide_rows(groups, shares(kernel));
+  const std::vector<plan::Chunk> parts = divide_rows(groups, shares(kernel));
   if (!any_private) {
     std::vector<Chunk> chunks;
-    for (std::size_t i = 0; i < rows.size(); ++i)
-      chunks.push_back({rows[i] * std::max<std::size_t>(groups.columns, 1), i});
+    chunks.reserve(parts.size());
+    for (const auto &[rows, device] : parts)
+      chunks.push_back({rows.count * std::max<std::size_t>(groups.columns, 1), device});
     return run(kernel.with(Schedule::custom([&](std::uint64_t, std::size_t) { return chunks; })), 0,
                groups.rows, bind({}));
   }
   // The devices get different arguments, so each has a launch of its own.
-  std::vector<std::vector<std::optional<Buffer>>> buffers(rows.size());
-  for (std::size_t i = 0; i < rows.size(); ++i)
-    if (rows[i] != 0) buffers[i] = bind(i);
+  std::vector<std::vector<std::optional<Buffer>>> buffers;
+  buffers.reserve(parts.size());
+  for (const plan::Chunk &part : parts) buffers.push_back(bind(part.device));
   // Once a device is busy with its share, the others could fetch nothing from it until the end.
-  for (std::size_t i = 0, first = 0; i < rows.size(); first += rows[i++])
+  for (std::size_t i = 1; i < parts.size(); ++i)
     for (const std::optional<Buffer> &buffer : buffers[i])
-      if (buffer && first != 0) buffer->acquire(Buffer::Use::Read);
-  for (std::size_t i = 0, first = 0; i < rows.size(); first += rows[i++])
-    if (rows[i] != 0) run(kernel.on(i, rows[i] != groups.rows), first, rows[i], buffers[i]);
+      if (buffer) buffer->acquire(Buffer::Use::Read);
+  for (std::size_t i = 0; i < parts.size(); ++i)
+    run(kernel.on(*parts[i].device, parts.size() > 1), parts[i].groups.first, parts[i].groups.count,
+        buffers[i]);
 }
 
 std::size_t narrow_span(std::size_t elements) {

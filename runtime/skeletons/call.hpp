@@ -2,11 +2,12 @@
 // distribution says.
 #pragma once
 
-#include "exec/drivers/discovery.hpp"
+#include "plan/regions.hpp"
 #include "skeletons/signature.hpp"
 #include "skeletons/store.hpp"
 
 #include <list>
+#include <map>
 
 namespace clcl::detail {
 
@@ -17,8 +18,9 @@ struct SkeletonState {
   /// What has been built for one context.
   struct Site {
     Context context;
-    std::vector<exec::DeviceInfo> devices;
     std::vector<skeletons::Signature> signatures; ///< One for each text.
+    /// For a layout: the fields of the C++ struct that was last found to agree with it.
+    std::map<const skeletons::Layout *, decltype(Type::fields)> agreed = {};
     std::list<std::pair<Variant, std::vector<Kernel>>> programs = {};
     std::array<std::optional<Buffer>, 2> scratch = {};
     std::shared_ptr<Spare> spare = std::make_shared<Spare>();
@@ -44,11 +46,10 @@ namespace clcl::skeletons {
 using detail::Container;
 using detail::Store;
 using detail::Type;
+using plan::ceil_div;
 
 /// The work-items in a group of a wide kernel.
 constexpr std::size_t wide_group = 256;
-
-constexpr std::size_t ceil_div(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
 
 /// The work-groups of a launch. Devices share the `rows`.
 struct Groups {
@@ -85,6 +86,7 @@ public:
   /// `prelude` is code that goes before the user's.
   Call(const detail::Skeleton &skeleton, std::span<const Container *const> inputs,
        std::span<const detail::Extra> extras, std::string prelude = {});
+  ~Call();
 
   const detail::SkeletonState::Text &text(std::size_t i = 0) const { return state_.texts[i]; }
   bool has_two_functions() const { return state_.texts.size() == 2; }
@@ -117,6 +119,8 @@ public:
   void launch(const Kernel &kernel, const Groups &groups, std::vector<Argument> arguments);
 
 private:
+  /// As `compare_fields`, but only once for types that agree.
+  std::string difference(const Layout &layout, const Type &type) const;
   void check_parameter(std::size_t function, std::size_t index, const Expected &expected) const;
   /// Whether the extra argument is one of which each device has to get its own copy.
   bool is_private(std::size_t extra) const;
@@ -128,7 +132,11 @@ private:
   const Tuning &tuning_;
   std::span<const Container *const> inputs_;
   std::span<const detail::Extra> extras_;
+  /// Of the extra arguments, since one may be an element that the call overwrites.
+  std::vector<std::string> values_;
   std::string prelude_;
+  std::size_t devices_ = 0;
+  int exceptions_ = std::uncaught_exceptions();
   detail::SkeletonState::Site *site_ = nullptr;
   Distribution distribution_;
   bool wide_ = false;

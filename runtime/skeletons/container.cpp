@@ -1,15 +1,14 @@
+#include "api/state.hpp"
 #include "skeletons/store.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <cstring>
 #include <fmt/core.h>
-#include <numeric>
 
 namespace clcl {
 
 const Context &default_context() {
-  static const Context context;
+  // Static destructors may still make containers.
+  static const Context &context = *new Context;
   return context;
 }
 
@@ -28,9 +27,7 @@ void check_distribution(const Distribution &distribution, const Context &context
   if (weights.size() != devices)
     throw Error(CL_INVALID_VALUE, fmt::format("the distribution has {} weights for {} devices",
                                               weights.size(), devices));
-  if (const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-      !std::isfinite(total) || total <= 0 || std::ranges::min(weights) < 0)
-    throw Error(CL_INVALID_VALUE, "weights must be finite, not negative and not all zero");
+  translated([&] { plan::check_weights(weights); });
 }
 
 } // namespace
@@ -60,17 +57,19 @@ Container &Container::operator=(Container &&other) noexcept {
   rows_ = std::exchange(other.rows_, 0);
   columns_ = other.columns_;
   is_slice_ = std::exchange(other.is_slice_, false);
-  argument_ = std::exchange(other.argument_, {});
   return *this;
 }
 
 Container::~Container() = default;
 
 Container::operator Argument() const {
-  if (empty()) return nullptr;
-  Buffer buffer = Store::lend(*this, true);
-  if (!argument_) argument_ = std::move(buffer);
-  return *argument_;
+  Argument argument(this, 0);
+  argument.lend_ = [](const void *self, bool writes) -> std::optional<Buffer> {
+    const auto &container = *static_cast<const Container *>(self);
+    if (container.empty()) return std::nullopt;
+    return Store::lend(container, writes);
+  };
+  return argument;
 }
 
 std::byte *Container::acquire(bool writes) const {
@@ -90,7 +89,6 @@ void Container::allocate(std::size_t rows, std::size_t columns) {
 }
 
 void Container::set_rows(std::size_t rows) {
-  argument_.reset();
   const std::size_t room = store_ && !is_slice_ ? Store::of(*this).buffer.size() / type_.size : 0;
   if (rows > rows_ && rows > room) {
     Container larger(type_, context_);
@@ -155,11 +153,13 @@ void Container::combine(Distribution distribution, const Skeleton &function) {
     };
     Container total = over(store.buffer);
     bool combined = false;
-    for (std::size_t i = 0; i < store.copies.size(); ++i) {
-      if (!store.copies[i].written) continue;
-      const Container other = over(*store.copies[i].buffer);
+    for (Store::Copy &copy : store.copies) {
+      if (copy.state != Store::Copy::State::Written) continue;
+      const Container other = over(*copy.buffer);
       store.writable = store.readable = nullptr;
       function.run_elementwise(&total, {&total, &other}, {});
+      // If the next one fails, another try must not count this one twice.
+      copy.state = Store::Copy::State::Combined;
       combined = true;
     }
     // A mistake has to show on one device too.

@@ -1,79 +1,13 @@
 #include "skeletons/function.hpp"
 
+#include "skeletons/tokens.hpp"
+
 #include <algorithm>
-#include <cctype>
 #include <fmt/core.h>
-#include <span>
+#include <set>
 
 namespace clcl::skeletons {
 namespace {
-
-using Token = std::string_view;
-using Tokens = std::span<const Token>;
-
-bool in_word(char c) {
-  const auto byte = static_cast<unsigned char>(c);
-  return std::isalnum(byte) != 0 || c == '_' || c == '$' || byte >= 128;
-}
-
-/// Where the word, comment, literal or other character at `at` ends.
-std::size_t token_end(std::string_view text, std::size_t at) {
-  const std::string_view rest = text.substr(at);
-  std::size_t size = 1;
-  if (rest.starts_with("//")) {
-    size = rest.find('\n');
-  } else if (rest.starts_with("/*")) {
-    size = std::min(rest.find("*/", 2), rest.size()) + 2;
-  } else if (rest.starts_with("\\\n") || rest.starts_with("\\\r\n")) {
-    size = rest.find('\n') + 1;
-  } else if (rest[0] == '"' || rest[0] == '\'') {
-    while (size < rest.size() && rest[size] != rest[0] && rest[size] != '\n')
-      size += rest[size] == '\\' ? 2 : 1;
-    size += size < rest.size() && rest[size] == rest[0] ? 1 : 0;
-  } else if (in_word(rest[0])) {
-    size = std::ranges::find_if_not(rest, in_word) - rest.begin();
-  }
-  return at + std::min(size, rest.size());
-}
-
-/// Without space, comments and directives.
-std::vector<Token> tokenize(std::string_view text) {
-  std::vector<Token> tokens;
-  bool in_directive = false;
-  for (std::size_t at = 0; at < text.size();) {
-    const Token token = text.substr(at, token_end(text, at) - at);
-    at += token.size();
-    if (token == "#" || token == "\n") in_directive = token == "#";
-    if (!in_directive && std::isspace(static_cast<unsigned char>(token[0])) == 0 &&
-        token[0] != '\\' && !token.starts_with("//") && !token.starts_with("/*"))
-      tokens.push_back(token);
-  }
-  return tokens;
-}
-
-bool among(Token token, std::initializer_list<Token> words) {
-  return std::ranges::find(words, token) != words.end();
-}
-
-/// The position after the token at `at`, or after the brackets that it opens.
-std::size_t after(Tokens tokens, std::size_t at) {
-  int depth = 0;
-  do {
-    if (among(tokens[at], {"(", "[", "{"})) ++depth;
-    if (among(tokens[at], {")", "]", "}"})) --depth;
-  } while (++at < tokens.size() && depth > 0);
-  return at;
-}
-
-std::vector<Token> without_attributes(Tokens tokens) {
-  std::vector<Token> kept;
-  for (std::size_t i = 0; i < tokens.size(); ++i)
-    if (tokens[i] == "__attribute__" && i + 1 < tokens.size())
-      i = after(tokens, i + 1) - 1;
-    else
-      kept.push_back(tokens[i]);
-  return kept;
-}
 
 std::string spell(Tokens tokens, std::initializer_list<Token> left_out) {
   std::string text;
@@ -115,10 +49,30 @@ std::optional<Function> read_head(Tokens head) {
   return function;
 }
 
+/// Those of a directive, from its name on. There are at least two.
+std::vector<Token> words_of(Token directive) {
+  std::vector<Token> words = tokenize(directive.substr(1));
+  words.resize(std::max<std::size_t>(words.size(), 2));
+  return words;
+}
+
+/// A macro that `definer` defines or undefines, and `user` mentions.
+std::optional<Token> macro_used(std::string_view definer, std::string_view user) {
+  std::set<Token> macros;
+  for (const Token token : tokenize(definer))
+    if (is_directive(token))
+      if (const auto words = words_of(token); among(words[0], {"define", "undef"}))
+        macros.insert(words[1]);
+  for (const Token token : tokenize(user))
+    for (const Token word : is_directive(token) ? words_of(token) : std::vector{token})
+      if (macros.contains(word)) return word;
+  return std::nullopt;
+}
+
 } // namespace
 
 std::optional<Function> find_function(std::string_view text) {
-  const std::vector<Token> tokens = tokenize(text);
+  const std::vector<Token> tokens = code_tokens(text);
   const auto offset = [&](std::size_t i) { return std::size_t(tokens[i].data() - text.data()); };
   std::optional<Function> last;
   for (std::size_t first = 0, at = 0; at < tokens.size();) {
@@ -137,35 +91,44 @@ std::optional<Function> find_function(std::string_view text) {
   return last;
 }
 
-std::vector<std::string> find_members(std::string_view text, std::string_view type) {
-  const std::vector<Token> tokens = without_attributes(tokenize(text));
-  if (type.starts_with("struct ")) type.remove_prefix(7);
-  std::vector<std::string> members;
-  for (std::size_t open = 0, end = 0; open < tokens.size() && members.empty(); open = end) {
-    end = after(tokens, open);
-    if (tokens[open] != "{" || open < 2 || end == tokens.size() ||
-        (tokens[open - 1] != "struct" && tokens[open - 2] != "struct") ||
-        (tokens[open - 1] != type && tokens[end] != type))
-      continue;
-    for (std::size_t at = open + 1; at + 1 < end; at = after(tokens, at))
-      if (in_word(tokens[at][0]) && among(tokens[at + 1], {",", ";", "["}))
-        members.emplace_back(tokens[at]);
-  }
-  return members;
+std::optional<std::string_view> find_work_item_name(std::string_view text) {
+  constexpr Token starts[] = {"get_global_",    "get_local_",  "get_group_id", "get_num_groups",
+                              "get_sub_group_", "work_group_", "sub_group_",   "barrier"};
+  for (const Token token : tokenize(text))
+    for (const Token word : is_directive(token) ? words_of(token) : std::vector{token})
+      if (std::ranges::any_of(starts, [&](Token start) { return word.starts_with(start); }))
+        return word;
+  return std::nullopt;
 }
 
-std::size_t shared_declarations(std::string_view other, std::string_view text) {
-  const std::vector<Token> all = tokenize(text);
-  const std::vector<Token> others = tokenize(other);
-  const Tokens tokens(all.begin(), std::ranges::mismatch(all, others).in1);
-  std::size_t end = 0;
-  for (std::size_t at = 0, next = 0; at < tokens.size(); at = next) {
-    next = after(all, at);
-    const bool body = tokens[at] == "{" && at != 0 && tokens[at - 1] == ")";
-    if (next <= tokens.size() && (tokens[at] == ";" || body))
-      end = tokens[next - 1].data() + 1 - text.data();
+bool can_be_repeated(std::string_view text, const Function &function) {
+  return std::ranges::none_of(tokenize(text.substr(function.begin)), [](Token token) {
+    return is_directive(token) && words_of(token)[0] != "pragma";
+  });
+}
+
+Joint join_texts(std::string_view first, std::string_view second) {
+  const std::vector<Token> firsts = tokenize(first);
+  const std::vector<Token> tokens = tokenize(second);
+  const std::size_t same = std::ranges::mismatch(tokens, firsts).in1 - tokens.begin();
+  std::size_t shared = 0;
+  bool complete = true; // Whether no declaration is under way.
+  int conditionals = 0;
+  for (std::size_t at = 0; at < same && after(tokens, at) <= same; at = after(tokens, at)) {
+    const Token token = tokens[at];
+    if (!is_directive(token))
+      complete = token == ";" || (token == "{" && at != 0 && tokens[at - 1] == ")");
+    else if (const Token name = words_of(token)[0]; name.starts_with("if") || name == "endif")
+      conditionals += name == "endif" ? -1 : 1;
+    if (complete && conditionals == 0) shared = after(tokens, at);
   }
-  return end;
+  const auto end = [&](std::string_view text, Tokens all) -> std::size_t {
+    return shared != 0 ? all[shared - 1].end() - text.begin() : 0;
+  };
+  const std::string_view own = first.substr(end(first, firsts));
+  const std::string_view other = second.substr(end(second, tokens));
+  return {end(second, tokens),
+          std::string(macro_used(own, other).value_or(macro_used(other, own).value_or("")))};
 }
 
 std::string quote(std::string_view text, std::string_view label, std::size_t begin,

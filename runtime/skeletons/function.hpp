@@ -29,11 +29,21 @@ struct Function {
 /// The last function that `text` defines.
 std::optional<Function> find_function(std::string_view text);
 
-/// The names of the members of `type`, if `text` defines it as a struct.
-std::vector<std::string> find_members(std::string_view text, std::string_view type);
+/// The first name in the text that looks like that of a work-item or work-group function.
+std::optional<std::string_view> find_work_item_name(std::string_view text);
 
-/// Where the declarations end with which `text` starts just as `other` does.
-std::size_t shared_declarations(std::string_view other, std::string_view text);
+/// Whether the function's body would mean the same after the whole text. A directive can change
+/// that, or hide the body from the compiler.
+bool can_be_repeated(std::string_view text, const Function &function);
+
+/// How two texts go into one program.
+struct Joint {
+  /// Where the declarations and directives end with which the second starts just as the first does.
+  std::size_t shared = 0;
+  /// A macro that one text sets after that and the other mentions, if there is one.
+  std::string clash;
+};
+Joint join_texts(std::string_view first, std::string_view second);
 
 /// Part of `text`, under a directive that has diagnostics show its own lines and `label`.
 std::string quote(std::string_view text, std::string_view label, std::size_t begin = 0,

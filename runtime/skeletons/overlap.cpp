@@ -150,8 +150,10 @@ Source write_stencil(const Call &call, const Stencil &stencil, bool direct) {
 
 const Kernel &stencil_kernel(Call &call, const Stencil &stencil) {
   const auto build = [&](bool direct) -> const Kernel & {
-    return call.kernels({call.wide(), stencil.matrix, stencil.tiled}, {""},
-                        [&] { return write_stencil(call, stencil, direct); })[0];
+    return call.kernels({call.wide(), stencil.matrix, stencil.tiled}, {""}, [&] {
+      return write_stencil(call, stencil,
+                           direct && can_be_repeated(call.text().source, call.function()));
+    })[0];
   };
   try {
     return build(true);

@@ -9,6 +9,12 @@ namespace {
 
 constexpr std::uint64_t most_light_instructions = 200;
 
+/// Makes `uses_groups` tell of every work-item function.
+constexpr std::string_view work_item_traps = "#define get_global_id get_local_id\n"
+                                             "#define get_global_offset get_local_id\n"
+                                             "#define get_global_size get_local_size\n"
+                                             "#define get_global_linear_id get_local_linear_id\n";
+
 /// Two kernels that no driver sees. The first has two parameters for each type, which show its size
 /// and its scalar. The second calls the function.
 std::string probe_kernels(const Function &function) {
@@ -41,115 +47,125 @@ std::string probe_kernels(const Function &function) {
                      structs, types, parameters, locals, function.name, arguments);
 }
 
-/// A kernel whose parameters show the offset, the size and the scalar of each member.
-std::string member_kernel(std::size_t number, const std::string &type,
-                          const std::vector<std::string> &members) {
-  std::string structs;
-  std::string parameters;
-  for (const std::string &member : members) {
-    const std::string id = fmt::format("{}_{}", number, member);
-    structs +=
-        fmt::format("typedef __typeof__(((global {1} *)0)->{2}) clcl_t{0};\n"
-                    "struct clcl_o{0} {{ char clcl_b[__builtin_offsetof({1}, {2}) + 1]; }};\n"
-                    "struct clcl_s{0} {{ char clcl_b[sizeof(clcl_t{0})]; }};\n",
-                    id, type, member);
-    parameters += fmt::format(
-        ", struct clcl_o{0} clcl_x{0}, struct clcl_s{0} clcl_y{0}, clcl_t{0} *clcl_z{0}", id);
-  }
-  return fmt::format("{}kernel void clcl_members{}(int clcl_unused{}) {{}}\n", structs, number,
-                     parameters);
+/// For each member, a kernel whose parameters show its offset, its size, and the size and the
+/// scalar of its elements.
+std::string member_kernels(std::span<const std::string> types,
+                           std::span<const std::vector<Member>> members) {
+  std::string text;
+  for (std::size_t i = 0, id = 0; i < types.size(); ++i)
+    for (const Member &member : members[i])
+      text += fmt::format(
+          "typedef __typeof__(((global {1} *)0)->{3}) clcl_t{0};\n"
+          "struct clcl_o{0} {{ char clcl_b[__builtin_offsetof({1}, {2}) + 1]; }};\n"
+          "struct clcl_s{0} {{ char clcl_b[sizeof(((global {1} *)0)->{2}) + 1]; }};\n"
+          "struct clcl_e{0} {{ char clcl_b[sizeof(clcl_t{0}) + 1]; }};\n"
+          "kernel void clcl_member{0}(struct clcl_o{0} clcl_o, struct clcl_s{0} clcl_s,\n"
+          "                           struct clcl_e{0} clcl_e, clcl_t{0} *clcl_p) {{}}\n",
+          id++, types[i], member.path, member.element);
+  return text;
 }
+
+class Inspector {
+public:
+  Inspector(const Context &context, std::string_view prelude, std::string_view text,
+            const std::string &label)
+      : engine_(*detail::Access::state(context).engine), text_(text), label_(label),
+        source_(std::string(prelude) + quote(text, label)) {}
+
+  Signature inspect() const {
+    const std::optional<Function> function = find_function(text_);
+    exec::Rewritten probed;
+    try {
+      if (!function)
+        throw Error(CL_BUILD_PROGRAM_FAILURE, label_ + ": the text defines no function");
+      probed = analyse(std::string(work_item_traps) + source_ + probe_kernels(*function));
+    } catch (const Error &) {
+      // If the text is wrong by itself, that is all the user needs to hear.
+      analyse(source_);
+      throw;
+    }
+    const metadata::Kernel &call = kernel_named(probed.metadata, "clcl_call");
+    // Either sign alone can mislead: the name may be unused, and unknown code counts as a use.
+    if (const auto name = find_work_item_name(text_); name && call.uses_groups)
+      throw Error(CL_BUILD_PROGRAM_FAILURE,
+                  fmt::format("{}: '{}' cannot use {}, since a skeleton arranges work-items as it "
+                              "likes; an index has to be an input",
+                              label_, function->name, *name));
+
+    Signature signature{*function, {}, layouts(probed)};
+    if (function->result != "void") {
+      signature.result = std::move(signature.parameters.back());
+      signature.parameters.pop_back();
+    }
+    signature.written.resize(signature.parameters.size());
+    // An access of unknown origin is listed for every pointer, so `const` has to be believed.
+    for (const metadata::Access &access : call.accesses)
+      if (access.kind != metadata::AccessKind::Read &&
+          function->parameters[access.parameter - 1].global &&
+          (call.parameters[access.parameter].qualifiers & 1) == 0)
+        signature.written[access.parameter - 1] = true;
+    signature.light = call.loops.empty() && call.weight <= most_light_instructions;
+    return signature;
+  }
+
+private:
+  exec::Rewritten analyse(std::string source) const {
+    const exec::Unit unit{std::move(source)};
+    return detail::translated([&] { return exec::rewrite(engine_, {&unit, 1}); });
+  }
+
+  const metadata::Kernel &kernel_named(const metadata::Program &program,
+                                       std::string_view name) const {
+    const auto found = std::ranges::find(program.kernels, name, &metadata::Kernel::name);
+    if (found == program.kernels.end())
+      throw Error(CL_BUILD_PROGRAM_FAILURE, label_ + ": a macro hides the code after the text");
+    return *found;
+  }
+
+  /// Of the types that `probe_kernels` shows.
+  std::vector<Layout> layouts(const exec::Rewritten &probed) const {
+    const auto &shown = kernel_named(probed.metadata, "clcl_types").parameters;
+    std::vector<Layout> all;
+    std::vector<std::string> types;
+    for (std::size_t i = 1; i + 1 < shown.size(); i += 2) {
+      all.push_back({shown[i].size, shown[i + 1].scalar});
+      types.push_back(shown[i + 1].type.substr(0, shown[i + 1].type.find('*')));
+    }
+    std::vector<std::vector<Member>> members = find_members(probed.text, types);
+    const std::string kernels = member_kernels(types, members);
+    if (kernels.empty()) return all;
+    metadata::Program program;
+    try {
+      program = analyse(source_ + kernels).metadata;
+    } catch (const Error &error) {
+      if (error.code() != CL_BUILD_PROGRAM_FAILURE) throw;
+      exec::warn(label_ + ": the members of its structs cannot be checked against those of C++");
+      return all;
+    }
+    for (std::size_t i = 0, id = 0; i < all.size(); ++i) {
+      for (Member &member : members[i]) {
+        const auto &facts = kernel_named(program, fmt::format("clcl_member{}", id++)).parameters;
+        member.offset = facts[0].size - 1;
+        member.size = facts[1].size - 1;
+        member.element_size = facts[2].size - 1;
+        member.scalar = facts[3].scalar;
+      }
+      all[i].members = std::move(members[i]);
+    }
+    return all;
+  }
+
+  const exec::Engine &engine_;
+  std::string_view text_;
+  const std::string &label_;
+  std::string source_;
+};
 
 } // namespace
 
 Signature inspect(const Context &context, std::string_view prelude, std::string_view text,
                   const std::string &label) {
-  const auto analyse = [&](const std::string &kernels) {
-    const exec::Unit unit{std::string(prelude) + quote(text, label) + kernels};
-    return detail::translated([&] {
-      return exec::rewrite(*detail::Access::state(context).engine, {&unit, 1}).metadata;
-    });
-  };
-  const std::optional<Function> function = find_function(text);
-  metadata::Program program;
-  std::vector<std::vector<std::string>> members; // Of each parameter, and then of the result.
-  try {
-    if (!function) throw Error(CL_BUILD_PROGRAM_FAILURE, label + ": the text defines no function");
-    for (const Parameter &parameter : function->parameters)
-      members.push_back(find_members(text, parameter.type));
-    members.push_back(find_members(text, function->result));
-    std::string kernels = probe_kernels(*function);
-    for (std::size_t i = 0; i < members.size(); ++i)
-      if (!members[i].empty())
-        kernels += member_kernel(
-            i, i + 1 < members.size() ? function->parameters[i].type : function->result,
-            members[i]);
-    try {
-      program = analyse(kernels);
-    } catch (const Error &) {
-      // Macros can hide what the members are.
-      members.clear();
-      program = analyse(probe_kernels(*function));
-    }
-  } catch (const Error &) {
-    // If the text is wrong by itself, that is all the user needs to hear.
-    analyse({});
-    throw;
-  }
-
-  const auto named = [&](std::string_view name) -> const metadata::Kernel & {
-    return *std::ranges::find(program.kernels, name, &metadata::Kernel::name);
-  };
-  const std::vector<metadata::Parameter> &types = named("clcl_types").parameters;
-  const metadata::Kernel &call = named("clcl_call");
-  Signature signature{*function};
-  for (std::size_t i = 1; i < types.size(); i += 2)
-    signature.parameters.push_back({types[i].size, types[i + 1].scalar});
-  for (std::size_t i = 0; i < members.size(); ++i)
-    for (std::size_t m = 0; m < members[i].size(); ++m) {
-      const auto *shown = &named(fmt::format("clcl_members{}", i)).parameters[1 + 3 * m];
-      signature.parameters[i].members.push_back(
-          {members[i][m], shown[0].size - 1, shown[1].size, shown[2].scalar});
-    }
-  if (function->result != "void") {
-    signature.result = signature.parameters.back();
-    signature.parameters.pop_back();
-  }
-  for (const metadata::Access &access : call.accesses)
-    if (const Parameter &parameter = function->parameters[access.parameter - 1];
-        access.kind != metadata::AccessKind::Read && parameter.global &&
-        (call.parameters[access.parameter].qualifiers & 1) == 0)
-      signature.parameters[access.parameter - 1].written = true;
-  signature.light = call.loops.empty() && call.weight <= most_light_instructions;
-  return signature;
-}
-
-bool matches(const Signature::Layout &layout, const detail::Type &type) {
-  return layout.size == type.size && (type.scalar.empty() || type.scalar == layout.scalar ||
-                                      (type.scalar == "ushort" && layout.scalar == "half"));
-}
-
-std::string compare_fields(const Signature::Layout &layout, const detail::Type &type) {
-  if (layout.members.empty() || type.fields == nullptr) return {};
-  std::string difference;
-  std::size_t offset = 0;
-  for (const detail::Type &field : type.fields()) {
-    offset = plan::round_up(offset, field.alignment);
-    for (const Signature::Member &member : layout.members)
-      if (difference.empty() && offset - member.offset < member.size && !member.scalar.empty() &&
-          !matches({field.size, member.scalar}, field))
-        difference = fmt::format("its member '{}' has {} at byte {}, where the C++ struct has {}",
-                                 member.name, member.scalar, offset, describe(field));
-    offset += field.size;
-  }
-  // Otherwise attributes have moved the fields.
-  return plan::round_up(offset, type.alignment) == type.size ? difference : std::string();
-}
-
-std::string describe(const detail::Type &type) {
-  if (type.size == 0) return "void";
-  if (type.scalar.empty()) return fmt::format("a struct of {} bytes", type.size);
-  return type.lanes == 1 ? std::string(type.scalar) : fmt::format("{}{}", type.scalar, type.lanes);
+  return Inspector(context, prelude, text, label).inspect();
 }
 
 } // namespace clcl::skeletons

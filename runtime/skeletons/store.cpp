@@ -47,7 +47,6 @@ void Store::renew(Container &container, std::size_t rows, std::size_t columns,
   container.rows_ = rows;
   container.columns_ = columns;
   container.is_slice_ = false;
-  container.argument_.reset();
 }
 
 Buffer Store::part(const Container &container, const Buffer &whole) {
@@ -57,9 +56,9 @@ Buffer Store::part(const Container &container, const Buffer &whole) {
 
 Buffer Store::lend(const Container &container, bool writes) {
   Store &store = of(container);
-  store.writable = nullptr;
+  // A function can cast `const` away, so the host asks the runtime again even after a read.
+  store.writable = store.readable = nullptr;
   if (writes) {
-    store.readable = nullptr;
     store.pattern.clear();
     store.converge();
   }
@@ -86,8 +85,11 @@ Buffer Store::lend_copy(const Container &container, std::size_t device, bool wri
   }
   if (store.owner == device) return part(container, store.buffer);
   Copy &copy = store.copies[device];
-  if (!copy.written && !store.pattern.empty()) start(copy);
-  copy.written = copy.written || writes;
+  if (copy.state == Copy::State::Combined)
+    throw Error(CL_INVALID_OPERATION, "combining a container's copies failed part-way; combine "
+                                      "them again or overwrite it before the next use");
+  if (copy.state == Copy::State::Unchanged && !store.pattern.empty()) start(copy);
+  if (writes) copy.state = Copy::State::Written;
   return part(container, *copy.buffer);
 }
 
@@ -95,7 +97,7 @@ void Store::converge() {
   if (!diverged()) return;
   owner.reset();
   pattern.clear();
-  for (Copy &copy : copies) copy.written = false;
+  for (Copy &copy : copies) copy.state = Copy::State::Unchanged;
 }
 
 } // namespace clcl::detail

@@ -51,8 +51,9 @@ struct Store : HostView {
   std::vector<std::byte> pattern;
 
   struct Copy {
+    enum class State : std::uint8_t { Unchanged, Written, Combined };
     std::optional<Buffer> buffer; ///< Kept for the next time.
-    bool written = false;
+    State state = State::Unchanged;
   };
   /// While copies differ: the device whose copy is `buffer`.
   std::optional<std::size_t> owner;

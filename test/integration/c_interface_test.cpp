@@ -83,5 +83,7 @@ TEST_F(CInterface, RefusesNullHandlesAndBadRanges) {
   EXPECT_NE(clcl_run_kernel(kernel, &range, nullptr, 1, nullptr), CL_SUCCESS);
 }
 
+TEST(CVersion, IsThatOfTheHeaders) { EXPECT_EQ(clcl_version(), CLCL_VERSION_NUMBER); }
+
 } // namespace
 } // namespace clcl::test

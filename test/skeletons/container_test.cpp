@@ -72,13 +72,22 @@ TEST(Containers, GoToHandWrittenKernelsOnAnyDevice) {
   EXPECT_THAT(cells, Each(3));
   EXPECT_THAT(report_of(context, "add").groups, ElementsAre(0, 2));
 
+  // A list of arguments may serve again after the host has looked.
+  const int one = 1;
+  const std::vector<Argument> arguments{cells, one};
+  for (const int expected : {4, 5}) {
+    add.on(1).run({{8}, {4}}, arguments);
+    EXPECT_EQ(std::as_const(cells)[7], expected);
+  }
+  cells.fill(3);
+
   // Launches in the background keep their order where they depend on each other.
   for (std::size_t i = 0; i < 12; ++i) {
     add.on(i % 2, true)({{4}, {4}}, cells.slice(0, 4), 1);
     add.on(1 - i % 2, true)({{4}, {4}}, cells.slice(4, 4), 2);
   }
   EXPECT_THAT(cells, ElementsAre(15, 15, 15, 15, 27, 27, 27, 27));
-  EXPECT_THAT(report_of(context, "add").groups, ElementsAre(12, 14));
+  EXPECT_THAT(report_of(context, "add").groups, ElementsAre(12, 18));
   EXPECT_EQ(report_of(context, "add").job_launches, 24U);
   EXPECT_EQ(std::ranges::max(add.speeds()), 1);
   EXPECT_THAT([&] { add.on(2); }, fails_with(CL_INVALID_DEVICE, "device 2"));

@@ -65,6 +65,21 @@ TEST(Map, FollowsTheDistribution) {
   EXPECT_EQ(matrix.rows(), 16U);
 }
 
+TEST(Map, FollowsTheMostParticularInput) {
+  const Context context = first_devices(2);
+  const Zip<int(int, int)> minus(minus_text);
+  const auto result_of = [&](const Distribution &first, const Distribution &second) {
+    Vector<int> left(context);
+    Vector<int> right(context);
+    left.set_distribution(first);
+    right.set_distribution(second);
+    return Distribution(minus(left, right).distribution());
+  };
+  EXPECT_EQ(result_of(Distribution::overlap(), Distribution::single(1)), Distribution::single(1));
+  EXPECT_EQ(result_of(Distribution::block(), Distribution::copy()), Distribution::block());
+  EXPECT_EQ(result_of(Distribution::copy(), Distribution::copy()), Distribution::copy());
+}
+
 TEST(Map, WritesIntoItsOwnInput) {
   const Context context = first_devices(2);
   const Map<int(int)> affine(affine_text);
@@ -73,6 +88,15 @@ TEST(Map, WritesIntoItsOwnInput) {
   EXPECT_THAT(vector, ElementsAre(1, 3, 5, 7, 9));
   affine.into(vector.slice(1, 4), vector.slice(0, 4), 1);
   EXPECT_THAT(vector, ElementsAre(1, 2, 4, 6, 8));
+}
+
+TEST(Map, ShowsTheHostWhatItWroteThroughAConstPointer) {
+  const Context context = first_devices(1);
+  Vector<int> cell(1, context);
+  const Map<void(int)> store("void store(int x, global const int *p) { *(global int *)p = x; }");
+  EXPECT_EQ(std::as_const(cell)[0], 0);
+  store(Vector<int>(1, 7, context), cell);
+  EXPECT_EQ(std::as_const(cell)[0], 7);
 }
 
 struct Hit {

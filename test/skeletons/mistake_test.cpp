@@ -67,6 +67,63 @@ TEST_F(Mistakes, NameStructsThatDiffer) {
   EXPECT_NO_THROW(Map<float(Nested)>{same}(Vector<Nested>(0, context)));
 }
 
+TEST_F(Mistakes, LookIntoNestedStructsAndLongArrays) {
+  struct Corner {
+    cl_float x;
+    cl_int id;
+  };
+  struct Mesh {
+    cl_float weights[40];
+    Corner first, rest[2][2];
+  };
+  const auto with = [&](const std::string &types) {
+    return [this, text = types + "float f(Mesh mesh) { return 0; }"] {
+      Map<float(Mesh)>{text}(Vector<Mesh>(0, context));
+    };
+  };
+  const std::string start = R"(
+    #define MEMBERS(a, b) { a; b; }
+    typedef struct Corner Corner;
+    struct Corner MEMBERS(float x, int id);
+    typedef struct MEMBERS(int id, float x) Swapped, Pair[2];
+    typedef struct { float weights[40]; Corner first; )";
+  EXPECT_NO_THROW(with(start + "struct Corner rest[4]; } Mesh;")());
+  EXPECT_THAT(with(start + "Corner second[2]; Pair last; } Mesh;"),
+              fails_with(CL_INVALID_ARG_VALUE, "'last[0].id' has int at byte 184", "has float"));
+}
+
+TEST_F(Mistakes, NameMembersThatMovedAndTypesThatOnlyShareASize) {
+  struct Flags {
+    cl_char a, b;
+    cl_long c;
+  };
+  const char *moved =
+      "typedef struct { char a; int b; long c; } Flags; float f(Flags v) { return v.b; }";
+  EXPECT_THAT([&] { Map<float(Flags)>{moved}(Vector<Flags>(0, context)); },
+              fails_with(CL_INVALID_ARG_VALUE, "'b' lies at byte 4", "padding at byte 1"));
+  const char *scale = "float f(float x, float by) { return x * by; }";
+  enum class Colour { Red };
+  EXPECT_THAT(map(scale, Colour::Red), fails_with(CL_INVALID_ARG_VALUE, "gets enum"));
+  EXPECT_THAT(map(scale, std::array{1}), fails_with(CL_INVALID_ARG_VALUE, "C++ struct has int"));
+}
+
+TEST_F(Mistakes, RefuseWorkItemFunctionsThatTheFunctionReaches) {
+  const std::string helper = "float index(void) { return get_global_id(0); }";
+  const std::string text = helper + "float f(float x) { return index(); }";
+  EXPECT_THAT(map(text.c_str()),
+              fails_with(CL_BUILD_PROGRAM_FAILURE, "'f' cannot use get_global_id"));
+  EXPECT_NO_THROW(Map<float(float)>(helper + "float f(float x) { return x; }")(in.slice(0, 0)));
+}
+
+TEST_F(Mistakes, RefuseAMacroThatTwoTextsDefineDifferently) {
+  const std::string rest = "\nfloat unit(void) { return K; } float f(float a, float b) { return a "
+                           "* b * unit(); }";
+  const AllPairs<float(float, float)> pairs(Zip<float(float, float)>("#define K 2" + rest),
+                                            Reduce<float>("#define K 1" + rest));
+  const Matrix<float> rows(1, 2, context);
+  EXPECT_THAT([&] { pairs(rows, rows); }, fails_with(CL_BUILD_PROGRAM_FAILURE, "texts use 'K'"));
+}
+
 TEST_F(Mistakes, NameSizesAndContextsThatDiffer) {
   const char *add = "float add(float a, float b) { return a + b; }";
   const Zip<float(float, float)> zip(add);

@@ -65,6 +65,17 @@ TEST(MapOverlap, TakesLoopsOfUnknownLength) {
               testing::ElementsAre(1, 3, 5, 7, 9, 11, 13, 15, 8));
 }
 
+TEST(MapOverlap, CallsTheFunctionThatThePreprocessorKeeps) {
+  const MapOverlap<int(int)> shift(R"(
+    #if 1
+    int shift(const int *p) { return p[1]; }
+    #else
+    int shift(const int *p) { return p[-1]; }
+    #endif)",
+                                   1, 9);
+  EXPECT_THAT(shift(Vector<int>(indices(4), first_devices(1))), testing::ElementsAre(1, 2, 3, 9));
+}
+
 TEST(MapOverlap, MatchesLoopsOverAVector) {
   const Context context = first_devices(2);
   const char *direct = "int smear(const int *p) { return 11 * p[-2] + 12 * p[-1] + 13 * *p + 14 * "
@@ -116,10 +127,11 @@ TEST(AllPairs, TakesWholeRows) {
 }
 
 TEST(AllPairs, ZipsAndReducesInOrder) {
-  const std::string shared = "struct Unused { int i; }; int same(int x) { return x; }\n";
+  const std::string shared =
+      "#ifndef T\n#define T int\nstruct Unused { T i; };\n#endif\nT same(T x) { return x; }\n";
   AllPairs<int(int, int)> pairs(
       Zip<int(int, int)>(shared + "int f(int a, int b, int unit) { return a / unit * b; }"),
-      Reduce<int>(shared + "int f(int a, int b) { return b != 0 ? same(b) : a; }", 0));
+      Reduce<int>(shared + "T f(T a, T b) { return b != 0 ? same(b) : a; }", 0));
   for (const Tuning tuning : tunings) {
     const Context context = first_devices(2);
     pairs.tune(tuning);

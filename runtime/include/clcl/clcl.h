@@ -1,6 +1,12 @@
-/* clcl's C interface. Every call blocks until its result can be relied on, may be made from any
- * thread, and returns CL_SUCCESS or an OpenCL error code; clcl_last_error() then names the cause.
- * Buffers and kernels keep their context alive, so objects may be released in any order. */
+/* clcl's C interface.
+ *
+ * Order:     calls take effect in the order in which they are made. A launch may return before its
+ *            work is done; a read waits for it.
+ * Errors:    a call returns CL_SUCCESS or an OpenCL error code, and clcl_last_error() then names
+ * the cause. A launch that fails after it has returned fails a later call. Ownership: the caller
+ * releases each handle once, in any order, since buffers and kernels keep their context alive. A
+ * failed create call gives a null handle. No call keeps a pointer that it was given. Threads:   any
+ * threads may use a handle at the same time, until one releases it. */
 #ifndef CLCL_CLCL_H
 #define CLCL_CLCL_H
 
@@ -8,6 +14,7 @@
 #define CL_TARGET_OPENCL_VERSION 300
 #endif
 #include <CL/cl.h>
+#include <clcl/version.h>
 
 #define CLCL_EXPORT __attribute__((visibility("default")))
 
@@ -57,8 +64,8 @@ CLCL_EXPORT cl_int clcl_create_kernel(ClclContext *context, const ClclSource *so
 CLCL_EXPORT cl_int clcl_create_buffer(ClclContext *context, size_t size, const void *data,
                                       ClclBuffer **buffer);
 
+/* Both have finished with `data` when they return. Offsets and sizes are in bytes. */
 CLCL_EXPORT cl_int clcl_read_buffer(ClclBuffer *buffer, size_t offset, size_t size, void *data);
-
 CLCL_EXPORT cl_int clcl_write_buffer(ClclBuffer *buffer, size_t offset, size_t size,
                                      const void *data);
 
@@ -74,6 +81,9 @@ CLCL_EXPORT cl_int clcl_release_context(ClclContext *context);
 
 /* The message of the calling thread's last failed call. Valid until its next failed call. */
 CLCL_EXPORT const char *clcl_last_error(void);
+
+/* The CLCL_VERSION_NUMBER of the library that is running. */
+CLCL_EXPORT int clcl_version(void);
 
 #ifdef __cplusplus
 }

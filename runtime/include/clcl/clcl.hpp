@@ -1,5 +1,10 @@
-// clcl's C++ interface. Objects are shared handles: copies refer to the same thing, and buffers,
-// programs and kernels keep their context alive. All calls may be made from any thread.
+// clcl's C++ interface.
+//
+// Ownership: objects are shared handles. Copies refer to the same thing, and buffers, programs and
+//            kernels keep their context alive. Only `Buffer::wrap` and `Argument` borrow memory.
+// Threads:   any threads may call const members at the same time, also of one object.
+// Errors:    calls throw `Error`. A launch that fails after it has returned makes a later call
+//            throw, and so does every read of bytes that it lost.
 #pragma once
 
 #include <clcl/clcl.h>
@@ -17,11 +22,13 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace clcl {
 
 namespace detail {
+class Container;
 struct Access;
 struct BufferState;
 struct ContextState;
@@ -46,6 +53,7 @@ template <class T>
 concept Array = std::ranges::contiguous_range<T> && std::ranges::sized_range<T> &&
                 std::is_trivially_copyable_v<std::ranges::range_value_t<T>>;
 
+/// A device as its driver describes it.
 struct Device {
   cl_device_id id = nullptr;
   std::string name;
@@ -68,7 +76,8 @@ struct Chunk {
 /// How the work-groups of a launch are handed to devices. Chunk sizes count work-groups.
 class CLCL_EXPORT Schedule {
 public:
-  /// Cuts `groups` work-groups into chunks, in order, for `devices` devices.
+  /// Cuts `groups` work-groups into chunks, in order, for `devices` devices. It runs inside the
+  /// launch call, and must not use the context.
   using Function = std::function<std::vector<Chunk>(std::uint64_t groups, std::size_t devices)>;
 
   /// NAME[,CHUNK] as in `CLCL_SCHEDULE`: "auto", "static", "static,4", "dynamic,1" or "guided".
@@ -95,6 +104,7 @@ struct KernelReport {
   std::string reason;                ///< Why a launch stayed on one device; empty if none did.
 };
 
+/// What a context has done so far.
 struct Report {
   std::uint64_t bytes_moved = 0; ///< Every copy into or out of a device.
   std::vector<KernelReport> kernels;
@@ -108,6 +118,7 @@ public:
   /// Only the `id` of each device is needed, so it may be one of the program's own sub-devices.
   explicit Context(const std::vector<Device> &devices);
 
+  /// Those that could be opened. Positions in this list are the numbers of devices everywhere else.
   std::vector<Device> devices() const;
   /// Waits for all launches. Only timing needs this: reading a buffer waits by itself.
   void finish() const;
@@ -123,7 +134,7 @@ private:
 /// Sizes and offsets are in bytes.
 class CLCL_EXPORT Buffer {
 public:
-  /// With undefined contents.
+  /// With undefined contents. No buffer is empty.
   Buffer(const Context &context, std::size_t size);
   /// With a copy of `data`.
   template <Array T>
@@ -142,6 +153,7 @@ public:
   /// A buffer that shares these bytes.
   Buffer slice(std::size_t offset, std::size_t size) const;
 
+  /// These have finished with `data` when they return.
   void write(const void *data, std::size_t size, std::size_t offset = 0) const;
   void read(void *data, std::size_t size, std::size_t offset = 0) const;
   template <Array T> void write(const T &data) const {
@@ -197,8 +209,8 @@ struct Local {
   std::size_t bytes = 0;
 };
 
-/// A buffer, `nullptr`, `Local`, or a value of the parameter's size. It refers to what it was
-/// made from, which has to live until the launch call returns.
+/// A buffer, a container, `nullptr`, `Local`, or a value of the parameter's size. It refers to what
+/// it was made from, which has to live until the launch call returns.
 class Argument {
 public:
   Argument(const Buffer &buffer) : buffer_(&buffer) {}
@@ -211,11 +223,15 @@ public:
 
 private:
   friend detail::Access;
+  friend detail::Container;
+  /// Gives the buffer of the container at `value_`, if it has elements, as each launch begins.
+  std::optional<Buffer> (*lend_)(const void *container, bool writes) = nullptr;
   const Buffer *buffer_ = nullptr;
   const void *value_ = nullptr;
   std::size_t size_ = 0;
 };
 
+/// One kernel of a program. It holds no arguments, so threads may launch it at the same time.
 class CLCL_EXPORT Kernel {
 public:
   Kernel(const Program &program, std::string_view name);
@@ -239,10 +255,8 @@ public:
 
 private:
   friend detail::Access;
-  std::shared_ptr<detail::KernelState> state_;
-  std::optional<Schedule> schedule_;
-  std::optional<std::size_t> device_;
-  bool in_background_ = false;
+  explicit Kernel(std::shared_ptr<const detail::KernelState> state) : state_(std::move(state)) {}
+  std::shared_ptr<const detail::KernelState> state_;
 };
 
 } // namespace clcl

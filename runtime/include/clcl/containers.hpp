@@ -1,16 +1,23 @@
 // Vectors and matrices whose elements move between the host and the devices only when needed.
-// As with standard containers, copies are deep, and only const uses may happen at the same time.
+//
+// Ownership: copies are deep, and slices share. A container keeps its context alive.
+// Threads:   uses that only read may happen at the same time. A container and its slices count as
+//            one object.
+// Errors:    a bad index given to `at`, `front`, `back` or `pop_back` throws `std::out_of_range`,
+//            and all else `Error`. Even reading an element can throw, if a device has failed. A
+//            call that throws leaves what it was to write with unspecified elements.
 #pragma once
 
 #include <clcl/clcl.hpp>
 
 #include <atomic>
+#include <bit>
 #include <initializer_list>
-#include <utility>
+#include <iterator>
 
 namespace clcl {
 
-/// The context of containers that are given none. The first call opens it.
+/// The context of containers that are given none. The first call opens it, and it never closes.
 CLCL_EXPORT const Context &default_context();
 
 /// Which devices work on a container. Elements move when a skeleton next needs them.
@@ -47,7 +54,7 @@ struct Store;
 /// What is known of a C++ type, for checking it against an OpenCL one.
 struct Type {
   std::size_t size = 0;    ///< 0 for `void`.
-  std::string_view scalar; ///< Such as "float", for its vectors too. Empty for a struct.
+  std::string_view scalar; ///< Such as "float", for its vectors too, or "enum". Empty for a struct.
   std::size_t lanes = 1;
   std::size_t alignment = 1;
   /// For a struct: its fields in order, with arrays element by element. None if they are unknown.
@@ -58,25 +65,41 @@ template <class T> constexpr Type type_of();
 
 /// Initialises any field, and notes its type.
 struct AnyField {
-  std::vector<Type> &seen;
+  AnyField(std::vector<Type> *list, std::size_t /*position*/) : seen(list) {}
+  std::vector<Type> *seen;
   template <class T> operator T() const {
-    if constexpr (std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>)
-      seen.push_back(type_of<T>());
-    return T();
+    if constexpr (std::is_pointer_v<T>)
+      seen->push_back({sizeof(void *), {}, 1, alignof(void *)});
+    else
+      seen->push_back(type_of<T>());
+    return std::bit_cast<T>(std::array<std::byte, sizeof(T)>());
   }
 };
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wmissing-braces"
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
-template <class T, class... Known> std::vector<Type> fields_of() {
-  if constexpr (!std::is_aggregate_v<T> || std::is_union_v<T> || sizeof...(Known) > 32) {
+template <class T, std::size_t... Each>
+auto initialise(std::vector<Type> *seen, std::index_sequence<Each...>)
+    -> decltype(static_cast<void>(T{AnyField{seen, Each}...})) {
+  static_cast<void>(T{AnyField{seen, Each}...});
+}
+
+/// Searches for the most initialisers that `T` takes, from `Least` to `Most`.
+template <class T, std::size_t Least = 1, std::size_t Most = (sizeof(T) < 512 ? sizeof(T) : 512)>
+std::vector<Type> fields_of() {
+  constexpr std::size_t middle = (Least + Most + 1) / 2;
+  using Fields = std::make_index_sequence<middle>;
+  if constexpr (!std::is_aggregate_v<T> || std::is_union_v<T> || sizeof(T) > 16384 ||
+                Least > Most) {
     return {};
-  } else if constexpr (requires(AnyField next, Known... known) { T{known..., next}; }) {
-    return fields_of<T, Known..., AnyField>();
+  } else if constexpr (!requires { detail::initialise<T>(nullptr, Fields()); }) {
+    return fields_of<T, Least, middle - 1>();
+  } else if constexpr (Least < Most) {
+    return fields_of<T, middle, Most>();
   } else {
     std::vector<Type> seen;
-    if constexpr (sizeof...(Known) != 0) static_cast<void>(T{Known{seen}...});
+    detail::initialise<T>(&seen, Fields());
     return seen;
   }
 }
@@ -92,6 +115,8 @@ template <class T> constexpr Type type_of() {
                                               {"char", "short", "int", "long"}};
     constexpr bool sign = std::is_signed_v<T> || std::is_same_v<T, char>;
     return {sizeof(T), names[sign][sizeof(T) == 8 ? 3 : sizeof(T) / 2], 1, alignof(T)};
+  } else if constexpr (std::is_enum_v<T>) {
+    return {sizeof(T), "enum", 1, alignof(T)};
   } else if constexpr (std::is_union_v<T> && requires(T vector) { vector.s[0]; }) {
     constexpr Type lane = type_of<std::remove_extent_t<decltype(T::s)>>();
     return {sizeof(T), lane.scalar, sizeof(T) / lane.size, alignof(T)};
@@ -166,11 +191,11 @@ private:
   std::size_t rows_ = 0;
   std::size_t columns_ = 1;
   bool is_slice_ = false;
-  mutable std::optional<Buffer> argument_;
 };
 
-/// What vectors and matrices share. Pointers, references and iterators last until a skeleton or
-/// a kernel next uses the container. Non-const access counts as a write to all elements.
+/// What vectors and matrices share. Pointers, references and iterators last until a skeleton or a
+/// kernel next uses the container, or it is filled, resized, assigned or combined. Non-const access
+/// counts as a write to all elements.
 template <class T> class Elements : public Container {
 public:
   // NOLINTBEGIN(readability-identifier-naming)
@@ -218,6 +243,7 @@ protected:
 
 } // namespace detail
 
+/// As `std::vector`. When it grows beyond its room, its slices keep the old elements.
 template <class T> class Vector : public detail::Elements<T> {
 public:
   Vector() : Vector(default_context()) {}

@@ -5,6 +5,11 @@
 // Every call takes extra arguments for the function's further parameters: values, and containers
 // for `global` pointers. `skeleton(...)` returns a new container, and `skeleton.into(out, ...)`
 // reuses `out`, which may be an input. Calls may return before their work is done.
+//
+// Ownership: a skeleton copies its text. It keeps its kernels, their contexts and the memory of one
+//            dead result until it and its copies are gone.
+// Threads:   any threads may call a skeleton at the same time, and take turns inside it.
+// Errors:    calls throw `Error`, with the text's own lines if it does not compile.
 #pragma once
 
 #include <clcl/containers.hpp>
@@ -40,6 +45,7 @@ struct Extra {
 /// The part of a skeleton that does not depend on types. Copies share their kernels.
 class CLCL_EXPORT Skeleton {
 public:
+  /// For this copy's later calls.
   void tune(Tuning tuning) { tuning_ = tuning; }
 
 protected:
@@ -155,7 +161,8 @@ inline constexpr std::nullopt_t nearest = std::nullopt;
 template <class Signature> class MapOverlap;
 
 /// A stencil. The function's first parameter, `const T *p`, points at an element. Its neighbours
-/// up to `radius` away are `p[i]` in a vector, and `at(p, row, column)` in a matrix.
+/// up to `radius` away are `p[i]` in a vector, and `at(p, row, column)` in a matrix. Reading
+/// further is undefined.
 template <class R, class T> class MapOverlap<R(T)> : public detail::Skeleton {
 public:
   /// `border` is the neutral value that lies beyond the border, or `nearest`.

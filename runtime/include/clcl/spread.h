@@ -19,11 +19,17 @@
  *
  * The guard's first half changes nothing, but lets a CPU's compiler vectorise the full groups.
  *
- * All calls may be made from any thread. None returns an error: a fault is printed as
- * "FILE:LINE: error: ...", and ends the program with status 1. This header includes no other, so it
- * can precede a file's feature test macros. */
+ * Threads:   any thread may make these calls, but only one at a time for a `ClclSpread` or a
+ *            `ClclSpreadRegion`.
+ * Errors:    no call returns one. A fault is printed as "FILE:LINE: error: ...", and ends the
+ * program with status 1. Ownership: values, names and device lists are copied. Arrays are borrowed
+ * until the loop is complete or the region is left.
+ *
+ * This header includes none of the system's, so it can precede a file's feature test macros. */
 #ifndef CLCL_SPREAD_H
 #define CLCL_SPREAD_H
+
+#include <clcl/version.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -54,12 +60,13 @@ enum {
    * earlier loops whose sections overlap its own where one of the two writes. That covers all that
    * a `depend` clause can ask of two such loops, so its sections are not passed. */
   ClclSpreadNowait = 1,
-  /* It has a `depend` clause. Without ClclSpreadNowait, earlier loops complete before it returns.
-   */
+  /* It has `depend`. Without ClclSpreadNowait, earlier loops complete before it returns. */
   ClclSpreadDepend = 2
 };
 
-/* What is known of a loop at compile time. It must be static: its address identifies the kernel. */
+/* What is known of a loop at compile time. It and its texts must last until the loop is complete.
+ * A schedule or flag that the library does not know is an error, so a later version can announce
+ * further members with a flag. */
 typedef struct ClclSpreadLoop {
   const char *file;
   int line;
@@ -116,7 +123,8 @@ void clcl_spread_section(ClclSpread *clcl_spread, int clcl_array, long clcl_lowe
 /* Runs the loop and frees `spread`. */
 void clcl_spread_end(ClclSpread *clcl_spread);
 
-/* Completes the `nowait` loops that any thread has started so far. */
+/* Completes the `nowait` loops that any thread has started so far. The rewriter calls it at
+ * `taskwait` and the like; code that it does not see has to call it by hand. */
 void clcl_spread_wait(void);
 
 /* `target data spread`: until the region is left, loops find its sections on the devices and leave
