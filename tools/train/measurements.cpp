@@ -153,7 +153,8 @@ void Journal::append(const std::string &text) {
 
 void Journal::check(const std::ofstream &file) const {
   if (!file)
-    throw WriteError(fmt::format("cannot write {}: {}", path_.c_str(), std::strerror(errno)));
+    throw std::runtime_error(
+        fmt::format("cannot write {}: {}", path_.c_str(), std::strerror(errno)));
 }
 
 } // namespace clcl::train

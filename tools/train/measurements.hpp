@@ -53,13 +53,9 @@ struct Measurements {
 /// Throws if the file is damaged, unless only its last line was cut short.
 Measurements read_measurements(const std::filesystem::path &path);
 
-/// Each sample reaches the file at once. Throws `WriteError`.
+/// Each sample reaches the file at once. Throws if it cannot be written.
 class Journal {
 public:
-  struct WriteError : std::runtime_error {
-    using std::runtime_error::runtime_error;
-  };
-
   /// An older file stays as it is until the first sample comes.
   Journal(std::filesystem::path path, Testbed testbed);
 
