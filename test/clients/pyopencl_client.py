@@ -1,5 +1,5 @@
 """An ordinary PyOpenCL program. It runs the parts named as arguments and checks them with NumPy."""
-import sys
+import argparse
 
 import numpy as np
 import pyopencl as cl  # type: ignore[import]
@@ -42,5 +42,8 @@ def linear_ids() -> None:
     np.testing.assert_array_equal(array.get(), np.arange(64 * 64))
 
 
-for part in sys.argv[1:]:
-    {f.__name__: f for f in (arithmetic, reduction, scan, sort, linear_ids)}[part]()
+parts = {f.__name__: f for f in (arithmetic, reduction, scan, sort, linear_ids)}
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("parts", nargs="+", choices=parts)
+for part in parser.parse_args().parts:
+    parts[part]()

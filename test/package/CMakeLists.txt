@@ -2,7 +2,11 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 set(parts source)
 if(CLCL_INSTALL AND CLCL_BUILD_EXAMPLES AND PROJECT_IS_TOP_LEVEL)
-  list(APPEND parts archives cmake registration usage)
+  list(APPEND parts cmake registration usage)
+  # Assertions would name the source files.
+  if(CMAKE_BUILD_TYPE STREQUAL Release)
+    list(APPEND parts archives)
+  endif()
 endif()
 foreach(part IN LISTS parts)
   clcl_add_device_test(package-${part} POCL "basic basic" IN_PLACE

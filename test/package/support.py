@@ -9,7 +9,10 @@ from pathlib import Path
 
 CMAKE, BUILD = sys.argv[1], Path(sys.argv[2]).resolve()
 SOURCE = Path(__file__).resolve().parents[2]
-_scratch = tempfile.TemporaryDirectory(prefix="clcl package ")
+# Another user must be able to reach it.
+_temporary = Path(tempfile.gettempdir()).resolve()
+_open = all(folder.stat().st_mode & 0o001 for folder in [_temporary, *_temporary.parents])
+_scratch = tempfile.TemporaryDirectory(prefix="clcl package ", dir=_temporary if _open else "/tmp")
 SCRATCH = Path(_scratch.name)
 SCRATCH.chmod(0o755)
 
