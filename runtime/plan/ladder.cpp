@@ -170,6 +170,12 @@ double traffic(const Plan &plan) {
 
 } // namespace
 
+metadata::Kernel certain_as_writes(metadata::Kernel kernel) {
+  for (Access &access : kernel.accesses)
+    access.kind = access.certain ? AccessKind::Write : AccessKind::Read;
+  return kernel;
+}
+
 std::vector<Touch> touch(const LaunchFacts &facts, const Division &division, GroupRange groups) {
   std::vector<Touch> touches;
   for (const Footprint &footprint : footprints_by_storage(facts, division, groups))

@@ -85,6 +85,10 @@ struct Plan {
   std::string refusal;
 };
 
+/// The kernel with its certain accesses as writes and all others as reads, since a footprint tells
+/// what is certain only of writes.
+metadata::Kernel certain_as_writes(metadata::Kernel kernel);
+
 /// The touches of `groups` when they run on one device with nothing beside them.
 std::vector<Touch> touch(const LaunchFacts &facts, const Division &division, GroupRange groups);
 

@@ -89,6 +89,7 @@ public:
   ~Call();
 
   const detail::SkeletonState::Text &text(std::size_t i = 0) const { return state_.texts[i]; }
+  const Context &context() const { return site_->context; }
   bool has_two_functions() const { return state_.texts.size() == 2; }
   const Signature &signature(std::size_t i = 0) const { return site_->signatures[i]; }
   const Function &function(std::size_t i = 0) const { return signature(i).function; }

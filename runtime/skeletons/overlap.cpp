@@ -2,6 +2,7 @@
 //
 // The user's function takes a private pointer, and at the border it gets a gathered window. A
 // second copy of it, whose pointer is `global` or `local`, reads all other windows where they lie.
+#include "plan/ladder.hpp"
 #include "skeletons/call.hpp"
 
 #include <fmt/core.h>
@@ -116,12 +117,66 @@ struct Stencil {
   }
 };
 
-Source write_stencil(const Call &call, const Stencil &stencil, bool direct) {
+/// The user's text, with `$in_t` and `$out_t`.
+Source stencil_source(const Call &call, unsigned dimensions) {
+  Source source = call.source(dimensions);
+  source.type("in_t", call.function().parameters[0].type).type("out_t", call.function().result);
+  return source;
+}
+
+/// Adds `$direct`, the copy of the function that reads in place.
+void write_direct(Source &source, const Call &call, const Stencil &stencil) {
   const Function &function = call.function();
-  Source source = call.source(call.wide() && stencil.matrix ? 2 : 1);
-  source.type("in_t", function.parameters[0].type)
-      .type("out_t", function.result)
-      .constant("MATRIX", stencil.matrix ? 1 : 0)
+  source.code(stencil.tiled ? "$out_t $direct(int $stride, local const $in_t *"
+                            : "$out_t $direct(long $stride, global const $in_t *");
+  source.verbatim(function.parameters[0].name);
+  for (const Parameter &parameter : std::span(function.parameters).subspan(1))
+    source.verbatim(fmt::format(", {} {}", parameter.declared, parameter.name));
+  // PoCL leaves loops over the window rolled unless it is told, and then cannot vectorise a row.
+  const std::string &text = call.text().source;
+  const bool unroll =
+      stencil.window() <= largest_window_to_unroll && text.find("unroll") == std::string::npos;
+  source.code(unroll ? ")\n#define for _Pragma(\"unroll\") for\n" : ")\n")
+      .verbatim(quote(text, call.text().label, function.body, function.end))
+      .code("#undef for\n");
+}
+
+/// Throws if the function is certain to read beyond the radius, whatever its arguments. It is
+/// analysed at the centre of a square that is far larger than any window.
+void check_radius(const Call &call, Stencil stencil) {
+  constexpr std::uint64_t side = 1 << 20;
+  constexpr std::uint64_t centre = side / 2 * side + side / 2;
+  stencil.tiled = false;
+  Source source = stencil_source(call, 1);
+  write_direct(source, call, stencil);
+  source.code(fmt::format("kernel void $reach(global const $in_t *$in, global $out_t *$out $REST) "
+                          "{{ *$out = $direct({}, $in + {} $EXTRAS); }}\n",
+                          side, centre));
+  const metadata::Program program = analyse(call.context(), source.text()).metadata;
+  const metadata::Kernel &reach = program.kernels.back();
+  const std::uint64_t element = call.signature().parameters[0].size;
+  const plan::Region window(plan::Stripes{
+      (centre - stencil.radius_down() * side - stencil.radius) * element,
+      (2 * stencil.radius + 1) * element, side * element, 2 * stencil.radius_down() + 1});
+  std::vector<metadata::Argument> arguments(reach.parameters.size());
+  arguments[0].buffer_size = side * side * element;
+  const plan::Region beyond =
+      metadata::evaluate(plan::certain_as_writes(reach), {}, arguments, {})[0].must_write - window;
+  if (beyond.empty()) return;
+  const std::uint64_t index = beyond.hull().begin / element;
+  const std::string &name = call.function().parameters[0].name;
+  call.fail(CL_INVALID_VALUE,
+            fmt::format("it reads {}, but the radius is {}",
+                        stencil.matrix ? fmt::format("at({}, {}, {})", name,
+                                                     std::int64_t(index / side - side / 2),
+                                                     std::int64_t(index % side - side / 2))
+                                       : fmt::format("{}[{}]", name, std::int64_t(index - centre)),
+                        stencil.radius));
+}
+
+Source write_stencil(const Call &call, const Stencil &stencil, bool direct) {
+  Source source = stencil_source(call, call.wide() && stencil.matrix ? 2 : 1);
+  source.constant("MATRIX", stencil.matrix ? 1 : 0)
       .constant("NEAREST", stencil.nearest ? 1 : 0)
       .constant("DIRECT", direct ? 1 : 0)
       .constant("TILED", direct && stencil.tiled ? 1 : 0)
@@ -131,28 +186,16 @@ Source write_stencil(const Call &call, const Stencil &stencil, bool direct) {
       .constant("GROUP_H", stencil.group_height())
       .constant("TILE_W", stencil.tile_width())
       .constant("TILE_H", stencil.tile_height());
-  if (direct) {
-    source.code(stencil.tiled ? "$out_t $direct(int $stride, local const $in_t *"
-                              : "$out_t $direct(long $stride, global const $in_t *");
-    source.verbatim(function.parameters[0].name);
-    for (const Parameter &parameter : std::span(function.parameters).subspan(1))
-      source.verbatim(fmt::format(", {} {}", parameter.declared, parameter.name));
-    // PoCL leaves loops over the window rolled unless it is told, and then cannot vectorise a row.
-    const std::string &text = call.text().source;
-    const bool unroll =
-        stencil.window() <= largest_window_to_unroll && text.find("unroll") == std::string::npos;
-    source.code(unroll ? ")\n#define for _Pragma(\"unroll\") for\n" : ")\n")
-        .verbatim(quote(text, call.text().label, function.body, function.end))
-        .code("#undef for\n");
-  }
+  if (direct) write_direct(source, call, stencil);
   return source.code(stencil_head).code(call.wide() ? wide_stencil : narrow_stencil);
 }
 
 const Kernel &stencil_kernel(Call &call, const Stencil &stencil) {
   const auto build = [&](bool direct) -> const Kernel & {
     return call.kernels({call.wide(), stencil.matrix, stencil.tiled}, {""}, [&] {
-      return write_stencil(call, stencil,
-                           direct && can_be_repeated(call.text().source, call.function()));
+      direct = direct && can_be_repeated(call.text().source, call.function());
+      if (direct) check_radius(call, stencil);
+      return write_stencil(call, stencil, direct);
     })[0];
   };
   try {

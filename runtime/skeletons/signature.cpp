@@ -69,7 +69,7 @@ class Inspector {
 public:
   Inspector(const Context &context, std::string_view prelude, std::string_view text,
             const std::string &label)
-      : engine_(*detail::Access::state(context).engine), text_(text), label_(label),
+      : context_(context), text_(text), label_(label),
         source_(std::string(prelude) + quote(text, label)) {}
 
   Signature inspect() const {
@@ -78,10 +78,10 @@ public:
     try {
       if (!function)
         throw Error(CL_BUILD_PROGRAM_FAILURE, label_ + ": the text defines no function");
-      probed = analyse(std::string(work_item_traps) + source_ + probe_kernels(*function));
+      probed = analyse(context_, std::string(work_item_traps) + source_ + probe_kernels(*function));
     } catch (const Error &) {
       // If the text is wrong by itself, that is all the user needs to hear.
-      analyse(source_);
+      analyse(context_, source_);
       throw;
     }
     const metadata::Kernel &call = kernel_named(probed.metadata, "clcl_call");
@@ -109,11 +109,6 @@ public:
   }
 
 private:
-  exec::Rewritten analyse(std::string source) const {
-    const exec::Unit unit{std::move(source)};
-    return detail::translated([&] { return exec::rewrite(engine_, {&unit, 1}); });
-  }
-
   const metadata::Kernel &kernel_named(const metadata::Program &program,
                                        std::string_view name) const {
     const auto found = std::ranges::find(program.kernels, name, &metadata::Kernel::name);
@@ -136,7 +131,7 @@ private:
     if (kernels.empty()) return all;
     metadata::Program program;
     try {
-      program = analyse(source_ + kernels).metadata;
+      program = analyse(context_, source_ + kernels).metadata;
     } catch (const Error &error) {
       if (error.code() != CL_BUILD_PROGRAM_FAILURE) throw;
       exec::warn(label_ + ": the members of its structs cannot be checked against those of C++");
@@ -155,13 +150,20 @@ private:
     return all;
   }
 
-  const exec::Engine &engine_;
+  const Context &context_;
   std::string_view text_;
   const std::string &label_;
   std::string source_;
 };
 
 } // namespace
+
+exec::Rewritten analyse(const Context &context, std::string source) {
+  const exec::Unit unit{std::move(source)};
+  return detail::translated([&] {
+    return exec::rewrite(*detail::Access::state(context).engine, {&unit, 1});
+  });
+}
 
 Signature inspect(const Context &context, std::string_view prelude, std::string_view text,
                   const std::string &label) {

@@ -110,16 +110,15 @@ const Code &Code::of(const Context &context, const ClclSpreadLoop &loop) {
 }
 
 Code::Code(const Kernel &kernel)
-    : kernel_(detail::Access::state(kernel).kernel), probe_(kernel_->metadata()),
+    : kernel_(detail::Access::state(kernel).kernel),
+      probe_(plan::certain_as_writes(kernel_->metadata())),
       follows_data_(probe_.parameters.size()) {
   if (!probe_.rewritten)
     throw std::runtime_error("the loop's kernel could not be analysed: " +
                              probe_.reason.value_or("it was not rewritten"));
   const std::vector<bool> decided = decided_by_data(probe_);
-  for (metadata::Access &access : probe_.accesses) {
-    access.kind = access.certain ? metadata::AccessKind::Write : metadata::AccessKind::Read;
+  for (const metadata::Access &access : probe_.accesses)
     if (!access.offset || decided[*access.offset]) follows_data_[access.parameter] = true;
-  }
 }
 
 std::vector<Reach> Code::reach(std::vector<exec::Argument> arguments, std::span<const Array> arrays,

@@ -90,9 +90,7 @@ public:
 
 private:
   std::shared_ptr<exec::Kernel> kernel_;
-  /// The kernel with its certain accesses as writes and all others as reads, since a footprint
-  /// tells what is certain only of writes.
-  metadata::Kernel probe_;
+  metadata::Kernel probe_; ///< From `plan::certain_as_writes`.
   std::vector<bool> follows_data_;
 };
 

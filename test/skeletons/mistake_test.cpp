@@ -115,6 +115,17 @@ TEST_F(Mistakes, RefuseWorkItemFunctionsThatTheFunctionReaches) {
   EXPECT_NO_THROW(Map<float(float)>(helper + "float f(float x) { return x; }")(in.slice(0, 0)));
 }
 
+TEST_F(Mistakes, NameANeighbourBeyondTheRadius) {
+  const MapOverlap<float(float)> ahead("float f(const float *p) { return p[-1] + p[2]; }", 1, 0);
+  EXPECT_THAT([&] { ahead(in); }, fails_with(CL_INVALID_VALUE, "reads p[2], but the radius is 1"));
+  const MapOverlap<float(float)> above(
+      "float f(const float *p) { float s = 0; for (int i = 0; i < 3; ++i) s += at(p, -i, 1); "
+      "return s; }",
+      1, nearest);
+  EXPECT_THAT([&] { above(Matrix<float>(2, 2, context)); },
+              fails_with(CL_INVALID_VALUE, "reads at(p, -2, 1)"));
+}
+
 TEST_F(Mistakes, RefuseAMacroThatTwoTextsDefineDifferently) {
   const std::string rest = "\nfloat unit(void) { return K; } float f(float a, float b) { return a "
                            "* b * unit(); }";
