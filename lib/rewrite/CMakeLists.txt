@@ -1,4 +1,4 @@
-add_library(clcl_rewrite STATIC edits.cpp fuse.cpp fuse_entry.cpp fuse_reach.cpp fuse_side.cpp
-  fuse_survey.cpp signature.cpp split.cpp survey.cpp tokens.cpp work_items.cpp)
+add_library(clcl_rewrite STATIC edits.cpp signature.cpp split.cpp survey.cpp work_items.cpp
+  fuse/entry.cpp fuse/fuse.cpp fuse/reach.cpp fuse/side.cpp fuse/survey.cpp fuse/tokens.cpp)
 target_link_libraries(clcl_rewrite PUBLIC clcl_frontend clcl_analysis)
 add_subdirectory(spread)

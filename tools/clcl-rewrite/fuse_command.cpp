@@ -3,7 +3,7 @@
 #include "clcl-rewrite/request.hpp"
 #include "frontend/errors.hpp"
 #include "metadata/json.hpp"
-#include "rewrite/fuse.hpp"
+#include "rewrite/fuse/fuse.hpp"
 
 #include <charconv>
 #include <fmt/core.h>

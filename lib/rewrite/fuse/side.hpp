@@ -1,8 +1,8 @@
 // Turns one kernel and its program into a function that a fused kernel can call.
 #pragma once
 
-#include "rewrite/fuse_entry.hpp"
-#include "rewrite/fuse_reach.hpp"
+#include "rewrite/fuse/entry.hpp"
+#include "rewrite/fuse/reach.hpp"
 
 namespace clcl::rewrite {
 

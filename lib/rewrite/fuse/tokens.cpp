@@ -1,4 +1,4 @@
-#include "rewrite/tokens.hpp"
+#include "rewrite/fuse/tokens.hpp"
 
 #include <algorithm>
 #include <clang/Lex/Lexer.h>

@@ -1,6 +1,6 @@
-#include "rewrite/fuse_reach.hpp"
+#include "rewrite/fuse/reach.hpp"
 
-#include "rewrite/fuse_entry.hpp"
+#include "rewrite/fuse/entry.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

@@ -1,4 +1,4 @@
-#include "rewrite/fuse_entry.hpp"
+#include "rewrite/fuse/entry.hpp"
 
 #include "metadata/fusion.hpp"
 #include "rewrite/work_items.hpp"

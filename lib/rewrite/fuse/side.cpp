@@ -1,4 +1,4 @@
-#include "rewrite/fuse_side.hpp"
+#include "rewrite/fuse/side.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

@@ -1,9 +1,9 @@
-#include "rewrite/fuse.hpp"
+#include "rewrite/fuse/fuse.hpp"
 
 #include "frontend/errors.hpp"
 #include "frontend/parse.hpp"
 #include "metadata/digest.hpp"
-#include "rewrite/fuse_side.hpp"
+#include "rewrite/fuse/side.hpp"
 
 #include <algorithm>
 #include <fmt/format.h>

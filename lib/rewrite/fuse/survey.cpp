@@ -1,4 +1,4 @@
-#include "rewrite/fuse_survey.hpp"
+#include "rewrite/fuse/survey.hpp"
 
 #include "rewrite/signature.hpp"
 

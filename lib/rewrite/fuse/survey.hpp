@@ -1,8 +1,8 @@
 // What fusing needs to know of a program beyond its `Survey`, again as plain data.
 #pragma once
 
+#include "rewrite/fuse/tokens.hpp"
 #include "rewrite/survey.hpp"
-#include "rewrite/tokens.hpp"
 
 namespace clcl::rewrite {
 

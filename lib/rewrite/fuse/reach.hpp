@@ -2,7 +2,7 @@
 #pragma once
 
 #include "frontend/preprocess.hpp"
-#include "rewrite/fuse_survey.hpp"
+#include "rewrite/fuse/survey.hpp"
 
 namespace clcl::rewrite {
 
