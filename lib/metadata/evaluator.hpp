@@ -51,6 +51,7 @@ private:
   public:
     explicit Step(Evaluator &evaluator) : evaluator_(evaluator) {
       evaluator.steps_ = evaluator.depth_++ == 0 ? 0 : evaluator.steps_ + 1;
+      ++evaluator.all_steps_;
     }
     Step(const Step &) = delete;
     ~Step() { --evaluator_.depth_; }
@@ -58,7 +59,8 @@ private:
   private:
     Evaluator &evaluator_;
   };
-  bool exhausted() const { return depth_ > 200 || steps_ > 20000; }
+  /// For one question, or for all that are left.
+  bool exhausted() const { return depth_ > 200 || steps_ > 20000 || all_steps_ > 250000; }
 
   static Interval window(unsigned bits, bool is_signed);
   const Expr &node(ExprId id) const { return kernel_.expressions[id]; }
@@ -104,6 +106,7 @@ private:
   std::vector<Derived> derived_;
   unsigned depth_ = 0;
   unsigned steps_ = 0;
+  std::uint64_t all_steps_ = 0;
 };
 
 } // namespace clcl::metadata
