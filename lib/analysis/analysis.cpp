@@ -8,14 +8,20 @@
 #include "analysis/tidy.hpp"
 #include "analysis/translator.hpp"
 
+#include <fmt/core.h>
+#include <llvm/Analysis/CFG.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
+#include <set>
 
 namespace clcl::analysis {
 namespace {
 
 using metadata::Access;
 using metadata::AccessKind;
+
+/// Finding loops takes time and memory in proportion to their depth, and each costs every launch.
+constexpr std::size_t max_loops = 2048;
 
 bool can_touch(const metadata::Kernel &kernel, const Access &access) {
   const metadata::ParameterKind kind = kernel.parameters[access.parameter].kind;
@@ -32,17 +38,30 @@ void touch_everything(metadata::Kernel &kernel, const Place &place) {
   }
 }
 
+/// Describes a kernel of which nothing is known.
+void give_up(metadata::Kernel &kernel, std::string reason) {
+  if (!kernel.reason) kernel.reason = std::move(reason);
+  kernel.accesses.clear();
+  touch_everything(kernel, {});
+  // Its groups may wait for each other, in a loop of unknown length.
+  kernel.loops.assign(1, {});
+}
+
 /// Gathers the accesses and the loops of one flattened kernel.
 class Collector {
 public:
-  Collector(llvm::Function &function, metadata::Kernel &kernel)
-      : function_(function), kernel_(kernel), translator_(function, builder_) {
+  Collector(llvm::Function &function, metadata::Kernel &kernel, Effort &effort)
+      : function_(function), kernel_(kernel), effort_(effort), builder_(effort),
+        translator_(function, builder_, effort) {
     kernel.loops = translator_.loops();
   }
 
   void add(const llvm::Instruction &instruction) {
+    if (effort_.exhausted()) return;
+    const std::size_t before = kernel_.accesses.size();
     if (is_opaque(instruction)) touch_everything(kernel_, place_of(instruction));
     for (const Effect &effect : effects_of(instruction)) add(effect, instruction);
+    effort_.spend((kernel_.accesses.size() - before) * Effort::entry);
   }
 
   void weigh(Flattener &flattener) {
@@ -57,6 +76,7 @@ public:
   void finish() {
     kernel_.expressions = builder_.nodes();
     tidy(kernel_);
+    effort_.spend((kernel_.expressions.size() + kernel_.loops.size()) * Effort::entry);
   }
 
 private:
@@ -71,7 +91,7 @@ private:
     }
     std::vector<ExprId> roots = access.guards;
     roots.push_back(*access.offset);
-    return llvm::all_of(metadata::reachable(builder_.nodes(), roots), [&](ExprId id) {
+    return llvm::all_of(builder_.parts_of(roots), [&](ExprId id) {
       const Expr expr = builder_.node(id);
       return expr.op != Op::Counter || llvm::is_contained(around, expr.value);
     });
@@ -100,6 +120,9 @@ private:
   void add(const Effect &effect, const llvm::Instruction &instruction) {
     const Origins origins = origins_of(effect.pointer, &function_);
     if (!origins.may_be_buffer()) return;
+    // In a call that was not inlined, an access may go anywhere, so one of each manner is enough.
+    const bool inlined = instruction.getFunction() == &function_;
+    if (!inlined && !anywhere_.emplace(effect.kind, effect.width, effect.atomic).second) return;
     Place place = place_of(instruction);
     Access access{.kind = effect.kind,
                   .size = effect.size.value_or(0),
@@ -107,7 +130,7 @@ private:
                   .atomic = effect.atomic,
                   .file = std::move(place.file),
                   .line = place.line};
-    if (instruction.getFunction() == &function_) {
+    if (inlined) {
       const Translator::Guards &guards = translator_.guards(instruction.getParent());
       access.guards = guards.conditions;
       if (effect.size && !origins.unknown) {
@@ -117,6 +140,7 @@ private:
                          origins.sole() && runs_when_guarded(access, loop);
       }
     }
+    effort_.spend(kernel_.parameters.size());
     for (access.parameter = 0; access.parameter < kernel_.parameters.size(); ++access.parameter) {
       if (!can_touch(kernel_, access)) continue;
       if (!origins.unknown && !llvm::is_contained(origins.parameters, access.parameter)) continue;
@@ -133,38 +157,68 @@ private:
 
   const llvm::Function &function_;
   metadata::Kernel &kernel_;
+  Effort &effort_;
   Builder builder_;
   Translator translator_;
+  std::set<std::tuple<AccessKind, std::uint8_t, metadata::AtomicOp>> anywhere_;
+};
+
+std::size_t count_loops(const llvm::Function &function) {
+  llvm::SmallVector<std::pair<const llvm::BasicBlock *, const llvm::BasicBlock *>> back_edges;
+  llvm::FindFunctionBackedges(function, back_edges);
+  llvm::SmallPtrSet<const llvm::BasicBlock *, 16> headers;
+  for (const auto &[from, to] : back_edges) headers.insert(to);
+  return headers.size();
+}
+
+std::string past_limit(std::uint64_t limit, std::string_view unit) {
+  return fmt::format("it is past the rewriter's limit of {} {}", limit, unit);
+}
+
+class Analyser {
+public:
+  void analyse(llvm::Function &function, metadata::Kernel &kernel) {
+    flattener_.flatten(function);
+    kernel.counts = count_instructions(function, counts_);
+    const llvm::Instruction *recursion = flattener_.summary(function).recursion;
+    const std::vector<const llvm::Function *> functions = flattener_.functions_run_by(function);
+    if (functions.empty()) return give_up(kernel, out_of_effort_);
+    if (!kernel.reason) kernel.reason = find_hazard(functions, recursion);
+    kernel.uses_groups = uses_groups(functions);
+    if (count_loops(function) > max_loops) return give_up(kernel, too_many_loops_);
+
+    Collector collector(function, kernel, effort_);
+    for (const llvm::Function *reached : functions)
+      for (const llvm::Instruction &instruction : llvm::instructions(*reached))
+        collector.add(instruction);
+    if (effort_.exhausted()) return give_up(kernel, out_of_effort_);
+    // Bulk copies have become loops too.
+    if (kernel.loops.size() > max_loops) return give_up(kernel, too_many_loops_);
+    // A kernel that calls itself does so with other arguments than the host's.
+    if (recursion != nullptr) touch_everything(kernel, place_of(*recursion));
+    collector.weigh(flattener_);
+    collector.finish();
+  }
+
+private:
+  const std::string out_of_effort_ = past_limit(Effort::limit, "steps of analysis in a program");
+  const std::string too_many_loops_ = past_limit(max_loops, "loops in a kernel");
+  Effort effort_;
+  Flattener flattener_{effort_};
+  KnownCounts counts_;
 };
 
 } // namespace
 
 void analyse(llvm::Module &module, std::span<metadata::Kernel> kernels) {
-  Flattener flattener;
+  Analyser analyser;
   for (metadata::Kernel &kernel : kernels) {
     llvm::Function *function = module.getFunction(kernel.name);
     if (function == nullptr || function->isDeclaration() ||
-        function->arg_size() != kernel.parameters.size()) {
-      if (!kernel.reason) kernel.reason = "the kernel has no body that can be analysed";
-      touch_everything(kernel, {});
-      continue;
-    }
-    flattener.flatten(*function);
-    const std::vector<const llvm::Function *> functions = functions_run_by(*function);
-    if (!kernel.reason)
-      kernel.reason = find_hazard(functions, flattener.summary(*function).recursion);
-    kernel.uses_groups = uses_groups(functions);
-    kernel.counts = count_instructions(*function);
-
-    Collector collector(*function, kernel);
-    for (const llvm::Function *reached : functions)
-      for (const llvm::Instruction &instruction : llvm::instructions(*reached))
-        collector.add(instruction);
-    // A kernel that calls itself does so with other arguments than the host's.
-    if (const llvm::Instruction *recursion = flattener.summary(*function).recursion)
-      touch_everything(kernel, place_of(*recursion));
-    collector.weigh(flattener);
-    collector.finish();
+        function->arg_size() != kernel.parameters.size())
+      give_up(kernel, "the kernel has no body that can be analysed");
+    else
+      analyser.analyse(*function, kernel);
   }
 }
 

@@ -39,7 +39,14 @@ std::size_t Builder::Hash::operator()(const Expr &expr) const {
   return hash * 67 + expr.bits;
 }
 
+std::vector<ExprId> Builder::parts_of(std::span<const ExprId> roots) const {
+  std::vector<ExprId> parts = metadata::reachable(nodes_, roots);
+  effort_.spend(parts.size() * Effort::expression);
+  return parts;
+}
+
 ExprId Builder::intern(const Expr &expr) {
+  effort_.spend(Effort::expression);
   const auto [entry, is_new] = ids_.try_emplace(expr, nodes_.size());
   if (is_new) nodes_.push_back(expr);
   return entry->second;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/effort.hpp"
 #include "metadata/expression.hpp"
 
 #include <unordered_map>
@@ -15,7 +16,11 @@ using metadata::Op;
 /// and `Or`, which is the shape that the evaluator narrows by.
 class Builder {
 public:
+  explicit Builder(Effort &effort) : effort_(effort) {}
+
   const std::vector<Expr> &nodes() const { return nodes_; }
+  /// The nodes that `roots` are made of, themselves included.
+  std::vector<ExprId> parts_of(std::span<const ExprId> roots) const;
   /// A copy, since making a node moves the others.
   Expr node(ExprId id) const { return nodes_[id]; }
   unsigned bits(ExprId id) const { return nodes_[id].bits; }
@@ -49,6 +54,7 @@ private:
   ExprId lowest_bit(ExprId id);
   bool are_opposite(ExprId a, ExprId b) const;
 
+  Effort &effort_;
   std::vector<Expr> nodes_;
   std::unordered_map<Expr, ExprId, Hash> ids_;
   std::unordered_map<ExprId, ExprId> negations_;

@@ -69,8 +69,7 @@ void count_operation(const llvm::Instruction &instruction, Counts &counts) {
   }
 }
 
-Counts count_function(const llvm::Function &function,
-                      llvm::DenseMap<const llvm::Function *, Counts> &known) {
+Counts count_function(const llvm::Function &function, KnownCounts &known) {
   // A function that is still being counted has zeros here.
   if (const auto [entry, fresh] = known.try_emplace(&function); !fresh) return entry->second;
   Counts counts{.blocks = function.size()};
@@ -99,8 +98,9 @@ Counts count_function(const llvm::Function &function,
 
 } // namespace
 
-metadata::Counts count_instructions(const llvm::Function &kernel) {
-  llvm::DenseMap<const llvm::Function *, Counts> known;
+metadata::Counts count_instructions(const llvm::Function &kernel, KnownCounts &known) {
+  // Another kernel may have called it before it was flattened.
+  known.erase(&kernel);
   return count_function(kernel, known);
 }
 

@@ -128,8 +128,9 @@ std::string explain(const Kernel &kernel) {
     text += fmt::format("  buffer {}{}\n", buffer.name, accesses.empty() ? ": not used" : "");
     bool writes_bounded = true;
     for (const Access *access : accesses) {
-      text += fmt::format("    {}:{}: {} {}\n", access->file, access->line, verb_of(*access),
-                          target_of(kernel, *access));
+      const std::string place =
+          access->file.empty() ? "" : fmt::format("{}:{}: ", access->file, access->line);
+      text += fmt::format("    {}{} {}\n", place, verb_of(*access), target_of(kernel, *access));
       if (!access->guards.empty())
         text += fmt::format("      if {}\n", spell_all(kernel, access->guards));
       if (access->kind != AccessKind::Read && !(access->offset && bounded[*access->offset]))

@@ -25,22 +25,30 @@ constexpr std::uint64_t max_flattened_size = 20000;
 constexpr std::uint64_t max_helper_size = 400;
 constexpr std::uint64_t max_counted_size = std::uint64_t{1} << 40;
 
-/// Returns whether any variable is left in memory.
-bool promote_scalars(llvm::Function &function) {
+/// Finding where the stores to a variable meet can take a walk over all blocks.
+bool afford_promotion(std::size_t variables, const llvm::Function &function, Effort &effort) {
+  return effort.afford(variables * function.size() * Effort::block);
+}
+
+/// Returns how many variables are left in memory.
+std::size_t promote_scalars(llvm::Function &function, Effort &effort) {
   std::vector<llvm::AllocaInst *> promotable;
-  bool any_left = false;
-  for (llvm::Instruction &instruction : function.getEntryBlock())
-    if (auto *variable = llvm::dyn_cast<llvm::AllocaInst>(&instruction)) {
-      if (llvm::isAllocaPromotable(variable))
-        promotable.push_back(variable);
-      else
-        any_left = true;
-    }
-  if (!promotable.empty()) {
-    llvm::DominatorTree dominators(function);
-    llvm::PromoteMemToReg(promotable, dominators);
+  std::size_t variables = 0;
+  std::size_t reassigned = 0;
+  for (llvm::Instruction &instruction : function.getEntryBlock()) {
+    auto *variable = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
+    if (variable == nullptr) continue;
+    ++variables;
+    if (!llvm::isAllocaPromotable(variable)) continue;
+    promotable.push_back(variable);
+    reassigned += llvm::count_if(variable->users(), [](const llvm::User *user) {
+                    return llvm::isa<llvm::StoreInst>(user);
+                  }) > 1;
   }
-  return any_left;
+  if (promotable.empty() || !afford_promotion(reassigned, function, effort)) return variables;
+  llvm::DominatorTree dominators(function);
+  llvm::PromoteMemToReg(promotable, dominators);
+  return variables - promotable.size();
 }
 
 /// A pointer to private memory of the same type as at `pointer`, but in no variable.
@@ -94,12 +102,14 @@ llvm::Function *defined_callee(const llvm::Instruction &instruction) {
   return callee != nullptr && !callee->isDeclaration() ? callee : nullptr;
 }
 
-std::vector<const llvm::Function *> functions_run_by(const llvm::Function &kernel) {
-  llvm::SetVector<const llvm::Function *> functions;
+std::vector<const llvm::Function *> Flattener::functions_run_by(llvm::Function &kernel) {
+  llvm::SetVector<llvm::Function *> functions;
   functions.insert(&kernel);
-  for (std::size_t i = 0; i < functions.size(); ++i)
+  for (std::size_t i = 0; i < functions.size(); ++i) {
+    if (!effort_.afford(summary(*functions[i]).own_size * Effort::instruction)) return {};
     for (const llvm::Instruction &instruction : llvm::instructions(*functions[i]))
-      if (const llvm::Function *callee = defined_callee(instruction)) functions.insert(callee);
+      if (llvm::Function *callee = defined_callee(instruction)) functions.insert(callee);
+  }
   return {functions.begin(), functions.end()};
 }
 
@@ -112,17 +122,18 @@ Flattener::Summary Flattener::summary(llvm::Function &function) {
   if (const auto known = summaries_.find(&function); known != summaries_.end())
     return known->second;
   llvm::EliminateUnreachableBlocks(function);
-  promote_scalars(function);
-  callers_.push_back(&function);
+  promote_scalars(function, effort_);
+  callers_.insert(&function);
   Summary result;
   for (const llvm::Instruction &instruction : llvm::instructions(function)) {
+    ++result.own_size;
     ++result.size;
     ++result.inline_cost;
     for (const Effect &effect : effects_of(instruction))
       result.touches_buffers |= origins_of(effect.pointer, nullptr).may_be_buffer();
     llvm::Function *callee = defined_callee(instruction);
     if (callee == nullptr) continue;
-    if (llvm::is_contained(callers_, callee)) {
+    if (callers_.contains(callee)) {
       result.recursion = &instruction;
       continue;
     }
@@ -133,14 +144,15 @@ Flattener::Summary Flattener::summary(llvm::Function &function) {
     result.touches_buffers |= inner.touches_buffers;
     if (inner.recursion != nullptr) result.recursion = inner.recursion;
   }
-  callers_.pop_back();
+  callers_.erase(&function);
   return summaries_[&function] = result;
 }
 
 void Flattener::flatten(llvm::Function &kernel) {
-  const std::uint64_t cost = summary(kernel).inline_cost;
+  const Summary facts = summary(kernel);
+  const std::uint64_t growth = facts.inline_cost - facts.own_size;
   std::vector<llvm::CallBase *> calls;
-  if (cost <= max_flattened_size + kernel.getInstructionCount())
+  if (growth <= max_flattened_size && effort_.afford(growth * Effort::inlined_instruction))
     for (llvm::Instruction &instruction : llvm::instructions(kernel))
       if (defined_callee(instruction) != nullptr)
         calls.push_back(llvm::cast<llvm::CallBase>(&instruction));
@@ -155,7 +167,9 @@ void Flattener::flatten(llvm::Function &kernel) {
     calls.insert(calls.end(), info.InlinedCallSites.begin(), info.InlinedCallSites.end());
   }
   llvm::EliminateUnreachableBlocks(kernel);
-  if (promote_scalars(kernel)) split_aggregates(kernel);
+  const std::size_t left = promote_scalars(kernel, effort_);
+  if (left != 0 && afford_promotion(left, kernel, effort_)) split_aggregates(kernel);
+  summaries_[&kernel].own_size = kernel.getInstructionCount();
 }
 
 } // namespace clcl::analysis

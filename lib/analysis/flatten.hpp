@@ -1,7 +1,10 @@
 // Brings a kernel into the form that is analysed: one function in SSA form, as far as affordable.
 #pragma once
 
+#include "analysis/effort.hpp"
+
 #include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/DenseSet.h>
 
 #include <vector>
 
@@ -15,14 +18,14 @@ namespace clcl::analysis {
 /// The function with a body that the instruction calls, or null.
 llvm::Function *defined_callee(const llvm::Instruction &instruction);
 
-/// `kernel`, then every function with a body that it can reach.
-std::vector<const llvm::Function *> functions_run_by(const llvm::Function &kernel);
-
 /// Runs no pass that could drop, move or invent an access to a buffer.
 class Flattener {
 public:
+  explicit Flattener(Effort &effort) : effort_(effort) {}
+
   /// What is true of a function together with all that it calls.
   struct Summary {
+    std::uint64_t own_size = 0;    ///< In instructions, without any call expanded.
     std::uint64_t size = 0;        ///< In instructions, with every call expanded.
     std::uint64_t inline_cost = 0; ///< The same, for the calls that are worth inlining.
     bool touches_buffers = false;
@@ -34,12 +37,16 @@ public:
   void flatten(llvm::Function &kernel);
   /// Also puts the function and all that it calls into SSA form.
   Summary summary(llvm::Function &function);
+  /// `kernel`, then every function with a body that it can reach. Empty if there is not enough
+  /// effort left to analyse them.
+  std::vector<const llvm::Function *> functions_run_by(llvm::Function &kernel);
 
 private:
   bool worth_inlining(llvm::Function &function);
 
+  Effort &effort_;
   llvm::DenseMap<const llvm::Function *, Summary> summaries_;
-  std::vector<const llvm::Function *> callers_;
+  llvm::DenseSet<const llvm::Function *> callers_;
 };
 
 } // namespace clcl::analysis

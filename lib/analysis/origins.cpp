@@ -18,9 +18,18 @@ Origins origins_of(const llvm::Value *pointer, const llvm::Function *kernel) {
   Origins origins;
   llvm::SmallPtrSet<const llvm::Value *, 8> seen;
   llvm::SmallVector<const llvm::Value *, 8> pending{pointer};
-  while (!pending.empty()) {
+  // Every access of a long chain would otherwise walk all of it.
+  constexpr unsigned most_values = 512;
+  for (unsigned visited = 0; !pending.empty(); ++visited) {
+    if (visited + pending.size() > most_values) {
+      origins.unknown = true;
+      break;
+    }
     const llvm::Value *value = pending.pop_back_val();
-    if (!seen.insert(value).second) continue;
+    // Only these can close a cycle, multiply the ways, or be counted twice.
+    if (llvm::isa<llvm::PHINode, llvm::SelectInst, llvm::Argument>(value) &&
+        !seen.insert(value).second)
+      continue;
     const unsigned space = value->getType()->getPointerAddressSpace();
     const auto *call = llvm::dyn_cast<llvm::CallBase>(value);
     const auto *parameter = llvm::dyn_cast<llvm::Argument>(value);

@@ -14,6 +14,9 @@ using metadata::Op;
 
 /// A buffer with more accesses of one kind is taken to be touched anywhere.
 constexpr std::size_t max_accesses = 512;
+/// These bound what the runtime has to evaluate for a launch.
+constexpr std::size_t max_kernel_accesses = 2048;
+constexpr std::size_t max_kernel_expressions = 16384;
 
 /// For each node, a hash of the things that vary in it. Sharing no bit proves sharing no variable.
 struct Variation {
@@ -63,6 +66,12 @@ bool covers(const Access &a, const Access &b) {
          (!a.offset || (a.offset == b.offset && a.size >= b.size));
 }
 
+void widen(Access &access) {
+  access.offset.reset();
+  access.guards.clear();
+  access.certain = false;
+}
+
 void drop_covered_accesses(Kernel &kernel) {
   // Shorter lists of guards sort first, so an access comes after those that cover it.
   std::ranges::stable_sort(kernel.accesses, [](const Access &a, const Access &b) {
@@ -76,9 +85,7 @@ void drop_covered_accesses(Kernel &kernel) {
       continue;
     if (kept.size() == max_accesses) {
       kept.clear();
-      access.offset.reset();
-      access.guards.clear();
-      access.certain = false;
+      widen(access);
     }
     kept.push_back(std::move(access));
   }
@@ -116,8 +123,19 @@ void drop_unused_expressions(Kernel &kernel) {
 
 void tidy(Kernel &kernel) {
   drop_idle_guards(kernel);
-  drop_covered_accesses(kernel);
-  drop_unused_expressions(kernel);
+  const auto fits_once_tidy = [&] {
+    drop_covered_accesses(kernel);
+    drop_unused_expressions(kernel);
+    return kernel.accesses.size() <= max_kernel_accesses &&
+           kernel.expressions.size() <= max_kernel_expressions;
+  };
+  if (fits_once_tidy()) return;
+  for (Access &access : kernel.accesses)
+    if (access.kind == metadata::AccessKind::Read) widen(access);
+  if (fits_once_tidy()) return;
+  std::ranges::for_each(kernel.accesses, widen);
+  for (metadata::Loop &loop : kernel.loops) loop = {loop.parent, loop.weight};
+  fits_once_tidy();
 }
 
 } // namespace clcl::analysis

@@ -5,7 +5,8 @@
 namespace clcl::analysis {
 
 /// Makes the kernel cheap to evaluate: drops guards that cannot narrow an access, accesses that
-/// others cover, and unused expressions, and puts accesses with the same guards together.
+/// others cover, and unused expressions, and puts accesses with the same guards together. If
+/// it is still too large, its reads and then its writes are taken to go anywhere in their buffers.
 void tidy(metadata::Kernel &kernel);
 
 } // namespace clcl::analysis

@@ -52,23 +52,25 @@ bool is_only_read(const llvm::Value &pointer) {
 
 } // namespace
 
-Translator::Translator(llvm::Function &kernel, Builder &builder)
-    : kernel_(kernel), builder_(builder), dominators_(kernel), loop_info_(dominators_),
-      loop_order_(loop_info_.getLoopsInPreorder()) {
+Translator::Translator(llvm::Function &kernel, Builder &builder, Effort &effort)
+    : kernel_(kernel), builder_(builder), effort_(effort), dominators_(kernel),
+      loop_info_(dominators_), loop_order_(loop_info_.getLoopsInPreorder()) {
   for (const llvm::Loop *loop : loop_order_) {
     loop_indices_[loop] = loops_.size();
     loops_.emplace_back();
+    effort.spend(loop->getNumBlocks() * Effort::block);
+    if (!effort.exhausted() && loop->hasNoExitBlocks()) endless_.insert(loop);
     if (loop->getParentLoop() != nullptr)
       loops_.back().parent = loop_indices_[loop->getParentLoop()];
   }
   llvm::ReversePostOrderTraversal<const llvm::Function *> order(&kernel);
   reducible_ = !llvm::containsIrreducibleCFG<const llvm::BasicBlock *>(order, loop_info_);
   for (const llvm::BasicBlock *block : order) {
-    Guards found = reducible_ ? find_guards(block) : Guards{{}, false};
+    Guards found = reducible_ && !effort.exhausted() ? find_guards(block) : Guards{{}, false};
     guards_[block] = std::move(found);
   }
-  if (reducible_)
-    for (const llvm::Loop *loop : loop_order_) describe(*loop);
+  for (const llvm::Loop *loop : loop_order_)
+    if (reducible_ && !effort.exhausted()) describe(*loop);
 }
 
 std::optional<std::uint32_t> Translator::loop_around(const llvm::BasicBlock *block) const {
@@ -93,7 +95,7 @@ ExprId Translator::value(const llvm::Value *source, unsigned lane) {
   if (llvm::isa<llvm::UndefValue>(source)) return unknown(source, lane);
   if (const auto known = values_.find({source, lane}); known != values_.end()) return known->second;
   std::optional<ExprId> result;
-  if (++depth_ <= max_translation_depth) result = translate(source, lane);
+  if (++depth_ <= max_translation_depth && !effort_.exhausted()) result = translate(source, lane);
   --depth_;
   const ExprId id = result ? *result : unknown(source, lane);
   return values_.try_emplace({source, lane}, id).first->second;

@@ -21,8 +21,8 @@ public:
     bool exact = true;              ///< They also suffice.
   };
 
-  /// `kernel` has no unreachable blocks.
-  Translator(llvm::Function &kernel, Builder &builder);
+  /// `kernel` has no unreachable blocks. Once `effort` is exhausted, all is unknown.
+  Translator(llvm::Function &kernel, Builder &builder, Effort &effort);
 
   /// An integer of at most 64 bits or one lane of a vector of them, or how far a pointer is from
   /// the start of whatever it points into.
@@ -82,11 +82,13 @@ private:
 
   const llvm::Function &kernel_;
   Builder &builder_;
+  Effort &effort_;
   llvm::DominatorTree dominators_;
   llvm::LoopInfo loop_info_;
   bool reducible_ = true;
   llvm::SmallVector<llvm::Loop *, 4> loop_order_;
   llvm::DenseMap<const llvm::Loop *, std::uint32_t> loop_indices_;
+  llvm::SmallPtrSet<const llvm::Loop *, 4> endless_;
   std::vector<metadata::Loop> loops_;
   llvm::DenseMap<const llvm::BasicBlock *, Guards> guards_;
   llvm::DenseMap<std::pair<const llvm::Value *, unsigned>, ExprId> values_;
@@ -94,7 +96,7 @@ private:
   llvm::DenseMap<ExprId, const llvm::BasicBlock *> homes_;
   llvm::DenseMap<const llvm::Argument *, bool> read_only_;
   unsigned depth_ = 0;
-  /// Blocks that `always_reaches` may still visit, which keeps it from taking quadratic time.
+  /// Edges that `always_reaches` may still follow, which keeps it from taking quadratic time.
   std::size_t search_budget_ = 1000000;
 };
 

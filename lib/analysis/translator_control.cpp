@@ -51,6 +51,7 @@ std::vector<ExprId> Translator::way(const llvm::BasicBlock *top, const llvm::Bas
 ExprId Translator::decide(std::vector<Path> paths, std::size_t depth,
                           std::optional<ExprId> otherwise) {
   if (paths.empty()) return *otherwise;
+  effort_.spend(paths.size() * Effort::expression);
   const ExprId first_value = paths[0].value;
   const auto agrees = [&](const Path &path) { return path.value == first_value; };
   if (paths[0].conditions.size() <= depth || (!otherwise && llvm::all_of(paths, agrees)))
@@ -87,12 +88,14 @@ bool Translator::always_reaches(const llvm::BasicBlock *from, const llvm::BasicB
   llvm::SmallPtrSet<const llvm::BasicBlock *, 16> seen{from, to};
   llvm::SmallVector<const llvm::BasicBlock *, 16> pending{from};
   for (std::size_t i = 0; i < pending.size(); ++i) {
-    if (search_budget_ == 0 || llvm::succ_empty(pending[i])) return false;
-    --search_budget_;
+    const std::size_t edges = llvm::succ_size(pending[i]);
+    if (edges == 0 || edges > search_budget_) return false;
+    search_budget_ -= edges;
+    effort_.spend(edges);
     for (const llvm::BasicBlock *next : llvm::successors(pending[i])) {
       if (is_back_edge(pending[i], next)) {
         const llvm::Loop *loop = loop_info_.getLoopFor(next);
-        if (loop->contains(to) || loop->hasNoExitBlocks()) return false;
+        if (loop->contains(to) || endless_.contains(loop)) return false;
       } else if (seen.insert(next).second) {
         pending.push_back(next);
       }

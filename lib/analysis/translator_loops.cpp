@@ -142,7 +142,10 @@ std::optional<ExprId> Translator::induction(const llvm::PHINode &phi, unsigned l
   const auto counter = [&] { return builder_.leaf(Op::Counter, 64, loop_indices_.lookup(&loop)); };
   unsigned fuel = induction_fuel;
   Steps steps;
-  if (!llvm::all_of(updates, [&](auto *next) { return add_steps(phi, next, steps, fuel); })) {
+  const bool regular =
+      llvm::all_of(updates, [&](auto *next) { return add_steps(phi, next, steps, fuel); });
+  effort_.spend(induction_fuel - fuel);
+  if (!regular) {
     if (lane == base_lane || !llvm::all_equal(updates)) return std::nullopt;
     const ExprId count = counter();
     return geometric(phi, updates[0], value(initial), count, builder_);
@@ -166,7 +169,7 @@ std::optional<ExprId> Translator::induction(const llvm::PHINode &phi, unsigned l
 }
 
 bool Translator::changes_by_counter_alone(ExprId condition, const llvm::Loop &loop) const {
-  return llvm::all_of(metadata::reachable(builder_.nodes(), {&condition, 1}), [&](ExprId id) {
+  return llvm::all_of(builder_.parts_of({&condition, 1}), [&](ExprId id) {
     const Expr expr = builder_.node(id);
     if (expr.op == Op::Counter)
       return loop_order_[expr.value] == &loop || !loop.contains(loop_order_[expr.value]);

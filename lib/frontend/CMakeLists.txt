@@ -7,6 +7,7 @@ file(READ "${base_header_path}" base_header)
 file(CONFIGURE OUTPUT opencl-c-base.inc CONTENT "R\"header(@base_header@)header\"\n" @ONLY)
 
 add_library(clcl_frontend STATIC
-  compiler.cpp files.cpp macros.cpp options.cpp parse.cpp preprocess.cpp printer.cpp)
+  codegen.cpp compiler.cpp files.cpp limits.cpp macros.cpp options.cpp parse.cpp preprocess.cpp
+  printer.cpp)
 target_include_directories(clcl_frontend PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(clcl_frontend PUBLIC clcl_metadata clcl_llvm)

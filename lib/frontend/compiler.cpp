@@ -1,11 +1,16 @@
 #include "frontend/compiler.hpp"
 
 #include "frontend/errors.hpp"
+#include "frontend/limits.hpp"
 #include "frontend/macros.hpp"
 
+#include <clang/AST/ASTConsumer.h>
+#include <clang/Basic/Builtins.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/TextDiagnosticBuffer.h>
 #include <clang/Lex/HeaderSearchOptions.h>
+#include <clang/Lex/Preprocessor.h>
+#include <clang/Parse/ParseAST.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/Process.h>
 #include <llvm/Support/VirtualFileSystem.h>
@@ -20,6 +25,8 @@ std::vector<std::string> front_end_flags(const Options &options) {
                   "-nobuiltininc -O1 -debug-info-kind=line-tables-only -dwarf-version=4 "
                   "-fdebug-compilation-dir=. -ferror-limit 19 "
                   "-cl-ext=-cl_intel_device_side_avc_motion_estimation "
+                  // The analysis has no use for the tables of type-based aliasing.
+                  "-relaxed-aliasing "
                   // They would route `break` and `return` through blocks that hide loop counters.
                   "-disable-lifetime-markers "
                   // Drivers that are built on an older Clang accept all this.
@@ -84,18 +91,31 @@ create_compiler(const Source &source, const Options &options, Inputs &inputs,
   compiler->createDiagnostics(consumer.release());
   if (!compiler->createTarget()) throw UsageError("invalid option for Clang: no such target");
 
-  clang::FileManager &files = *compiler->createFileManager(
-      file_system(source, options, compiler->getHeaderSearchOpts(), inputs));
-  compiler->createSourceManager(files);
-  clang::SourceManager &sources = compiler->getSourceManager();
+  create_preprocessor(*compiler, source, inputs,
+                      file_system(source, options, compiler->getHeaderSearchOpts(), inputs));
+  return compiler;
+}
+
+void create_preprocessor(clang::CompilerInstance &compiler, const Source &source, Inputs &inputs,
+                         llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> disk) {
+  clang::FileManager &files = *compiler.createFileManager(std::move(disk));
+  compiler.createSourceManager(files);
+  clang::SourceManager &sources = compiler.getSourceManager();
   const clang::FileEntryRef main =
       files.getVirtualFileRef(source.name, static_cast<off_t>(source.text.size()), 0);
   inputs.absent.erase(source.name);
   sources.overrideFileContents(main,
                                llvm::MemoryBuffer::getMemBufferCopy(source.text, source.name));
   sources.setMainFileID(sources.createFileID(main, {}, clang::SrcMgr::C_User));
-  compiler->createPreprocessor(clang::TU_Complete);
-  return compiler;
+  compiler.createPreprocessor(clang::TU_Complete);
+}
+
+void build_syntax_tree(clang::CompilerInstance &compiler) {
+  clang::Preprocessor &preprocessor = compiler.getPreprocessor();
+  preprocessor.getBuiltinInfo().initializeBuiltins(preprocessor.getIdentifierTable(),
+                                                   preprocessor.getLangOpts());
+  compiler.createASTContext();
+  clang::ParseAST(preprocessor, limit_types().get(), compiler.getASTContext());
 }
 
 } // namespace clcl::frontend

@@ -20,4 +20,11 @@ std::unique_ptr<clang::CompilerInstance>
 create_compiler(const Source &source, const Options &options, Inputs &inputs,
                 std::unique_ptr<clang::DiagnosticConsumer> consumer);
 
+/// The last step of that, for a compiler of any language that has its diagnostics and its target.
+void create_preprocessor(clang::CompilerInstance &compiler, const Source &source, Inputs &inputs,
+                         llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> disk);
+
+/// Parses the main file into `compiler.getASTContext()`, under the limit on types.
+void build_syntax_tree(clang::CompilerInstance &compiler);
+
 } // namespace clcl::frontend

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 namespace clcl::frontend {
 
@@ -8,6 +9,14 @@ namespace clcl::frontend {
 class UsageError : public std::runtime_error {
 public:
   using std::runtime_error::runtime_error;
+};
+
+/// The tool catches this, since it knows more options to suggest.
+class UnknownOption : public UsageError {
+public:
+  explicit UnknownOption(const std::string &word)
+      : UsageError("invalid option '" + word + "': it is not known"), word(word) {}
+  std::string word;
 };
 
 /// The source does not compile. Its diagnostics are already on standard error.

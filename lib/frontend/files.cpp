@@ -1,14 +1,51 @@
 #include "frontend/files.hpp"
 
 #include "frontend/errors.hpp"
+#include "frontend/limits.hpp"
 
 #include <fmt/core.h>
+#include <llvm/ADT/ScopeExit.h>
 #include <llvm/Support/ConvertUTF.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/VirtualFileSystem.h>
 
 namespace clcl::frontend {
 namespace {
+
+/// Why a file is not read, in the form in which Clang takes a reason.
+class FileRefusal : public std::error_category {
+public:
+  enum Cause : std::uint8_t { TooLarge = 1, Special };
+
+  static std::error_code of(Cause cause) {
+    static const FileRefusal category;
+    return {cause, category};
+  }
+
+  const char *name() const noexcept override { return "clcl-rewrite"; }
+  std::string message(int cause) const override {
+    if (cause == Special) return "it is a device or a pipe";
+    return fmt::format("past the rewriter's limit of {} bytes of source", most_source_bytes);
+  }
+};
+
+/// Reads to the end, which a device or a pipe need not have.
+std::error_code read_bytes(const std::string &path, std::string &bytes) {
+  namespace fs = llvm::sys::fs;
+  fs::file_t file = fs::getStdinHandle();
+  if (path != "-")
+    if (const std::error_code error = fs::openFileForRead(path, file)) return error;
+  const auto close = llvm::make_scope_exit([&] {
+    if (path != "-") fs::closeFile(file);
+  });
+  for (std::array<char, 1 << 16> block{}; bytes.size() <= most_source_bytes;) {
+    llvm::Expected<std::size_t> count = fs::readNativeFile(file, block);
+    if (!count) return llvm::errorToErrorCode(count.takeError());
+    if (*count == 0) return {};
+    bytes.append(block.data(), *count);
+  }
+  return FileRefusal::of(FileRefusal::TooLarge);
+}
 
 std::string decode(llvm::StringRef bytes) {
   const llvm::ArrayRef<char> array(bytes.data(), bytes.size());
@@ -55,7 +92,10 @@ public:
   openFileForRead(const llvm::Twine &path) override {
     const auto status = look_up(path);
     if (!status) return status.getError();
-    if (!status->isRegularFile()) return ProxyFileSystem::openFileForRead(path);
+    if (status->isDirectory() || path.str() == "/dev/null")
+      return ProxyFileSystem::openFileForRead(path);
+    if (!status->isRegularFile()) return FileRefusal::of(FileRefusal::Special);
+    if (status->getSize() > most_source_bytes) return FileRefusal::of(FileRefusal::TooLarge);
     const auto bytes = getUnderlyingFS().getBufferForFile(path);
     if (!bytes) return bytes.getError();
     return std::make_unique<DecodedFile>(*status, (*bytes)->getBuffer());
@@ -77,10 +117,10 @@ private:
 } // namespace
 
 Source read_source(const std::string &path) {
-  const auto bytes = llvm::MemoryBuffer::getFileOrSTDIN(path);
-  if (!bytes)
-    throw UsageError(fmt::format("cannot read '{}': {}", path, bytes.getError().message()));
-  return {path == "-" ? "<stdin>" : path, decode((*bytes)->getBuffer())};
+  std::string bytes;
+  if (const std::error_code error = read_bytes(path, bytes))
+    throw UsageError(fmt::format("cannot read '{}': {}", path, error.message()));
+  return {path == "-" ? "<stdin>" : path, decode(bytes)};
 }
 
 llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> recording_file_system(Inputs &inputs) {

@@ -30,7 +30,7 @@ struct Inputs {
 Source read_source(const std::string &path);
 
 /// The real file system, with files decoded as by `read_source`. It notes in `inputs`, which must
-/// outlive it, every path that it is asked for.
+/// outlive it, every path that it is asked for. It opens no device or pipe.
 llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> recording_file_system(Inputs &inputs);
 
 } // namespace clcl::frontend

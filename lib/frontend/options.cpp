@@ -86,6 +86,12 @@ std::vector<std::string> build_options(const Options &options) {
   return all;
 }
 
+std::vector<std::string_view> long_build_options() {
+  std::vector<std::string_view> names{"-cl-std", "-cl-ext", "-cl-single-precision-constant"};
+  names.insert(names.end(), code_options.begin(), code_options.end());
+  return names;
+}
+
 void reject_option(std::string_view option, std::string_view why) {
   throw UsageError(fmt::format("invalid option '{}': {}", option, why));
 }
@@ -96,7 +102,7 @@ std::vector<std::string> split_words(std::string_view text) {
   char quote = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
-    const std::size_t constant = quote == 0 && word.find('=') != std::string::npos
+    const std::size_t constant = quote == 0 && c == '\'' && word.find('=') != std::string::npos
                                      ? character_constant_length(text.substr(i))
                                      : 0;
     if (constant != 0) {
@@ -161,7 +167,7 @@ void take_build_option(std::span<const std::string> &words, Options &options) {
   } else if (std::ranges::count(code_options, word) != 0) {
     forward(word, options);
   } else if (!is_ignored(word)) {
-    reject_option(word, "it is not known");
+    throw UnknownOption(word);
   }
 }
 

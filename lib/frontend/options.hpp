@@ -48,8 +48,11 @@ std::vector<std::string> split_words(std::string_view text);
 std::optional<std::string> take_value(std::span<const std::string> &words, std::string_view name);
 
 /// Removes one build option from the front of `words`, which is not empty, and applies it. Vendors'
-/// options are dropped. Throws `UsageError` for anything else.
+/// options are dropped. Throws `UnknownOption` for anything else.
 void take_build_option(std::span<const std::string> &words, Options &options);
+
+/// The `-cl-*` options that `take_build_option` knows, without their values.
+std::vector<std::string_view> long_build_options();
 
 /// Applies `NAME=VALUE`, or `NAME` to undefine. Throws `UsageError`.
 void set_device_macro(std::string_view definition, Options &options);

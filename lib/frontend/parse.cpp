@@ -2,18 +2,11 @@
 
 #include "frontend/compiler.hpp"
 #include "frontend/errors.hpp"
+#include "frontend/limits.hpp"
 #include "frontend/macros.hpp"
 
-#include <clang/AST/Attr.h>
-#include <clang/AST/DeclGroup.h>
-#include <clang/Basic/Builtins.h>
-#include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Frontend/CompilerInstance.h>
-#include <clang/Frontend/MultiplexConsumer.h>
 #include <clang/Lex/Preprocessor.h>
-#include <clang/Lex/PreprocessorOptions.h>
-#include <clang/Parse/ParseAST.h>
-#include <llvm/IR/LLVMContext.h>
 
 namespace clcl::frontend {
 namespace {
@@ -40,7 +33,8 @@ public:
     // Clang spares macros many warnings, and can no longer tell that this was one. A warning with
     // no place is about the options, and preprocessing has given it.
     if (level != Engine::Note)
-      muted_ = level < Engine::Error && (in_macro || diagnostic.getLocation().isInvalid());
+      muted_ = level < Engine::Error &&
+               (in_macro || diagnostic.getLocation().isInvalid() || ++warnings_ > most_warnings);
     if (muted_) return;
     if (level == Engine::Warning && engine.getWarningsAsErrors()) level = Engine::Error;
     llvm::SmallString<128> message;
@@ -70,53 +64,26 @@ private:
   const Preprocessed &source_;
   /// Whether the last diagnostic was dropped, and so its notes are.
   bool muted_ = false;
-};
-
-/// Clang would leave an `inline` kernel that nothing calls out of the IR.
-class KernelKeeper : public clang::ASTConsumer {
-public:
-  bool HandleTopLevelDecl(clang::DeclGroupRef group) override {
-    for (clang::Decl *declaration : group) {
-      const auto *function = llvm::dyn_cast<clang::FunctionDecl>(declaration);
-      if (function && function->isInlined() && function->hasAttr<clang::OpenCLKernelAttr>())
-        declaration->addAttr(clang::UsedAttr::CreateImplicit(declaration->getASTContext()));
-    }
-    return true;
-  }
+  unsigned warnings_ = 0;
 };
 
 } // namespace
 
-void parse(const Preprocessed &source, const Options &options,
-           const std::function<void(clang::ASTContext &, llvm::Module &)> &use) {
-  Inputs unused;
-  const auto compiler = create_compiler({"<preprocessed>", source.text}, options, unused,
-                                        std::make_unique<Relocator>(source));
-  clang::Preprocessor &preprocessor = compiler->getPreprocessor();
+Parsed parse(const Preprocessed &source, const Options &options) {
+  Parsed result{std::make_shared<Inputs>()};
+  result.compiler = create_compiler({"<preprocessed>", source.text}, options, *result.inputs,
+                                    std::make_unique<Relocator>(source));
+  clang::Preprocessor &preprocessor = result.compiler->getPreprocessor();
   // The command line's macros and includes are in the text already. Some drivers enable `half`
   // unasked.
   const std::string &predefines = preprocessor.getPredefines();
   preprocessor.setPredefines(predefines.substr(0, predefines.find("# 1 \"<command line>\"")) +
                              base_header() + "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n");
-  preprocessor.getBuiltinInfo().initializeBuiltins(preprocessor.getIdentifierTable(),
-                                                   preprocessor.getLangOpts());
-  compiler->createASTContext();
-
-  llvm::LLVMContext context;
-  context.setDiscardValueNames(true);
-  clang::CodeGenerator *generator = clang::CreateLLVMCodeGen(
-      compiler->getDiagnostics(), "program", &compiler->getVirtualFileSystem(),
-      compiler->getHeaderSearchOpts(), compiler->getPreprocessorOpts(), compiler->getCodeGenOpts(),
-      context);
-  std::vector<std::unique_ptr<clang::ASTConsumer>> consumers;
-  consumers.push_back(std::make_unique<KernelKeeper>());
-  consumers.emplace_back(generator);
-  clang::MultiplexConsumer consumer(std::move(consumers));
-  consumer.Initialize(compiler->getASTContext());
-  clang::ParseAST(preprocessor, &consumer, compiler->getASTContext());
-  if (source.compiler->getDiagnosticClient().getNumErrors() != 0 || !generator->GetModule())
-    throw SourceError();
-  use(compiler->getASTContext(), *generator->GetModule());
+  build_syntax_tree(*result.compiler);
+  if (source.compiler->getDiagnosticClient().getNumErrors() != 0) throw SourceError();
+  return result;
 }
+
+clang::ASTContext &Parsed::tree() const { return compiler->getASTContext(); }
 
 } // namespace clcl::frontend

@@ -2,6 +2,7 @@
 
 #include "frontend/compiler.hpp"
 #include "frontend/errors.hpp"
+#include "frontend/limits.hpp"
 #include "frontend/macros.hpp"
 #include "frontend/printer.hpp"
 
@@ -48,13 +49,11 @@ public:
   DeviceMacroWatcher(clang::Preprocessor &preprocessor, const Predefines &predefines,
                      const Options &options)
       : preprocessor_(preprocessor), predefines_(predefines), options_(options),
-        defined_(defined_device_macros(options)) {
-    // No callback reports the undefined name in `#if NAME`.
-    preprocessor.setPreprocessToken(true);
-    preprocessor.setTokenWatcher([this](const Token &token) {
-      if (preprocessor_.isParsingIfOrElifDirective() && token.is(clang::tok::identifier))
-        note(token);
-    });
+        defined_(defined_device_macros(options)) {}
+
+  /// No callback reports the undefined name in `#if NAME`.
+  void see(const Token &token) {
+    if (preprocessor_.isParsingIfOrElifDirective() && token.is(clang::tok::identifier)) note(token);
   }
 
   void Ifdef(SourceLocation, const Token &name, const MacroDefinition &) override { note(name); }
@@ -199,7 +198,7 @@ private:
   void transcribe(Token token) {
     const clang::SourceManager &sources = preprocessor_.getSourceManager();
     const SourceLocation location = token.getLocation();
-    if (token.isAnnotation() || predefines_.contain(sources.getExpansionLoc(location))) return;
+    if (token.isAnnotation() || predefines_.contain(printer_.position_of(location))) return;
     if (location.isMacroID()) {
       if (const auto found = names_.find(sources.getSpellingLoc(location)); found != names_.end()) {
         if (!found->second) return;
@@ -249,6 +248,7 @@ Preprocessed preprocess(const Source &source, const Options &options) {
   auto *transcriber = new Transcriber(preprocessor, predefines, options, result);
   preprocessor.addPPCallbacks(std::unique_ptr<clang::PPCallbacks>(watcher));
   preprocessor.addPPCallbacks(std::unique_ptr<clang::PPCallbacks>(transcriber));
+  limit_preprocessor(preprocessor, [watcher](const Token &token) { watcher->see(token); });
   preprocessor.AddPragmaHandler(new PragmaCopier(*transcriber, ""));
   preprocessor.AddPragmaHandler("GCC", new PragmaCopier(*transcriber, " GCC"));
   preprocessor.AddPragmaHandler("clang", new PragmaCopier(*transcriber, " clang"));

@@ -2,6 +2,7 @@
 
 #include <clang/Lex/Preprocessor.h>
 #include <fmt/core.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Path.h>
 
 namespace clcl::frontend {
@@ -9,21 +10,25 @@ namespace {
 
 /// A longer gap is bridged with `#line`.
 constexpr unsigned most_blank_lines = 3;
+/// A long line that pragmas break up would otherwise grow quadratically.
+constexpr unsigned most_indentation = 200;
 
-std::string string_literal(llvm::StringRef text) {
+} // namespace
+
+std::string string_literal(std::string_view bytes) {
   std::string literal = "\"";
-  for (const char c : text) {
+  for (const char c : bytes) {
     // Two question marks could start a trigraph.
     if (c == '"' || c == '\\' || (c == '?' && literal.back() == '?')) literal += '\\';
-    if (static_cast<unsigned char>(c) < ' ')
-      literal += fmt::format("\\{:03o}", static_cast<int>(c));
-    else
+    if (c == '\n')
+      literal += "\\n";
+    else if (llvm::isPrint(c))
       literal += c;
+    else
+      literal += fmt::format("\\{:03o}", static_cast<unsigned char>(c));
   }
   return literal + '"';
 }
-
-} // namespace
 
 Printer::Printer(const clang::Preprocessor &preprocessor, Preprocessed &output)
     : preprocessor_(preprocessor), output_(output), concatenation_(preprocessor) {}
@@ -31,12 +36,14 @@ Printer::Printer(const clang::Preprocessor &preprocessor, Preprocessed &output)
 void Printer::print(const clang::Token &token) {
   if (!in_directive_) move_to(token.getLocation());
   std::string &text = output_.text;
-  if (at_line_start())
-    text.append(preprocessor_.getSourceManager().getExpansionColumnNumber(position_) - 1, ' ');
-  else if (token.hasLeadingSpace() || token.isAtStartOfLine() ||
-           previous_.is(clang::tok::unknown) ||
-           concatenation_.AvoidConcat(before_previous_, previous_, token))
+  if (at_line_start()) {
+    const unsigned column = preprocessor_.getSourceManager().getExpansionColumnNumber(position_);
+    text.append(std::min(column - 1, most_indentation), ' ');
+  } else if (token.hasLeadingSpace() || token.isAtStartOfLine() ||
+             previous_.is(clang::tok::unknown) ||
+             concatenation_.AvoidConcat(before_previous_, previous_, token)) {
     text += ' ';
+  }
   note_origin(token.getLocation());
   llvm::SmallString<64> buffer;
   const char *punctuator = clang::tok::getPunctuatorSpelling(token.getKind());
@@ -63,9 +70,22 @@ void Printer::end_line() {
   position_ = {};
 }
 
+clang::SourceLocation Printer::position_of(clang::SourceLocation token) {
+  if (token.isFileID()) return token;
+  const clang::SourceManager &sources = preprocessor_.getSourceManager();
+  const clang::FileID expansion = sources.getFileID(token);
+  if (const auto known = expansions_.find(expansion); known != expansions_.end())
+    return known->second;
+  const clang::SourceLocation position =
+      position_of(sources.getSLocEntry(expansion).getExpansion().getExpansionLocStart());
+  constexpr unsigned most_remembered = 4096;
+  if (expansions_.size() == most_remembered) expansions_.clear();
+  return expansions_[expansion] = position;
+}
+
 void Printer::move_to(clang::SourceLocation location) {
   const clang::SourceManager &sources = preprocessor_.getSourceManager();
-  const clang::SourceLocation position = sources.getExpansionLoc(location);
+  const clang::SourceLocation position = position_of(location);
   if (position == position_) return;
   const clang::PresumedLoc place = sources.getPresumedLoc(position);
   const llvm::StringRef file = llvm::sys::path::remove_leading_dotslash(place.getFilename());

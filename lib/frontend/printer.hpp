@@ -4,8 +4,12 @@
 
 #include <clang/Lex/Token.h>
 #include <clang/Lex/TokenConcatenation.h>
+#include <llvm/ADT/DenseMap.h>
 
 namespace clcl::frontend {
+
+/// A C string literal that holds any bytes.
+std::string string_literal(std::string_view bytes);
 
 /// Writes tokens back as source, each on the line and in the file that it came from.
 class Printer {
@@ -21,6 +25,9 @@ public:
   /// Does nothing at the start of a line.
   void end_line();
 
+  /// Where the token stands in its file, or the outermost macro that it came from.
+  clang::SourceLocation position_of(clang::SourceLocation token);
+
 private:
   void move_to(clang::SourceLocation location);
   bool at_line_start() const;
@@ -31,7 +38,9 @@ private:
   clang::TokenConcatenation concatenation_;
   clang::Token previous_{};
   clang::Token before_previous_{};
-  /// Where the last token stands, or the macro that it came from, in its file.
+  /// The positions of recent expansions, since Clang would follow each to its root.
+  llvm::DenseMap<clang::FileID, clang::SourceLocation> expansions_;
+  /// That of the last token.
   clang::SourceLocation position_;
   std::string file_;
   unsigned line_ = 0;

@@ -1,11 +1,12 @@
 #include "rewrite/split.hpp"
 
 #include "analysis/analysis.hpp"
-#include "frontend/parse.hpp"
+#include "frontend/codegen.hpp"
 #include "metadata/digest.hpp"
 #include "rewrite/survey.hpp"
 
 #include <fmt/core.h>
+#include <queue>
 
 namespace clcl::rewrite {
 namespace {
@@ -20,47 +21,60 @@ std::uint64_t rewritten_argument_bytes(const KernelEntry &kernel) {
          kernel.buffers.size() * sizeof(std::int64_t);
 }
 
-/// Spreads obstacles and shared state from callees to callers, and returns the launch parameters
-/// that each function gains: none if it has an obstacle, all for a kernel, and otherwise those
-/// that its callees need.
-std::vector<LaunchParameters> propagate(std::vector<Function> &functions) {
-  std::vector<LaunchParameters> needs(functions.size());
+/// Calls `inherit(caller, callee)` for each call, and again whenever that has returned true for the
+/// callee, which means that it changed.
+template <typename Inherit>
+void pass_to_callers(const std::vector<Function> &functions, Inherit inherit) {
+  std::vector<std::vector<std::size_t>> callers(functions.size());
+  std::queue<std::size_t> changed;
+  for (std::size_t i = 0; i < functions.size(); ++i) {
+    changed.push(i);
+    for (const Call &call : functions[i].calls)
+      if (const auto *callee = std::get_if<std::size_t>(&call.callee))
+        callers[*callee].push_back(i);
+  }
+  for (; !changed.empty(); changed.pop())
+    for (const std::size_t caller : callers[changed.front()])
+      if (inherit(caller, changed.front())) changed.push(caller);
+}
+
+/// Gives each function the obstacles and the shared state of those that it calls.
+void propagate_reasons(std::vector<Function> &functions) {
   for (Function &function : functions)
     if (function.kernel && rewritten_argument_bytes(*function.kernel) > portable_argument_bytes)
       function.obstacle = fmt::format("the arguments of '{}' at {} would take more than {} bytes",
                                       function.name, function.place, portable_argument_bytes);
-  for (bool changed = true; changed;) {
-    changed = false;
-    const auto inherit = [&](auto &callers, const auto &callees) {
-      if (callers || !callees) return;
-      callers = callees;
-      changed = true;
-    };
-    for (std::size_t i = 0; i < functions.size(); ++i) {
-      Function &function = functions[i];
-      LaunchParameters wanted;
-      for (const Call &call : function.calls) {
-        if (const auto *callee = std::get_if<std::size_t>(&call.callee)) {
-          wanted |= needs[*callee];
-          inherit(function.obstacle, functions[*callee].obstacle);
-          inherit(function.shared_state, functions[*callee].shared_state);
-        } else {
-          wanted |= needs_of(std::get<WorkItemFunction>(call.callee));
-        }
-      }
-      if (function.kernel) wanted.set();
-      if (function.obstacle) wanted.reset();
-      changed = changed || wanted != needs[i];
-      needs[i] = wanted;
-    }
+  for (const auto reason : {&Function::obstacle, &Function::shared_state})
+    pass_to_callers(functions, [&](std::size_t caller, std::size_t callee) {
+      if (functions[caller].*reason || !(functions[callee].*reason)) return false;
+      functions[caller].*reason = functions[callee].*reason;
+      return true;
+    });
+}
+
+/// The launch parameters that each function gains: none if it has an obstacle, all for a kernel,
+/// and otherwise those that its callees need.
+std::vector<LaunchParameters> find_needs(const std::vector<Function> &functions) {
+  std::vector<LaunchParameters> needs(functions.size());
+  for (std::size_t i = 0; i < functions.size(); ++i) {
+    if (functions[i].obstacle) continue;
+    if (functions[i].kernel) needs[i].set();
+    for (const Call &call : functions[i].calls)
+      if (const auto *builtin = std::get_if<WorkItemFunction>(&call.callee))
+        needs[i] |= needs_of(*builtin);
   }
+  pass_to_callers(functions, [&](std::size_t caller, std::size_t callee) {
+    if (functions[caller].obstacle || (needs[callee] & ~needs[caller]).none()) return false;
+    needs[caller] |= needs[callee];
+    return true;
+  });
   return needs;
 }
 
 class Splitter {
 public:
-  Splitter(const Survey &survey, std::vector<LaunchParameters> needs, unsigned language_version)
-      : survey_(survey), prefix_(survey.prefix), needs_(std::move(needs)),
+  Splitter(const Survey &survey, unsigned language_version)
+      : survey_(survey), prefix_(survey.prefix), needs_(find_needs(survey.functions)),
         language_version_(language_version) {}
 
   std::string rewrite(std::string_view text) {
@@ -154,7 +168,7 @@ private:
   bool passes_undivided_ = false;
 };
 
-std::vector<metadata::Kernel> describe_kernels(const Survey &survey) {
+std::vector<metadata::Kernel> describe_kernels(const Survey &survey, const frontend::Code &code) {
   std::vector<metadata::Kernel> kernels;
   for (const Function &function : survey.functions) {
     if (!function.kernel) continue;
@@ -162,6 +176,10 @@ std::vector<metadata::Kernel> describe_kernels(const Survey &survey) {
     kernel.rewritten = !function.obstacle;
     // Shared state comes first, because it also ties later launches to one device.
     kernel.reason = function.shared_state ? function.shared_state : function.obstacle;
+    if (!kernel.reason && code.omitted.contains(kernel.name))
+      kernel.reason = fmt::format("it is past the rewriter's limit of {} syntax nodes in a "
+                                  "program's kernels and what they call",
+                                  frontend::most_generated_nodes);
   }
   return kernels;
 }
@@ -169,15 +187,14 @@ std::vector<metadata::Kernel> describe_kernels(const Survey &survey) {
 } // namespace
 
 SplitProgram split(const frontend::Preprocessed &source, const frontend::Options &options) {
-  SplitProgram result;
-  frontend::parse(source, options, [&](clang::ASTContext &context, llvm::Module &module) {
-    Survey facts = survey(context);
-    std::vector<LaunchParameters> needs = propagate(facts.functions);
-    result.source =
-        Splitter(facts, std::move(needs), options.language_version).rewrite(source.text);
-    result.metadata.kernels = describe_kernels(facts);
-    analysis::analyse(module, result.metadata.kernels);
-  });
+  const frontend::Parsed program = frontend::parse(source, options);
+  Survey facts = survey(program.tree());
+  propagate_reasons(facts.functions);
+  const frontend::Code code = frontend::generate_code(program);
+
+  SplitProgram result{Splitter(facts, options.language_version).rewrite(source.text)};
+  result.metadata.kernels = describe_kernels(facts, code);
+  analysis::analyse(*code.module, result.metadata.kernels);
   result.metadata.source_digest = metadata::digest(result.source);
   result.metadata.build_options = frontend::build_options(options);
   result.metadata.device_macros = source.device_macros;

@@ -140,8 +140,11 @@ private:
 
 std::string unused_prefix(const std::set<std::string_view> &words) {
   std::string prefix = "clcl_";
-  const auto starts_with_it = [&](std::string_view word) { return word.starts_with(prefix); };
-  for (unsigned n = 1; llvm::any_of(words, starts_with_it); ++n) prefix = fmt::format("clcl{}_", n);
+  const auto is_used = [&] {
+    const auto next = words.lower_bound(prefix);
+    return next != words.end() && next->starts_with(prefix);
+  };
+  for (unsigned n = 1; is_used(); ++n) prefix = fmt::format("clcl{}_", n);
   return prefix;
 }
 

@@ -1,6 +1,7 @@
 # flake8: noqa: F821
 # lit supplies `config` and `lit_config`; CMakeLists.txt supplies the parameters.
 import os
+import sys
 
 import lit.formats
 
@@ -17,6 +18,7 @@ clang = "clang -target spir64 -x cl -Werror -emit-llvm -S"
 config.substitutions += [
     ("%compile", f"{clang} -o /dev/null"),
     ("%ir", f"{clang} -o -"),
+    ("%generate", f"'{sys.executable}' '{config.test_source_root}/limits/generate.py'"),
     # Starts a test whose files follow its commands, each after a line `//--- NAME`.
     ("%unpack", "rm -rf %t && split-file %s %t && cd %t"),
 ]

@@ -1,117 +1,120 @@
 #include "clcl-rewrite/command_line.hpp"
 
 #include "clcl-rewrite/fuse_command.hpp"
+#include "clcl-rewrite/guard.hpp"
+#include "clcl-rewrite/help.hpp"
+#include "clcl-rewrite/request.hpp"
 #include "clcl-rewrite/split_command.hpp"
 #include "clcl-rewrite/spread_command.hpp"
 #include "frontend/errors.hpp"
-#include "frontend/files.hpp"
-#include "frontend/options.hpp"
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <fmt/core.h>
 #include <llvm/Config/llvm-config.h>
 
 namespace clcl::rewrite_tool {
 namespace {
 
+using Words = std::span<const std::string>;
+
 struct Command {
   std::string_view name;
-  void (*run)(std::span<const std::string> words);
+  void (*run)(Words words);
 };
 
 /// The first runs when none is named.
-constexpr std::array commands{Command{"split", run_split}, Command{"features", run_features},
-                              Command{"fuse", run_fuse}, Command{"spread", run_spread}};
+constexpr std::array commands{Command{"", run_split}, Command{"split", run_split},
+                              Command{"features", run_features}, Command{"fuse", run_fuse},
+                              Command{"spread", run_spread}};
 
-constexpr std::string_view help =
-    R"(Rewrites OpenCL C so that clcl can run one launch on several devices.
-
-Usage: clcl-rewrite [split] IN.cl -o OUT.split.cl [OPTION...] [-- CLANG-FLAG...]
-       clcl-rewrite features IN.cl [OPTION...] [-- CLANG-FLAG...]
-       clcl-rewrite fuse A.cl:KERNEL B.cl:KERNEL -o OUT.cl [OPTION...] [-- CLANG-FLAG...]
-       clcl-rewrite spread IN.c -o OUT.c [OPTION...] [-- CLANG-FLAG...]
-
-Writes OUT.split.cl and, beside it, OUT.split.json. IN.cl may be - for standard input.
-features prints each kernel's instruction counts as JSON instead.
-fuse makes one kernel of two, and says in OUT.json how to launch it.
-spread turns the loops under #pragma omp target spread in a C file into calls of clcl.
-
-Output:
-  -o FILE                 the rewritten source; - prints it and writes no JSON
-  --explain               print what each kernel reads and writes, or why it cannot be split
-  -E                      only preprocess
-  -MD, -MF FILE           write a depfile, by default the output with the ending .d
-  -MT TARGET, -MP         name the depfile's target; add an empty rule for each header
-  --inputs FILE           list, as JSON, the files read and those looked for in vain
-  --stdin-name NAME       what messages call standard input
-
-Build options:
-  -D NAME[=VALUE], -U NAME, -I DIR, -w, -W..., -cl-std=CLx.y, -cl-*
-                          as for clBuildProgram; vendors' options are ignored
-  --options STRING        a whole clBuildProgram option string
-  --header NAME=FILE      read FILE for #include "NAME"
-  @FILE                   read more arguments from FILE
-
-Devices:
-  -cl-ext=+NAME,-NAME     define or undefine extension and feature macros; NAME may be all
-  --device-macro NAME=VALUE
-                          set a macro such as __OPENCL_VERSION__; NAME alone undefines it
-
-Only for fuse:
-  --first-options STRING, --second-options STRING
-                          build options for one of the files
-  --split-inputs          the files are outputs of split: take their options from their JSON
-  --max-local-memory BYTES, --max-constant-args N, --max-parameter-size BYTES
-                          refuse a pair that passes this limit of a device
-
-For spread, in place of build options and devices:
-  -D, -U, -I, -isystem, -iquote, -include, -std=, -fopenmp, -f..., -m...
-                          as for the C compiler that builds the output
-
-  -h, --help              print this text
-  --version               print the version
-)";
-
-void expand_response_files(const std::vector<std::string> &arguments, unsigned depth,
-                           std::vector<std::string> &words) {
-  constexpr unsigned deepest = 16;
-  for (const std::string &argument : arguments) {
-    if (!argument.starts_with('@')) {
-      words.push_back(argument);
-      continue;
+/// Replaces each `@FILE` by the words in it.
+class ResponseFiles {
+public:
+  void expand(Words arguments, std::vector<std::string> &words) {
+    for (const std::string &argument : arguments) {
+      if (argument.starts_with('@'))
+        expand(frontend::split_words(read(argument)), words);
+      else
+        words.push_back(argument);
     }
-    if (depth == deepest) frontend::reject_option(argument, "the file includes itself");
-    expand_response_files(frontend::split_words(frontend::read_source(argument.substr(1)).text),
-                          depth + 1, words);
   }
+
+private:
+  std::string read(const std::string &argument) {
+    constexpr unsigned most_files = 256;
+    constexpr std::size_t most_bytes = std::size_t{4} << 20;
+    std::string text = frontend::read_source(argument.substr(1)).text;
+    bytes_ += text.size();
+    if (++files_ > most_files || bytes_ > most_bytes)
+      frontend::reject_option(argument,
+                              fmt::format("the file includes itself, or is past the rewriter's "
+                                          "limit of {} files and {} bytes of arguments",
+                                          most_files, most_bytes));
+    return text;
+  }
+
+  unsigned files_ = 0;
+  std::size_t bytes_ = 0;
+};
+
+/// Removes the command's name, if there is one.
+const Command &take_command(Words &words) {
+  if (words.empty() || words[0].empty()) return commands[0];
+  const std::string &word = words[0];
+  std::vector<std::string_view> names;
+  for (const Command &command : commands) {
+    names.push_back(command.name);
+    if (word != command.name) continue;
+    words = words.subspan(1);
+    return command;
+  }
+  std::error_code ignored;
+  if (word.find_first_of("-./") == word.npos && !std::filesystem::exists(word, ignored))
+    throw frontend::UsageError(
+        fmt::format("'{}' is neither a command nor a file{}", word, advise(word, names)));
+  return commands[0];
 }
 
-void dispatch(std::span<const std::string> words) {
-  const auto given = [&](std::string_view flag) {
-    return std::ranges::find(words, flag) < std::ranges::find(words, "--");
-  };
-  if (given("--help") || given("-h")) {
-    fmt::print("{}", help);
-  } else if (given("--version")) {
-    fmt::print("clcl-rewrite {} (LLVM {})\n", CLCL_VERSION, LLVM_VERSION_STRING);
-  } else {
-    for (const Command &command : commands)
-      if (!words.empty() && words[0] == command.name) return command.run(words.subspan(1));
-    commands[0].run(words);
+/// Handles the options that every command has, and runs the command with the rest.
+void dispatch(const Command &command, Words words) {
+  ResourceLimits limits;
+  std::vector<std::string> rest;
+  while (!words.empty() && words[0] != "--") {
+    const std::string &word = words[0];
+    if (word == "--help" || word == "-h") return fmt::print("{}", help_for(command.name));
+    if (word == "--version")
+      return fmt::print("clcl-rewrite {} (LLVM {})\n", CLCL_VERSION, LLVM_VERSION_STRING);
+    // These would pass for `-o` with a value.
+    if (word == "-options" || word == "-out" || word == "-output")
+      throw frontend::UnknownOption(word);
+    if (take_number(words, "--time-limit", limits.cpu_seconds) ||
+        take_number(words, "--memory-limit", limits.memory_mebibytes))
+      continue;
+    rest.push_back(word);
+    words = words.subspan(1);
   }
+  rest.insert(rest.end(), words.begin(), words.end());
+  run_guarded(limits, [&] { command.run(rest); });
 }
 
 } // namespace
 
 int run(const std::vector<std::string> &arguments) {
+  const Command *command = commands.data();
   try {
-    std::vector<std::string> words;
-    expand_response_files(arguments, 0, words);
-    dispatch(words);
+    std::vector<std::string> expanded;
+    ResponseFiles().expand(arguments, expanded);
+    Words words = expanded;
+    command = &take_command(words);
+    dispatch(*command, words);
     return 0;
   } catch (const frontend::SourceError &) {
     return 1;
+  } catch (const frontend::UnknownOption &error) {
+    fmt::print(stderr, "clcl-rewrite: error: {}{}\n", error.what(),
+               advise_on_option(command->name, error.word));
   } catch (const frontend::UsageError &error) {
     fmt::print(stderr, "clcl-rewrite: error: {}\n", error.what());
   } catch (const std::exception &error) {

@@ -5,7 +5,6 @@
 #include "metadata/json.hpp"
 #include "rewrite/fuse/fuse.hpp"
 
-#include <charconv>
 #include <fmt/core.h>
 
 namespace clcl::rewrite_tool {
@@ -31,16 +30,6 @@ KernelName read_kernel_name(const std::string &word) {
   return {word.substr(0, colon), word.substr(colon + 1)};
 }
 
-bool take_limit(std::span<const std::string> &words, std::string_view name, std::uint64_t &limit) {
-  const auto value = frontend::take_value(words, name);
-  if (!value) return false;
-  const char *end = value->data() + value->size();
-  if (const auto [stop, error] = std::from_chars(value->data(), end, limit);
-      error != std::errc() || stop != end)
-    frontend::reject_option(fmt::format("{} {}", name, *value), "expected a whole number");
-  return true;
-}
-
 bool take_own_options(std::span<const std::string> &words, std::string_view name,
                       std::string &options) {
   const auto value = frontend::take_value(words, name);
@@ -60,9 +49,9 @@ FuseRequest read_fuse_request(std::span<const std::string> words) {
         take_own_options(words, "--first-options", request.own_options[0]) ||
         take_own_options(words, "--second-options", request.own_options[1]) ||
         take_flag(words, "--split-inputs", request.split_inputs) ||
-        take_limit(words, "--max-local-memory", request.limits.local_bytes) ||
-        take_limit(words, "--max-constant-args", request.limits.constant_arguments) ||
-        take_limit(words, "--max-parameter-size", request.limits.parameter_bytes);
+        take_number(words, "--max-local-memory", request.limits.local_bytes) ||
+        take_number(words, "--max-constant-args", request.limits.constant_arguments) ||
+        take_number(words, "--max-parameter-size", request.limits.parameter_bytes);
     if (!taken) request.take_option(words);
   }
   request.take_clang_flags(words);

@@ -2,6 +2,9 @@
 
 #include "frontend/errors.hpp"
 
+#include <charconv>
+#include <fmt/core.h>
+
 namespace clcl::rewrite_tool {
 namespace {
 
@@ -39,19 +42,42 @@ bool take_flag(std::span<const std::string> &words, std::string_view name, bool 
   return true;
 }
 
+bool take_number(std::span<const std::string> &words, std::string_view name,
+                 std::uint64_t &number) {
+  const auto value = take_value(words, name);
+  if (!value) return false;
+  const char *end = value->data() + value->size();
+  if (const auto [stop, error] = std::from_chars(value->data(), end, number);
+      error != std::errc() || stop != end)
+    frontend::reject_option(fmt::format("{} {}", name, *value), "expected a whole number");
+  return true;
+}
+
+bool take_input(std::span<const std::string> &words, std::optional<std::string> &input) {
+  const std::string &word = words[0];
+  if (word != "-" && word.starts_with('-')) return false;
+  if (input)
+    throw frontend::UsageError(fmt::format("two input files, '{}' and '{}'", *input, word));
+  input = word;
+  words = words.subspan(1);
+  return true;
+}
+
 void take_option_string(std::string_view text, frontend::Options &options) {
   const std::vector<std::string> pasted = frontend::split_words(text);
   for (std::span<const std::string> rest = pasted; !rest.empty();)
     frontend::take_build_option(rest, options);
 }
 
+bool CommonRequest::take_file_option(std::span<const std::string> &words) {
+  return take_path(words, "-o", output) || take_path(words, "--stdin-name", stdin_name) ||
+         take_path(words, "--inputs", inputs_file) || take_path(words, "-MF", depfile) ||
+         take_path(words, "-MT", depfile_target) || take_flag(words, "-MD", wants_depfile) ||
+         take_flag(words, "-MMD", wants_depfile) || take_flag(words, "-MP", phony_targets);
+}
+
 void CommonRequest::take_option(std::span<const std::string> &words) {
-  const bool taken =
-      take_path(words, "-o", output) || take_path(words, "--stdin-name", stdin_name) ||
-      take_path(words, "--inputs", inputs_file) || take_path(words, "-MF", depfile) ||
-      take_path(words, "-MT", depfile_target) || take_flag(words, "-MD", wants_depfile) ||
-      take_flag(words, "-MMD", wants_depfile) || take_flag(words, "-MP", phony_targets);
-  if (!taken) take_compiler_option(words, options);
+  if (!take_file_option(words)) take_compiler_option(words, options);
 }
 
 // The build options among Clang's flags must reach the metadata too.

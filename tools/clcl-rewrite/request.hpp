@@ -9,6 +9,12 @@ namespace clcl::rewrite_tool {
 /// If `words` starts with `name`, removes it and sets `flag`.
 bool take_flag(std::span<const std::string> &words, std::string_view name, bool &flag);
 
+/// If `words` starts with the option `name`, removes it and its value, which becomes `number`.
+bool take_number(std::span<const std::string> &words, std::string_view name, std::uint64_t &number);
+
+/// If `words` starts with a file's name, removes it and sets `input`, which must be unset.
+bool take_input(std::span<const std::string> &words, std::optional<std::string> &input);
+
 /// Applies a whole `clBuildProgram` option string.
 void take_option_string(std::string_view text, frontend::Options &options);
 
@@ -22,6 +28,8 @@ struct CommonRequest {
   bool wants_depfile = false;
   bool phony_targets = false;
 
+  /// If `words` starts with an option about the files above, removes and applies it.
+  bool take_file_option(std::span<const std::string> &words);
   /// Removes one option from the front of `words`, which is not empty, and applies it.
   void take_option(std::span<const std::string> &words);
   /// `words` is empty or starts with `--`.

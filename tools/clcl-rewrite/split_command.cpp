@@ -24,14 +24,7 @@ Request read_request(std::span<const std::string> words, bool features) {
   Request request;
   request.features = features;
   while (!words.empty() && words[0] != "--") {
-    if (words[0] == "-" || !words[0].starts_with('-')) {
-      if (request.input)
-        throw UsageError(fmt::format("two input files, '{}' and '{}'", *request.input, words[0]));
-      request.input = words[0];
-      words = words.subspan(1);
-      continue;
-    }
-    if (!take_flag(words, "--explain", request.explain) &&
+    if (!take_input(words, request.input) && !take_flag(words, "--explain", request.explain) &&
         !take_flag(words, "-E", request.preprocess_only))
       request.take_option(words);
   }

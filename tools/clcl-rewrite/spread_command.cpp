@@ -4,8 +4,6 @@
 #include "frontend/errors.hpp"
 #include "rewrite/spread/spread.hpp"
 
-#include <fmt/core.h>
-
 namespace clcl::rewrite_tool {
 namespace {
 
@@ -35,20 +33,10 @@ void run_spread(std::span<const std::string> words) {
   CommonRequest request;
   rewrite::spread::COptions options;
   std::optional<std::string> input;
-  while (!words.empty() && words[0] != "--") {
-    const std::string &word = words[0];
-    if (word == "-" || !word.starts_with('-')) {
-      if (input)
-        throw frontend::UsageError(fmt::format("two input files, '{}' and '{}'", *input, word));
-      input = word;
-      words = words.subspan(1);
-    } else if (word.starts_with("-o") || word.starts_with("-M") || word.starts_with("--inputs") ||
-               word.starts_with("--stdin-name")) {
-      request.take_option(words);
-    } else if (!take_c_option(words, options)) {
-      frontend::reject_option(word, "spread does not take it");
-    }
-  }
+  while (!words.empty() && words[0] != "--")
+    if (!take_input(words, input) && !request.take_file_option(words) &&
+        !take_c_option(words, options))
+      throw frontend::UnknownOption(words[0]);
   if (!words.empty()) options.flags.insert(options.flags.end(), words.begin() + 1, words.end());
   if (!input) throw frontend::UsageError("no input file; see --help");
   request.settle_outputs(true);

@@ -38,9 +38,7 @@ frontend::Options common_options(const Pair &kernels) {
 
 Side read_side(const frontend::Preprocessed &source, const FusionInput &input) {
   Side side{source};
-  frontend::parse(source, input.options, [&](clang::ASTContext &context, llvm::Module &) {
-    side.survey = survey_for_fusion(context, source.text);
-  });
+  side.survey = survey_for_fusion(frontend::parse(source, input.options).tree(), source.text);
   std::vector<std::string_view> names;
   for (const Function &function : side.survey.functions) {
     if (function.kernel && function.name == input.kernel) return side;
@@ -107,8 +105,7 @@ void check_demands(const Pair &kernels, const metadata::Fusion &fusion,
 void check_compiles(const Pair &kernels, const std::string &text,
                     const frontend::Options &options) {
   try {
-    frontend::parse(frontend::preprocess({"<fused>", text}, options), options,
-                    [](clang::ASTContext &, llvm::Module &) {});
+    frontend::parse(frontend::preprocess({"<fused>", text}, options), options);
   } catch (const frontend::SourceError &) {
     refuse_pair(kernels, fmt::format("they do not compile as one program with {}",
                                      frontend::language_option(options)));

@@ -36,6 +36,10 @@ private:
     if (function.shared_state)
       side_.refuse(definition.name, "it uses a writable program-scope variable, which a fused "
                                     "kernel would not share with the other kernels");
+    // At file scope the name would mean nothing, or another variable.
+    if (definition.bound_constant)
+      side_.refuse(*definition.bound_constant,
+                   "its 'constant' variables must move out of it, and this variable cannot");
     if (!definition.locals.empty()) result_.takes_item[index] = result_.uses_local_memory = true;
     for (const ExternalCall &call : definition.external_calls) note_external(index, call);
     active_.insert(index);

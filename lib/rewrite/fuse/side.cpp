@@ -172,10 +172,13 @@ private:
   /// Returns the directives that keep this side's pragmas from the code after it.
   std::string confine_pragmas() {
     std::set<std::string> resets;
+    auto function = survey_.definitions.begin();
     for (const Directive &directive : survey_.tokens.directives) {
-      const bool in_function = std::ranges::any_of(survey_.definitions, [&](const auto &function) {
-        return function.extent.contains(directive.span);
-      });
+      while (function != survey_.definitions.end() &&
+             function->extent.end() <= directive.span.offset)
+        ++function;
+      const bool in_function =
+          function != survey_.definitions.end() && function->extent.contains(directive.span);
       if (in_function && !outlasts_function(directive)) continue;
       if (directive.starts_with({"pragma", "OPENCL", "EXTENSION"})) {
         if (directive.tokens.back().text == "disable") replacements_[directive.span] = "";
@@ -214,12 +217,16 @@ private:
   /// Returns the text of `span` with the edits inside it, and forgets those.
   std::string take(Span span) {
     std::vector<Edit> edits;
-    const auto add = [&](Span place, const std::string &text) {
-      if (!span.contains(place) || place.offset == span.end()) return false;
+    auto edit = replacements_.lower_bound({span.offset, 0});
+    while (edit != replacements_.end() && edit->first.offset < span.end()) {
+      const auto &[place, text] = *edit;
+      if (!span.contains(place)) {
+        ++edit;
+        continue;
+      }
       edits.push_back({{place.offset - span.offset, place.length}, text});
-      return true;
-    };
-    std::erase_if(replacements_, [&](const auto &edit) { return add(edit.first, edit.second); });
+      edit = replacements_.erase(edit);
+    }
     return apply_edits(std::string_view(text_).substr(span.offset, span.length), std::move(edits));
   }
 
@@ -231,8 +238,8 @@ private:
       rest.append(std::count(text_.data() + position, text_.data() + end, '\n'), '\n');
       position = end;
     };
-    for (const Directive &directive : survey_.tokens.directives)
-      if (span.contains(directive.span) && outlasts_function(directive)) {
+    for (const Directive &directive : survey_.tokens.directives_in(span))
+      if (outlasts_function(directive)) {
         skip_to(directive.span.offset);
         rest += take(directive.span);
       }

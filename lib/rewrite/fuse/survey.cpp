@@ -37,11 +37,8 @@ public:
     if (llvm::isa<clang::ParmVarDecl, clang::FieldDecl>(declaration) ||
         !declaration->getIdentifier() || !is_users(*declaration->getCanonicalDecl()))
       return true;
-    const Span name = token_at(context_, declaration->getLocation());
-    const auto holds_it = [&](const Span &statement) { return statement.contains(name); };
     if (declaration->isDefinedOutsideFunctionOrMethod() ||
-        (current_ && !llvm::isa<clang::VarDecl>(declaration) &&
-         std::ranges::any_of(current_->constant_declarations, holds_it)))
+        (!llvm::isa<clang::VarDecl>(declaration) && moves(declaration->getLocation())))
       result_.file_scope_names.insert(declaration->getNameAsString());
     return true;
   }
@@ -76,6 +73,10 @@ public:
     if (const auto found = variables_.find(reference->getDecl()); found != variables_.end())
       (*found->second.first)[found->second.second].uses.insert(
           token_at(context_, reference->getLocation()));
+    const auto *variable = llvm::dyn_cast<clang::VarDecl>(reference->getDecl());
+    if (variable && variable->isLocalVarDeclOrParm() &&
+        !lives_in(variable, clang::LangAS::opencl_constant) && moves(reference->getLocation()))
+      current_->bound_constant = token_at(context_, reference->getLocation());
     return true;
   }
 
@@ -83,6 +84,15 @@ private:
   bool is_users(const clang::Decl &declaration) const {
     return !declaration.isImplicit() &&
            sources_.isWrittenInMainFile(sources_.getFileLoc(declaration.getLocation()));
+  }
+
+  /// Whether the token is in one of the `constant_declarations`.
+  bool moves(clang::SourceLocation location) const {
+    if (!current_ || current_->constant_declarations.empty()) return false;
+    const Span token = token_at(context_, location);
+    const auto next =
+        std::ranges::upper_bound(current_->constant_declarations, token.offset, {}, &Span::offset);
+    return next != current_->constant_declarations.begin() && std::prev(next)->contains(token);
   }
 
   Span span_of(clang::SourceRange range) const {
@@ -118,7 +128,8 @@ private:
 
   /// The language allows them only in the outermost scope.
   void find_kernel_variables(const clang::Stmt &body) {
-    std::vector<Span> movable;
+    std::vector<Span> &movable = current_->constant_declarations;
+    std::size_t needed = 0;
     for (const clang::Stmt *child : body.children()) {
       const auto *statement = llvm::dyn_cast<clang::DeclStmt>(child);
       if (!statement) continue;
@@ -133,8 +144,9 @@ private:
       const bool has_constants = current_->constants.size() > constants;
       if (only_types || has_constants)
         movable.push_back(declaration_span(statement->getSourceRange()));
-      if (has_constants) current_->constant_declarations = movable;
+      if (has_constants) needed = movable.size();
     }
+    movable.resize(needed);
   }
 
   void add(const clang::Decl &declaration, std::vector<KernelVariable> &list) {

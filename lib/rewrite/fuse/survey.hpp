@@ -35,6 +35,8 @@ struct Definition {
   std::vector<KernelVariable> constants;
   /// The statements that declare the constants, and those before them that declare types.
   std::vector<Span> constant_declarations;
+  /// A use, in those statements, of a variable that cannot move with them.
+  std::optional<Span> bound_constant;
 };
 
 struct FusionSurvey : Survey {

@@ -56,4 +56,12 @@ std::size_t Tokens::declaration_start(std::size_t index) const {
   return index;
 }
 
+std::span<const Directive> Tokens::directives_in(Span span) const {
+  const auto from = [&](std::size_t offset) {
+    return std::ranges::partition_point(
+        directives, [&](const Directive &directive) { return directive.span.offset < offset; });
+  };
+  return {from(span.offset), from(span.end())};
+}
+
 } // namespace clcl::rewrite

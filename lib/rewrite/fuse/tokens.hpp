@@ -36,6 +36,7 @@ struct Tokens {
   std::size_t item_end(std::size_t index) const;
   /// The first token of the declaration that the token at `index` is an early part of.
   std::size_t declaration_start(std::size_t index) const;
+  std::span<const Directive> directives_in(Span span) const;
 
   std::vector<Token> code;
   std::vector<Directive> directives;

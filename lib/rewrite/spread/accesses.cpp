@@ -18,8 +18,10 @@ struct Linear {
 using VariableTest = std::function<bool(const VarDecl &)>;
 
 std::optional<Linear> linear_in(const ASTContext &context, const Expr &node,
-                                const VariableTest &variable) {
+                                const VariableTest &variable, unsigned depth = 0) {
   constexpr std::int64_t limit = 1 << 30;
+  // Each level evaluates all that is below it.
+  if (depth > 32) return std::nullopt;
   std::optional<Linear> result;
   const VarDecl *name = named_variable(node);
   const auto *operation = dyn_cast<BinaryOperator>(node.IgnoreParenImpCasts());
@@ -28,8 +30,8 @@ std::optional<Linear> linear_in(const ASTContext &context, const Expr &node,
   } else if (name && variable(*name)) {
     result = {1, 0};
   } else if (operation) {
-    const auto a = linear_in(context, *operation->getLHS(), variable);
-    const auto b = linear_in(context, *operation->getRHS(), variable);
+    const auto a = linear_in(context, *operation->getLHS(), variable, depth + 1);
+    const auto b = linear_in(context, *operation->getRHS(), variable, depth + 1);
     const int sign = operation->getOpcode() == BO_Sub ? -1 : 1;
     if (a && b && operation->isAdditiveOp())
       result = {a->factor + sign * b->factor, a->constant + sign * b->constant};
@@ -44,12 +46,10 @@ struct AccessCheck {
   const ASTContext &context;
   const Directive &directive;
   const Loop &loop;
-  struct Element {
-    Path array;
-    Linear index;
-    bool written;
-  };
-  std::vector<Element> elements = {};
+  /// An array, and the factor and the constant of an index.
+  using Element = std::tuple<const VarDecl *, std::string, std::int64_t, std::int64_t>;
+  /// Whether each is written.
+  std::map<Element, bool> elements = {};
 
   /// Visits what is certain to run. False if what follows is not.
   bool visit(const Stmt *node) {
@@ -80,18 +80,21 @@ struct AccessCheck {
     if (!array || is_private(*array->root)) return;
     const auto index = linear_in(context, *access->getIdx(), is_loop_variable());
     if (!index) return;
-    const auto is_neighbour = [&](const Element &other) {
-      return other.array == *array && (written || other.written) && index->factor != 0 &&
-             other.index.factor == index->factor &&
-             std::abs(other.index.constant - index->constant) == std::abs(index->factor);
+    const auto element = [&](int iteration) {
+      return Element{array->root, array->text, index->factor,
+                     index->constant + iteration * index->factor};
     };
-    if ((updated && index->factor == 0) || llvm::any_of(elements, is_neighbour))
+    const auto clashes = [&](int iteration) {
+      const auto other = elements.find(element(iteration));
+      return other != elements.end() && (written || other->second);
+    };
+    if (index->factor == 0 ? updated : clashes(-1) || clashes(1))
       throw Refusal(
           access->getBeginLoc(),
           fmt::format(
               "the iterations are not independent: one uses an element of '{}' that another writes",
               array->text));
-    elements.push_back({*array, *index, written});
+    elements[element(0)] |= written;
   }
 
   bool is_private(const VarDecl &variable) const {

@@ -29,6 +29,14 @@ bool looks_constant(const Expr &node) {
              OffsetOfExpr, TypeTraitExpr>(inner);
 }
 
+/// Whether the left operand is an operation of the same rank, as in `a + b - c`. It needs no
+/// brackets, which would nest as deeply as the chain is long; compilers allow only 256.
+bool continues_chain(const BinaryOperator &node) {
+  const auto *left = dyn_cast<BinaryOperator>(node.getLHS()->IgnoreParens());
+  return left && !node.isAssignmentOp() &&
+         (left->getOpcode() == node.getOpcode() || (left->isAdditiveOp() && node.isAdditiveOp()));
+}
+
 } // namespace
 
 std::optional<std::string> Translator::literal(const Expr &node) {
@@ -180,7 +188,9 @@ Translator::Value Translator::binary(const BinaryOperator &node) {
     return {fmt::format("({0} = ({0} {1} {2}) != 0)", left.text,
                         BinaryOperator::getOpcodeStr(plain).str(), right.text)};
   }
-  return {fmt::format("({} {} {})", left.text, node.getOpcodeStr().str(), right.text),
+  std::string_view start = left.text;
+  if (continues_chain(node)) start = start.substr(1, start.size() - 2);
+  return {fmt::format("({} {} {})", start, node.getOpcodeStr().str(), right.text),
           left_type->isPointerType() && op != BO_Comma ? left.space : right.space};
 }
 

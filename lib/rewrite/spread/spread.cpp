@@ -173,25 +173,20 @@ private:
 
   /// A macro that only the C compiler is given must not make the host and the kernels disagree.
   std::string macro_guards() const {
-    const auto on_device = [&](const MacroUse &use) {
-      return llvm::any_of(kernels_, [&](const Kernel &kernel) {
-        return runs_on_device(sources_, kernel, use.location);
-      });
+    const auto on_device = [&](SourceLocation use) {
+      return llvm::any_of(
+          kernels_, [&](const Kernel &kernel) { return runs_on_device(sources_, kernel, use); });
     };
-    std::set<std::string> names;
-    for (const MacroUse &missed : unit_.missed_macros) {
-      const auto shapes_kernel = [&](const MacroUse &use) {
-        return use.name == missed.name && on_device(use);
-      };
-      if (!missed.name.starts_with('_') &&
-          (on_device(missed) || llvm::any_of(unit_.expanded_macros, shapes_kernel)))
-        names.insert(missed.name);
-    }
     std::string text;
-    for (const std::string &name : names)
-      text += fmt::format("#ifdef {0}\n#error \"a spread loop depends on {0}: define it for "
-                          "clcl-rewrite too\"\n#endif\n",
-                          name);
+    for (const auto &[name, tests] : unit_.missed_macros) {
+      if (name.starts_with('_')) continue;
+      const auto expansions = unit_.expanded_macros.find(name);
+      if (llvm::any_of(tests, on_device) || (expansions != unit_.expanded_macros.end() &&
+                                             llvm::any_of(expansions->second, on_device)))
+        text += fmt::format("#ifdef {0}\n#error \"a spread loop depends on {0}: define it for "
+                            "clcl-rewrite too\"\n#endif\n",
+                            name);
+    }
     return text;
   }
 

@@ -56,7 +56,10 @@ std::string Translator::bare_statement(const Stmt &node) {
     const auto &branch = cast<IfStmt>(node);
     text = fmt::format("if ({}) ", value(branch.getCond()).text);
     text += block(branch.getThen());
-    return branch.getElse() ? text + " else " + block(branch.getElse()) : text;
+    const Stmt *other = branch.getElse();
+    if (!other) return text;
+    // Braces would nest as deeply as a chain is long, and compilers allow only 256.
+    return text + " else " + (isa<IfStmt>(other) ? statement(other) : block(other));
   }
   case Stmt::ForStmtClass: {
     const auto &loop = cast<ForStmt>(node);
@@ -138,18 +141,23 @@ const Translator::Function &Translator::instantiate(const FunctionDecl &callee,
                                                     SourceLocation where) {
   if (callee.isVariadic() || callee.getNumParams() != arguments.size())
     throw Refusal(where, "unsupported on a device: a varying number of arguments");
-  for (const auto &[key, function] : functions_)
-    if (key.first == &callee && !function.complete)
-      throw Refusal(where, "unsupported on a device: recursion");
+  if (callers_.contains(&callee)) throw Refusal(where, "unsupported on a device: recursion");
   std::vector<Spaces::Id> spaces;
   spaces.reserve(arguments.size());
   for (const ParmVarDecl *parameter : callee.parameters())
     spaces.push_back(parameter->getType()->isPointerType()
                          ? spaces_.root(arguments[spaces.size()].space)
                          : Spaces::private_space);
-  Function &function = functions_[{&callee, spaces}];
-  if (function.complete) return function;
+  const auto [entry, is_new] = functions_.try_emplace({&callee, spaces});
+  Function &function = entry->second;
+  if (!is_new) return function;
+  // The copies can double at each level of calls.
+  constexpr std::size_t most_functions = 4096;
+  if (functions_.size() > most_functions)
+    throw Refusal(where, fmt::format("past the rewriter's limit of {} functions in a spread loop",
+                                     most_functions));
 
+  callers_.insert(&callee);
   function.name = device_name(callee.getName(), ++names_);
   function.result = spaces_.open();
   function.returns_pointer = callee.getReturnType()->isPointerType();
@@ -168,7 +176,7 @@ const Translator::Function &Translator::instantiate(const FunctionDecl &callee,
       "{} {}({}) {{{}{}}}\n", types_.name(callee.getReturnType(), where, function.result),
       function.name, parameters.empty() ? "void" : llvm::join(parameters, ", "), function.prologue,
       body);
-  function.complete = true;
+  callers_.erase(&callee);
   return function;
 }
 

@@ -9,39 +9,24 @@ namespace {
 
 using namespace clang;
 
-const Stmt *exit_below(const Stmt *node, const Stmt &block, bool may_break, bool may_continue) {
+using Labels = llvm::DenseSet<const Stmt *>;
+
+const Stmt *exit_below(const Stmt *node, const Labels &inside, bool may_break, bool may_continue) {
   if (!node) return nullptr;
   if (isa<ReturnStmt, IndirectGotoStmt>(node) || (isa<BreakStmt>(node) && !may_break) ||
       (isa<ContinueStmt>(node) && !may_continue))
     return node;
-  if (const auto *jump = dyn_cast<GotoStmt>(node)) {
-    const auto is_target = [&](const Stmt &other) { return &other == jump->getLabel()->getStmt(); };
-    return find_below(&block, is_target) ? nullptr : node;
-  }
+  if (const auto *jump = dyn_cast<GotoStmt>(node))
+    return inside.contains(jump->getLabel()->getStmt()) ? nullptr : node;
   const bool loop = isa<ForStmt, WhileStmt, DoStmt>(node);
   for (const Stmt *child : node->children())
-    if (const Stmt *found = exit_below(child, block, may_break || loop || isa<SwitchStmt>(node),
+    if (const Stmt *found = exit_below(child, inside, may_break || loop || isa<SwitchStmt>(node),
                                        may_continue || loop))
       return found;
   return nullptr;
 }
 
 } // namespace
-
-std::string string_literal(std::string_view bytes) {
-  std::string text = "\"";
-  for (const char byte : bytes) {
-    if (byte == '\n')
-      text += "\\n";
-    else if (byte == '"' || byte == '\\' || byte == '?')
-      text += {'\\', byte};
-    else if (byte < ' ' || byte > '~')
-      text += fmt::format("\\{:03o}", static_cast<unsigned char>(byte));
-    else
-      text += byte;
-  }
-  return text + '"';
-}
 
 std::string line_marker(const SourceManager &sources, SourceLocation location) {
   const PresumedLoc place = sources.getPresumedLoc(location);
@@ -80,7 +65,12 @@ const Stmt *find_below(const Stmt *root, const std::function<bool(const Stmt &)>
 }
 
 const Stmt *find_exit(const Stmt &block, bool may_continue) {
-  return exit_below(&block, block, false, may_continue);
+  Labels inside;
+  find_below(&block, [&](const Stmt &node) {
+    if (isa<LabelStmt>(node)) inside.insert(&node);
+    return false;
+  });
+  return exit_below(&block, inside, false, may_continue);
 }
 
 } // namespace clcl::rewrite::spread

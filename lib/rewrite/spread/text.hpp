@@ -1,6 +1,8 @@
 // Places in the user's C, and text for generated code.
 #pragma once
 
+#include "frontend/printer.hpp"
+
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/Expr.h>
 #include <clang/AST/Stmt.h>
@@ -16,8 +18,7 @@ struct Refusal : std::runtime_error {
   clang::SourceLocation where;
 };
 
-/// A C string literal that holds any bytes.
-std::string string_literal(std::string_view bytes);
+using frontend::string_literal;
 
 /// A line break, and a `#line` that puts the next line where `location` is.
 std::string line_marker(const clang::SourceManager &sources, clang::SourceLocation location);

@@ -39,7 +39,6 @@ private:
     /// Its parameters' lengths, and its `static const` variables, which outlive their blocks.
     std::string prologue;
     bool returns_pointer = false;
-    bool complete = false;
   };
 
   // kernel.cpp
@@ -84,6 +83,7 @@ private:
   Function body_;
   Function *current_ = &body_;
   std::map<std::pair<const clang::FunctionDecl *, std::vector<Spaces::Id>>, Function> functions_;
+  std::set<const clang::FunctionDecl *> callers_;
   std::string definitions_;
   /// For each captured array of variable length, the host's expression for that length.
   std::map<const clang::Expr *, std::string> lengths_;

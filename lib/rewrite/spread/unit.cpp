@@ -1,14 +1,13 @@
 #include "rewrite/spread/unit.hpp"
 
+#include "frontend/compiler.hpp"
 #include "frontend/errors.hpp"
+#include "frontend/limits.hpp"
 
-#include <clang/AST/ASTConsumer.h>
-#include <clang/Basic/Builtins.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/TextDiagnosticBuffer.h>
 #include <clang/Frontend/Utils.h>
 #include <clang/Lex/PreprocessorOptions.h>
-#include <clang/Parse/ParseAST.h>
 #include <filesystem>
 #include <fmt/core.h>
 #include <llvm/Support/Regex.h>
@@ -109,8 +108,12 @@ public:
   void Ifndef(SourceLocation, const Token &name, const MacroDefinition &macro) override {
     if (!macro) note(unit_.missed_macros, name);
   }
-  void Defined(const Token &name, const MacroDefinition &macro, SourceRange) override {
-    if (!macro) note(unit_.missed_macros, name);
+  /// No callback reports the undefined name in `#if NAME`.
+  void see(const Token &token) {
+    if (preprocessor_.isParsingIfOrElifDirective() && token.is(tok::identifier) &&
+        !token.getIdentifierInfo()->hasMacroDefinition() &&
+        !token.getIdentifierInfo()->isStr("defined"))
+      note(unit_.missed_macros, token);
   }
 
   void SourceRangeSkipped(SourceRange range, SourceLocation) override {
@@ -123,10 +126,10 @@ public:
   }
 
 private:
-  void note(std::vector<MacroUse> &uses, const Token &name) const {
+  void note(MacroUses &uses, const Token &name) const {
     const SourceLocation location = sources_.getExpansionLoc(name.getLocation());
     if (!sources_.isInSystemHeader(location))
-      uses.push_back({name.getIdentifierInfo()->getName().str(), location});
+      uses[name.getIdentifierInfo()->getName()].insert(location);
   }
 
   bool at_omp() const {
@@ -218,28 +221,18 @@ std::unique_ptr<Unit> parse_unit(const frontend::Source &source, const COptions 
   }
   if (options.openmp) compiler.getPreprocessorOpts().addMacroDef("_OPENMP=201511");
 
-  FileManager &files = *compiler.createFileManager(host_files(inputs));
-  compiler.createSourceManager(files);
-  SourceManager &sources = compiler.getSourceManager();
-  const FileEntryRef main =
-      files.getVirtualFileRef(source.name, static_cast<off_t>(source.text.size()), 0);
-  inputs.absent.erase(source.name);
-  sources.overrideFileContents(main,
-                               llvm::MemoryBuffer::getMemBufferCopy(source.text, source.name));
-  sources.setMainFileID(sources.createFileID(main, {}, SrcMgr::C_User));
-  compiler.createPreprocessor(TU_Complete);
+  frontend::create_preprocessor(compiler, source, inputs, host_files(inputs));
   Preprocessor &preprocessor = compiler.getPreprocessor();
   preprocessor.setPredefines(preprocessor.getPredefines() +
                              "extern const long omp_spread_start, omp_spread_size;\n");
-  preprocessor.getBuiltinInfo().initializeBuiltins(preprocessor.getIdentifierTable(),
-                                                   preprocessor.getLangOpts());
-  preprocessor.addPPCallbacks(std::make_unique<PragmaWatcher>(preprocessor, *unit));
-  compiler.createASTContext();
-  unit->context = &compiler.getASTContext();
+  auto watcher = std::make_unique<PragmaWatcher>(preprocessor, *unit);
+  frontend::limit_preprocessor(preprocessor,
+                               [&watcher = *watcher](const Token &token) { watcher.see(token); });
+  preprocessor.addPPCallbacks(std::move(watcher));
 
   compiler.getDiagnosticClient().BeginSourceFile(compiler.getLangOpts(), &preprocessor);
-  ASTConsumer consumer;
-  ParseAST(preprocessor, &consumer, *unit->context);
+  frontend::build_syntax_tree(compiler);
+  unit->context = &compiler.getASTContext();
   if (compiler.getDiagnostics().hasErrorOccurred()) throw frontend::SourceError();
 
   for (const Decl *declaration : unit->context->getTranslationUnitDecl()->decls())

@@ -5,6 +5,7 @@
 #include "rewrite/spread/spread.hpp"
 
 #include <map>
+#include <set>
 
 namespace clang {
 class CompilerInstance;
@@ -12,10 +13,8 @@ class CompilerInstance;
 
 namespace clcl::rewrite::spread {
 
-struct MacroUse {
-  std::string name;
-  clang::SourceLocation location;
-};
+/// The places in the user's files, by the macro's name.
+using MacroUses = std::map<std::string_view, std::set<clang::SourceLocation>>;
 
 struct Unit {
   std::shared_ptr<clang::CompilerInstance> compiler;
@@ -27,9 +26,9 @@ struct Unit {
   std::map<clang::SourceLocation, std::size_t> markers;
   /// `#define` and `#undef` lines for the command line's macros.
   std::string command_line_macros;
-  std::vector<MacroUse> expanded_macros;
+  MacroUses expanded_macros;
   /// Those that a conditional found undefined.
-  std::vector<MacroUse> missed_macros;
+  MacroUses missed_macros;
   /// A conditional on `_OPENMP` that hides a directive at which loops would complete, if any.
   clang::SourceLocation hidden_wait;
 

@@ -1,0 +1,82 @@
+#include "frontend/codegen.hpp"
+
+#include "frontend/errors.hpp"
+
+#include <clang/AST/Attr.h>
+#include <clang/AST/DeclGroup.h>
+#include <clang/CodeGen/ModuleBuilder.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <llvm/IR/LLVMContext.h>
+#include <llvm/IR/Module.h>
+
+namespace clcl::frontend {
+namespace {
+
+/// Chooses the functions to generate. Programs include large libraries and call little of them.
+class FunctionChoice {
+public:
+  /// Adds the function and all that it names. Once that is too much, nothing more is added.
+  bool add(const clang::FunctionDecl &root) {
+    std::vector<const clang::Decl *> added;
+    std::vector<const clang::Stmt *> pending;
+    const auto reach = [&](const clang::FunctionDecl *definition) {
+      if (!definition || !chosen_.insert(definition).second) return;
+      added.push_back(definition);
+      pending.push_back(definition->getBody());
+    };
+    reach(&root);
+    for (; !pending.empty() && nodes_ < most_generated_nodes; ++nodes_) {
+      const clang::Stmt *node = pending.back();
+      pending.pop_back();
+      if (const auto *name = llvm::dyn_cast<clang::DeclRefExpr>(node))
+        if (const auto *function = llvm::dyn_cast<clang::FunctionDecl>(name->getDecl()))
+          reach(function->getDefinition());
+      for (const clang::Stmt *child : node->children())
+        if (child) pending.push_back(child);
+    }
+    if (pending.empty()) return true;
+    for (const clang::Decl *function : added) chosen_.erase(function);
+    return false;
+  }
+
+  bool contains(const clang::Decl *function) const { return chosen_.contains(function); }
+
+private:
+  llvm::DenseSet<const clang::Decl *> chosen_;
+  std::uint64_t nodes_ = 0;
+};
+
+} // namespace
+
+Code generate_code(const Parsed &program) {
+  clang::CompilerInstance &compiler = *program.compiler;
+  clang::ASTContext &tree = program.tree();
+  const auto declarations = tree.getTranslationUnitDecl()->decls();
+  Code code{std::make_shared<llvm::LLVMContext>()};
+  FunctionChoice choice;
+  for (clang::Decl *declaration : declarations) {
+    auto *function = llvm::dyn_cast<clang::FunctionDecl>(declaration);
+    if (!function || !function->doesThisDeclarationHaveABody() ||
+        !function->hasAttr<clang::OpenCLKernelAttr>())
+      continue;
+    if (!choice.add(*function)) code.omitted.insert(function->getNameAsString());
+    // Clang would leave out an `inline` kernel that nothing calls.
+    if (function->isInlined()) function->addAttr(clang::UsedAttr::CreateImplicit(tree));
+  }
+
+  code.context->setDiscardValueNames(true);
+  const std::unique_ptr<clang::CodeGenerator> generator(clang::CreateLLVMCodeGen(
+      compiler.getDiagnostics(), "program", &compiler.getVirtualFileSystem(),
+      compiler.getHeaderSearchOpts(), compiler.getPreprocessorOpts(), compiler.getCodeGenOpts(),
+      *code.context));
+  generator->Initialize(tree);
+  for (clang::Decl *declaration : declarations)
+    if (llvm::isa<clang::VarDecl>(declaration) || choice.contains(declaration))
+      generator->HandleTopLevelDecl(clang::DeclGroupRef(declaration));
+  generator->HandleTranslationUnit(tree);
+  code.module.reset(generator->ReleaseModule());
+  if (!code.module) throw SourceError();
+  return code;
+}
+
+} // namespace clcl::frontend

@@ -1,0 +1,33 @@
+// How much source the front end takes. docs/rewriter.md states these limits for users.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+namespace clang {
+class ASTConsumer;
+class Preprocessor;
+class Token;
+} // namespace clang
+
+namespace clcl::frontend {
+
+/// Of one file, and of all together. A file counts each time that it is included.
+inline constexpr std::uint64_t most_source_bytes = std::uint64_t{64} << 20;
+/// Later ones are not shown.
+inline constexpr unsigned most_warnings = 100;
+
+// Clang cannot be interrupted by an exception, and does not stop for a diagnostic. So past a limit,
+// the two checks below report it at its place and end the process with status 1.
+
+/// Bounds the includes, macro expansions and tokens of `preprocessor`, and the length of a
+/// statement. Clang allows one token watcher, so this shows every token to `watch`, also those in
+/// directives.
+void limit_preprocessor(clang::Preprocessor &preprocessor,
+                        std::function<void(const clang::Token &)> watch);
+
+/// A consumer that bounds the members of structs and unions, which can double at each level.
+std::unique_ptr<clang::ASTConsumer> limit_types();
+
+} // namespace clcl::frontend
