@@ -11,11 +11,29 @@ using detail::translated;
 
 namespace {
 
+/// A file is included, so that a driver finds the headers beside it: PoCL takes no `-I` with a
+/// space.
+exec::Recipe plain_recipe(const exec::Unit &unit) {
+  return exec::source_recipe(unit.path.empty()
+                                 ? unit.source
+                                 : fmt::format("#include \"{}\"\n", absolute(unit.path).string()),
+                             unit.options + " -cl-kernel-arg-info");
+}
+
 std::shared_ptr<detail::ProgramState> rewrite_and_build(const Context &context,
                                                         const exec::Unit &unit) {
   const auto &engine = Access::state(context).engine;
   return std::make_shared<detail::ProgramState>(translated([&] {
-    return exec::Program::build(engine, exec::rewrite(*engine, {&unit, 1}));
+    exec::Rewritten rewritten;
+    try {
+      rewritten = exec::rewrite(*engine, {&unit, 1});
+    } catch (const exec::Error &error) {
+      if (error.code() != CL_OUT_OF_RESOURCES) throw;
+      return exec::Program::pass_through(
+          engine, plain_recipe(unit),
+          fmt::format("the program could not be analysed: {}", error.what()));
+    }
+    return exec::Program::build(engine, rewritten);
   }));
 }
 

@@ -54,6 +54,17 @@ TEST_F(Programs, AQuotedIncludeFolderMayHoldSpaces) {
       1);
 }
 
+TEST_F(Programs, SourcePastTheRewritersLimitsRunsOnOneDevice) {
+  folder.write("value.h", "#define VALUE 7\n");
+  const std::string source = "#include \"value.h\"\nconstant char text[] = \"" +
+                             std::string(200000, 'x') + "\";\n" + std::string(fill_source);
+  const Program program = Program::from_file(context, folder.write("large.cl", source));
+  const Buffer out(context, 16 * sizeof(int));
+  Kernel(program, "fill").with(Schedule("static"))({{16}, {1}}, out);
+  EXPECT_THAT(read_ints(out), testing::Each(7));
+  EXPECT_THAT(report_of(context, "fill").reason, testing::HasSubstr("past the rewriter's limit"));
+}
+
 TEST_F(Programs, ABuildErrorNamesTheUsersLine) {
   const std::string source = "#define ONE 1\n\nkernel void k(global int *p) {\n  *p = typo;\n}\n";
   EXPECT_THAT([&] { Program::from_source(context, source); },

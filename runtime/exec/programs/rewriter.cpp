@@ -96,6 +96,8 @@ std::optional<Rewritten> load(const Cache &cache, const std::string &key) {
 [[noreturn]] void report_failure(int status, const std::string &log) {
   if (log.starts_with("clcl-rewrite: error: invalid option"))
     throw Error(CL_INVALID_BUILD_OPTIONS, log);
+  for (const std::string &line : split(log, '\n'))
+    if (line.find("past the rewriter's limit") != line.npos) throw Error(CL_OUT_OF_RESOURCES, line);
   if (WIFEXITED(status) && WEXITSTATUS(status) <= 1 && log.find("error") != log.npos)
     throw Error(CL_BUILD_PROGRAM_FAILURE, log);
   throw Error(CL_COMPILER_NOT_AVAILABLE,

@@ -38,7 +38,8 @@ struct Unit {
 };
 
 /// Rewrites under the macros that all devices of the engine share. Throws `Error`:
-/// `CL_BUILD_PROGRAM_FAILURE` with the diagnostics, `CL_INVALID_BUILD_OPTIONS`, or
+/// `CL_BUILD_PROGRAM_FAILURE` with the diagnostics, `CL_INVALID_BUILD_OPTIONS`,
+/// `CL_OUT_OF_RESOURCES` for source past the rewriter's limits, which a driver may still build, or
 /// `CL_COMPILER_NOT_AVAILABLE` if the rewriter is missing or crashes.
 /// Several units become one, which fails if their file-scope names clash.
 Rewritten rewrite(const Engine &engine, std::span<const Unit> units);
