@@ -120,10 +120,13 @@ bool same_scalar(std::string_view device, std::string_view host) {
 /// By byte: the innermost member that holds it, or null for padding.
 std::vector<const Member *> members_by_byte(const Layout &layout) {
   std::vector<const Member *> bytes(layout.size);
-  for (auto member = layout.members.rbegin(); member != layout.members.rend(); ++member)
-    for (std::size_t i = 0; i < member->size && member->offset + i < bytes.size(); ++i)
-      bytes[member->offset + i] =
-          member->nested ? bytes[member->offset + i % member->element_size] : &*member;
+  // Backwards, so that an array's first element is known before it is repeated.
+  for (std::size_t m = layout.members.size(); m-- > 0;) {
+    const Member &member = layout.members[m];
+    for (std::size_t i = 0; i < member.size && member.offset + i < bytes.size(); ++i)
+      bytes[member.offset + i] =
+          member.nested ? bytes[member.offset + i % member.element_size] : &member;
+  }
   return bytes;
 }
 
