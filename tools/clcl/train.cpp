@@ -57,7 +57,9 @@ train::Measurements measure(const TrainOptions &options, const fs::path &file) {
   status("compiled");
   measure_affinity(bench, campaign, train::Allowance(share_of_rest(0.6)), journal);
   status(fmt::format("timed {} jobs", journal.measurements().jobs.size()));
-  if (journal.measurements().jobs.empty()) throw std::runtime_error("nothing could be measured");
+  if (journal.measurements().jobs.empty())
+    throw std::runtime_error(whole.over() ? "nothing could be measured in time; raise --seconds"
+                                          : "nothing could be measured");
   measure_fusion(bench, campaign, train::Allowance(share_of_rest(1)), journal);
   status(fmt::format("timed {} pairs; the measurements are in {}",
                      journal.measurements().pairs.size(), file.c_str()));
