@@ -1,5 +1,5 @@
 #include "api/state.hpp"
-#include "exec/launch/pinned.hpp"
+#include "exec/programs/speeds.hpp"
 #include "exec/system/text.hpp"
 
 #include <fmt/core.h>
@@ -146,8 +146,8 @@ void Kernel::run(const Range &range, std::span<const Argument> arguments) const 
   if (state_->schedule) launch.schedule = &Access::state(*state_->schedule).schedule;
   translated([&] {
     exec::check_range(launch);
-    exec::Command command{.device = state_->device};
-    state_->in_background ? exec::run_in_background(launch, command) : exec::run(launch, command);
+    exec::Command command{.device = state_->device, .in_background = state_->in_background};
+    exec::run(launch, command);
   });
 }
 

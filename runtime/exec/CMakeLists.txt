@@ -7,8 +7,8 @@ add_library(clcl_exec STATIC
   drivers/layout.cpp
   drivers/link.cpp
   drivers/machine.cpp
-  drivers/opencl.cpp
   drivers/staging.cpp
+  drivers/tether.cpp
   jobs/fused_kernel.cpp
   jobs/fusion.cpp
   jobs/job.cpp
@@ -21,7 +21,6 @@ add_library(clcl_exec STATIC
   launch/bound_launch.cpp
   launch/launch.cpp
   launch/launch_check.cpp
-  launch/pinned.cpp
   launch/probe.cpp
   launch/split_run.cpp
   launch/verification.cpp
@@ -36,8 +35,10 @@ add_library(clcl_exec STATIC
   programs/program.cpp
   programs/recipe.cpp
   programs/rewriter.cpp
+  programs/speeds.cpp
   programs/timing_store.cpp
   system/cache.cpp
+  system/error.cpp
   system/host_memory.cpp
   system/process.cpp
   system/settings.cpp

@@ -88,7 +88,7 @@ bool Engine::reached(const Fence &fence) const {
   for (const auto &ticket : fence.tickets_)
     if (!ticket->resolved() || ticket->unreported() || !reached(ticket->fence())) return false;
   for (std::size_t i = 0; i < fence.sequences_.size(); ++i)
-    if (device(i).busy(fence.sequences_[i])) return false;
+    if (!device(i).reached(fence.sequences_[i])) return false;
   return true;
 }
 
@@ -99,8 +99,7 @@ void Engine::flush() const {
 
 void Engine::finish() const {
   jobs_->finish();
-  for (const auto &member : members_)
-    if (Device &device = member->device; device.busy(device.issued())) device.wait(device.issued());
+  for (const auto &member : members_) member->device.settle();
 }
 
 } // namespace clcl::exec

@@ -19,6 +19,9 @@ struct Command {
   std::function<void(Interval)> on_device_time = {};
   /// Set if the command belongs on one device, which then does all of it.
   std::optional<std::size_t> device = {};
+  /// Such a launch becomes a job if possible, so that launches on different devices overlap even if
+  /// their drivers run them inside the enqueue call.
+  bool in_background = false;
   /// A launch that would keep the caller waiting for several devices may do nothing instead.
   bool may_decline = false;
   bool declined = false;
@@ -46,13 +49,13 @@ public:
   std::mutex &mutex() { return mutex_; }
   JobQueue &jobs() const { return *jobs_; }
 
-  /// Throws if a device has failed.
+  /// Throws if one of the commands has failed.
   void wait(const Fence &fence) const;
   bool poll(const Fence &fence) const;
   /// The same from what is already known, without asking a driver.
   bool reached(const Fence &fence) const;
   void flush() const;
-  /// Waits for every command so far.
+  /// Waits for every command so far. It throws once for one that has failed.
   void finish() const;
 
 private:

@@ -37,13 +37,18 @@ void wait_for_events(cl_uint count, const cl_event *list) {
     require(events.back()->context == events[0]->context, CL_INVALID_CONTEXT);
   }
   bool failed = false;
-  for (const auto &event : events) failed = event->wait() < 0 || failed;
+  for (const auto &event : events) {
+    if (event->wait() >= 0) continue;
+    failed = true;
+    if (event->queue) event->queue->told_of_failure();
+  }
   require(!failed, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
 }
 
 cl_int polled_status(Event &event) {
   if (event.queue) event.queue->poll(event);
   const std::lock_guard lock(event.context->mutex);
+  if (event.queue && event.status < 0) event.queue->told_of_failure();
   return event.status;
 }
 

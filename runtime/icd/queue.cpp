@@ -75,7 +75,7 @@ void Queue::enqueue_event(const Request &request, Work work) {
   if (request.pace == Pace::Blocking) {
     context->changed.wait(lock, [&] { return event->issued; });
     complete(*event, lock);
-    const cl_int unreported = event->doomed ? CL_SUCCESS : std::exchange(unreported_, CL_SUCCESS);
+    const cl_int unreported = event->doomed ? CL_SUCCESS : unreported_.exchange(CL_SUCCESS);
     const cl_int status = event->status < 0 ? event->status : unreported;
     require(status == CL_SUCCESS, status);
   }
@@ -94,8 +94,10 @@ std::optional<cl_int> Queue::issue(const std::shared_ptr<Event> &event, bool may
     };
   const exec::Time start = event->timeline ? exec::now() : 0;
   cl_int status = event->doomed ? CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST : CL_SUCCESS;
+  if (!event->doomed)
+    status = dispatcher_.is_current() ? unreported_.load() : unreported_.exchange(CL_SUCCESS);
   try {
-    if (!event->doomed) event->work(command);
+    if (status == CL_SUCCESS) event->work(command);
   } catch (...) {
     status = current_code();
   }
@@ -202,7 +204,7 @@ void Queue::await_callbacks(std::unique_lock<std::mutex> &lock) {
 void Queue::await_issued(std::unique_lock<std::mutex> &lock) {
   const exec::Fence fence = fence_;
   std::shared_ptr<Event> last = in_flight_.empty() ? nullptr : in_flight_.back();
-  const cl_int unreported = std::exchange(unreported_, CL_SUCCESS);
+  const cl_int unreported = unreported_.exchange(CL_SUCCESS);
   lock.unlock();
   context->engine->wait(fence);
   if (last) last->wait();

@@ -42,7 +42,7 @@ public:
     // The short path: nothing to wait for and nobody to tell.
     const Events &events = request.events;
     if (request.pace != Pace::Slow && events.count == 0 && events.wait_list == nullptr &&
-        events.result == nullptr && unissued_count_ == 0 &&
+        events.result == nullptr && unissued_count_ == 0 && unreported_ == CL_SUCCESS &&
         !context->engine->recorder().tracing()) {
       exec::Command command{.device = member, .may_decline = request.pace == Pace::Quick};
       work(command);
@@ -59,6 +59,9 @@ public:
   void finish();
   /// Completes `event` and the commands before it if the devices have finished them.
   void poll(Event &event);
+
+  /// Notes that the program has seen a command of this queue fail.
+  void told_of_failure() { unreported_ = CL_SUCCESS; }
 
   // These need the context's mutex; those that take the lock release it while they wait.
 
@@ -91,12 +94,14 @@ private:
 
   const std::size_t number_;
   std::atomic<std::size_t> unissued_count_ = 0;
+  /// The failure of a command that had no call left to report it. Later commands fail with it until
+  /// the program has been told, so that none completes on data that the failed one did not make.
+  std::atomic<cl_int> unreported_ = CL_SUCCESS;
   // Guarded by the context's mutex.
   std::list<std::shared_ptr<Event>> unissued_;
   std::deque<std::shared_ptr<Event>> in_flight_; ///< In the order of issue, and of completion.
   exec::Fence fence_;                            ///< Of all issued commands.
   exec::Time last_end_ = 0;
-  cl_int unreported_ = CL_SUCCESS;
   std::deque<const Event *> watched_; ///< Each is kept alive by its task on `watcher_`.
 
   exec::Worker dispatcher_;

@@ -1,6 +1,6 @@
 #include "spread/chunks.hpp"
 
-#include "exec/launch/pinned.hpp"
+#include "exec/programs/speeds.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

@@ -1,6 +1,6 @@
 #include "spread/loop.hpp"
 
-#include "exec/launch/pinned.hpp"
+#include "exec/launch/launch.hpp"
 #include "plan/balance.hpp"
 #include "spread/mapping.hpp"
 
@@ -231,7 +231,8 @@ void Loop::trace_chunks() {
 void Loop::run_chunk(std::size_t chunk, std::size_t device) const {
   const std::uint64_t group = group_size(engine_, {&device, 1}, chunks_[0].groups.count);
   exec::Command command{.awaited = true, .device = device};
-  exec::run_in_background(launch(chunks_[chunk].groups, group, chunk), command);
+  command.in_background = true;
+  exec::run(launch(chunks_[chunk].groups, group, chunk), command);
   engine_.wait(command.fence);
 }
 

@@ -12,7 +12,21 @@ constexpr std::size_t markers_between_sweeps = 64;
 constexpr unsigned gpu_side_queues = 32;
 
 cl_int status_of(cl_event event) {
-  return query<cl_int>(driver(event).clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS);
+  cl_int status = CL_QUEUED;
+  const cl_int asked =
+      ask_for(status, driver(event).clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS);
+  return asked != CL_SUCCESS ? asked : status;
+}
+
+/// Returns the command's own status if it failed, which says more than that of the wait.
+cl_int wait_for(cl_event event) {
+  const cl_int waited = driver(event).clWaitForEvents(1, &event);
+  return waited == CL_SUCCESS || status_of(event) >= 0 ? waited : status_of(event);
+}
+
+template <class Better> void improve(std::atomic<Sequence> &value, Sequence other, Better better) {
+  for (Sequence seen = value; better(other, seen) && !value.compare_exchange_weak(seen, other);) {
+  }
 }
 
 /// Moves a device's times to the host's clock, by the moment that both saw the command queued.
@@ -49,16 +63,19 @@ void SideQueue::wait() {
       std::this_thread::yield();
     else
       std::this_thread::sleep_for(std::chrono::nanoseconds(std::min<Time>(waited / 32, 1'000'000)));
-  cl_event handle = event.get();
-  const cl_int status = device_.cl().clWaitForEvents(1, &handle);
+  const cl_int status = wait_for(event.get());
   --device_.side_commands_;
-  if (status != CL_SUCCESS) device_.fail(status, "a command");
-  if (watch.on_done) watch.on_done(interval_of(handle, enqueued_));
+  if (status != CL_SUCCESS) {
+    device_.note_failure(status, device_.completed_ + 1);
+    device_.fail(status, "a command");
+  }
+  if (watch.on_done) watch.on_done(interval_of(event.get(), enqueued_));
 }
 
 Device::Device(std::size_t index, DeviceInfo info, bool allow_in_place,
                std::optional<unsigned> side_queues)
     : index_(index), info_(std::move(info)),
+      cl_(info_.remote ? tethered_driver() : driver(info_.id)),
       side_queues_(side_queues.value_or(
           info_.type == CL_DEVICE_TYPE_GPU && !info_.remote ? gpu_side_queues : 0)) {
   const cl_context_properties properties[] = {
@@ -67,7 +84,8 @@ Device::Device(std::size_t index, DeviceInfo info, bool allow_in_place,
                     nullptr, nullptr);
   queue_ = create("creating a queue on " + info_.name, cl().clCreateCommandQueue, context(),
                   info_.id, CL_QUEUE_PROFILING_ENABLE);
-  shares_host_ = info_.type == CL_DEVICE_TYPE_CPU && info_.unified_memory && writes_host_memory();
+  shares_host_ = info_.type == CL_DEVICE_TYPE_CPU && info_.unified_memory && !info_.remote &&
+                 writes_host_memory();
   in_place_ = shares_host_ && allow_in_place;
 }
 
@@ -81,8 +99,7 @@ Device::~Device() {
   cl().clFinish(queue_.get());
 }
 
-// OpenCL lets a driver keep a private copy of a host pointer's memory, and a remote device claims
-// unified memory too, so only a trial tells.
+// OpenCL lets a driver keep a private copy of a host pointer's memory, so only a trial tells.
 bool Device::writes_host_memory() {
   alignas(4096) static thread_local std::array<cl_uint, 1024> page;
   page.fill(1);
@@ -104,6 +121,32 @@ std::string Device::label() const { return fmt::format("device {} ({})", index_,
 
 void Device::fail(cl_int status, std::string_view what) const {
   throw Error(status, fmt::format("{} on {} failed with {}", what, label(), error_name(status)));
+}
+
+void Device::require_sound() const {
+  if (failed()) fail(failure_, "a command");
+}
+
+void Device::note_failure(cl_int status, Sequence first) {
+  cl_int none = CL_SUCCESS;
+  failure_.compare_exchange_strong(none, status);
+  improve(first_spoiled_, first, std::less{});
+}
+
+void Device::refuse(cl_int status, std::string_view what, bool blocking) {
+  // A blocking call may be the only one to tell of an earlier command's failure.
+  const bool own = status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY;
+  if (status == CL_DEVICE_NOT_AVAILABLE || (blocking && !own && busy(issued_)))
+    note_failure(status, completed_ + 1);
+  fail(status, what);
+}
+
+void Device::promise(Sequence sequence) { improve(promised_, sequence, std::greater{}); }
+
+void Device::settle() {
+  Sequence last = promised_;
+  outlast(last);
+  if (spoiled(last) && promised_.compare_exchange_strong(last, 0)) fail(failure_, "a command");
 }
 
 void Device::remember(Sequence sequence, cl_event event, Time enqueued, Watch watch) {
@@ -139,9 +182,11 @@ void Device::hand_over(cl_event event, Time enqueued, Watch watch) {
 
 void Device::keep_until(Sequence sequence, std::shared_ptr<void> object) {
   if (!busy(sequence)) return;
-  submit(
-      "a marker", {.event = true, .keep = std::move(object)},
-      [&](cl_command_queue queue, cl_event *event) { return cl().clEnqueueMarker(queue, event); });
+  try {
+    submit("a marker", {.event = true, .keep = object}, cl().clEnqueueMarker);
+  } catch (const Error &) {
+    outlast(sequence);
+  }
 }
 
 void Device::retire(Sequence sequence) {
@@ -149,7 +194,7 @@ void Device::retire(Sequence sequence) {
     const Marker &marker = markers_.front();
     if (!marker.event) continue;
     if (const cl_int status = status_of(marker.event.get()); status < 0)
-      failure_ = status;
+      note_failure(status, completed_ + 1);
     else if (marker.watch.on_done)
       marker.watch.on_done(interval_of(marker.event.get(), marker.enqueued));
   }
@@ -185,24 +230,27 @@ bool Device::poll(Sequence sequence) {
   return !busy(sequence);
 }
 
-void Device::wait(Sequence sequence) {
-  if (busy(sequence)) {
-    auto [event, covered] = event_at(sequence);
-    cl_int status = CL_SUCCESS;
-    if (event) {
-      cl_event handle = event.get();
-      status = cl().clWaitForEvents(1, &handle);
-    } else {
-      // Two threads on one queue deadlock PoCL's basic driver. A GPU can be fed meanwhile.
-      std::unique_lock lock(queue_mutex_);
-      covered = issued_;
-      if (info_.type == CL_DEVICE_TYPE_GPU) lock.unlock();
-      status = cl().clFinish(queue_.get());
-    }
-    if (status != CL_SUCCESS) failure_ = status;
-    finished(covered);
+void Device::outlast(Sequence sequence) {
+  if (!busy(sequence)) return;
+  const Sequence first = completed_ + 1;
+  auto [event, covered] = event_at(sequence);
+  cl_int status = CL_SUCCESS;
+  if (event) {
+    status = wait_for(event.get());
+  } else {
+    // Two threads on one queue deadlock PoCL's basic driver. A GPU can be fed meanwhile.
+    std::unique_lock lock(queue_mutex_);
+    covered = issued_;
+    if (info_.type == CL_DEVICE_TYPE_GPU) lock.unlock();
+    if (busy(covered)) status = cl().clFinish(queue_.get());
   }
-  if (failure_ != CL_SUCCESS) fail(failure_, "a command");
+  if (status != CL_SUCCESS) note_failure(status, first);
+  finished(covered);
+}
+
+void Device::wait(Sequence sequence) {
+  outlast(sequence);
+  if (spoiled(sequence)) fail(failure_, "a command");
 }
 
 } // namespace clcl::exec

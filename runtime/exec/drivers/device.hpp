@@ -22,6 +22,8 @@ struct Watch {
   std::shared_ptr<void> keep = {};
   /// It takes long enough for other commands to gain by going round it.
   bool lengthy = false;
+  /// The enqueue call waits for it.
+  bool blocking = false;
   /// Run it there instead. It then has no sequence, and nothing orders it with other commands.
   SideQueue *queue = nullptr;
 };
@@ -56,7 +58,7 @@ public:
   const DeviceInfo &info() const { return info_; }
   /// Such as "device 1 (NVIDIA H100)".
   std::string label() const;
-  const cl_icd_dispatch &cl() const { return driver(info_.id); }
+  const cl_icd_dispatch &cl() const { return cl_; }
   cl_context context() const { return context_.get(); }
   /// Whether it is this host's processor, and so can work directly on host memory.
   bool shares_host() const { return shares_host_; }
@@ -75,16 +77,20 @@ public:
   void drain();
 
   /// Calls `enqueue(queue, event)`, which returns a status, while no other thread uses the queue.
-  /// Throws if it fails; the command has then done nothing.
+  /// Throws if it fails, or if the device has. Unless it was blocking, the command has then done
+  /// nothing.
   template <class Enqueue> Sequence submit(std::string_view what, Watch watch, Enqueue enqueue) {
     const std::lock_guard lock(queue_mutex_);
+    require_sound();
     if (watch.lengthy) mark_earlier();
+    // Only its event tells of a command that failed on a server.
+    watch.event = watch.event || info_.remote;
     cl_event event = nullptr;
     const Time enqueued = watch.on_done ? now() : 0;
     const bool side = watch.queue != nullptr;
     const cl_int status = enqueue(side ? watch.queue->queue_.get() : queue_.get(),
                                   side || watch.event || watch.on_done ? &event : nullptr);
-    if (status != CL_SUCCESS) fail(status, what);
+    if (status != CL_SUCCESS) refuse(status, what, watch.blocking);
     if (side) {
       hand_over(event, enqueued, std::move(watch));
       return 0;
@@ -99,16 +105,30 @@ public:
   void flush();
   /// Whether the command has finished. It will, without any further call.
   bool poll(Sequence sequence);
-  /// Throws if a command has failed. The device stays failed, since its memory is then unknown.
+  /// Throws if the command is spoiled.
   void wait(Sequence sequence);
+  /// The same, whatever the outcome.
+  void outlast(Sequence sequence);
   /// Notes that a blocking call has shown the command to be finished.
   void finished(Sequence sequence);
   bool busy(Sequence sequence) const { return sequence > completed_; }
+  /// Whether it may have failed, or came after one that did.
+  bool spoiled(Sequence sequence) const { return sequence >= first_spoiled_; }
+  /// Whether it is known to have done its work.
+  bool reached(Sequence sequence) const { return !busy(sequence) && !spoiled(sequence); }
+  /// Whether a command has failed after it was taken. The device then takes no more, since its
+  /// memory is unknown.
+  bool failed() const { return failure_ != CL_SUCCESS; }
+  void require_sound() const;
+  /// Notes a command that the program was not kept waiting for, and so `settle` has to cover.
+  void promise(Sequence sequence);
+  /// Waits for those. It throws once if one is spoiled.
+  void settle();
   /// Whether a lengthy command may still be running in the device's own queue.
   bool occupied() const { return busy(lengthy_); }
   /// Whether waiting for the command means waiting for that one.
   bool held_up(Sequence sequence) const { return sequence >= lengthy_ && occupied(); }
-  /// Keeps `object` alive until the command has finished.
+  /// Keeps `object` alive until the command has finished, if need be by waiting.
   void keep_until(Sequence sequence, std::shared_ptr<void> object);
 
 private:
@@ -121,6 +141,8 @@ private:
   };
 
   [[noreturn]] void fail(cl_int status, std::string_view what) const;
+  [[noreturn]] void refuse(cl_int status, std::string_view what, bool blocking);
+  void note_failure(cl_int status, Sequence first);
   void remember(Sequence sequence, cl_event event, Time enqueued, Watch watch);
   /// Lets others wait for the commands so far without waiting for the next.
   void mark_earlier();
@@ -131,6 +153,7 @@ private:
 
   std::size_t index_;
   DeviceInfo info_;
+  const cl_icd_dispatch &cl_;
   Owned<cl_context> context_;
   Owned<cl_command_queue> queue_;
   bool shares_host_ = false;
@@ -143,6 +166,8 @@ private:
   std::atomic<Sequence> lengthy_ = 0;
   std::atomic<unsigned> side_commands_ = 0;
   std::atomic<cl_int> failure_ = CL_SUCCESS;
+  std::atomic<Sequence> first_spoiled_ = UINT64_MAX;
+  std::atomic<Sequence> promised_ = 0;
   std::mutex markers_mutex_;
   std::deque<Marker> markers_;
 

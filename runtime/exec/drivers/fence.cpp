@@ -4,8 +4,9 @@
 
 namespace clcl::exec {
 
-void Fence::add(const Device &device, Sequence sequence) {
-  if (!device.busy(sequence)) return;
+void Fence::add(Device &device, Sequence sequence) {
+  if (device.reached(sequence)) return;
+  device.promise(sequence);
   if (sequences_.size() <= device.index()) sequences_.resize(device.index() + 1);
   sequences_[device.index()] = std::max(sequences_[device.index()], sequence);
 }

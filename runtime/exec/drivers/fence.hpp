@@ -9,7 +9,7 @@ class Ticket;
 /// The commands that devices have to finish before something is complete.
 class Fence {
 public:
-  void add(const Device &device, Sequence sequence);
+  void add(Device &device, Sequence sequence);
   void add(std::shared_ptr<Ticket> ticket);
   void add(const Fence &other);
 

@@ -7,15 +7,16 @@ namespace {
 
 using metadata::ParameterKind;
 
+constexpr std::string_view describing = "asking the driver to describe the kernels";
+
 metadata::Parameter parameter_of(cl_kernel kernel, cl_uint index) {
   const auto ask = driver(kernel).clGetKernelArgInfo;
-  metadata::Parameter parameter{query<std::string>(ask, kernel, index, CL_KERNEL_ARG_NAME),
-                                query<std::string>(ask, kernel, index, CL_KERNEL_ARG_TYPE_NAME)};
+  metadata::Parameter parameter{
+      query<std::string>(ask, kernel, index, CL_KERNEL_ARG_NAME),
+      demand<std::string>(describing, ask, kernel, index, CL_KERNEL_ARG_TYPE_NAME)};
   parameter.qualifiers = query<cl_bitfield>(ask, kernel, index, CL_KERNEL_ARG_TYPE_QUALIFIER);
-  Qualifiers found{query<cl_uint>(ask, kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER),
-                   query<cl_uint>(ask, kernel, index, CL_KERNEL_ARG_ACCESS_QUALIFIER)};
-  if (found.address == 0)
-    throw Error(CL_BUILD_PROGRAM_FAILURE, "the driver does not describe the kernels' parameters");
+  Qualifiers found{demand<cl_uint>(describing, ask, kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER),
+                   demand<cl_uint>(describing, ask, kernel, index, CL_KERNEL_ARG_ACCESS_QUALIFIER)};
   // Drivers differ in the address space of an image, and in the access of a pointer.
   if (parameter.type.ends_with('*')) found.access = CL_KERNEL_ARG_ACCESS_NONE;
   if (found.access != CL_KERNEL_ARG_ACCESS_NONE) found.address = CL_KERNEL_ARG_ADDRESS_GLOBAL;
@@ -32,7 +33,8 @@ metadata::Kernel kernel_of(cl_program program, const std::string &name, const st
       create("creating the kernel " + name, driver(program).clCreateKernel, program, name.c_str());
   cl_kernel kernel = owner.get();
   metadata::Kernel described{.name = name, .reason = reason};
-  const auto count = query<cl_uint>(driver(kernel).clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS);
+  const auto count =
+      demand<cl_uint>(describing, driver(kernel).clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS);
   for (cl_uint i = 0; i < count; ++i) {
     const ParameterKind kind = described.parameters.emplace_back(parameter_of(kernel, i)).kind;
     if (is_buffer(kind)) described.accesses.push_back({i, metadata::AccessKind::Read});
@@ -68,8 +70,8 @@ Qualifiers qualifiers_of(ParameterKind kind) {
 
 metadata::Program introspect(cl_program program, const std::string &reason) {
   metadata::Program described;
-  const auto names =
-      query<std::string>(driver(program).clGetProgramInfo, program, CL_PROGRAM_KERNEL_NAMES);
+  const auto names = demand<std::string>(describing, driver(program).clGetProgramInfo, program,
+                                         CL_PROGRAM_KERNEL_NAMES);
   for (const std::string &name : split(names, ';'))
     described.kernels.push_back(kernel_of(program, name, reason));
   return described;

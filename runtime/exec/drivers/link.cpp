@@ -21,6 +21,13 @@ private:
   std::atomic<unsigned> &count_;
 };
 
+void keep_for_good(std::shared_ptr<void> object) {
+  static std::mutex mutex;
+  static auto &kept = *new std::vector<std::shared_ptr<void>>;
+  const std::lock_guard lock(mutex);
+  kept.push_back(std::move(object));
+}
+
 /// PoCL-Remote 6.0 puts the bytes of a rectangular transfer in the wrong places.
 template <class Host>
 cl_int enqueue_rows(const Device &device, cl_command_queue queue, cl_mem buffer, cl_bool blocking,
@@ -68,6 +75,7 @@ Sequence Link::send(cl_mem buffer, const Stripes &where, Source from, Sequence a
   const Counted counted(users_);
   if (stages(where, from.data, after)) {
     device_.wait(after);
+    device_.require_sound();
     staging_->upload(buffer, where, from);
     return after;
   }
@@ -77,8 +85,9 @@ Sequence Link::send(cl_mem buffer, const Stripes &where, Source from, Sequence a
     copy_rows({aside.get(), where.length}, from, where);
     from = {aside.get(), where.length};
   }
-  return device_.submit("a write", {.keep = aside}, [&](cl_command_queue queue, cl_event *event) {
-    return enqueue_rows(device_, queue, buffer, aside ? CL_FALSE : CL_TRUE, where, from, event);
+  const Watch watch{.keep = aside, .blocking = !aside};
+  return device_.submit("a write", watch, [&](cl_command_queue queue, cl_event *event) {
+    return enqueue_rows(device_, queue, buffer, watch.blocking, where, from, event);
   });
 }
 
@@ -86,10 +95,25 @@ void Link::receive(cl_mem buffer, const Stripes &where, Target to, Sequence afte
   const Counted counted(users_);
   if (stages(where, to.data, after)) {
     device_.wait(after);
+    device_.require_sound();
     return staging_->download(buffer, where, to);
   }
+  if (!device_.info().remote) return read_in_turn(buffer, where, to);
+  std::shared_ptr<std::byte> aside = allocate_host(where.size());
+  const Target packed{aside.get(), where.length};
+  try {
+    read_in_turn(buffer, where, packed);
+  } catch (const Error &error) {
+    // The driver may yet write there.
+    if (error.code() == CL_DEVICE_NOT_AVAILABLE) keep_for_good(std::move(aside));
+    throw;
+  }
+  copy_in_parallel(to, packed, where);
+}
+
+void Link::read_in_turn(cl_mem buffer, const Stripes &where, Target to) {
   const Sequence sequence =
-      device_.submit("a read", {}, [&](cl_command_queue queue, cl_event *event) {
+      device_.submit("a read", {.blocking = true}, [&](cl_command_queue queue, cl_event *event) {
         return enqueue_rows(device_, queue, buffer, CL_TRUE, where, to, event);
       });
   device_.finished(sequence);

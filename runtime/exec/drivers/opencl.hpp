@@ -2,46 +2,17 @@
 // loader, which under `clcl run` knows only clcl itself.
 #pragma once
 
-#define CL_TARGET_OPENCL_VERSION 300
-#define CL_USE_DEPRECATED_OPENCL_1_0_APIS
-#define CL_USE_DEPRECATED_OPENCL_1_1_APIS
-#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
-#define CL_USE_DEPRECATED_OPENCL_2_2_APIS
-#include <CL/cl_icd.h>
+#include "exec/drivers/tether.hpp"
 
 #include <memory>
-#include <stdexcept>
-#include <string>
-#include <string_view>
 #include <type_traits>
 
 namespace clcl::exec {
 
-/// A failure that is reported to the user, with the nearest OpenCL error code.
-class Error : public std::runtime_error {
-public:
-  Error(cl_int code, const std::string &message) : std::runtime_error(message), code_(code) {}
-  cl_int code() const noexcept { return code_; }
-
-private:
-  cl_int code_;
-};
-
-/// The exception that is being handled, as an `Error`.
-Error current_error();
-
-/// The name of an error code, such as "CL_OUT_OF_RESOURCES".
-std::string error_name(cl_int code);
-
-/// Throws unless `code` is `CL_SUCCESS`. `what` completes "... failed with".
-void check(cl_int code, std::string_view what);
-
-/// Prints one line on standard error.
-void warn(std::string_view message);
-
 /// The functions of the driver that made `object`. Use only those of OpenCL 1.2: Oclgrind's later
 /// slots bind back to the loader and hang.
 template <class Object> const cl_icd_dispatch &driver(Object *object) {
+  if (any_tethered.load(std::memory_order_relaxed) && is_tethered(object)) return tethered_driver();
   return **reinterpret_cast<cl_icd_dispatch *const *>(object);
 }
 
@@ -67,20 +38,35 @@ auto create(std::string_view what, Function function, Arguments... arguments) {
   return Owned<decltype(handle)>(handle);
 }
 
-/// Calls a `clGet...Info` function. What the driver does not know is zero or empty.
-template <class T, class Function, class... Keys> T query(Function function, Keys... keys) {
-  T value{};
+/// Calls a `clGet...Info` function for a value or a list, and returns its status.
+template <class T, class Function, class... Keys>
+cl_int ask_for(T &value, Function function, Keys... keys) {
   if constexpr (requires { value.resize(0); }) {
     std::size_t size = 0;
-    if (function(keys..., 0, nullptr, &size) != CL_SUCCESS || size == 0) return {};
+    cl_int status = function(keys..., 0, nullptr, &size);
+    if (status != CL_SUCCESS || size == 0) return status;
     value.resize(size / sizeof(value[0]));
-    if (function(keys..., size, value.data(), nullptr) != CL_SUCCESS) return {};
+    status = function(keys..., size, value.data(), nullptr);
     if constexpr (std::is_same_v<T, std::string>)
       value.resize(std::min(value.size(), value.find('\0')));
+    return status;
   } else {
     // NOLINTNEXTLINE(bugprone-sizeof-expression): the answer may be a handle
-    if (function(keys..., sizeof value, &value, nullptr) != CL_SUCCESS) return {};
+    return function(keys..., sizeof value, &value, nullptr);
   }
+}
+
+/// The same where what the driver does not know may count as zero or empty.
+template <class T, class Function, class... Keys> T query(Function function, Keys... keys) {
+  T value{};
+  return ask_for(value, function, keys...) == CL_SUCCESS ? value : T{};
+}
+
+/// The same where the answer is needed. `what` is as for `check`.
+template <class T, class Function, class... Keys>
+T demand(std::string_view what, Function function, Keys... keys) {
+  T value{};
+  check(ask_for(value, function, keys...), what);
   return value;
 }
 

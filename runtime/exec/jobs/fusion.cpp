@@ -98,7 +98,7 @@ private:
       macros.insert(macros.end(), own.begin(), own.end());
     }
     const Build built =
-        rewritten_recipe(source, kernels_[0].source->options, engine_.settings().cache)(device);
+        rewritten_recipe(source, kernels_[0].source->options, engine_.settings())(device);
     if (!built.program)
       throw Error(built.status,
                   fmt::format("{} cannot build the fused kernel: {}", device.label(), built.log));

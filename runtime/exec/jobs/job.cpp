@@ -117,14 +117,14 @@ void lock_eagerly(std::unique_lock<std::mutex> &lock) {
 
 Sequence Batch::enqueue(Device &device, std::span<const std::vector<DeviceBuffer>> buffers,
                         Watch watch) const {
-  for (const Job *job : jobs)
-    watch.on_done = [earlier = std::move(watch.on_done), told = job->command().on_device_time,
-                     &recorder = job->bound().engine().recorder(),
-                     &record = job->bound().kernel().record()](Interval time) {
-      recorder.with([&](Recording &) { ++record.timed_launches, record.timed += time.duration(); });
-      if (earlier) earlier(time);
-      if (told) told(time);
-    };
+  for (const Job *job : jobs) {
+    if (auto told = job->command().on_device_time)
+      watch.on_done = [earlier = std::move(watch.on_done), told = std::move(told)](Interval time) {
+        if (earlier) earlier(time);
+        told(time);
+      };
+    time_kernel(watch, job->bound().kernel());
+  }
   const BoundLaunch &first = jobs[0]->bound();
   if (!fused) return first.enqueue(device, buffers[0], {{}, first.grid().groups}, std::move(watch));
   return fused->enqueue(device, first, buffers[0], jobs[1]->bound(), buffers[1], mix,

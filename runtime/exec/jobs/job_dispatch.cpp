@@ -99,8 +99,7 @@ void JobQueue::dispatch() {
     slot.taken = std::make_shared<std::atomic<bool>>();
     slot.worker.post([this, &slot, taken = slot.taken] {
       if (taken->exchange(true)) return;
-      Lock lock(engine_.mutex(), std::defer_lock);
-      lock_eagerly(lock);
+      Lock lock = locked();
       work(slot, lock);
     });
   }
@@ -172,7 +171,6 @@ void JobQueue::work(Slot &slot, Lock &lock) {
   const Batch &batch = slot.batch;
   Entry &first = *find(batch.jobs[0]);
   Fence fence;
-  std::optional<Error> failure;
   bool ran = true;
   if (first.state == Entry::State::InTurn ||
       (entries_.size() == 1 && first.candidate.gains_from_split)) {
@@ -180,11 +178,7 @@ void JobQueue::work(Slot &slot, Lock &lock) {
     await({}, lock, Among::Transfers);
     fence = run_in_turn(first.job, lock);
   } else {
-    try {
-      ran = run_beside_others(slot, batch, lock);
-    } catch (const std::exception &) {
-      failure = current_error();
-    }
+    ran = run_beside_others(slot, batch, lock);
   }
 
   Entries done;
@@ -200,7 +194,6 @@ void JobQueue::work(Slot &slot, Lock &lock) {
       continue;
     }
     resolved.push_back(job->ticket());
-    if (failure) note_failure(job->ticket(), *failure);
     done.splice(done.end(), entries_, entry);
     for (Entry &later : entries_) std::erase(later.blockers, job);
   }

@@ -7,11 +7,12 @@
 namespace clcl::exec {
 namespace {
 
-/// Past this many jobs, a launch waits for room.
+/// Past this many jobs, a launch runs on its caller's thread.
 constexpr std::size_t most_jobs = 256;
 constexpr unsigned launches_expected_in_company = 3;
 /// Between dependent jobs a device idles, so a long chain has to return to the device's own queue.
 constexpr unsigned longest_chain = 4;
+
 std::vector<Claim> claims_of(const BoundLaunch &launch) {
   std::vector<Claim> claims;
   for (const plan::Binding &binding : launch.bindings())
@@ -29,6 +30,24 @@ JobQueue::JobQueue(Engine &engine)
 }
 
 JobQueue::~JobQueue() = default;
+
+JobQueue::Lock JobQueue::locked() const {
+  Lock lock(engine_.mutex(), std::defer_lock);
+  lock_eagerly(lock);
+  return lock;
+}
+
+bool JobQueue::empty() const { return entries_.empty() && transfers_.empty(); }
+
+bool JobQueue::takes_jobs() const {
+  return !pairing_ && draining_ == 0 && entries_.size() < most_jobs;
+}
+
+void JobQueue::outlast(std::span<const std::shared_ptr<Ticket>> pending, Lock &lock) {
+  if (lock) lock.unlock();
+  for (const auto &ticket : pending) ticket->wait();
+  lock_eagerly(lock);
+}
 
 std::vector<std::shared_ptr<Ticket>> JobQueue::tickets(std::span<const Claim> claims,
                                                        Among among) const {
@@ -54,8 +73,7 @@ void JobQueue::await(std::span<const Claim> claims, Lock &lock, Among among) {
     if (pending.empty()) return;
     draining_ += again;
     help(pending, lock);
-    for (const auto &ticket : pending) ticket->wait();
-    lock_eagerly(lock);
+    outlast(pending, lock);
     draining_ -= again;
   }
 }
@@ -70,8 +88,7 @@ void JobQueue::report_failure() {
 
 JobQueue::Lock JobQueue::enter(std::span<const Claim> claims, bool blocks) {
   if (pairing_) pairing_->release(claims);
-  Lock lock(engine_.mutex(), std::defer_lock);
-  lock_eagerly(lock);
+  Lock lock = locked();
   await(claims, lock);
   // Other threads can go on while this one waits for a long kernel.
   for (std::size_t i = 0; blocks && i < engine_.size(); ++i) {
@@ -106,8 +123,7 @@ void JobQueue::step_aside(const Claim &claim, Lock &lock, const std::function<vo
 
 void JobQueue::help(std::span<const std::shared_ptr<Ticket>> wanted) {
   if (pairing_ || std::ranges::all_of(wanted, &Ticket::resolved)) return;
-  Lock lock(engine_.mutex(), std::defer_lock);
-  lock_eagerly(lock);
+  Lock lock = locked();
   help(wanted, lock);
 }
 
@@ -117,12 +133,8 @@ void JobQueue::release() {
 
 void JobQueue::finish() {
   release();
-  Lock lock(engine_.mutex(), std::defer_lock);
-  lock_eagerly(lock);
-  const auto pending = tickets({});
-  lock.unlock();
-  for (const auto &ticket : pending) ticket->wait();
-  lock_eagerly(lock);
+  Lock lock = locked();
+  outlast(tickets({}), lock);
   report_failure();
 }
 
@@ -137,8 +149,7 @@ JobQueue::Lock JobQueue::enter(const Launch &launch) {
     crowded_ = launches_expected_in_company;
   }
   // Binding the launch moves such a storage out of the host's memory.
-  for (std::size_t i = 0; !(entries_.empty() && transfers_.empty()) && i < launch.arguments.size();
-       ++i)
+  for (std::size_t i = 0; !empty() && i < launch.arguments.size(); ++i)
     if (Storage *storage = launch.arguments[i].storage.get();
         storage != nullptr && !storage->aligned(launch.kernel->use(i).alignment))
       await(std::array{Claim{storage, true}}, lock);
@@ -147,7 +158,7 @@ JobQueue::Lock JobQueue::enter(const Launch &launch) {
 }
 
 bool JobQueue::has_company(const BoundLaunch &launch) const {
-  if (!entries_.empty() || !transfers_.empty() || crowded_ != 0) return true;
+  if (!empty() || crowded_ != 0) return true;
   bool occupied = false;
   for (std::size_t i = 0; i < engine_.size(); ++i) {
     const Device &device = engine_.device(i);
@@ -168,34 +179,28 @@ bool JobQueue::congested() const {
 }
 
 bool JobQueue::suits(const BoundLaunch &launch) const {
-  if (!overlaps_ || pairing_ || draining_ != 0 || entries_.size() >= most_jobs ||
-      !has_company(launch) || !Job::may_wait(launch))
-    return false;
+  if (!overlaps_ || !takes_jobs() || !has_company(launch) || !Job::may_wait(launch)) return false;
   const Automatic judge(launch, launch.kernel().program().first_device());
   // Behind a launch that fills the device, only transfers could overlap.
-  const bool in_turn =
-      entries_.empty() && transfers_.empty() && crowded_ == 0 && foreground_load_ >= 1;
+  const bool in_turn = empty() && crowded_ == 0 && foreground_load_ >= 1;
   return judge.lacks_data(congested()) || (!in_turn && judge.lengthy());
 }
 
-bool JobQueue::take(const BoundLaunch &launch, bool automatic, Command &command, Lock &lock) {
+bool JobQueue::take(const BoundLaunch &launch, bool may_be_job, Command &command, Lock &lock) {
   const auto wanted = [&] {
     if (!command.device) return suits(launch);
-    return engine_.size() > 1 && !pairing_ && draining_ == 0 && entries_.size() < most_jobs &&
-           launch.kernel().metadata().rewritten && !launch.has_images() &&
-           !launch.compact(engine_.device(*command.device));
+    return engine_.size() > 1 && takes_jobs() && launch.kernel().metadata().rewritten &&
+           !launch.has_images() && !launch.compact(engine_.device(*command.device));
   };
-  while (automatic && wanted()) {
+  while (may_be_job && wanted()) {
     await(claims_of(launch), lock, Among::Transfers);
     const auto blockers = admit(launch, command);
     if (blockers.empty()) return true;
     if (command.may_decline) return command.declined = true;
-    lock.unlock();
-    for (const auto &ticket : blockers) ticket->wait();
-    lock_eagerly(lock);
+    outlast(blockers, lock);
     report_failure();
   }
-  if (entries_.empty() && transfers_.empty()) return false;
+  if (empty()) return false;
 
   for (;;) {
     // Evicting needs all jobs out of the way.
@@ -234,18 +239,15 @@ std::vector<std::shared_ptr<Ticket>> JobQueue::admit(const BoundLaunch &launch, 
   return {};
 }
 
-void JobQueue::note_failure(const std::shared_ptr<Ticket> &ticket, const Error &error) {
-  ticket->fail(error);
-  failed_.push_back(ticket);
-}
-
 Fence JobQueue::run_in_turn(const Job &job, Lock &lock) {
   Command command = job.command();
   try {
     run_now(job.launch(), command, lock);
   } catch (const std::exception &) {
     if (!lock) lock_eagerly(lock);
-    note_failure(job.ticket(), current_error());
+    job.bound().lose_results();
+    job.ticket()->fail(current_error());
+    failed_.push_back(job.ticket());
   }
   if (!lock) lock_eagerly(lock);
   return command.fence;

@@ -38,8 +38,8 @@ public:
   /// Takes the engine's mutex for a launch, which may then be bound.
   Lock enter(const Launch &launch);
   /// Takes the launch as a job, or sets `declined`, and returns true. Otherwise it waits until the
-  /// launch can run at once. `automatic` says whether that is its schedule.
-  bool take(const BoundLaunch &launch, bool automatic, Command &command, Lock &lock);
+  /// launch can run at once.
+  bool take(const BoundLaunch &launch, bool may_be_job, Command &command, Lock &lock);
   /// Notes a launch that occupies part of a device's own queue for a noticeable time.
   void note_foreground(double load) { foreground_load_ = load; }
 
@@ -51,12 +51,18 @@ private:
   struct Slot;
   using Entries = std::list<Entry>;
 
+  Lock locked() const;
+  /// Whether there are neither jobs nor transfers.
+  bool empty() const;
+  bool takes_jobs() const;
+
   enum class Among : std::uint8_t { Transfers, All };
   /// Of those that conflict with the claims, or with no claims of all.
   std::vector<std::shared_ptr<Ticket>> tickets(std::span<const Claim> claims,
                                                Among among = Among::All) const;
   void await(std::span<const Claim> claims, Lock &lock, Among among = Among::All);
-  void note_failure(const std::shared_ptr<Ticket> &ticket, const Error &error);
+  /// Waits for them without the mutex, and returns with it.
+  static void outlast(std::span<const std::shared_ptr<Ticket>> pending, Lock &lock);
   void report_failure();
 
   bool has_company(const BoundLaunch &launch) const;

@@ -54,38 +54,37 @@ void JobRun::upload() {
 
 std::optional<Time> JobRun::compute() {
   const auto time = std::make_shared<Time>(0);
-  Sequence sequence = 0;
-  try {
-    const Unlocked unlocked(lock_);
-    sequence = batch_.enqueue(
-        device_, buffers_,
-        {.on_done = [time](Interval run) { *time = run.duration(); }, .queue = queue_});
-  } catch (const Error &) {
+  bool started = false;
+  if (!attempt([&] {
+        const Sequence sequence = batch_.enqueue(
+            device_, buffers_,
+            {.on_done = [time](Interval run) { *time = run.duration(); }, .queue = queue_});
+        started = true;
+        queue_ != nullptr ? queue_->wait() : device_.wait(sequence);
+      })) {
+    for (const Part &part : parts_)
+      if (started) part.storage->discard(part.storage->memory(device_), part.touch->own);
     return std::nullopt;
   }
-  std::exception_ptr failure;
-  try {
-    finish(sequence);
-  } catch (const std::exception &) {
-    failure = std::current_exception();
-  }
+  const bool returned = std::ranges::any_of(parts_, &Part::writes_back) && attempt([&] {
+                          for (const Part &part : parts_)
+                            if (part.writes_back)
+                              part.storage->download(device_, part.touch->own, 0);
+                        });
   for (const Part &part : parts_) {
-    const MemoryId memory = part.storage->memory(device_);
-    part.storage->written(memory, part.touch->own);
-    if (failure)
-      part.storage->discard(memory, part.touch->own);
-    else if (part.writes_back)
-      part.storage->copied(MemoryId::Host, part.touch->own);
+    part.storage->written(part.storage->memory(device_), part.touch->own);
+    if (part.writes_back && returned) part.storage->copied(MemoryId::Host, part.touch->own);
   }
-  if (failure) std::rethrow_exception(failure);
   return *time;
 }
 
-void JobRun::finish(Sequence sequence) {
+bool JobRun::attempt(const std::function<void()> &step) try {
   const Unlocked unlocked(lock_);
-  queue_ != nullptr ? queue_->wait() : device_.wait(sequence);
-  for (const Part &part : parts_)
-    if (part.writes_back) part.storage->download(device_, part.touch->own, 0);
+  step();
+  return true;
+} catch (const std::exception &error) {
+  warn(error.what());
+  return false;
 }
 
 } // namespace clcl::exec

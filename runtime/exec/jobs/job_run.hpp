@@ -16,8 +16,8 @@ public:
 
   /// If it throws, the jobs have changed nothing.
   void upload();
-  /// Returns the kernel's time, or nothing if it could not be started. If it throws, what the jobs
-  /// were to write is lost.
+  /// Returns the kernel's time, or nothing if it failed. The jobs can then run again, unless the
+  /// device had the only copy of what they read and write.
   std::optional<Time> compute();
 
 private:
@@ -27,7 +27,8 @@ private:
     Region missing = {};
     bool writes_back = false;
   };
-  void finish(Sequence sequence);
+  /// Calls `step` without the mutex, and warns if it throws.
+  bool attempt(const std::function<void()> &step);
 
   const Batch &batch_;
   Device &device_;

@@ -26,6 +26,14 @@ void trace_kernel(Watch &watch, Recorder &recorder, std::string name, const Devi
       };
 }
 
+void time_kernel(Watch &watch, const Kernel &kernel) {
+  watch.on_done = [told = std::move(watch.on_done), &recorder = kernel.engine().recorder(),
+                   &record = kernel.record()](Interval time) {
+    recorder.with([&](Recording &) { ++record.timed_launches, record.timed += time.duration(); });
+    if (told) told(time);
+  };
+}
+
 BoundLaunch::BoundLaunch(const Launch &launch) : launch_(launch), values_(launch.arguments.size()) {
   const metadata::Kernel &described = kernel().metadata();
   grid_.dimensions = launch.dimensions;
@@ -151,8 +159,8 @@ Sequence BoundLaunch::enqueue_kernel(Device &device, std::span<const DeviceBuffe
   if (Recorder &recorder = engine().recorder(); recorder.tracing())
     trace_kernel(watch, recorder, kernel().name(), device,
                  box.count[0] * box.count[1] * box.count[2]);
-  return device.submit(
-      "the launch", std::move(watch), [&](cl_command_queue queue, cl_event *event) {
+  const Sequence sequence =
+      device.submit("the launch", std::move(watch), [&](cl_command_queue queue, cl_event *event) {
         if (entered) entered();
         ArgumentSetter setter(instance);
         set_arguments(device, setter, buffers, box.first);
@@ -161,6 +169,13 @@ Sequence BoundLaunch::enqueue_kernel(Device &device, std::span<const DeviceBuffe
             queue, instance.kernel.get(), grid_.dimensions, shifted ? grid_.offset.data() : nullptr,
             global.data(), open ? nullptr : grid_.local.data(), 0, nullptr, event);
       });
+  ++enqueued_;
+  return sequence;
+}
+
+void BoundLaunch::lose_results() const {
+  const std::vector<plan::Touch> &touches = kernel().plans().whole(facts());
+  for (std::size_t s = 0; s < touches.size(); ++s) storages_[s]->lose(touches[s].own);
 }
 
 } // namespace clcl::exec

@@ -10,6 +10,9 @@ class ArgumentSetter;
 void trace_kernel(Watch &watch, Recorder &recorder, std::string name, const Device &device,
                   std::uint64_t groups);
 
+/// Has the watched command count towards the time of `kernel` in the report.
+void time_kernel(Watch &watch, const Kernel &kernel);
+
 /// A launch with its work-group size settled and its arguments sorted into storages. It refers to
 /// the launch, and is made under the engine's mutex.
 class BoundLaunch {
@@ -43,6 +46,12 @@ public:
   /// thread's. Needs no mutex of the engine.
   Sequence enqueue(Device &device, std::span<const DeviceBuffer> buffers, const plan::Box &box,
                    Watch watch, const std::function<void()> &entered = {}) const;
+  /// How many commands with work-groups of this launch the devices have taken.
+  unsigned enqueued() const { return enqueued_; }
+  /// For a launch that the program counts on, but which has failed: nothing may use what it was to
+  /// write.
+  void lose_results() const;
+
   /// Sets the kernel's arguments, and those that splitting added, for a chunk from `first_group`
   /// on.
   void set_arguments(Device &device, ArgumentSetter &setter, std::span<const DeviceBuffer> buffers,
@@ -59,6 +68,7 @@ private:
   std::vector<plan::Binding> bindings_;
   std::vector<metadata::Argument> values_;
   bool has_images_ = false;
+  mutable std::atomic<unsigned> enqueued_ = 0;
 };
 
 } // namespace clcl::exec

@@ -25,12 +25,25 @@ public:
 
   /// Whether the job queue has taken the launch, or it was declined.
   bool defer() {
-    return engine_.jobs().take(launch_, !command_.device && !chosen_schedule(), command_, lock_);
+    const bool may_be_job = command_.device ? command_.in_background : !chosen_schedule();
+    return engine_.jobs().take(launch_, may_be_job, command_, lock_);
   }
 
   void run() {
-    const plan::Schedule &schedule = chosen_schedule();
     const std::uint64_t moved = bytes_moved();
+    try {
+      choose_and_run();
+    } catch (const std::exception &) {
+      if (!lock_) lock_.lock();
+      if (launch_.enqueued() != 0) launch_.lose_results();
+      throw;
+    }
+    if (!command_.declined) record(bytes_moved() - moved);
+  }
+
+private:
+  void choose_and_run() {
+    const plan::Schedule &schedule = chosen_schedule();
     if (command_.device)
       run_on(engine_.device(*command_.device), division_.all(), true);
     else if (!kernel_.metadata().rewritten || (kernel_.metadata().reason && schedule) ||
@@ -41,10 +54,8 @@ public:
       run_scheduled(schedule);
     else
       run_automatic();
-    if (!command_.declined) record(bytes_moved() - moved);
   }
 
-private:
   const plan::Schedule &chosen_schedule() const {
     const plan::Schedule *own = launch_.launch().schedule;
     return own != nullptr ? *own : engine_.settings().schedule;
@@ -197,14 +208,17 @@ private:
     const auto ranking = engine_.ranking();
     Device *device = &first;
     for (auto next = ranking.begin();;) {
+      const unsigned enqueued = launch_.enqueued();
       try {
         return run_on(*device, groups, all);
+      } catch (const DataError &) {
+        throw;
       } catch (const Error &error) {
         if (!lock_) lock_.lock();
         next = std::find_if(next, ranking.end(), [&](std::size_t index) {
           return index != device->index() && usable(engine_.device(index));
         });
-        if (next == ranking.end()) throw;
+        if (next == ranking.end() || launch_.enqueued() != enqueued) throw;
         kernel_.refused(*device, launch_.grid().local, error);
       }
       device = &engine_.device(*next);
@@ -214,7 +228,7 @@ private:
   void run_on(Device &device, plan::GroupRange groups, bool all) {
     // An event can cost more than a brief launch, whose end a later wait covers just as well.
     Watch watch{command_.awaited && !(automatic_ && automatic_->brief())};
-    if (all) watch.on_done = timer(device);
+    if (all) time(watch, device);
     watch.lengthy = automatic_ && !automatic_->brief();
     if (all && automatic_) automatic_->starts_whole(device);
     command_.fence.add(device, run_whole(launch_, device, division_, groups, watch, lock_, all));
@@ -222,20 +236,20 @@ private:
   }
 
   /// Events slow a launch down, so only the first few and a sample of the rest are timed.
-  std::function<void(Interval)> timer(const Device &device) const {
+  void time(Watch &watch, const Device &device) const {
     constexpr std::uint64_t interval = 256;
     const std::uint64_t number = kernel_.count_whole_launch();
     const bool teaches = automatic_ && automatic_->wants_time();
     if (number >= 8 && number % interval != 0 && !teaches && !command_.on_device_time &&
         !engine_.recorder().tracing())
-      return {};
-    return [&recorder = engine_.recorder(), &record = kernel_.record(),
-            told = command_.on_device_time, lesson = teaches ? automatic_->lesson() : Lesson(),
-            index = device.index()](Interval time) {
-      recorder.with([&](Recording &) { ++record.timed_launches, record.timed += time.duration(); });
+      return;
+    watch.on_done = [told = command_.on_device_time,
+                     lesson = teaches ? automatic_->lesson() : Lesson(),
+                     index = device.index()](Interval time) {
       if (lesson.store) lesson.device_time(index, false, 1, seconds(time.duration()));
       if (told) told(time);
     };
+    time_kernel(watch, kernel_);
   }
 
   void record(std::uint64_t moved) const {

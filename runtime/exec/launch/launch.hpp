@@ -32,6 +32,7 @@ struct Launch {
 void check_range(const Launch &launch);
 
 /// Runs a launch whose range has been checked, at once or through the job queue. Thread-safe.
+/// If it throws, the launch has changed nothing, or else all that it was to write counts as lost.
 void run(const Launch &launch, Command &command);
 
 /// The same for the job queue, which has seen to it that no job is in the way. It needs the

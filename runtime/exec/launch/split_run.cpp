@@ -33,11 +33,8 @@ public:
       closed_ = true;
       leave_over(dispenser_.withdraw_common());
     }
+    for (Device *device : options_.devices) account_for(*device);
     for (std::size_t s = 0; s < storages_.size(); ++s) commit(s);
-    if (fatal_) throw Error(*fatal_);
-    for (Device *device : options_.devices)
-      if (const auto &failure = members_[device->index()].failure)
-        launch_.kernel().refused(*device, launch_.grid().local, *failure);
     return std::move(outcome_);
   }
 
@@ -47,7 +44,10 @@ private:
     /// By storage: what is or will be in its memory beyond what the directory says.
     std::vector<Region> present;
     std::vector<Region> written;
+    std::vector<std::size_t> pieces; ///< Those that wrote it.
     std::optional<Error> failure;
+    /// Whether what it has written cannot be trusted or reached, so that its pieces must run again.
+    bool spoiled = false;
     /// Its pieces' kernels start in the order in which they were taken, since a piece relies on
     /// the uploads of those before it.
     std::size_t taken = 0;
@@ -80,7 +80,8 @@ private:
     storage.host();
     storage.gather(wanted);
     if (!plan_->merges[s].contested.empty())
-      contests_[s].emplace(storage, plan_->merges[s], options_.devices);
+      contests_[s].emplace(storage, plan_->merges[s], options_.devices,
+                           [&](const Device &device, const Error &error) { drop(device, error); });
     writes_back_.push_back(storage.habit.writes_back() && !contests_[s]);
     storage.habit.note_launch(
         options_.devices.size() == 1 ? std::optional(options_.devices[0]->index()) : std::nullopt);
@@ -107,7 +108,7 @@ private:
   }
 
   void drop(const Device &device, const Error &error) {
-    members_[device.index()].failure = error;
+    if (Member &member = members_[device.index()]; !member.failure) member.failure = error;
     leave_over(dispenser_.withdraw(device.index()));
   }
 
@@ -172,25 +173,36 @@ private:
     Sequence last = 0;
     const auto computing = std::make_shared<Time>(0);
     const Watch watch{.on_done = [computing](Interval time) { *computing += time.duration(); }};
-    bool sound = !member.failure && attempt(device, lock, [&] {
+    const bool enqueued = !member.failure && attempt(device, lock, [&] {
       for (const plan::Box &box : plan_->division.boxes(piece.chunk.groups))
         last = launch_.enqueue(device, member.buffers, box, watch);
     });
     if (++member.started != member.taken) changed_.notify_all();
     if (last == 0) return leave_over({index});
 
-    sound = sound && attempt(device, lock, [&] {
-              device.wait(last);
-              for (const std::size_t s : separate)
-                if (writes_back_[s]) storages_[s]->download(device, piece.touches[s].own);
-            });
-    if (!sound) fatal_ = member.failure;
+    if (!attempt(device, lock, [&] { device.wait(last); }) || !enqueued) member.spoiled = true;
+    if (!member.failure)
+      attempt(device, lock, [&] {
+        for (const std::size_t s : separate)
+          if (writes_back_[s]) storages_[s]->download(device, piece.touches[s].own);
+      });
+    member.pieces.push_back(index);
     for (std::size_t s = 0; s < storages_.size(); ++s) {
       storages_[s]->copied(storages_[s]->memory(device), uploads[s]);
       member.written[s] |= piece.touches[s].own;
     }
     outcome_.shares[device.index()].groups += piece.chunk.groups.count;
     outcome_.shares[device.index()].computing += *computing;
+  }
+
+  void account_for(Device &device) {
+    Member &member = members_[device.index()];
+    if (!member.failure) return;
+    launch_.kernel().refused(device, launch_.grid().local, *member.failure);
+    member.spoiled = member.spoiled || (device.failed() && !device.in_place());
+    if (!member.spoiled) return;
+    leave_over(member.pieces);
+    outcome_.shares[device.index()] = {};
   }
 
   /// Hands each written byte to its writer, and merges those that have several.
@@ -200,19 +212,25 @@ private:
     Region seen;
     Region shared;
     for (Device *device : options_.devices) {
-      const Region &written = members_[device->index()].written[s];
-      if (written.empty()) continue;
-      writers.push_back({device, written});
-      if (contests_[s]) shared |= seen & written, seen |= written;
+      const Member &member = members_[device->index()];
+      if (member.spoiled || member.written[s].empty()) continue;
+      writers.push_back({device, member.written[s]});
+      if (contests_[s]) shared |= seen & member.written[s], seen |= member.written[s];
     }
     for (const auto &[device, region] : writers) {
-      storage.written(storage.memory(*device), fatal_ ? region : region - shared);
-      if (fatal_)
-        storage.discard(storage.memory(*device), region);
-      else if (writes_back_[s])
+      storage.written(storage.memory(*device), region - shared);
+      if (writes_back_[s] && !members_[device->index()].failure)
         storage.copied(MemoryId::Host, region);
     }
-    if (!shared.empty() && !fatal_) contests_[s]->settle(shared, writers);
+    if (!shared.empty()) contests_[s]->settle(shared, writers);
+
+    // Their pieces can run again only if other memories still hold what those read.
+    for (Device *device : options_.devices) {
+      const Member &member = members_[device->index()];
+      if (!member.spoiled) continue;
+      storage.discard(storage.memory(*device), member.written[s]);
+      if (writes_back_[s]) storage.discard(MemoryId::Host, member.written[s]);
+    }
   }
 
   const BoundLaunch &launch_;
@@ -229,7 +247,6 @@ private:
   std::vector<bool> writes_back_;
   std::size_t running_ = 0;
   bool closed_ = false;
-  std::optional<Error> fatal_;
   SplitOutcome outcome_;
 };
 

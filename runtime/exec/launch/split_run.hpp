@@ -17,12 +17,12 @@ struct SplitOutcome {
     Time computing = 0; ///< By the device's clock.
   };
   std::vector<Share> shares; ///< By device.
-  /// The work-groups of devices that failed before they wrote anything. They have not run.
+  /// The work-groups of devices that failed. They have not run, or their results were discarded.
   std::vector<plan::GroupRange> left_over;
 };
 
 /// Runs the pieces of a plan on several devices and merges the results. Returns when all is done.
-/// Throws if a device failed while writing; what it owned is then lost. Needs the engine's mutex.
+/// Throws if data cannot be fetched or merged. Needs the engine's mutex.
 SplitOutcome run_split(const BoundLaunch &launch, const std::shared_ptr<const plan::Plan> &plan,
                        const SplitOptions &options);
 

@@ -36,7 +36,7 @@ std::optional<std::size_t> likely_user(const Storage &storage, const Command &co
 
 /// Whether the device has `where` allocated in memory of its own, or now does without evicting.
 bool reaches(Storage &storage, Device &device, const Stripes &where) {
-  if (storage.memory(device) == MemoryId::Host) return false;
+  if (storage.memory(device) == MemoryId::Host || device.failed()) return false;
   Residency &residency = storage.engine().residency(device.index());
   if (storage.window(device).empty() && residency.has_room(storage.size())) {
     try {
@@ -53,6 +53,28 @@ Device *destination(Storage &storage, const Stripes &where, const Command &comma
   const auto index = likely_user(storage, command);
   if (!index || !reaches(storage, storage.engine().device(*index), where)) return nullptr;
   return &storage.engine().device(*index);
+}
+
+/// Calls `work`, which uses a device for what the host can do too. Returns whether it succeeded.
+template <class Work> bool try_on_device(Work work) {
+  try {
+    work();
+    return true;
+  } catch (const DataError &) {
+    throw;
+  } catch (const Error &error) {
+    warn(std::string(error.what()) + "; going through the host's memory");
+    return false;
+  }
+}
+
+/// The host copy, for bytes whose earlier contents do not matter.
+std::byte *host_to_overwrite(Storage &storage) {
+  for (;;) try {
+      return storage.host();
+    } catch (const DataError &) {
+      // What a failed kernel spoiled counts as lost from here on.
+    }
 }
 
 void note_host_use(Storage &storage, std::uint64_t bytes) {
@@ -162,11 +184,14 @@ void write(Storage &storage, const Stripes &where, Source from, Command &command
   note_host_use(storage, where.size());
   if (Device *device = destination(storage, where, command)) {
     Sequence last = storage.pending(*device, true);
-    transfer({&storage, true}, lock, where.size(),
-             [&] { last = storage.upload(*device, where, from, last); });
-    return note_device_write(storage, *device, Region(where), last, command);
+    if (try_on_device([&] {
+          transfer({&storage, true}, lock, where.size(),
+                   [&] { last = storage.upload(*device, where, from, last); });
+        }))
+      return note_device_write(storage, *device, Region(where), last, command);
+    storage.lose(Region(where));
   }
-  const Target to{storage.host() + where.offset, where.pitch};
+  const Target to{host_to_overwrite(storage) + where.offset, where.pitch};
   transfer({&storage, true}, lock, where.size(),
            [&] { copy_on_host(storage, Activity::Kind::Upload, to, from, where); });
   storage.written(MemoryId::Host, Region(where));
@@ -175,7 +200,12 @@ void write(Storage &storage, const Stripes &where, Source from, Command &command
 void read(Storage &storage, const Stripes &where, Target to) {
   auto lock = enter(storage, false, true);
   note_host_use(storage, where.size());
-  transfer({&storage, false}, lock, where.size(), prepare_read(storage, where, to));
+  const auto from_holders = [&] {
+    transfer({&storage, false}, lock, where.size(), prepare_read(storage, where, to));
+  };
+  if (try_on_device(from_holders)) return;
+  storage.gather(Region(where));
+  from_holders();
 }
 
 void read_held(Storage &storage, const Stripes &where, Target to) {
@@ -202,28 +232,40 @@ void copy(Storage &source, const Stripes &from, Storage &target, const Stripes &
     moved.offset = part.offset - from.offset + to.offset;
     copy_within(memory, source, part, target, moved, command);
   };
-  for_each_source(source, from, from.pitch == to.pitch && &source != &target,
-                  home ? plan::memory_of(*home) : MemoryId::Host, usable, copy_part);
+  try {
+    if (try_on_device([&] {
+          for_each_source(source, from, from.pitch == to.pitch && &source != &target,
+                          home ? plan::memory_of(*home) : MemoryId::Host, usable, copy_part);
+        }))
+      return;
+    source.gather(Region(from));
+    copy_part(MemoryId::Host, from);
+  } catch (const std::exception &) {
+    target.lose(Region(to));
+    throw;
+  }
 }
 
 void fill(Storage &storage, const Stripes &where, std::span<const std::byte> pattern,
           Command &command) {
   const auto lock = enter(storage, true, false);
   Device *device = destination(storage, where, command);
-  if (device == nullptr || device->info().version < 120 || where.count > 1 ||
-      !std::has_single_bit(pattern.size()) || pattern.size() > sizeof(cl_long16) ||
-      where.offset % pattern.size() != 0) {
-    fill_in_parallel(storage.host(), where, pattern);
-    return storage.written(MemoryId::Host, Region(where));
-  }
-  const DeviceBuffer out = storage.buffer(*device);
-  const Sequence sequence =
-      device->submit("a fill", watch_for(command), [&](cl_command_queue queue, cl_event *event) {
-        return device->cl().clEnqueueFillBuffer(queue, out.buffer, pattern.data(), pattern.size(),
-                                                out.locate(where).offset, where.length, 0, nullptr,
-                                                event);
-      });
-  note_device_write(storage, *device, Region(where), sequence, command);
+  const auto fill_on_device = [&] {
+    const DeviceBuffer out = storage.buffer(*device);
+    const Sequence sequence =
+        device->submit("a fill", watch_for(command), [&](cl_command_queue queue, cl_event *event) {
+          return device->cl().clEnqueueFillBuffer(queue, out.buffer, pattern.data(), pattern.size(),
+                                                  out.locate(where).offset, where.length, 0,
+                                                  nullptr, event);
+        });
+    note_device_write(storage, *device, Region(where), sequence, command);
+  };
+  if (device != nullptr && device->info().version >= 120 && where.count <= 1 &&
+      std::has_single_bit(pattern.size()) && pattern.size() <= sizeof(cl_long16) &&
+      where.offset % pattern.size() == 0 && try_on_device(fill_on_device))
+    return;
+  fill_in_parallel(host_to_overwrite(storage), where, pattern);
+  storage.written(MemoryId::Host, Region(where));
 }
 
 void give_back(Storage &storage) {
@@ -238,7 +280,7 @@ std::byte *host_address(Storage &storage) {
 
 void acquire(Storage &storage, const Region &region, bool reads, bool writes) {
   auto lock = enter(storage, writes, true);
-  storage.host();
+  reads ? storage.host() : host_to_overwrite(storage);
   note_host_use(storage, region.size());
   storage.habit.read_in_place = storage.habit.read_in_place || reads;
   if (reads && !storage.directory().valid(MemoryId::Host).contains(region)) {
@@ -246,11 +288,13 @@ void acquire(Storage &storage, const Region &region, bool reads, bool writes) {
          storage.directory().sources(region - storage.directory().valid(MemoryId::Host))) {
       Device &device = storage.engine().device(plan::device_of(source.memory));
       const Sequence after = storage.pending(device, false);
-      transfer({&storage, writes}, lock, source.region.size(),
-               [&] { storage.download(device, source.region, after); });
-      storage.copied(MemoryId::Host, source.region);
+      if (try_on_device([&] {
+            transfer({&storage, writes}, lock, source.region.size(),
+                     [&] { storage.download(device, source.region, after); });
+          }))
+        storage.copied(MemoryId::Host, source.region);
     }
-    // Throws if some bytes were nowhere.
+    // Tries other holders, and throws if some bytes are nowhere.
     storage.gather(region);
   }
   if (writes) storage.written(MemoryId::Host, region);

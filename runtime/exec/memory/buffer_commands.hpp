@@ -1,4 +1,5 @@
 // The commands that move bytes for the user. Callers check the bounds. Thread-safe.
+// Where a device fails them, they go through the host's memory.
 #pragma once
 
 #include "exec/memory/storage.hpp"

@@ -94,7 +94,7 @@ std::vector<std::byte> Image::encode(const void *colour) const {
                           &format_, &one, nullptr);
   constexpr std::size_t size[] = {1, 1, 1};
   std::vector<std::byte> bytes(pixel());
-  device.submit("filling an image", {}, [&](cl_command_queue queue, cl_event *) {
+  device.submit("filling an image", {.blocking = true}, [&](cl_command_queue queue, cl_event *) {
     const cl_int status = device.cl().clEnqueueFillImage(queue, dot.get(), colour, image_origin,
                                                          size, 0, nullptr, nullptr);
     if (status != CL_SUCCESS) return status;

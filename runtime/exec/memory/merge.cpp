@@ -71,7 +71,8 @@ void fold(const plan::Merge &merge, std::byte *result, const std::byte *base, co
   }
 }
 
-Contest::Contest(Storage &storage, const plan::Merge &merge, std::span<Device *const> devices)
+Contest::Contest(Storage &storage, const plan::Merge &merge, std::span<Device *const> devices,
+                 const std::function<void(const Device &, const Error &)> &drop)
     : storage_(storage), merge_(merge) {
   // Bytes that were never written differ between memories until the host's count as contents.
   storage.written(MemoryId::Host, merge.contested & storage.directory().undefined());
@@ -81,7 +82,13 @@ Contest::Contest(Storage &storage, const plan::Merge &merge, std::span<Device *c
   };
   if (std::ranges::none_of(devices, in_place) || std::ranges::all_of(devices, in_place)) return;
 
-  for (Device *device : devices) storage.supply(*device, merge.contested & storage.window(*device));
+  for (Device *device : devices) {
+    try {
+      storage.supply(*device, merge.contested & storage.window(*device));
+    } catch (const Error &error) {
+      drop(*device, error);
+    }
+  }
   snapshot_ = allocate_host(merge.contested.hull().end);
   for (const Stripes &row : merge.contested.stripes())
     copy_in_parallel({snapshot_.get() + row.offset}, {storage.host() + row.offset}, row);

@@ -13,8 +13,10 @@ void fold(const plan::Merge &merge, std::byte *result, const std::byte *base, co
 /// The contested bytes of one storage during one split launch.
 class Contest {
 public:
-  /// Makes every contested byte start out the same for all `devices`.
-  Contest(Storage &storage, const plan::Merge &merge, std::span<Device *const> devices);
+  /// Makes every contested byte start out the same for all `devices`. One that cannot take them is
+  /// passed to `drop`.
+  Contest(Storage &storage, const plan::Merge &merge, std::span<Device *const> devices,
+          const std::function<void(const Device &, const Error &)> &drop);
 
   struct Writer {
     Device *device;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <fmt/core.h>
+#include <utility>
 
 namespace clcl::exec {
 
@@ -26,20 +27,14 @@ Storage::Storage(std::shared_ptr<Engine> engine, std::uint64_t size, void *exter
 }
 
 Storage::~Storage() {
-  for (std::size_t i = 0; i < copies_.size(); ++i) {
-    engine_->residency(i).forget(*this);
-  }
+  for (std::size_t i = 0; i < copies_.size(); ++i) engine_->residency(i).forget(*this);
   for (std::size_t i = 0; i < copies_.size(); ++i) {
     Device &device = engine_->device(i);
-    if (memory(device) != MemoryId::Host || !device.busy(copies_[i].last_use)) continue;
-    try {
-      if (external_)
-        device.wait(copies_[i].last_use);
-      else
-        device.keep_until(copies_[i].last_use, host_);
-    } catch (const Error &error) {
-      warn(error.what());
-    }
+    if (memory(device) != MemoryId::Host) continue;
+    if (external_)
+      device.outlast(copies_[i].last_use);
+    else
+      device.keep_until(copies_[i].last_use, host_);
   }
 }
 
@@ -88,20 +83,28 @@ std::byte *Storage::allocated_host() {
   return host_.get();
 }
 
+void Storage::await_in_place(Device &device) {
+  Copy &copy = copies_[device.index()];
+  if (memory(device) != MemoryId::Host || device.reached(copy.last_use)) return;
+  try {
+    device.wait(copy.last_use);
+  } catch (const Error &error) {
+    copy.last_use = 0;
+    if (!device.spoiled(std::exchange(copy.last_write, 0))) return;
+    lose(Range{0, size_});
+    throw DataError(error.code(), error.what());
+  }
+}
+
 std::byte *Storage::host() {
-  for (std::size_t i = 0; i < copies_.size(); ++i)
-    if (Device &device = engine_->device(i);
-        copies_[i].last_use != 0 && memory(device) == MemoryId::Host)
-      device.wait(copies_[i].last_use);
+  for (std::size_t i = 0; i < copies_.size(); ++i) await_in_place(engine_->device(i));
   return allocated_host();
 }
 
 void Storage::await_others(const Device &device) {
   if (memory(device) != MemoryId::Host) return;
   for (std::size_t i = 0; i < copies_.size(); ++i)
-    if (Device &other = engine_->device(i);
-        &other != &device && other.busy(copies_[i].last_use) && memory(other) == MemoryId::Host)
-      other.wait(copies_[i].last_use);
+    if (i != device.index()) await_in_place(engine_->device(i));
 }
 
 void Storage::allocate(Device &device, Range window) {
@@ -168,12 +171,22 @@ DeviceBuffer Storage::view(Device &device, Range range) {
 void Storage::gather(const Region &region) {
   if (directory_.valid(MemoryId::Host).contains(region)) return;
   host();
-  for (const auto &[memory, part] : directory_.sources(region - directory_.valid(MemoryId::Host))) {
-    download(engine_->device(plan::device_of(memory)), part);
-    copied(MemoryId::Host, part);
+  std::optional<Error> failure;
+  Region missing = region - directory_.valid(MemoryId::Host);
+  for (std::size_t i = 0; i < copies_.size() && !missing.empty(); ++i) {
+    const Region part = missing & directory_.valid(plan::memory_of(i));
+    if (part.empty()) continue;
+    try {
+      download(engine_->device(i), part);
+      copied(MemoryId::Host, part);
+      missing -= part;
+    } catch (const Error &error) {
+      failure = error;
+    }
   }
-  if (!directory_.valid(MemoryId::Host).contains(region))
-    throw Error(CL_OUT_OF_RESOURCES, "a buffer's contents were lost when a device failed");
+  if (missing.empty()) return;
+  if (failure) throw DataError(failure->code(), failure->what());
+  throw DataError(CL_OUT_OF_RESOURCES, "a buffer's contents were lost when a command failed");
 }
 
 void Storage::supply(Device &device, const Region &region) {
@@ -227,7 +240,6 @@ void Storage::download(Device &device, const Region &region) {
 
 Sequence Storage::upload(Device &device, const Region &region, Sequence after) {
   note_transfer(device, false, region.size());
-
   Sequence last = after;
   for (const Stripes &where : region.stripes())
     last = std::max(last, upload(device, where, {host_.get() + where.offset, where.pitch}, after));
@@ -236,9 +248,13 @@ Sequence Storage::upload(Device &device, const Region &region, Sequence after) {
 
 void Storage::download(Device &device, const Region &region, Sequence after) {
   note_transfer(device, true, region.size());
-
   for (const Stripes &where : region.stripes())
     download(device, where, {host_.get() + where.offset, where.pitch}, after);
+}
+
+void Storage::lose(const Region &region) {
+  written(MemoryId::Host, region);
+  discard(MemoryId::Host, region);
 }
 
 void Storage::written(MemoryId memory, const Region &region) {

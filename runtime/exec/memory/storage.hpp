@@ -25,6 +25,12 @@ struct DeviceBuffer {
   }
 };
 
+/// Bytes that a command needs cannot be had, so trying another device would not help.
+class DataError : public Error {
+public:
+  using Error::Error;
+};
+
 /// The bytes behind a buffer, its sub-buffers or an image: a copy on the host and one on each
 /// device, all allocated when first used. Everything but `size` needs the engine's mutex.
 class Storage {
@@ -53,7 +59,7 @@ public:
 
   /// The host copy, which is allocated if need be.
   std::byte *allocated_host();
-  /// The host copy, once no kernel is working on it.
+  /// The host copy, once no kernel is working on it. Throws if one has spoiled it.
   std::byte *host();
   /// Asks for a host copy that a GPU reaches at full speed. Call it before any other use.
   void prefer_pinned() { pinned_ = true; }
@@ -98,7 +104,7 @@ public:
   /// Ends all use of an external host copy, which the program may then free.
   void return_host_copy();
 
-  /// Brings `region` up to date on the host. Throws if a failed device had the only copy.
+  /// Brings `region` up to date on the host. Throws `DataError` if no memory can give it.
   void gather(const Region &region);
   /// Brings `region` up to date in the device's memory.
   void supply(Device &device, const Region &region);
@@ -115,6 +121,8 @@ public:
 
   void copied(MemoryId memory, const Region &region) { directory_.copied(memory, region); }
   void discard(MemoryId memory, const Region &region) { directory_.discard(memory, region); }
+  /// No memory holds `region` any more, so using it is an error until it has been overwritten.
+  void lose(const Region &region);
   void written(MemoryId memory, const Region &region);
   /// The same where `memory` may well own the range already.
   void written(MemoryId memory, Range range);
@@ -137,6 +145,7 @@ private:
     std::optional<std::shared_ptr<void>> pin; ///< Set once it has been tried.
   };
 
+  void await_in_place(Device &device);
   void vacate(Device &device);
   /// Pins the host copy once it has been through the link in full and is about to go again.
   void note_transfer(const Device &device, bool down, std::uint64_t bytes);

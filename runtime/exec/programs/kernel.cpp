@@ -33,13 +33,13 @@ Kernel::Kernel(Program &program, const metadata::Kernel &metadata)
 
 Kernel::Instance Kernel::instantiate(const Device &device, cl_program program,
                                      const std::string &name) {
-  Instance instance{create("creating the kernel on " + device.label(), device.cl().clCreateKernel,
-                           program, name.c_str())};
+  const std::string what = "creating the kernel on " + device.label();
+  Instance instance{create(what, device.cl().clCreateKernel, program, name.c_str())};
   const auto ask = device.cl().clGetKernelWorkGroupInfo;
-  instance.largest_group =
-      query<std::size_t>(ask, instance.kernel.get(), device.info().id, CL_KERNEL_WORK_GROUP_SIZE);
-  instance.local_memory =
-      query<cl_ulong>(ask, instance.kernel.get(), device.info().id, CL_KERNEL_LOCAL_MEM_SIZE);
+  instance.largest_group = demand<std::size_t>(what, ask, instance.kernel.get(), device.info().id,
+                                               CL_KERNEL_WORK_GROUP_SIZE);
+  instance.local_memory = demand<cl_ulong>(what, ask, instance.kernel.get(), device.info().id,
+                                           CL_KERNEL_LOCAL_MEM_SIZE);
   return instance;
 }
 
@@ -73,7 +73,7 @@ bool Kernel::accepts(const Device &device, const plan::Index3 &local) const {
   // something else on each.
   const bool tied = !metadata_.rewritten ||
                     (metadata_.reason && metadata_.reason->starts_with("program-scope variable"));
-  if (tied && &device != &program_.first_device()) return false;
+  if (device.failed() || (tied && &device != &program_.first_device())) return false;
   return local[0] * local[1] * local[2] <= info.largest_group &&
          std::ranges::equal(local, info.largest_group_sizes, std::less_equal{}) &&
          std::ranges::find(refused, local) == refused.end();
@@ -83,7 +83,7 @@ void Kernel::refused(const Device &device, const plan::Index3 &local, const Erro
   auto &refused = slots_[device.index()].refused;
   if (refused.empty())
     warn(fmt::format("kernel '{}' goes on without a device: {}", name(), error.what()));
-  refused.push_back(local);
+  if (std::ranges::find(refused, local) == refused.end()) refused.push_back(local);
 }
 
 plan::Index3 Kernel::open_local_size(const plan::Index3 &global) {

@@ -16,7 +16,8 @@ Program::~Program() = default;
 
 std::shared_ptr<Program> Program::build(std::shared_ptr<Engine> engine, const Rewritten &source,
                                         std::string_view options) {
-  Recipe recipe = rewritten_recipe(source, options, engine->settings().cache);
+  const ExitDelay delay;
+  Recipe recipe = rewritten_recipe(source, options, engine->settings());
   std::shared_ptr<Program> program(new Program(std::move(engine), std::move(recipe)));
   program->log_ = source.log;
   const Engine &members = program->engine();
@@ -25,7 +26,7 @@ std::shared_ptr<Program> Program::build(std::shared_ptr<Engine> engine, const Re
   program->source_ =
       std::make_shared<ProgramSource>(ProgramSource{source, std::string(options), identity});
   program->timings_ = TimingStore::open(
-      members.settings().cache, identity + '\n' + members.model().identity(), members.size());
+      members.settings(), identity + '\n' + members.model().identity(), members.size());
 
   // Other devices build beside the first if they are likely to get work. Its twins take no longer,
   // so they are waited for, and can share the very first launch.
@@ -46,6 +47,7 @@ std::shared_ptr<Program> Program::build(std::shared_ptr<Engine> engine, const Re
 
 std::shared_ptr<Program> Program::pass_through(std::shared_ptr<Engine> engine, Recipe recipe,
                                                const std::string &reason) {
+  const ExitDelay delay;
   std::shared_ptr<Program> program(new Program(std::move(engine), std::move(recipe)));
   program->adopt(introspect(program->build_first(), reason));
   return program;

@@ -107,12 +107,12 @@ Recipe source_recipe(std::string text, std::string options) {
 }
 
 Recipe rewritten_recipe(const Rewritten &source, std::string_view options,
-                        const std::filesystem::path &cache) {
+                        const Settings &settings) {
   // The rewriter has given the warnings; a driver's would be about generated code.
   const std::string all =
       fmt::format("-w {} {}", join(source.metadata.build_options, " "), options);
   return [macros = source.metadata.device_macros, text = source.text, all,
-          binaries = Cache(cache, "binaries")](Device &device) {
+          binaries = Cache(settings, Cache::Kind::Binaries)](Device &device) {
     if (auto problem = mismatch(macros, device.info()))
       return Build{nullptr, CL_BUILD_PROGRAM_FAILURE, *std::move(problem)};
     // PoCL would compile every kernel for any group size to give a binary.
@@ -125,6 +125,7 @@ Recipe rewritten_recipe(const Rewritten &source, std::string_view options,
 }
 
 Build compile(Device &device, const Unit &unit) {
+  const ExitDelay delay;
   std::vector<Owned<cl_program>> owners;
   std::vector<cl_program> headers;
   std::vector<const char *> names;

@@ -19,9 +19,9 @@ using Recipe = std::function<Build(Device &)>;
 Recipe source_recipe(std::string text, std::string options);
 
 /// Builds rewritten source, on the devices that fit the macros under which it was rewritten.
-/// GPUs keep their binaries in `cache`.
+/// GPUs keep their binaries in the cache.
 Recipe rewritten_recipe(const Rewritten &source, std::string_view options,
-                        const std::filesystem::path &cache);
+                        const Settings &settings);
 
 /// Compiles a unit as it is, without linking it.
 Build compile(Device &device, const Unit &unit);

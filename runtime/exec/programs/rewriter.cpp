@@ -147,7 +147,11 @@ Json make_entry(const fs::path &tool, const std::vector<std::string> &arguments,
   const auto [text, log] = run_rewriter(tool, arguments, unit, folder);
   const auto metadata = read_file(folder / "out.split.json");
   const Json inputs = Json::parse(read_file(folder / "inputs.json").value_or(""), nullptr, false);
-  if (!metadata || !inputs.is_object()) report_failure(0, log);
+  const auto lists = [&](const char *name) {
+    return inputs.contains(name) && inputs[name].is_array() &&
+           std::ranges::all_of(inputs[name], &Json::is_string);
+  };
+  if (!metadata || !lists("read") || !lists("absent")) report_failure(0, log);
 
   Json entry{{"text", text}, {"metadata", *metadata}, {"log", log}, {"inputs", Json::object()}};
   for (const char *list : {"read", "absent"})
@@ -226,21 +230,24 @@ Fused Fused::pair(std::string text, std::string_view json) {
 }
 
 Rewritten rewrite(const Engine &engine, std::span<const Unit> units) {
+  const ExitDelay delay;
   const fs::path tool = find_rewriter(engine.settings());
   const Unit unit = units.size() == 1 ? units[0] : joined(tool, engine, units);
   const std::vector<std::string> arguments = arguments_for(engine, unit);
-  const Cache cache(engine.settings().cache, "rewritten");
+  const Cache cache(engine.settings(), Cache::Kind::Rewritten);
   const std::string key = cache_key(tool, arguments, unit);
   if (auto cached = load(cache, key)) return *std::move(cached);
 
   const Json entry = make_entry(tool, arguments, unit);
+  Rewritten result = from_entry(entry);
   store(cache, key, entry);
-  return from_entry(entry);
+  return result;
 }
 
 Fused fuse(const Settings &settings, const std::array<SplitKernel, 2> &kernels) {
+  const ExitDelay delay;
   const fs::path tool = find_rewriter(settings);
-  const Cache cache(settings.cache, "fused");
+  const Cache cache(settings, Cache::Kind::Fused);
   std::string key = tool_identity(tool);
   for (const auto &[source, name] : kernels) key += fmt::format("\n{} {}", source->identity, name);
   Json entry = Json::from_cbor(cache.load(key).value_or(""), true, false);

@@ -19,8 +19,8 @@ constexpr int timings_version = 1;
 
 } // namespace
 
-std::shared_ptr<TimingStore> TimingStore::open(const std::filesystem::path &cache,
-                                               const std::string &key, std::size_t devices) {
+std::shared_ptr<TimingStore> TimingStore::open(const Settings &settings, const std::string &key,
+                                               std::size_t devices) {
   static std::mutex mutex;
   static auto &stores = *new std::map<std::string, std::weak_ptr<TimingStore>>;
   static std::once_flag hooked;
@@ -33,15 +33,15 @@ std::shared_ptr<TimingStore> TimingStore::open(const std::filesystem::path &cach
   });
   const std::lock_guard lock(mutex);
   std::erase_if(stores, [](const auto &entry) { return entry.second.expired(); });
-  std::weak_ptr<TimingStore> &known = stores[cache.string() + '\n' + key];
+  std::weak_ptr<TimingStore> &known = stores[settings.cache.string() + '\n' + key];
   std::shared_ptr<TimingStore> store = known.lock();
-  if (!store) store.reset(new TimingStore(cache, key, devices));
+  if (!store) store.reset(new TimingStore(settings, key, devices));
   known = store;
   return store;
 }
 
-TimingStore::TimingStore(const std::filesystem::path &cache, std::string key, std::size_t devices)
-    : cache_(cache, "timings"), key_(std::move(key)), devices_(devices) {
+TimingStore::TimingStore(const Settings &settings, std::string key, std::size_t devices)
+    : cache_(settings, Cache::Kind::Timings), key_(std::move(key)), devices_(devices) {
   const auto text = cache_.load(key_);
   if (!text) return;
   try {

@@ -15,8 +15,8 @@ class TimingStore {
 public:
   /// The store for `key`, which all programs of the process with that key share. It is saved when
   /// the last of them lets go, and when the process exits.
-  static std::shared_ptr<TimingStore> open(const std::filesystem::path &cache,
-                                           const std::string &key, std::size_t devices);
+  static std::shared_ptr<TimingStore> open(const Settings &settings, const std::string &key,
+                                           std::size_t devices);
   ~TimingStore() { save(); }
 
   /// Guards the histories. No driver may be called while it is held.
@@ -31,7 +31,7 @@ public:
   void note_change() { changed_ = true; }
 
 private:
-  TimingStore(const std::filesystem::path &cache, std::string key, std::size_t devices);
+  TimingStore(const Settings &settings, std::string key, std::size_t devices);
   void save();
 
   Cache cache_;

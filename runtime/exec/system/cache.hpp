@@ -1,8 +1,8 @@
 #pragma once
 
-#include <filesystem>
+#include "exec/system/settings.hpp"
+
 #include <optional>
-#include <string>
 
 namespace clcl::exec {
 
@@ -12,18 +12,22 @@ std::string seal(std::string_view format, std::string_view contents);
 /// The contents, if `sealed` is of that format and undamaged.
 std::optional<std::string_view> unseal(std::string_view format, std::string_view sealed);
 
-/// Entries on disk that any number of processes may share. One that is damaged counts as absent,
-/// and one that cannot be stored is dropped, so nothing here throws.
+/// Entries on disk that any number of one user's processes may share. One that is damaged counts as
+/// absent, and one that cannot be stored is dropped, so nothing here throws.
 class Cache {
 public:
-  /// With an empty `root`, nothing is ever stored.
-  Cache(const std::filesystem::path &root, std::string_view kind);
+  /// Each kind has a folder, and an equal part of the cache's size.
+  enum class Kind : std::uint8_t { Rewritten, Fused, Binaries, Timings };
+
+  Cache(const Settings &settings, Kind kind);
 
   std::optional<std::string> load(std::string_view key) const;
+  /// Makes room by removing the entries that were used least recently.
   void store(std::string_view key, std::string_view contents) const;
 
 private:
-  std::filesystem::path folder_;
+  std::filesystem::path folder_; ///< Empty if the user has no cache.
+  std::uint64_t limit_;          ///< In blocks.
 };
 
 } // namespace clcl::exec

@@ -1,9 +1,13 @@
 #include "exec/system/process.hpp"
 
-#include <csignal>
+#include "exec/system/error.hpp"
+
+#include <cstring>
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <link.h>
+#include <optional>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -28,14 +32,21 @@ const std::filesystem::path &folder_at_load = *new std::filesystem::path(locate_
 } // namespace
 
 TemporaryFolder::TemporaryFolder() {
-  std::error_code error;
-  std::filesystem::path parent = std::filesystem::temp_directory_path(error);
-  if (error) parent = "/tmp";
-  std::string name = absolute(parent / "clcl-XXXXXX");
-  if (mkdtemp(name.data()) == nullptr)
-    throw std::system_error(errno, std::generic_category(),
-                            "cannot make a folder in " + parent.string());
-  path_ = name;
+  std::error_code ignored;
+  const char *chosen = std::getenv("TMPDIR");
+  std::optional<Error> failure;
+  for (const char *parent :
+       {chosen != nullptr && *chosen != '\0' ? chosen : "/tmp", "/tmp", "/dev/shm"}) {
+    std::string name = std::filesystem::absolute(parent, ignored) / "clcl-XXXXXX";
+    if (mkdtemp(name.data()) != nullptr) {
+      path_ = name;
+      return;
+    }
+    if (!failure)
+      failure.emplace(CL_OUT_OF_RESOURCES,
+                      fmt::format("cannot make a folder in {}: {}", parent, std::strerror(errno)));
+  }
+  throw Error(*failure);
 }
 
 TemporaryFolder::~TemporaryFolder() {

@@ -71,6 +71,7 @@ struct Variable {
 // Paths are made absolute because the program may change its working directory.
 constexpr Variable variables[] = {
     {"CLCL_CACHE_DIR", [](Settings &s, const char *v) { s.cache = std::filesystem::absolute(v); }},
+    {"CLCL_CACHE_SIZE", [](Settings &s, const char *v) { s.cache_size = parse_bytes(v); }},
     {"CLCL_DEVICES", [](Settings &s, const char *v) { s.devices = v; }},
     {"CLCL_DEVICE_MEMORY", [](Settings &s, const char *v) { s.device_memory = parse_bytes(v); }},
     {"CLCL_DEVICE_TYPE", [](Settings &s, const char *v) { s.device_type = parse_type(v); }},

@@ -1,7 +1,7 @@
 // The `CLCL_*` environment variables.
 #pragma once
 
-#include "exec/drivers/opencl.hpp"
+#include "exec/system/error.hpp"
 #include "plan/schedule.hpp"
 
 #include <filesystem>
@@ -33,6 +33,7 @@ struct Settings {
   std::optional<cl_device_type> device_type;
   /// Empty if the user has no cache folder.
   std::filesystem::path cache;
+  std::uint64_t cache_size = 1 << 30;
   std::filesystem::path rewriter;
   std::filesystem::path model;
 };

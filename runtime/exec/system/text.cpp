@@ -1,6 +1,6 @@
 #include "exec/system/text.hpp"
 
-#include "exec/drivers/opencl.hpp"
+#include "exec/system/error.hpp"
 
 #include <charconv>
 #include <cstdio>

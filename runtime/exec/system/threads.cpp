@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <optional>
 #include <sched.h>
 #include <unistd.h>
 #include <vector>
@@ -68,6 +69,25 @@ public:
     actions_.push_back(std::move(action));
   }
 
+  void begin_delay() {
+    // The thread may be one that a static destructor is about to join, so it cannot stop for good.
+    constexpr std::chrono::seconds time_to_end{3};
+    std::unique_lock lock(mutex_);
+    if (own_delays++ == 0 && begun && std::this_thread::get_id() != exiting_thread_ &&
+        Worker::State::current == nullptr) {
+      changed_.wait(lock, [&] { return drained_.has_value(); });
+      changed_.wait_until(lock, *drained_ + time_to_end, [] { return false; });
+    }
+    ++delays_;
+  }
+
+  void end_delay() {
+    const std::lock_guard lock(mutex_);
+    --own_delays;
+    --delays_;
+    changed_.notify_all();
+  }
+
   static inline std::atomic<bool> begun = false;
 
 private:
@@ -94,7 +114,13 @@ private:
 
   void run() {
     // A forked child has the records of its parent, but none of the threads.
-    if (getpid() != process_ || begun.exchange(true)) return;
+    if (getpid() != process_) return;
+    {
+      std::unique_lock lock(mutex_);
+      if (begun.exchange(true)) return;
+      exiting_thread_ = std::this_thread::get_id();
+      changed_.wait(lock, [&] { return delays_ == own_delays; });
+    }
     // Tasks post to other workers. The bound is for programs whose own threads never stop.
     for (int pass = 0, waited = 1; pass < 8 && waited != 0; ++pass) {
       waited = 0;
@@ -102,6 +128,9 @@ private:
         if (const auto worker = entry.lock(); worker && worker->drain()) ++waited;
     }
     for (const auto &action : snapshot(actions_)) action();
+    const std::lock_guard lock(mutex_);
+    drained_ = std::chrono::steady_clock::now();
+    changed_.notify_all();
   }
 
   static inline Exit *self = nullptr;
@@ -109,6 +138,11 @@ private:
   std::mutex mutex_;
   std::vector<std::weak_ptr<Worker::State>> workers_;
   std::vector<std::function<void()>> actions_;
+  static inline thread_local unsigned own_delays = 0;
+  unsigned delays_ = 0;
+  std::condition_variable changed_;
+  std::thread::id exiting_thread_;
+  std::optional<std::chrono::steady_clock::time_point> drained_;
 };
 
 /// One call of `parallel_for`. Threads that come late find nothing left and never touch `body`.
@@ -147,7 +181,9 @@ unsigned host_cores() {
   return cores;
 }
 
-Worker::Worker() : state_(std::make_shared<State>()) { Exit::instance().add(state_); }
+Worker::Worker(AtExit at_exit) : state_(std::make_shared<State>()) {
+  if (at_exit == AtExit::Drain) Exit::instance().add(state_);
+}
 
 Worker::~Worker() {
   drain();
@@ -189,6 +225,10 @@ void parallel_for(std::size_t count, unsigned threads,
 }
 
 void at_exit(std::function<void()> action) { Exit::instance().add(std::move(action)); }
+
+ExitDelay::ExitDelay() { Exit::instance().begin_delay(); }
+
+ExitDelay::~ExitDelay() { Exit::instance().end_delay(); }
 
 bool exiting() { return Exit::begun; }
 

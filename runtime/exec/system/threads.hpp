@@ -21,7 +21,11 @@ unsigned host_cores();
 /// A thread that runs tasks in order. It starts with the first task. Tasks must not throw.
 class Worker {
 public:
-  Worker();
+  /// What the process does about its tasks when it exits.
+  enum class AtExit : std::uint8_t { Drain, Abandon };
+
+  explicit Worker(AtExit at_exit);
+  Worker() : Worker(AtExit::Drain) {}
   /// Lets the tasks finish. A task may destroy its own worker.
   ~Worker();
   Worker(const Worker &) = delete;
@@ -47,6 +51,17 @@ void parallel_for(std::size_t count, unsigned threads,
 /// Runs `action` when the process exits, after all workers have drained and before the drivers'
 /// own destructors. The workers stay alive, since programs use OpenCL in static destructors.
 void at_exit(std::function<void()> action);
+
+/// Holds up the exit of the process while a thread of the program is in work that leaves files
+/// behind or uses a driver's compiler. One that is made too late for that first gives the process
+/// some time to end.
+class ExitDelay {
+public:
+  ExitDelay();
+  ~ExitDelay();
+  ExitDelay(const ExitDelay &) = delete;
+  ExitDelay &operator=(const ExitDelay &) = delete;
+};
 
 /// Whether the process has begun to exit. Optional background work should then be skipped.
 bool exiting();

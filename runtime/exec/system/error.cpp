@@ -1,4 +1,4 @@
-#include "exec/drivers/opencl.hpp"
+#include "exec/system/error.hpp"
 
 #include <cstdio>
 #include <fmt/core.h>

@@ -1,6 +1,4 @@
-#include "exec/launch/pinned.hpp"
-
-#include "exec/jobs/job_queue.hpp"
+#include "exec/programs/speeds.hpp"
 
 #include <algorithm>
 
@@ -20,13 +18,6 @@ double measured_speed(const plan::KernelHistory &history, plan::DeviceSet device
 }
 
 } // namespace
-
-void run_in_background(const Launch &launch, Command &command) {
-  JobQueue &jobs = launch.kernel->engine().jobs();
-  if (jobs.hold(launch, command)) return;
-  std::unique_lock lock = jobs.enter(launch);
-  if (!jobs.take(BoundLaunch(launch), true, command, lock)) run_now(launch, command, lock);
-}
 
 std::vector<double> relative_speeds(Kernel &kernel) {
   const Engine &engine = kernel.engine();

@@ -1,0 +1,186 @@
+#include "exec/drivers/tether.hpp"
+
+#include "exec/system/threads.hpp"
+
+#include <future>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+namespace clcl::exec {
+namespace {
+
+constexpr std::chrono::milliseconds time_between_looks{20};
+
+/// The connection behind one context.
+struct Tether {
+  cl_device_id device;
+  std::atomic<bool> cut = false;
+
+  const cl_icd_dispatch &real() const { return **reinterpret_cast<cl_icd_dispatch **>(device); }
+  bool holds() {
+    cl_bool available = CL_FALSE;
+    if (!cut)
+      real().clGetDeviceInfo(device, CL_DEVICE_AVAILABLE, sizeof available, &available, nullptr);
+    if (available == CL_FALSE) cut = true;
+    return !cut;
+  }
+};
+
+class Tethers {
+public:
+  static Tethers &instance() {
+    static Tethers &tethers = *new Tethers;
+    return tethers;
+  }
+
+  /// Null for an object that is not tethered. `change` counts references taken or given up.
+  std::shared_ptr<Tether> find(const void *object, int change = 0) {
+    const std::lock_guard lock(mutex_);
+    const auto found = objects_.find(object);
+    if (found == objects_.end()) return nullptr;
+    std::shared_ptr<Tether> tether = found->second.first;
+    if ((found->second.second += change) == 0) objects_.erase(found);
+    return tether;
+  }
+
+  void add(const void *object, const std::shared_ptr<Tether> &tether) {
+    const std::lock_guard lock(mutex_);
+    if (object != nullptr) ++objects_.try_emplace(object, tether, 0).first->second.second;
+    any_tethered = true;
+  }
+
+  /// Returns whether `call` ended while the tether held. If not, it may never end.
+  bool run(Tether &tether, std::function<void()> call) {
+    if (!tether.holds()) return false;
+    Worker *courier = hire();
+    const auto task = std::make_shared<std::packaged_task<void()>>(std::move(call));
+    const std::future<void> done = task->get_future();
+    courier->post([this, task, courier] {
+      (*task)();
+      const std::lock_guard lock(mutex_);
+      idle_.push_back(courier);
+    });
+    while (done.wait_for(time_between_looks) != std::future_status::ready && tether.holds()) {
+    }
+    // A blocking transfer reports success if the connection breaks before it begins to wait.
+    return tether.holds();
+  }
+
+private:
+  Worker *hire() {
+    const std::lock_guard lock(mutex_);
+    if (idle_.empty()) return &couriers_.emplace_back(Worker::AtExit::Abandon);
+    Worker *courier = idle_.back();
+    idle_.pop_back();
+    return courier;
+  }
+
+  std::mutex mutex_;
+  std::unordered_map<const void *, std::pair<std::shared_ptr<Tether>, int>> objects_;
+  std::deque<Worker> couriers_;
+  std::vector<Worker *> idle_;
+};
+
+/// What a call gives back, kept apart from a caller that may be gone by the time it ends.
+template <class Result> struct Reply {
+  Result result{};
+  cl_int status = CL_SUCCESS;
+  cl_event event = nullptr;
+
+  cl_int *redirect(cl_int * /*the caller's*/) { return &status; }
+  cl_event *redirect(cl_event *wanted) { return wanted != nullptr ? &event : nullptr; }
+  template <class T> T redirect(T input) { return input; }
+
+  template <class Last> void deliver(Last last) const {
+    if constexpr (std::is_same_v<Last, cl_int *>)
+      if (last != nullptr) *last = status;
+    if constexpr (std::is_same_v<Last, cl_event *>)
+      if (last != nullptr) *last = event;
+  }
+};
+
+template <auto Slot, class Function = std::remove_cvref_t<decltype(cl_icd_dispatch().*Slot)>>
+struct Tethered;
+
+template <auto Slot, class Result, class... Parameters>
+struct Tethered<Slot, Result (*)(Parameters...)> {
+  static std::shared_ptr<Tether> tether_of(const std::tuple<Parameters...> &arguments, int change) {
+    using First = std::tuple_element_t<0, std::tuple<Parameters...>>;
+    if constexpr (std::is_same_v<First, const cl_context_properties *>)
+      return std::make_shared<Tether>(*std::get<2>(arguments));
+    else if constexpr (std::is_same_v<First, cl_uint>)
+      return Tethers::instance().find(*std::get<1>(arguments));
+    else
+      return Tethers::instance().find(std::get<0>(arguments), change);
+  }
+
+  /// For a function that never waits for the server.
+  template <int Change = 0> static cl_int local(Parameters... arguments) {
+    const std::shared_ptr<Tether> tether = tether_of({arguments...}, 0);
+    if (!tether->holds()) return CL_DEVICE_NOT_AVAILABLE;
+    tether_of({arguments...}, Change);
+    return (tether->real().*Slot)(arguments...);
+  }
+
+  template <int Change = 0> static Result remote(Parameters... arguments) {
+    const std::shared_ptr<Tether> tether = tether_of({arguments...}, Change);
+    auto reply = std::make_shared<Reply<Result>>();
+    if (!Tethers::instance().run(*tether, [=, function = tether->real().*Slot] {
+          reply->result = function(reply->redirect(arguments)...);
+        })) {
+      reply = std::make_shared<Reply<Result>>();
+      reply->status = CL_DEVICE_NOT_AVAILABLE;
+      if constexpr (!std::is_pointer_v<Result>) reply->result = reply->status;
+    }
+    if constexpr (std::is_pointer_v<Result> && !std::is_same_v<Result, void *>)
+      Tethers::instance().add(reply->result, tether);
+    Tethers::instance().add(reply->event, tether);
+    reply->deliver(std::get<sizeof...(Parameters) - 1>(std::tuple(arguments...)));
+    return reply->result;
+  }
+};
+
+template <int Change, auto... Slots> void tether_local(cl_icd_dispatch &table) {
+  ((table.*Slots = &Tethered<Slots>::template local<Change>), ...);
+}
+
+template <int Change, auto... Slots> void tether_remote(cl_icd_dispatch &table) {
+  ((table.*Slots = &Tethered<Slots>::template remote<Change>), ...);
+}
+
+cl_icd_dispatch make_tethered_table() {
+  using D = cl_icd_dispatch;
+  D table{};
+  tether_local<0, &D::clFlush, &D::clGetEventInfo, &D::clGetEventProfilingInfo,
+               &D::clGetKernelArgInfo, &D::clGetKernelInfo, &D::clGetKernelWorkGroupInfo,
+               &D::clGetProgramBuildInfo, &D::clGetProgramInfo, &D::clGetSupportedImageFormats,
+               &D::clSetKernelArg>(table);
+  tether_local<1, &D::clRetainEvent>(table);
+  tether_local<-1, &D::clReleaseEvent>(table);
+  tether_remote<0, &D::clBuildProgram, &D::clCompileProgram, &D::clCreateBuffer,
+                &D::clCreateCommandQueue, &D::clCreateContext, &D::clCreateImage,
+                &D::clCreateKernel, &D::clCreateProgramWithBinary, &D::clCreateProgramWithSource,
+                &D::clCreateSampler, &D::clCreateSubBuffer, &D::clEnqueueCopyBuffer,
+                &D::clEnqueueCopyBufferRect, &D::clEnqueueCopyBufferToImage,
+                &D::clEnqueueCopyImageToBuffer, &D::clEnqueueFillBuffer, &D::clEnqueueFillImage,
+                &D::clEnqueueMapBuffer, &D::clEnqueueMarker, &D::clEnqueueNDRangeKernel,
+                &D::clEnqueueReadBuffer, &D::clEnqueueReadBufferRect, &D::clEnqueueReadImage,
+                &D::clEnqueueUnmapMemObject, &D::clEnqueueWriteBuffer, &D::clEnqueueWriteBufferRect,
+                &D::clEnqueueWriteImage, &D::clFinish, &D::clLinkProgram, &D::clWaitForEvents>(
+      table);
+  tether_remote<-1, &D::clReleaseCommandQueue, &D::clReleaseContext, &D::clReleaseKernel,
+                &D::clReleaseMemObject, &D::clReleaseProgram, &D::clReleaseSampler>(table);
+  return table;
+}
+
+} // namespace
+
+const cl_icd_dispatch &tethered_driver() {
+  static const cl_icd_dispatch table = make_tethered_table();
+  return table;
+}
+
+bool is_tethered(const void *object) { return Tethers::instance().find(object) != nullptr; }
+
+} // namespace clcl::exec
