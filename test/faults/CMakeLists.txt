@@ -1,0 +1,21 @@
+add_executable(test-faults door.cpp faulty_driver.cpp scenario.cpp soak_test.cpp
+  surroundings_test.cpp sweep_test.cpp)
+target_link_libraries(test-faults PRIVATE clcl::clcl clcl_plain_opencl GTest::gmock_main
+  ${CMAKE_DL_LIBS})
+add_dependencies(test-faults clcl-icd)
+
+add_executable(test-cache cache_test.cpp)
+target_link_libraries(test-cache PRIVATE clcl_exec clcl_plain_opencl GTest::gmock_main)
+add_test(NAME cache COMMAND test-cache)
+
+foreach(target test-faults test-cache)
+  target_compile_options(${target} PRIVATE -O0)
+endforeach()
+
+# PoCL's `pthread` driver leaves commands in flight, as that of a GPU does.
+clcl_add_device_test(faults-driver POCL "pthread pthread" COMMAND test-faults --gtest_filter=Sweep.*)
+clcl_add_device_test(faults-surroundings POCL "pthread pthread"
+  COMMAND test-faults --gtest_filter=Surroundings.*:Process.*:*Exit.*)
+clcl_add_device_test(soak POCL "pthread pthread" COMMAND test-faults --gtest_filter=Soak.*)
+clcl_add_device_test(soak-in-place POCL "basic basic" IN_PLACE
+  COMMAND test-faults --gtest_filter=Soak.*)

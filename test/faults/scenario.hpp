@@ -1,0 +1,24 @@
+// One sequence of commands that uses every rung, and what may come of it if something fails.
+#pragma once
+
+#include "door.hpp"
+
+#include <functional>
+#include <optional>
+
+namespace clcl::test {
+
+using Opener = std::function<std::unique_ptr<Door>()>;
+
+struct Outcome {
+  std::optional<std::string> error; ///< The first that the program got.
+  std::string wrong;                ///< Describes bytes that it should never have seen.
+  bool recovered = false;           ///< After the error, it could overwrite a buffer and use it.
+  std::string warnings;             ///< What clcl printed.
+};
+
+/// Plays the commands until one fails. Each buffer must then be unreadable, or else hold what some
+/// command since the last successful `finish` left there.
+Outcome play(const Opener &open);
+
+} // namespace clcl::test
