@@ -47,10 +47,8 @@ Engine::Engine(std::span<const cl_device_id> devices, Settings settings)
     ranking_.push_back(member.device.index());
     recorder_.with([&](Recording &all) { all.devices.push_back(member.device.info()); });
   }
-  // However fast a remote device is, only timing shows whether its link is worth crossing.
-  std::ranges::stable_sort(ranking_, std::greater{}, [&](std::size_t i) {
-    return std::pair(!device(i).info().remote, device(i).info().nominal_speed());
-  });
+  std::ranges::stable_sort(ranking_, std::greater{},
+                           [&](std::size_t i) { return device(i).info().rank(); });
   jobs_ = std::make_unique<JobQueue>(*this);
   subscription_.emplace(recorder_, settings_, [this] {
     try {

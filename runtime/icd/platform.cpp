@@ -88,7 +88,7 @@ const std::vector<exec::DeviceInfo> &Device::members() {
 }
 
 const exec::DeviceInfo &Device::lead() {
-  return *std::ranges::max_element(members(), {}, &exec::DeviceInfo::nominal_speed);
+  return *std::ranges::max_element(members(), {}, &exec::DeviceInfo::rank);
 }
 
 std::uint64_t Device::alignment() {

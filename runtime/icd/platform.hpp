@@ -28,11 +28,12 @@ public:
   /// The member that is likely to be the fastest.
   const exec::DeviceInfo &lead();
 
-  /// The members' raw answers to a query; an empty one where a member does not know it.
+  /// The available members' raw answers to a query; an empty one where a member does not know it.
   template <class T> std::vector<T> answers(cl_device_info name) {
     std::vector<T> result;
     for (const exec::DeviceInfo &member : members())
-      result.push_back(exec::device_info<T>(member.id, name));
+      if (exec::is_available(member.id)) result.push_back(exec::device_info<T>(member.id, name));
+    require(!result.empty(), CL_DEVICE_NOT_AVAILABLE);
     return result;
   }
   template <class T> T least(cl_device_info name) { return std::ranges::min(answers<T>(name)); }

@@ -91,8 +91,7 @@ bool add_devices(cl_platform_id platform, std::vector<cl_device_id> &devices) {
   std::vector<cl_device_id> found(count);
   if (list(platform, CL_DEVICE_TYPE_ALL, count, found.data(), nullptr) != CL_SUCCESS) return false;
   for (cl_device_id device : found)
-    if (std::ranges::find(devices, device) == devices.end() &&
-        device_info<cl_bool>(device, CL_DEVICE_AVAILABLE) != 0)
+    if (std::ranges::find(devices, device) == devices.end() && is_available(device))
       devices.push_back(device);
   return count != 0;
 }
@@ -150,7 +149,7 @@ std::vector<cl_device_id> select_entry(const std::string &entry) {
   if (entry == "all" || entry == "cpu" || entry == "gpu" || entry == "accelerator") {
     std::vector<cl_device_id> devices;
     std::ranges::copy_if(all, std::back_inserter(devices), [&](cl_device_id device) {
-      return entry == "all" || DeviceInfo(device).type_name() == entry;
+      return is_available(device) && (entry == "all" || DeviceInfo(device).type_name() == entry);
     });
     return devices;
   }
@@ -192,6 +191,10 @@ std::vector<std::string> driver_libraries() {
 
 std::span<const cl_device_id> all_devices() { return discovered().devices; }
 
+bool is_available(cl_device_id device) {
+  return device_info<cl_bool>(device, CL_DEVICE_AVAILABLE) != 0;
+}
+
 std::vector<cl_device_id> select_devices(std::string_view list) {
   if (all_devices().empty())
     throw Error(CL_DEVICE_NOT_FOUND,
@@ -208,7 +211,9 @@ std::vector<cl_device_id> select_devices(std::string_view list) {
 }
 
 DeviceInfo::DeviceInfo(cl_device_id device)
-    : id(device), platform(device_info<cl_platform_id>(device, CL_DEVICE_PLATFORM)),
+    : id(device),
+      platform(demand<cl_platform_id>("opening a device", driver(device).clGetDeviceInfo, device,
+                                      CL_DEVICE_PLATFORM)),
       name(device_info<std::string>(device, CL_DEVICE_NAME)), platform_name(name_of(platform)),
       driver_version(device_info<std::string>(device, CL_DRIVER_VERSION)),
       type(device_info<cl_device_type>(device, CL_DEVICE_TYPE) & ~CL_DEVICE_TYPE_DEFAULT),

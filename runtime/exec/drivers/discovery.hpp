@@ -25,6 +25,9 @@ std::vector<std::string> driver_libraries();
 /// All devices of those drivers, except clcl's own. The first call loads them for good.
 std::span<const cl_device_id> all_devices();
 
+/// One that is not, such as a remote one whose server has died, may answer no other query.
+bool is_available(cl_device_id device);
+
 /// The devices that a list such as "0,gpu,2/4" selects, in its order; all if it is empty. Throws
 /// if that is none.
 std::vector<cl_device_id> select_devices(std::string_view list);
@@ -58,6 +61,9 @@ struct DeviceInfo {
   std::string_view type_name() const;
   /// A guess at its speed from what it says of itself, in arbitrary units.
   double nominal_speed() const;
+  /// Higher for a device that should be tried sooner. However fast a remote one is, only timing
+  /// shows whether its link is worth crossing.
+  std::pair<bool, double> rank() const { return {!remote, nominal_speed()}; }
 };
 
 /// The extensions and OpenCL C features that all `devices` have and that work through clcl, sorted.
