@@ -1,11 +1,9 @@
 #include "compound.hpp"
 
 #include "by_hand.hpp"
+#include "support/drivers.hpp"
 #include "workload.hpp"
 
-#include <CL/cl_ext.h>
-#include <cstdlib>
-#include <dlfcn.h>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <numeric>
@@ -16,38 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct ScratchFolder {
-  ScratchFolder() {
-    std::string pattern = fs::temp_directory_path() / "clcl-bench-XXXXXX";
-    if (mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("cannot create " + pattern);
-    path = pattern;
-  }
-  ~ScratchFolder() {
-    std::error_code ignored;
-    fs::remove_all(path, ignored);
-  }
-  fs::path path;
-};
-
-/// The loader dispatches by handle, so it serves a platform that it never listed.
-cl_device_id load_compound_device() {
-  const fs::path path = fs::canonical("/proc/self/exe").parent_path() / "../lib/libclcl-icd.so";
-  void *library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void *symbol = library != nullptr ? dlsym(library, "clGetExtensionFunctionAddress") : nullptr;
-  if (symbol == nullptr) throw std::runtime_error(dlerror());
-  const auto address_of = reinterpret_cast<void *(*)(const char *)>(symbol);
-  const auto list_platforms =
-      reinterpret_cast<decltype(&clGetPlatformIDs)>(address_of("clIcdGetPlatformIDsKHR"));
-
-  test::plain_devices();
-  cl_platform_id platform = nullptr;
-  cl_device_id device = nullptr;
-  if (list_platforms(1, &platform, nullptr) != CL_SUCCESS ||
-      clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, nullptr) != CL_SUCCESS)
-    throw std::runtime_error(path.string() + " offers no device");
-  return device;
-}
-
 void add_groups(std::vector<double> &sums, const Report &report, double sign) {
   for (const KernelReport &kernel : report.kernels) {
     sums.resize(std::max(sums.size(), kernel.groups.size()));
@@ -57,26 +23,12 @@ void add_groups(std::vector<double> &sums, const Report &report, double sign) {
 
 } // namespace
 
-const fs::path &scratch_folder() {
-  static const ScratchFolder folder;
-  return folder.path;
-}
-
 Environment::Environment(const Variables &variables) {
-  for (const auto &[name, value] : variables) {
-    const char *old = std::getenv(name.c_str());
-    saved_[name] = old != nullptr ? std::optional<std::string>(old) : std::nullopt;
-    setenv(name.c_str(), value.c_str(), 1);
-  }
-}
-
-Environment::~Environment() {
-  for (const auto &[name, old] : saved_)
-    old ? setenv(name.c_str(), old->c_str(), 1) : unsetenv(name.c_str());
+  for (const auto &[name, value] : variables) set_.emplace_front(name, value);
 }
 
 test::PlainProgram on_compound_device(const std::string &source, const Variables &variables) {
-  static cl_device_id device = load_compound_device();
+  static cl_device_id device = test::load_compound_device();
   const Environment environment(variables);
   return {cl::Device(device, true), source, distinct_option()};
 }

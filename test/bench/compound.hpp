@@ -2,17 +2,18 @@
 #pragma once
 
 #include "support/plain_opencl.hpp"
+#include "support/scratch.hpp"
 
 #include <clcl/clcl.hpp>
 
 #include <filesystem>
+#include <forward_list>
 #include <map>
 #include <string>
 
 namespace clcl::bench {
 
-/// A temporary folder that goes when the process ends.
-const std::filesystem::path &scratch_folder();
+using test::scratch_folder;
 
 /// Values of `CLCL_*` variables, by name.
 using Variables = std::map<std::string, std::string>;
@@ -21,10 +22,9 @@ using Variables = std::map<std::string, std::string>;
 class Environment {
 public:
   explicit Environment(const Variables &variables);
-  ~Environment();
 
 private:
-  std::map<std::string, std::optional<std::string>> saved_;
+  std::forward_list<test::ScopedVariable> set_;
 };
 
 /// Builds `source` in a new context on the compound device, which obeys `variables`.

@@ -47,35 +47,6 @@ std::vector<cl::Device> real_devices() {
   return all;
 }
 
-std::filesystem::path program_folder() {
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path();
-}
-
-const std::filesystem::path &scratch_folder() {
-  static const struct Folder {
-    Folder() {
-      std::string name = std::filesystem::temp_directory_path() / "test-compound-XXXXXX";
-      if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot create " + name);
-      path = name;
-    }
-    ~Folder() { remove_all(path); }
-    std::filesystem::path path;
-  } folder;
-  return folder.path;
-}
-
-ScopedVariable::ScopedVariable(const char *name, const std::string &value) : name_(name) {
-  if (const char *earlier = std::getenv(name)) earlier_ = earlier;
-  setenv(name, value.c_str(), 1);
-}
-
-ScopedVariable::~ScopedVariable() {
-  if (earlier_)
-    setenv(name_, earlier_->c_str(), 1);
-  else
-    unsetenv(name_);
-}
-
 Report read_report(const std::filesystem::path &file) {
   const auto json = nlohmann::json::parse(std::ifstream(file));
   Report report;

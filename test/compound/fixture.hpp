@@ -2,6 +2,7 @@
 #pragma once
 
 #include "support/plain_opencl.hpp"
+#include "support/scratch.hpp"
 
 #include <filesystem>
 #include <gmock/gmock.h>
@@ -26,22 +27,6 @@ Words advanced(cl_uint total, cl_uint times = 1);
 cl::Device compound_device();
 /// The devices that `clcl run` hides, straight from their drivers.
 std::vector<cl::Device> real_devices();
-
-/// The folder of this program and of `clcl`.
-std::filesystem::path program_folder();
-/// A folder that goes with the process.
-const std::filesystem::path &scratch_folder();
-
-/// Sets an environment variable for a scope. clcl reads its settings for each new context.
-class ScopedVariable {
-public:
-  ScopedVariable(const char *name, const std::string &value);
-  ~ScopedVariable();
-
-private:
-  const char *name_;
-  std::optional<std::string> earlier_;
-};
 
 struct KernelReport {
   std::uint64_t launches = 0, split_launches = 0, verified_launches = 0, mismatches = 0;

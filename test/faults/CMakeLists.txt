@@ -1,11 +1,10 @@
 add_executable(test-faults door.cpp faulty_driver.cpp scenario.cpp soak_test.cpp
   surroundings_test.cpp sweep_test.cpp)
-target_link_libraries(test-faults PRIVATE clcl::clcl clcl_plain_opencl GTest::gmock_main
-  ${CMAKE_DL_LIBS})
+target_link_libraries(test-faults PRIVATE clcl::clcl clcl_plain_opencl GTest::gmock_main)
 add_dependencies(test-faults clcl-icd)
 
 add_executable(test-cache cache_test.cpp)
-target_link_libraries(test-cache PRIVATE clcl_exec clcl_plain_opencl GTest::gmock_main)
+target_link_libraries(test-cache PRIVATE clcl_exec clcl_scratch GTest::gmock_main)
 add_test(NAME cache COMMAND test-cache)
 
 foreach(target test-faults test-cache)

@@ -5,7 +5,7 @@ target_link_libraries(clcl_replay PRIVATE clcl_plain_opencl)
 
 add_library(clcl_fixture STATIC fixture.cpp clcl_backend.cpp)
 add_balanced_kernel(clcl_fixture SOURCES kernels.cl)
-target_link_libraries(clcl_fixture PUBLIC clcl::clcl clcl_replay GTest::gmock)
+target_link_libraries(clcl_fixture PUBLIC clcl::clcl clcl_replay clcl_scratch GTest::gmock)
 # These tests spend their time in the drivers, and GoogleMock is slow to optimise.
 target_compile_options(clcl_fixture PUBLIC -O0)
 

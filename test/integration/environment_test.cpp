@@ -84,7 +84,7 @@ TEST_F(Variables, TheReportIsWrittenAtExitIfAContextLivesOn) {
 
 TEST_F(Variables, TheCacheSparesTheRewriterAndSurvivesDamage) {
   const ScratchFolder folder;
-  const fs::path real = fs::read_symlink("/proc/self/exe").replace_filename("clcl-rewrite");
+  const fs::path real = program_folder() / "clcl-rewrite";
   fs::create_symlink(real, folder.path() / "counting.real");
   const fs::path counting =
       folder.write("counting", "#!/bin/sh\necho >>\"$0.calls\"\nexec \"$0.real\" \"$@\"\n");

@@ -1,12 +1,14 @@
 // What the integration tests share.
 #pragma once
 
+#include "support/scratch.hpp"
+
 #include <clcl/clcl.hpp>
 
 #include <gmock/gmock.h>
 
 #include <filesystem>
-#include <map>
+#include <forward_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,22 +26,6 @@ std::vector<int> indices(std::size_t count);
 
 std::vector<int> read_ints(const Buffer &buffer);
 
-/// A new folder with a space in its name, which is removed with the object.
-class ScratchFolder {
-public:
-  ScratchFolder();
-  ScratchFolder(const ScratchFolder &) = delete;
-  ScratchFolder &operator=(const ScratchFolder &) = delete;
-  ~ScratchFolder();
-
-  const std::filesystem::path &path() const { return path_; }
-  /// Creates or replaces a file, and the folders above it. Returns its path.
-  std::filesystem::path write(const std::filesystem::path &name, std::string_view text) const;
-
-private:
-  std::filesystem::path path_;
-};
-
 /// Matches a call that throws `Error` with this code and all of `words` in its message.
 template <class... Words> auto fails_with(cl_int code, const Words &...words) {
   using namespace testing;
@@ -51,11 +37,10 @@ template <class... Words> auto fails_with(cl_int code, const Words &...words) {
 class WithVariables : public testing::Test {
 protected:
   /// Until the test ends.
-  void set(const std::string &name, const std::string &value);
-  void TearDown() override;
+  void set(const std::string &name, const std::string &value) { set_.emplace_front(name, value); }
 
 private:
-  std::map<std::string, std::optional<std::string>> saved_;
+  std::forward_list<ScopedVariable> set_; ///< The last one ends first.
 };
 
 /// A context over all devices, with the kernels of kernels.cl. These are launched in groups of

@@ -21,7 +21,7 @@ int main(int argc, char **argv) try {
   testing::InitGoogleMock(&argc, argv);
   // Drivers and clcl start threads, so a child process has to start afresh.
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  const auto folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  const auto folder = clcl::test::program_folder();
   clcl::test::register_cases(argc > 1 ? argv[1] : folder / "../lib/test-cases");
   testing::AddGlobalTestEnvironment(new SeveralDevices);
   return RUN_ALL_TESTS();

@@ -1,6 +1,8 @@
 find_library(CLCL_OCLGRIND_ICD oclgrind-rt-icd PATH_SUFFIXES oclgrind REQUIRED)
 find_file(CLCL_POCL_ICD_FILE pocl.icd PATHS /etc/OpenCL/vendors /usr/local/etc/OpenCL/vendors
   REQUIRED)
+set(CLCL_TEST_POCL_CACHE "${PROJECT_BINARY_DIR}/test/cache/pocl" CACHE PATH
+  "Where PoCL keeps the tests' kernels; several builds may share it")
 
 # clcl_add_device_test(<name> POCL <devices> [OCLGRIND] [IN_PLACE] COMMAND <command>...)
 #
@@ -15,7 +17,7 @@ function(clcl_add_device_test name)
   endif()
 
   set(environment "POCL_DEVICES=${arg_POCL}" "OCL_ICD_VENDORS=${vendors}"
-    "POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/test/cache/pocl"
+    "POCL_CACHE_DIR=${CLCL_TEST_POCL_CACHE}"
     "XDG_DATA_HOME=${PROJECT_BINARY_DIR}/test/data"
     "CLCL_CACHE_DIR=${PROJECT_BINARY_DIR}/test/cache/clcl")
   if(arg_IN_PLACE)

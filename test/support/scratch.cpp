@@ -24,6 +24,11 @@ std::filesystem::path ScratchFolder::write(const std::filesystem::path &name,
   return file;
 }
 
+const std::filesystem::path &scratch_folder() {
+  static const ScratchFolder folder;
+  return folder.path();
+}
+
 ScopedVariable::ScopedVariable(std::string name, const std::string &value)
     : name_(std::move(name)) {
   if (const char *earlier = std::getenv(name_.c_str())) earlier_ = earlier;

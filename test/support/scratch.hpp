@@ -23,6 +23,9 @@ private:
   std::filesystem::path path_;
 };
 
+/// One that goes with the process.
+const std::filesystem::path &scratch_folder();
+
 /// Sets an environment variable. clcl reads its settings for each new context.
 class ScopedVariable {
 public:

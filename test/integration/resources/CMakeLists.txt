@@ -1,7 +1,7 @@
 # How clcl uses memory, links and devices. Each suite needs devices of its own kind.
 add_executable(test-resources auto_test.cpp driver_spy.cpp jobs_test.cpp large_data_test.cpp
   script.cpp staging_test.cpp)
-target_link_libraries(test-resources PRIVATE clcl_fixture GTest::gtest_main)
+target_link_libraries(test-resources PRIVATE clcl_fixture clcl_plain_opencl GTest::gtest_main)
 add_dependencies(test-resources clcl-rewrite)
 
 clcl_add_device_test(large-data POCL "basic basic basic"

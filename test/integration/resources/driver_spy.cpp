@@ -2,14 +2,11 @@
 
 #include <clcl/clcl.hpp>
 
-#include <CL/cl_icd.h>
+#include "support/drivers.hpp"
+
 #include <algorithm>
-#include <cerrno>
 #include <map>
 #include <mutex>
-#include <sys/mman.h>
-#include <system_error>
-#include <unistd.h>
 #include <utility>
 
 namespace clcl::test {
@@ -81,12 +78,7 @@ struct DriverSpy::State {
 };
 
 DriverSpy::DriverSpy() {
-  // Every OpenCL object starts with a pointer to its driver's table, which may be read-only.
-  cl_icd_dispatch *table = *reinterpret_cast<cl_icd_dispatch **>(devices("0")[0].id);
-  const std::size_t skew = reinterpret_cast<std::uintptr_t>(table) % sysconf(_SC_PAGESIZE);
-  if (mprotect(reinterpret_cast<char *>(table) - skew, skew + sizeof *table,
-               PROT_READ | PROT_WRITE) != 0)
-    throw std::system_error(errno, std::generic_category(), "opening the dispatch table");
+  cl_icd_dispatch *table = &open_dispatch_table(devices("0")[0].id);
   state = new State(*table);
   table->clCreateBuffer = State::create;
   table->clReleaseMemObject = State::release;
