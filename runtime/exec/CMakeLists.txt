@@ -1,14 +1,14 @@
 add_library(clcl_exec STATIC
-  engine.cpp
-  drivers/device.cpp
+  devices/device.cpp
+  devices/fence.cpp
+  devices/link.cpp
+  devices/machine.cpp
+  devices/staging.cpp
   drivers/discovery.cpp
-  drivers/fence.cpp
   drivers/introspection.cpp
   drivers/layout.cpp
-  drivers/link.cpp
-  drivers/machine.cpp
-  drivers/staging.cpp
   drivers/tether.cpp
+  engine.cpp
   jobs/fused_kernel.cpp
   jobs/fusion.cpp
   jobs/job.cpp

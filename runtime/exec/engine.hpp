@@ -1,7 +1,7 @@
 #pragma once
 
-#include "exec/drivers/fence.hpp"
-#include "exec/drivers/machine.hpp"
+#include "exec/devices/fence.hpp"
+#include "exec/devices/machine.hpp"
 #include "exec/memory/residency.hpp"
 #include "exec/output/reporting.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exec/drivers/device.hpp"
+#include "exec/devices/device.hpp"
 #include "plan/rounds.hpp"
 
 #include <unordered_set>

@@ -1,6 +1,6 @@
 #include "exec/output/destination.hpp"
 
-#include "exec/drivers/opencl.hpp"
+#include "exec/system/error.hpp"
 #include "exec/system/text.hpp"
 
 #include <csignal>

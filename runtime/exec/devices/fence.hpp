@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exec/drivers/device.hpp"
+#include "exec/devices/device.hpp"
 
 namespace clcl::exec {
 

@@ -1,4 +1,4 @@
-#include "exec/drivers/device.hpp"
+#include "exec/devices/device.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

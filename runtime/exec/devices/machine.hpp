@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exec/drivers/link.hpp"
+#include "exec/devices/link.hpp"
 
 namespace clcl::exec {
 

@@ -1,4 +1,4 @@
-#include "exec/drivers/machine.hpp"
+#include "exec/devices/machine.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

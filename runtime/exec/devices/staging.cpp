@@ -1,4 +1,4 @@
-#include "exec/drivers/staging.hpp"
+#include "exec/devices/staging.hpp"
 
 #include <algorithm>
 

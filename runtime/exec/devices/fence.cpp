@@ -1,4 +1,4 @@
-#include "exec/drivers/fence.hpp"
+#include "exec/devices/fence.hpp"
 
 #include <algorithm>
 

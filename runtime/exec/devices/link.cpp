@@ -1,4 +1,4 @@
-#include "exec/drivers/link.hpp"
+#include "exec/devices/link.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exec/drivers/staging.hpp"
+#include "exec/devices/staging.hpp"
 #include "plan/forecast.hpp"
 
 namespace clcl::exec {

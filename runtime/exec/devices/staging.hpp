@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exec/drivers/device.hpp"
+#include "exec/devices/device.hpp"
 #include "exec/system/host_memory.hpp"
 
 #include <map>
