@@ -34,6 +34,13 @@ Engine::Engine(std::span<const cl_device_id> devices, Settings settings)
     throw Error(CL_INVALID_VALUE,
                 fmt::format("a context needs at least one device and at most {}, not {}",
                             plan::most_devices, devices.size()));
+  for (cl_device_id id : devices) {
+    try {
+      if (is_remote(id)) tethered_context(id);
+    } catch (const Error &) {
+      // It is tried again below, and reported there.
+    }
+  }
   for (const cl_device_id &id : devices) {
     try {
       members_.push_back(std::make_unique<Member>(size(), id, settings_, recorder_));

@@ -79,6 +79,10 @@ Verdict judge(const char *name, Kind kind, const void *object, cl_context new_co
   Lock lock(drivers.mutex);
   if (!drivers.trial) return {};
   Trial &trial = *drivers.trial;
+  // clcl keeps a remote device's context from one trial to the next.
+  if (trial.fault == Fault::Silence && object != nullptr &&
+      object == drivers.contexts[drivers.last_device])
+    new_context = drivers.contexts[drivers.last_device];
   if (new_context == nullptr && !trial.held.contains(object)) {
     trial.misuse += std::string(name) + " on a released object\n";
     return {nullptr, Fault::Refusal};
@@ -362,7 +366,8 @@ std::string FaultyDriver::misuse() const {
   drivers.changed.wait_for(lock, std::chrono::seconds(60), [&] {
     left.clear();
     for (const auto &[object, held] : trial.held)
-      if (trial.fault != Fault::Silence || held.context != trial.stricken)
+      if (trial.fault != Fault::Silence ||
+          (held.context != trial.stricken && object != drivers.contexts[drivers.last_device]))
         left += "an object from " + held.maker + " was not released\n";
     return left.empty();
   });

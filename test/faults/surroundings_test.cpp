@@ -1,6 +1,7 @@
 // Faults of the rewriter, the folders, the drivers' list, a server and the process itself.
 #include "support/plain_opencl.hpp"
 
+#include "faulty_driver.hpp"
 #include "scenario.hpp"
 #include "support/drivers.hpp"
 #include "support/scratch.hpp"
@@ -110,6 +111,19 @@ TEST(Process, WithoutDevicesSaysSo) {
                       library.error.value_or("").starts_with("no OpenCL device")
                   ? 7
                   : 1);
+  };
+  EXPECT_EXIT(attempt(), testing::ExitedWithCode(7), "");
+}
+
+TEST(Process, WhoseServerDiesAsItConnectsSaysSo) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto attempt = [] {
+    const FaultyDriver driver(Fault::Silence, 1);
+    const Outcome outcome = play(open_library);
+    const bool told =
+        (outcome.error.value_or("") + outcome.warnings).find("CL_DEVICE_NOT_AVAILABLE") !=
+        std::string::npos;
+    std::exit(driver.struck() == "clCreateContext" && told && outcome.wrong.empty() ? 7 : 1);
   };
   EXPECT_EXIT(attempt(), testing::ExitedWithCode(7), "");
 }

@@ -73,7 +73,9 @@ protected:
   static void sweep(Fault fault, const std::string &name, std::uint64_t stride) {
     if (const char *given = std::getenv("FAULT_STRIDE")) stride *= std::stoul(given);
     std::uint64_t runs = 0, errors = 0, recoveries = 0;
-    for (std::uint64_t victim = 1; !HasFailure(); victim += stride, ++runs) {
+    // Silence at the first call blocks the whole driver, and has a process of its own.
+    for (std::uint64_t victim = fault == Fault::Silence ? 2 : 1; !HasFailure();
+         victim += stride, ++runs) {
       const FaultyDriver driver(fault, victim);
       const Outcome outcome = play(GetParam().open);
       const std::string misuse = driver.misuse();

@@ -80,8 +80,12 @@ Device::Device(std::size_t index, DeviceInfo info, bool allow_in_place,
           info_.type == CL_DEVICE_TYPE_GPU && !info_.remote ? gpu_side_queues : 0)) {
   const cl_context_properties properties[] = {
       CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(info_.platform), 0};
-  context_ = create("opening " + info_.name, cl().clCreateContext, properties, 1, &info_.id,
-                    nullptr, nullptr);
+  require_unblocked(info_.id);
+  if (info_.remote)
+    context_.reset(tethered_context(info_.id));
+  else
+    context_ = create("opening " + info_.name, cl().clCreateContext, properties, 1, &info_.id,
+                      nullptr, nullptr);
   queue_ = create("creating a queue on " + info_.name, cl().clCreateCommandQueue, context(),
                   info_.id, CL_QUEUE_PROFILING_ENABLE);
   shares_host_ = info_.type == CL_DEVICE_TYPE_CPU && info_.unified_memory && !info_.remote &&

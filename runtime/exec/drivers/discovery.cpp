@@ -234,7 +234,7 @@ DeviceInfo::DeviceInfo(cl_device_id device)
   unsigned minor = 0;
   const auto version_text = device_info<std::string>(device, CL_DEVICE_VERSION);
   std::sscanf(version_text.c_str(), "OpenCL %u.%u", &major, &minor);
-  remote = version_text.find("pocl-remote") != std::string::npos;
+  remote = is_remote(device);
   version = 100 * major + 10 * minor;
   largest_group_sizes.resize(3, 1);
   if (version >= 300)

@@ -1,5 +1,6 @@
 #include "exec/drivers/tether.hpp"
 
+#include "exec/drivers/opencl.hpp"
 #include "exec/system/threads.hpp"
 
 #include <future>
@@ -16,8 +17,10 @@ constexpr std::chrono::milliseconds time_between_looks{20};
 struct Tether {
   cl_device_id device;
   std::atomic<bool> cut = false;
+  cl_context context = nullptr;
+  std::atomic<bool> opening = false;
 
-  const cl_icd_dispatch &real() const { return **reinterpret_cast<cl_icd_dispatch **>(device); }
+  const cl_icd_dispatch &real() const { return driver(device); }
   bool holds() {
     cl_bool available = CL_FALSE;
     if (!cut)
@@ -46,7 +49,7 @@ public:
 
   void add(const void *object, const std::shared_ptr<Tether> &tether) {
     const std::lock_guard lock(mutex_);
-    if (object != nullptr) ++objects_.try_emplace(object, tether, 0).first->second.second;
+    if (object != nullptr) objects_[object] = {tether, 1};
     any_tethered = true;
   }
 
@@ -67,7 +70,37 @@ public:
     return tether.holds();
   }
 
+  cl_context context_of(cl_device_id device) {
+    const std::lock_guard lock(opening_);
+    for (const auto &tether : tethers_)
+      if (tether->device == device && tether->holds()) return tether->context;
+    require_unblocked_held(device);
+    const auto tether = tethers_.emplace_back(std::make_shared<Tether>(device));
+    const auto status = std::make_shared<cl_int>(CL_SUCCESS);
+    const bool answered = run(*tether, [tether, status] {
+      tether->opening = true;
+      tether->context =
+          tether->real().clCreateContext(nullptr, 1, &tether->device, nullptr, nullptr, &*status);
+      tether->opening = false;
+    });
+    if (!answered || *status != CL_SUCCESS) tether->cut = true;
+    check(answered ? *status : CL_DEVICE_NOT_AVAILABLE, "opening a remote device");
+    add(tether->context, tether);
+    return tether->context;
+  }
+
+  void require_unblocked(cl_device_id device) {
+    const std::lock_guard lock(opening_);
+    require_unblocked_held(device);
+  }
+
 private:
+  void require_unblocked_held(cl_device_id device) const {
+    for (const auto &tether : tethers_)
+      if (tether->opening && &tether->real() == &driver(device))
+        check(CL_DEVICE_NOT_AVAILABLE, "opening a device whose driver waits for a dead server");
+  }
+
   Worker *hire() {
     const std::lock_guard lock(mutex_);
     if (idle_.empty()) return &couriers_.emplace_back(Worker::AtExit::Abandon);
@@ -80,6 +113,8 @@ private:
   std::unordered_map<const void *, std::pair<std::shared_ptr<Tether>, int>> objects_;
   std::deque<Worker> couriers_;
   std::vector<Worker *> idle_;
+  std::mutex opening_;
+  std::vector<std::shared_ptr<Tether>> tethers_; ///< Guarded by `opening_`.
 };
 
 /// What a call gives back, kept apart from a caller that may be gone by the time it ends.
@@ -107,9 +142,7 @@ template <auto Slot, class Result, class... Parameters>
 struct Tethered<Slot, Result (*)(Parameters...)> {
   static std::shared_ptr<Tether> tether_of(const std::tuple<Parameters...> &arguments, int change) {
     using First = std::tuple_element_t<0, std::tuple<Parameters...>>;
-    if constexpr (std::is_same_v<First, const cl_context_properties *>)
-      return std::make_shared<Tether>(*std::get<2>(arguments));
-    else if constexpr (std::is_same_v<First, cl_uint>)
+    if constexpr (std::is_same_v<First, cl_uint>)
       return Tethers::instance().find(*std::get<1>(arguments));
     else
       return Tethers::instance().find(std::get<0>(arguments), change);
@@ -159,22 +192,31 @@ cl_icd_dispatch make_tethered_table() {
   tether_local<1, &D::clRetainEvent>(table);
   tether_local<-1, &D::clReleaseEvent>(table);
   tether_remote<0, &D::clBuildProgram, &D::clCompileProgram, &D::clCreateBuffer,
-                &D::clCreateCommandQueue, &D::clCreateContext, &D::clCreateImage,
-                &D::clCreateKernel, &D::clCreateProgramWithBinary, &D::clCreateProgramWithSource,
-                &D::clCreateSampler, &D::clCreateSubBuffer, &D::clEnqueueCopyBuffer,
-                &D::clEnqueueCopyBufferRect, &D::clEnqueueCopyBufferToImage,
-                &D::clEnqueueCopyImageToBuffer, &D::clEnqueueFillBuffer, &D::clEnqueueFillImage,
-                &D::clEnqueueMapBuffer, &D::clEnqueueMarker, &D::clEnqueueNDRangeKernel,
-                &D::clEnqueueReadBuffer, &D::clEnqueueReadBufferRect, &D::clEnqueueReadImage,
-                &D::clEnqueueUnmapMemObject, &D::clEnqueueWriteBuffer, &D::clEnqueueWriteBufferRect,
-                &D::clEnqueueWriteImage, &D::clFinish, &D::clLinkProgram, &D::clWaitForEvents>(
-      table);
-  tether_remote<-1, &D::clReleaseCommandQueue, &D::clReleaseContext, &D::clReleaseKernel,
-                &D::clReleaseMemObject, &D::clReleaseProgram, &D::clReleaseSampler>(table);
+                &D::clCreateCommandQueue, &D::clCreateImage, &D::clCreateKernel,
+                &D::clCreateProgramWithBinary, &D::clCreateProgramWithSource, &D::clCreateSampler,
+                &D::clCreateSubBuffer, &D::clEnqueueCopyBuffer, &D::clEnqueueCopyBufferRect,
+                &D::clEnqueueCopyBufferToImage, &D::clEnqueueCopyImageToBuffer,
+                &D::clEnqueueFillBuffer, &D::clEnqueueFillImage, &D::clEnqueueMapBuffer,
+                &D::clEnqueueMarker, &D::clEnqueueNDRangeKernel, &D::clEnqueueReadBuffer,
+                &D::clEnqueueReadBufferRect, &D::clEnqueueReadImage, &D::clEnqueueUnmapMemObject,
+                &D::clEnqueueWriteBuffer, &D::clEnqueueWriteBufferRect, &D::clEnqueueWriteImage,
+                &D::clFinish, &D::clLinkProgram, &D::clWaitForEvents>(table);
+  tether_remote<-1, &D::clReleaseCommandQueue, &D::clReleaseKernel, &D::clReleaseMemObject,
+                &D::clReleaseProgram, &D::clReleaseSampler>(table);
+  table.clReleaseContext = [](cl_context) -> cl_int { return CL_SUCCESS; };
   return table;
 }
 
 } // namespace
+
+bool is_remote(cl_device_id device) {
+  return device_info<std::string>(device, CL_DEVICE_VERSION).find("pocl-remote") !=
+         std::string::npos;
+}
+
+cl_context tethered_context(cl_device_id device) { return Tethers::instance().context_of(device); }
+
+void require_unblocked(cl_device_id device) { Tethers::instance().require_unblocked(device); }
 
 const cl_icd_dispatch &tethered_driver() {
   static const cl_icd_dispatch table = make_tethered_table();

@@ -10,8 +10,17 @@
 
 namespace clcl::exec {
 
-/// The functions to use for a remote device. A context that they make is tethered, and so is all
-/// that is made in it. Once the device has been unavailable, their calls fail with
+/// Whether the device is reached over a network, through PoCL-Remote.
+bool is_remote(cl_device_id device);
+
+/// The context of a remote device. It is tethered, and so is all that is made in it. PoCL holds a
+/// lock that its local devices need too while it asks the server to make or release a context, so
+/// there is only one, which is never released. Ask for it before opening other devices.
+cl_context tethered_context(cl_device_id device);
+/// Throws if a server died at that very moment, which leaves the device's driver unusable.
+void require_unblocked(cl_device_id device);
+
+/// The functions for tethered objects. Once the device has been unavailable, they fail with
 /// `CL_DEVICE_NOT_AVAILABLE` for good. The driver may still write to the target of a read that was
 /// given up on, if the connection comes back.
 const cl_icd_dispatch &tethered_driver();
