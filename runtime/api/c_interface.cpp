@@ -2,6 +2,7 @@
 #include "api/state.hpp"
 
 #include <algorithm>
+#include <pthread.h>
 
 struct ClclContext {
   clcl::Context context;
@@ -15,14 +16,24 @@ struct ClclBuffer {
 
 namespace {
 
-thread_local std::string last_error;
+/// Programs make calls from static destructors, by when the thread's own objects are gone. The
+/// value of a key lasts until its thread ends, and that of the exiting thread for good.
+std::string &last_error() {
+  static const pthread_key_t key = [] {
+    pthread_key_t made{};
+    pthread_key_create(&made, [](void *text) { delete static_cast<std::string *>(text); });
+    return made;
+  }();
+  if (pthread_getspecific(key) == nullptr) pthread_setspecific(key, new std::string);
+  return *static_cast<std::string *>(pthread_getspecific(key));
+}
 
 template <class Function> cl_int status_of(Function function) noexcept {
   try {
     clcl::detail::translated(function);
     return CL_SUCCESS;
   } catch (const clcl::Error &error) {
-    last_error = error.what();
+    last_error() = error.what();
     return error.code();
   }
 }
@@ -110,7 +121,7 @@ cl_int clcl_release_buffer(ClclBuffer *buffer) { return release(buffer); }
 cl_int clcl_release_kernel(ClclKernel *kernel) { return release(kernel); }
 cl_int clcl_release_context(ClclContext *context) { return release(context); }
 
-const char *clcl_last_error(void) { return last_error.c_str(); }
+const char *clcl_last_error(void) { return last_error().c_str(); }
 
 #define CLCL_SPELL(number) #number
 #define CLCL_DOTTED(major, minor, patch)                                                           \

@@ -12,7 +12,10 @@ foreach(target test-faults test-cache)
 endforeach()
 
 # PoCL's `pthread` driver leaves commands in flight, as that of a GPU does.
-clcl_add_device_test(faults-driver POCL "pthread pthread" COMMAND test-faults --gtest_filter=Sweep.*)
+clcl_add_device_test(faults-driver POCL "pthread pthread"
+  COMMAND test-faults --gtest_filter=Sweep.*-*Skeletons)
+clcl_add_device_test(faults-skeletons POCL "pthread pthread pthread"
+  COMMAND test-faults --gtest_filter=Sweep.*Skeletons)
 clcl_add_device_test(faults-surroundings POCL "pthread pthread"
   COMMAND test-faults --gtest_filter=Surroundings.*:Process.*:*Exit.*)
 clcl_add_device_test(soak POCL "pthread pthread" COMMAND test-faults --gtest_filter=Soak.*)

@@ -7,7 +7,6 @@
 #include <cstring>
 #include <map>
 #include <mutex>
-#include <set>
 
 namespace clcl::test {
 namespace {
@@ -43,7 +42,7 @@ struct Drivers {
   std::uint64_t ended = 0; ///< Trials.
   std::map<cl_device_id, cl_context> contexts;
   std::map<std::pair<cl_context, std::string>, cl_program> programs;
-  std::set<cl_program> built;
+  std::map<cl_program, bool> built; ///< For each of those.
 };
 
 Drivers &drivers = *new Drivers;
@@ -272,6 +271,7 @@ cl_program faulty_program(cl_context context, cl_uint count, const char **string
   cl_program &program = drivers.programs[{context, std::string(strings[0], lengths[0])}];
   if (program == nullptr)
     program = real.clCreateProgramWithSource(context, count, strings, lengths, status);
+  drivers.built.emplace(program, false);
   lock.unlock();
   *status = real.clRetainProgram(program);
   hold(program, context, "clCreateProgramWithSource");
@@ -282,7 +282,7 @@ template <class... Rest> cl_int faulty_build(cl_program program, Rest... rest) {
   const Verdict verdict = judge("clBuildProgram", Kind::Remote, program);
   if (verdict.fault) return CL_OUT_OF_RESOURCES;
   if (const Lock lock(drivers.mutex);
-      verdict.context != nullptr && !drivers.built.insert(program).second)
+      drivers.built.contains(program) && std::exchange(drivers.built[program], true))
     return CL_SUCCESS;
   return real_of(program).clBuildProgram(program, rest...);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <clcl/skeletons.hpp>
 #include <cstdio>
 #include <numeric>
 #include <unistd.h>
@@ -138,6 +139,41 @@ Outcome play(const Opener &open) {
     if (door) look_after_failure(*door, steps, at, outcome);
   }
   door.reset();
+  outcome.warnings = take_warnings();
+  return outcome;
+}
+
+Outcome play_skeletons() {
+  Outcome outcome;
+  take_warnings();
+  const auto twice = [&](const char *name, const std::function<bool()> &call) {
+    for (int attempt = 0; attempt < 2; ++attempt) {
+      try {
+        if (!call()) outcome.wrong += std::string(name) + " is wrong\n";
+        outcome.recovered = outcome.error.has_value();
+        return;
+      } catch (const Error &error) {
+        outcome.error = outcome.error.value_or(error.what());
+      }
+    }
+  };
+  twice("counting", [&] {
+    const char *const add = "int add(int a, int b) { return a + b; }";
+    const Context context;
+    Vector<int> ones(3000, 1, context), counts(2, 0, context);
+    ones.set_distribution(Distribution::block(std::vector(context.devices().size(), 1.0)));
+    const Reduce<int> sum(add, 0);
+    twice("the sum", [&] { return sum(ones) == 3000; });
+
+    counts.set_distribution(Distribution::copy());
+    Map<void(int)>("void count(int x, global int *counts) { atomic_inc(counts + x); }")(ones,
+                                                                                        counts);
+    twice("combining", [&] {
+      counts.set_distribution(Distribution::single(0), add);
+      return std::as_const(counts)[1] == 3000;
+    });
+    return true;
+  });
   outcome.warnings = take_warnings();
   return outcome;
 }

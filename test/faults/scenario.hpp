@@ -21,4 +21,7 @@ struct Outcome {
 /// command since the last successful `finish` left there.
 Outcome play(const Opener &open);
 
+/// Calls skeletons. One that fails is called again, and must then be right or fail too.
+Outcome play_skeletons();
+
 } // namespace clcl::test

@@ -32,6 +32,9 @@ protected:
     const ScopedVariable wanted("CLCL_REPORT", file);
     const Outcome outcome = play(open);
     EXPECT_EQ(outcome.error.value_or("") + outcome.wrong, "") << outcome.warnings;
+    // A thread of clcl's may be the one that lets go of the context.
+    for (int i = 0; i < 6000 && !outcome.error && !exists(file); ++i)
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
     std::string report;
     std::getline(std::ifstream(file), report, '\0');
     return report;

@@ -15,7 +15,7 @@ namespace {
 
 struct Setting {
   std::string name;
-  Opener open;
+  std::function<Outcome()> play;
   std::map<std::string, std::string> variables;
   /// Counts of the report that show the setting to have had its effect.
   std::vector<std::string> evidence;
@@ -26,9 +26,9 @@ struct Setting {
 void PrintTo(const Setting &setting, std::ostream *out) { *out << setting.name; } // NOLINT
 
 std::vector<Setting> settings() {
-  const Opener compound = open_compound_door;
-  const Opener library = [] { return open_library_door(false); };
-  const Opener jobs = [] { return open_library_door(true); };
+  const auto compound = [] { return play(open_compound_door); };
+  const auto library = [] { return play([] { return open_library_door(false); }); };
+  const auto jobs = [] { return play([] { return open_library_door(true); }); };
   const std::pair<std::string, std::string> split{"CLCL_SCHEDULE", "static"};
   const std::pair<std::string, std::string> in_place{"CLCL_IN_PLACE", "1"};
   const std::vector<std::string> rungs{"\"slice\"", "\"packed\"", "\"combine\"", "\"diff\""};
@@ -48,6 +48,7 @@ std::vector<Setting> settings() {
       {"Jobs", jobs, {{"CLCL_QUEUES", "2"}}, {nonzero("job_launches")}, starts},
       {"JobsInPlace", jobs, {in_place}, {nonzero("job_launches")}, starts},
       {"Fused", library, {{"CLCL_FUSE", "always"}}, {nonzero("fused_launches")}},
+      {"Skeletons", play_skeletons, {}, {nonzero("split_launches")}},
       {"Unanalysed", compound, {{"CLCL_REWRITER", "/nowhere"}}, {"could not be analysed"}},
   };
 }
@@ -62,7 +63,7 @@ protected:
     const ScratchFolder folder;
     const ScopedVariable wanted("CLCL_REPORT", folder.path() / "report.json");
     const FaultyDriver driver(Fault::Refusal, 0);
-    const Outcome outcome = play(GetParam().open);
+    const Outcome outcome = GetParam().play();
     ASSERT_EQ(outcome.error.value_or("") + outcome.wrong + outcome.warnings + driver.misuse(), "");
     std::string report;
     std::getline(std::ifstream(folder.path() / "report.json"), report, '\0');
@@ -77,7 +78,7 @@ protected:
     for (std::uint64_t victim = fault == Fault::Silence ? 2 : 1; !HasFailure();
          victim += stride, ++runs) {
       const FaultyDriver driver(fault, victim);
-      const Outcome outcome = play(GetParam().open);
+      const Outcome outcome = GetParam().play();
       const std::string misuse = driver.misuse();
       const std::string call = driver.struck().value_or("");
       SCOPED_TRACE(testing::Message() << name << " of call " << victim << ", " << call << ":\n"

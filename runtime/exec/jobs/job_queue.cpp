@@ -80,8 +80,8 @@ void JobQueue::await(std::span<const Claim> claims, Lock &lock, Among among) {
 
 void JobQueue::report_failure() {
   while (!failed_.empty()) {
-    const std::shared_ptr<Ticket> ticket = std::move(failed_.back());
-    failed_.pop_back();
+    const std::shared_ptr<Ticket> ticket = std::move(failed_.front());
+    failed_.erase(failed_.begin());
     ticket->report();
   }
 }
