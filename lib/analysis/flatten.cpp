@@ -16,6 +16,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
+#include <llvm/Transforms/Utils/SSAUpdater.h>
 
 namespace clcl::analysis {
 namespace {
@@ -30,25 +31,50 @@ bool afford_promotion(std::size_t variables, const llvm::Function &function, Eff
   return effort.afford(variables * function.size() * Effort::block);
 }
 
+/// Takes time in proportion to where the variable is live, but leaves more phis than LLVM's
+/// promotion does. That walks all blocks below each store: for a loop's counter, all later loops.
+bool promote_short_lived(llvm::AllocaInst &variable) {
+  constexpr unsigned most_uses = 16;
+  if (variable.hasNUsesOrMore(most_uses)) return false;
+  llvm::SmallVector<llvm::Instruction *, most_uses> uses;
+  for (llvm::User *user : variable.users()) {
+    if (!llvm::isa<llvm::LoadInst, llvm::StoreInst>(user)) return false;
+    uses.push_back(llvm::cast<llvm::Instruction>(user));
+  }
+  llvm::SSAUpdater updater;
+  llvm::LoadAndStorePromoter(uses, updater).run(uses);
+  variable.eraseFromParent();
+  return true;
+}
+
+bool is_reassigned(const llvm::AllocaInst *variable) {
+  const auto stores = [](const llvm::User *user) { return llvm::isa<llvm::StoreInst>(user); };
+  return llvm::count_if(variable->users(), stores) > 1;
+}
+
 /// Returns how many variables are left in memory.
 std::size_t promote_scalars(llvm::Function &function, Effort &effort) {
   std::vector<llvm::AllocaInst *> promotable;
-  std::size_t variables = 0;
-  std::size_t reassigned = 0;
-  for (llvm::Instruction &instruction : function.getEntryBlock()) {
-    auto *variable = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
-    if (variable == nullptr) continue;
-    ++variables;
-    if (!llvm::isAllocaPromotable(variable)) continue;
-    promotable.push_back(variable);
-    reassigned += llvm::count_if(variable->users(), [](const llvm::User *user) {
-                    return llvm::isa<llvm::StoreInst>(user);
-                  }) > 1;
+  std::size_t left = 0;
+  for (llvm::Instruction &instruction : function.getEntryBlock())
+    if (auto *variable = llvm::dyn_cast<llvm::AllocaInst>(&instruction)) {
+      if (llvm::isAllocaPromotable(variable))
+        promotable.push_back(variable);
+      else
+        ++left;
+    }
+  const std::size_t reassigned = llvm::count_if(promotable, is_reassigned);
+  if (!afford_promotion(reassigned, function, effort)) return left + promotable.size();
+  constexpr std::size_t many_variables = 64;
+  if (reassigned > many_variables)
+    std::erase_if(promotable, [](llvm::AllocaInst *variable) {
+      return is_reassigned(variable) && promote_short_lived(*variable);
+    });
+  if (!promotable.empty()) {
+    llvm::DominatorTree dominators(function);
+    llvm::PromoteMemToReg(promotable, dominators);
   }
-  if (promotable.empty() || !afford_promotion(reassigned, function, effort)) return variables;
-  llvm::DominatorTree dominators(function);
-  llvm::PromoteMemToReg(promotable, dominators);
-  return variables - promotable.size();
+  return left;
 }
 
 /// A pointer to private memory of the same type as at `pointer`, but in no variable.

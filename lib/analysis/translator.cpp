@@ -65,6 +65,7 @@ Translator::Translator(llvm::Function &kernel, Builder &builder, Effort &effort)
   }
   llvm::ReversePostOrderTraversal<const llvm::Function *> order(&kernel);
   reducible_ = !llvm::containsIrreducibleCFG<const llvm::BasicBlock *>(order, loop_info_);
+  for (const llvm::BasicBlock *block : order) ranks_.try_emplace(block, ranks_.size());
   for (const llvm::BasicBlock *block : order) {
     Guards found = reducible_ && !effort.exhausted() ? find_guards(block) : Guards{{}, false};
     guards_[block] = std::move(found);

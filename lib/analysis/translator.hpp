@@ -90,6 +90,8 @@ private:
   llvm::DenseMap<const llvm::Loop *, std::uint32_t> loop_indices_;
   llvm::SmallPtrSet<const llvm::Loop *, 4> endless_;
   std::vector<metadata::Loop> loops_;
+  /// In reverse post-order, in which only back edges lead to an earlier block.
+  llvm::DenseMap<const llvm::BasicBlock *, unsigned> ranks_;
   llvm::DenseMap<const llvm::BasicBlock *, Guards> guards_;
   llvm::DenseMap<std::pair<const llvm::Value *, unsigned>, ExprId> values_;
   /// The block that computes each `Unknown`. One that is not listed may change at any time.

@@ -97,6 +97,10 @@ bool Translator::always_reaches(const llvm::BasicBlock *from, const llvm::BasicB
         const llvm::Loop *loop = loop_info_.getLoopFor(next);
         if (loop->contains(to) || endless_.contains(loop)) return false;
       } else if (seen.insert(next).second) {
+        // Past `to`, only a loop that leaves it out can lead back.
+        const llvm::Loop *loop = loop_info_.getLoopFor(next);
+        if (ranks_.lookup(next) > ranks_.lookup(to) && (loop == nullptr || loop->contains(to)))
+          return false;
         pending.push_back(next);
       }
     }
