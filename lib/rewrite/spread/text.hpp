@@ -7,6 +7,7 @@
 #include <clang/AST/Expr.h>
 #include <clang/AST/Stmt.h>
 #include <functional>
+#include <llvm/ADT/StringExtras.h>
 #include <optional>
 #include <stdexcept>
 
