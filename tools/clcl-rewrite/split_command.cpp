@@ -59,8 +59,11 @@ void carry_out(const Request &request) {
           {with_ending(*request.output, ".json"), metadata::to_json(program.metadata)});
     if (request.output) outputs.push_back({*request.output, std::move(program.source)});
   }
+  if (request.output == "-")
+    fmt::print(stderr, "{}", explanation);
+  else if (request.explain)
+    outputs.push_back({"-", std::move(explanation)});
   request.write(std::move(outputs), *request.input, *source.inputs);
-  fmt::print(request.output == "-" ? stderr : stdout, "{}", explanation);
 }
 
 } // namespace
