@@ -13,6 +13,8 @@ namespace clcl::metadata {
 namespace {
 
 using Json = nlohmann::ordered_json;
+/// Ordered objects copy their members as they grow, which overflows the stack on deep nesting.
+using Parsed = nlohmann::json;
 using Spellings = std::span<const std::string_view>;
 
 constexpr std::string_view parameter_kinds[] = {
@@ -160,9 +162,9 @@ void expect(bool holds, const char *key, const char *what) {
 }
 
 struct Reader {
-  const Json &object;
+  const Parsed &object;
 
-  template <class T> static void decode(const Json &json, const char *key, T &value) {
+  template <class T> static void decode(const Parsed &json, const char *key, T &value) {
     if constexpr (std::is_same_v<T, Op>) {
       const auto op = json.is_string() ? op_named(json.get<std::string>()) : std::nullopt;
       expect(op.has_value(), key, "a known operation");
@@ -233,7 +235,7 @@ template <class File> std::string write_file(File file) {
 template <class File> File read_file(std::string_view text) {
   File file;
   try {
-    Reader::decode(Json::parse(text), "the text", file);
+    Reader::decode(Parsed::parse(text), "the text", file);
   } catch (const Json::exception &error) {
     throw FormatError(fmt::format("the metadata is not JSON: {}", error.what()));
   } catch (const FormatError &error) {

@@ -60,6 +60,10 @@ const char *access_defect(const Kernel &kernel, const Access &access) {
 } // namespace
 
 std::optional<std::string> find_defect(const Kernel &kernel) {
+  if (!kernel.reason && !kernel.rewritten) return "it is splittable, but was not rewritten";
+  if (const auto &size = kernel.required_local_size;
+      size && !std::ranges::all_of(*size, [](auto side) { return side > 0 && side <= UINT32_MAX; }))
+    return "its required local size is not made of positive 32-bit numbers";
   for (ExprId id = 0; id < kernel.expressions.size(); ++id)
     if (const char *defect = expression_defect(kernel, id))
       return fmt::format("expression {} {}", id, defect);

@@ -16,7 +16,7 @@ add_library(clcl-icd MODULE
   sampler.cpp
   transfers.cpp
   volume.cpp)
-target_link_libraries(clcl-icd PRIVATE clcl_exec nlohmann_json::nlohmann_json)
+target_link_libraries(clcl-icd PRIVATE clcl_exec)
 # A loader exports the same symbol, and may unload a driver whose threads are still alive.
 target_link_options(clcl-icd PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
   "LINKER:-Bsymbolic" "LINKER:-z,nodelete" "LINKER:--no-undefined")

@@ -1,29 +1,69 @@
 #include "icd/binary.hpp"
 
 #include "exec/system/cache.hpp"
+#include "exec/system/text.hpp"
 #include "metadata/json.hpp"
 
-#include <nlohmann/json.hpp>
+#include <stdexcept>
+#include <utility>
 
 namespace clcl::icd {
 namespace {
 
 constexpr std::string_view binary_format = "clcl-binary 1";
 
+void put_number(std::string &bytes, std::uint64_t number) {
+  bytes += std::to_string(number) + '\n';
+}
+
+void put_text(std::string &bytes, std::string_view text) {
+  put_number(bytes, text.size());
+  bytes.append(text) += '\n';
+}
+
+/// Reads what the two functions above wrote.
+class FieldReader {
+public:
+  explicit FieldReader(std::string_view bytes) : rest_(bytes) {}
+
+  bool done() const { return rest_.empty(); }
+  std::uint64_t number() { return exec::parse_number(line(rest_.find('\n'))).value(); }
+  std::string text() { return std::string(line(number())); }
+
+private:
+  std::string_view line(std::size_t length) {
+    if (rest_.at(length) != '\n') throw std::invalid_argument("a field has another length");
+    return std::exchange(rest_, rest_.substr(length + 1)).substr(0, length);
+  }
+
+  std::string_view rest_;
+};
+
+bool could_be_built(const Binary &binary) {
+  if (binary.units.empty() || (binary.units.size() > 1 && !binary.linked)) return false;
+  return binary.type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE ||
+         (!binary.rewritten && (binary.type == CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT ||
+                                binary.type == CL_PROGRAM_BINARY_TYPE_LIBRARY));
+}
+
 } // namespace
 
 std::string pack(const Binary &binary) {
-  nlohmann::json contents{
-      {"type", binary.type}, {"units", nlohmann::json::array()}, {"linked", binary.linked}};
-  for (const exec::Unit &unit : binary.units)
-    contents["units"].push_back(
-        {{"source", unit.source}, {"options", unit.options}, {"headers", unit.headers}});
-  if (binary.rewritten) {
-    contents["text"] = binary.rewritten->text;
-    contents["metadata"] = metadata::to_json(binary.rewritten->metadata);
-  }
   std::string bytes;
-  nlohmann::json::to_cbor(contents, bytes);
+  put_number(bytes, binary.type);
+  put_number(bytes, binary.linked ? 1 : 0);
+  put_number(bytes, binary.units.size());
+  for (const exec::Unit &unit : binary.units) {
+    put_text(bytes, unit.source);
+    put_text(bytes, unit.options);
+    put_number(bytes, unit.headers.size());
+    for (const auto &[name, contents] : unit.headers)
+      put_text(bytes, name), put_text(bytes, contents);
+  }
+  if (binary.rewritten) {
+    put_text(bytes, binary.rewritten->text);
+    put_text(bytes, metadata::to_json(binary.rewritten->metadata));
+  }
   return exec::seal(binary_format, bytes);
 }
 
@@ -31,16 +71,19 @@ std::optional<Binary> unpack(std::string_view bytes) {
   const auto sealed = exec::unseal(binary_format, bytes);
   if (!sealed) return std::nullopt;
   try {
-    const auto contents = nlohmann::json::from_cbor(*sealed);
-    Binary binary{contents.at("type"), {}, contents.at("linked")};
-    for (const auto &unit : contents.at("units")) {
-      binary.units.push_back({unit.at("source"), unit.at("options")});
-      unit.at("headers").get_to(binary.units.back().headers);
+    FieldReader fields(*sealed);
+    const std::uint64_t type = fields.number();
+    Binary binary{cl_program_binary_type(type), {}, fields.number() != 0};
+    for (auto units = fields.number(); units > 0; --units) {
+      binary.units.push_back({fields.text(), fields.text()});
+      for (auto headers = fields.number(); headers > 0; --headers)
+        binary.units.back().headers.push_back({fields.text(), fields.text()});
     }
-    if (contents.contains("text"))
-      binary.rewritten =
-          exec::Rewritten::pair(contents.at("text"), contents.at("metadata").get<std::string>());
-    if (!binary.units.empty()) return binary;
+    if (!fields.done()) {
+      std::string text = fields.text();
+      binary.rewritten = exec::Rewritten::pair(std::move(text), fields.text());
+    }
+    if (fields.done() && type == binary.type && could_be_built(binary)) return binary;
   } catch (const std::exception &) {
     // Sealed, yet not what `pack` writes.
   }

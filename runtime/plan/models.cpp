@@ -1,5 +1,7 @@
 #include "plan/models.hpp"
 
+#include "metadata/json_number.hpp"
+
 #include <algorithm>
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -73,7 +75,8 @@ double leaf_ratio(const std::vector<Models::Node> &tree, const std::vector<Featu
 
 Models::Models(std::string_view json) try {
   const auto file = nlohmann::json::parse(json);
-  if (const int version = file.at("version"); version != model_version)
+  if (const int version = metadata::whole_number<int>(file.at("version"), "version");
+      version != model_version)
     throw std::invalid_argument(
         fmt::format("it has version {}, but this clcl reads version {}", version, model_version));
   const metadata::Kernel kernel;

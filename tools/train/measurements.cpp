@@ -2,6 +2,7 @@
 
 #include "exec/drivers/opencl.hpp"
 #include "exec/system/text.hpp"
+#include "metadata/json_number.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -11,7 +12,10 @@
 namespace clcl::train {
 namespace {
 
+using metadata::whole_number;
 using Record = nlohmann::ordered_json;
+/// Unlike a `Record`, it is safe to parse at any depth.
+using Line = nlohmann::json;
 
 constexpr int measurements_version = 1;
 
@@ -23,44 +27,64 @@ void insist(bool holds, const std::string &problem) {
   if (!holds) throw std::invalid_argument(problem);
 }
 
-Timings read_timings(const Record &list) {
-  auto timings = list.get<Timings>();
+std::uint64_t count_at(const Line &line, const char *key) {
+  return whole_number<std::uint64_t>(line.at(key), key);
+}
+
+Timings read_timings(const Line &line, const char *key) {
+  Timings timings;
+  for (const Line &time : line.at(key)) timings.push_back(whole_number<std::int64_t>(time, key));
   insist(timings.size() >= 2 && std::ranges::min(timings) > 0,
          "each method needs two or more positive times");
   return timings;
 }
 
-Testbed read_testbed(const Record &record) {
-  const int version = record.at("version");
+metadata::Index3 read_sizes(const Line &line, const char *key) {
+  const auto size = [&](int d) { return whole_number<std::uint64_t>(line.at(key).at(d), key, 1); };
+  return {size(0), size(1), size(2)};
+}
+
+JobKey read_key(const Line &line, const char *key) {
+  return {line.at(key).at(0).get<std::string>(),
+          whole_number<std::size_t>(line.at(key).at(1), key)};
+}
+
+Testbed read_testbed(const Line &line) {
+  const std::uint64_t version = count_at(line, "version");
   insist(version == measurements_version,
          fmt::format("it has version {}, but this clcl reads version {}", version,
                      measurements_version));
-  return {record.at("cpu"), record.at("gpu"), record.at("device_memory")};
+  return {line.at("cpu"), line.at("gpu"), count_at(line, "device_memory")};
 }
 
-JobSample read_job(const Record &record) {
-  JobSample job{record.at("program"),
-                {record.at("kernel")},
-                record.at("size"),
-                {record.at("dimensions"), record.at("groups"), record.at("local")},
-                record.at("work"),
-                record.at("input_bytes"),
-                record.at("output_bytes"),
-                read_timings(record.at("cpu_ns")),
-                read_timings(record.at("gpu_ns"))};
+JobSample read_job(const Line &line) {
+  JobSample job{line.at("program"),
+                {line.at("kernel")},
+                count_at(line, "size"),
+                {whole_number(line.at("dimensions"), "dimensions", 1U, 3U),
+                 read_sizes(line, "groups"), read_sizes(line, "local")},
+                line.at("work"),
+                count_at(line, "input_bytes"),
+                count_at(line, "output_bytes"),
+                read_timings(line, "cpu_ns"),
+                read_timings(line, "gpu_ns")};
+  insist(job.work >= 1 && job.work <= 1e60, "\"work\" is not a number from 1 to 1e60");
   for (const auto &[key, count] : metadata::count_keys)
-    job.kernel.counts.*count = record.at("counts").at(key);
+    job.kernel.counts.*count = count_at(line.at("counts"), key);
   return job;
 }
 
-PairSample read_pair(const Record &record, const Measurements &earlier) {
-  PairSample pair{record.at("first").get<JobKey>(), record.at("second").get<JobKey>(),
-                  read_timings(record.at("in_turn_ns")), read_timings(record.at("two_queues_ns"))};
+PairSample read_pair(const Line &line, const Measurements &earlier) {
+  PairSample pair{read_key(line, "first"), read_key(line, "second"),
+                  read_timings(line, "in_turn_ns"), read_timings(line, "two_queues_ns")};
   insist(earlier.jobs.contains(pair.first) && earlier.jobs.contains(pair.second),
          "the pair has a job that no earlier line describes");
-  for (const Record &fused : record.at("fused"))
-    pair.fused.emplace_back(plan::Mix{fused.at("mix").at(0), fused.at("mix").at(1)},
-                            read_timings(fused.at("ns")));
+  for (const Line &fused : line.at("fused")) {
+    const auto period = whole_number<std::uint32_t>(fused.at("mix").at(1), "mix", 2);
+    pair.fused.emplace_back(
+        plan::Mix{whole_number(fused.at("mix").at(0), "mix", 1U, period - 1), period},
+        read_timings(fused, "ns"));
+  }
   const auto mix = [](const auto &fused) { return fused.first; };
   insist(!pair.fused.empty() &&
              (earlier.pairs.empty() ||
@@ -84,11 +108,11 @@ Measurements read_measurements(const std::filesystem::path &path) {
   const std::vector<std::string> lines = exec::split(*text, '\n');
   Measurements all;
   for (std::size_t i = 0; i < lines.size(); ++i) try {
-      if (i > 0 && i + 1 == lines.size() && !Record::accept(lines[i])) {
+      if (i > 0 && i + 1 == lines.size() && !Line::accept(lines[i])) {
         exec::warn(fmt::format("{}: leaving out the unfinished last line", path.c_str()));
         break;
       }
-      const Record record = Record::parse(lines[i]);
+      const Line record = Line::parse(lines[i]);
       if (i == 0) {
         all.testbed = read_testbed(record);
       } else if (record.contains("fused")) {

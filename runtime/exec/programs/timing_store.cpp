@@ -1,14 +1,53 @@
 #include "exec/programs/timing_store.hpp"
 
 #include "exec/system/threads.hpp"
+#include "metadata/json_number.hpp"
 
 #include <nlohmann/json.hpp>
 
 namespace clcl::plan {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Estimate, value, samples, rejected)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shape, items, work, group_size)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Timings, alone, beside, corrections, decisions, seconds)
+using metadata::whole_number;
+
+void to_json(nlohmann::json &json, const Estimate &estimate) {
+  json = {
+      {"value", estimate.value}, {"samples", estimate.samples}, {"rejected", estimate.rejected}};
+}
+
+void to_json(nlohmann::json &json, const Shape &shape) {
+  json = {{"items", shape.items}, {"work", shape.work}, {"group_size", shape.group_size}};
+}
+
+void to_json(nlohmann::json &json, const Timings &timings) {
+  json = {{"alone", timings.alone},
+          {"beside", timings.beside},
+          {"corrections", timings.corrections},
+          {"decisions", timings.decisions},
+          {"seconds", timings.seconds}};
+}
+
+void from_json(const nlohmann::json &json, Estimate &estimate) {
+  estimate = {json.at("value"), whole_number<std::uint16_t>(json.at("samples"), "samples"),
+              whole_number<std::uint16_t>(json.at("rejected"), "rejected")};
+  // Forecasts multiply and divide these, and have to stay finite.
+  if (estimate && (estimate.value < 1e-60 || estimate.value > 1e9))
+    throw std::invalid_argument("no measurement has this value");
+}
+
+void from_json(const nlohmann::json &json, Shape &shape) {
+  shape = {whole_number<std::int16_t>(json.at("items"), "items"),
+           whole_number<std::int16_t>(json.at("work"), "work"),
+           whole_number<std::uint64_t>(json.at("group_size"), "group_size")};
+}
+
+void from_json(const nlohmann::json &json, Timings &timings) {
+  json.at("alone").get_to(timings.alone);
+  json.at("beside").get_to(timings.beside);
+  for (const nlohmann::json &entry : json.at("corrections"))
+    entry.at(1).get_to(timings.corrections[whole_number<DeviceSet>(entry.at(0), "corrections")]);
+  timings.decisions = whole_number<std::uint64_t>(json.at("decisions"), "decisions");
+  timings.seconds = json.at("seconds");
+}
 
 } // namespace clcl::plan
 
@@ -47,12 +86,12 @@ TimingStore::TimingStore(const Settings &settings, std::string key, std::size_t 
   try {
     const auto stored = nlohmann::json::parse(*text);
     if (stored.at("version") != timings_version) return;
-    used_ = stored.at("used").get<plan::DeviceSet>();
+    used_ = metadata::whole_number<plan::DeviceSet>(stored.at("used"), "used");
     for (const auto &kernel : stored.at("kernels").items())
       for (auto &[shape, timings] : kernel.value().get<std::map<plan::Shape, plan::Timings>>())
         if (timings.alone.size() == devices && timings.beside.size() == devices)
           history(kernel.key()).timings(shape) = std::move(timings);
-  } catch (const nlohmann::json::exception &) {
+  } catch (const std::exception &) {
     kernels_.clear();
   }
 }

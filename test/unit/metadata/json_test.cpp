@@ -51,6 +51,8 @@ TEST(Json, NamesWhatIsWrong) {
       {"\"version\": 1", "\"version\": 2", "version 2"},
       {"\"kernels\"", "\"kernel\"", "\"kernels\" is missing"},
       {"\"splittable\": true", "\"splittable\": false", "contradicts"},
+      {"\"rewritten\": true", "\"rewritten\": false", "was not rewritten"},
+      {"[8,2,1]", "[8,0,1]", "required local size"},
       {"\"slt\"", "\"less\"", "known operation"},
       {"\"b\":1", "\"b\":2", "expression 2 has an operand"},
       {"\"bits\":1,", "\"bits\":257,", "\"bits\""},
