@@ -27,6 +27,6 @@ target_compile_options(clcl_fuzz_driver PUBLIC -O0)
 target_include_directories(clcl_fuzz_driver PUBLIC .. ../../tools)
 
 add_executable(fuzz-runtime footprints.cpp runtime.cpp ../../runtime/icd/binary.cpp)
-target_link_libraries(fuzz-runtime PRIVATE clcl_fuzz_driver clcl_train)
+target_link_libraries(fuzz-runtime PRIVATE clcl_fuzz_driver clcl_scratch clcl_train)
 add_executable(fuzz-rewriter rewriter.cpp)
 target_link_libraries(fuzz-rewriter PRIVATE clcl_fuzz_driver clcl_rewrite_spread)

@@ -1,7 +1,6 @@
 // The entry points for what the runtime and `clcl train` read.
 #include "exec/drivers/discovery.hpp"
 #include "exec/programs/timing_store.hpp"
-#include "exec/system/process.hpp"
 #include "exec/system/text.hpp"
 #include "footprints.hpp"
 #include "fuzz.hpp"
@@ -9,6 +8,7 @@
 #include "metadata/json.hpp"
 #include "plan/balance.hpp"
 #include "plan/models.hpp"
+#include "support/scratch.hpp"
 #include "train/measurements.hpp"
 #include "unit/plan/imaginary_launch.hpp"
 
@@ -25,11 +25,6 @@ template <class Refusal, class Parse> auto unless(Parse parse) -> std::optional<
     demand(*refusal.what() != '\0', "a refusal has a message");
     return std::nullopt;
   }
-}
-
-const std::filesystem::path &scratch_folder() {
-  static const exec::TemporaryFolder folder;
-  return folder.path();
 }
 
 void check_features(const std::vector<plan::Feature> &features) {

@@ -2,6 +2,7 @@
 // with its seed like any other failure. docs/testing.md has the commands.
 #include "sequence.hpp"
 #include "simulators.hpp"
+#include "support/scratch.hpp"
 #include "trial.hpp"
 
 #include <cstring>
@@ -70,17 +71,7 @@ std::string complaints_in(const fs::path &standard_error) {
 class Campaign {
 public:
   Campaign(std::string program, Flags flags)
-      : program_(std::move(program)), flags_(std::move(flags)) {
-    std::string name = fs::temp_directory_path() / "clcl-generated-XXXXXX";
-    if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot create " + name);
-    scratch_ = name;
-  }
-  Campaign(const Campaign &) = delete;
-  Campaign &operator=(const Campaign &) = delete;
-  ~Campaign() {
-    std::error_code ignored;
-    fs::remove_all(scratch_, ignored);
-  }
+      : program_(std::move(program)), flags_(std::move(flags)) {}
 
   bool run() {
     setenv("OCLGRIND_DATA_RACES", "1", 1);
@@ -88,7 +79,7 @@ public:
     setenv("OCLGRIND_MAX_ERRORS", "3", 1);
     // An optimiser could drop a stray access, and makes instructions that Oclgrind does not know.
     setenv("OCLGRIND_BUILD_OPTIONS", "-cl-opt-disable", 0);
-    if (flags_.oclgrind != 0) use_simulators(int(flags_.oclgrind), scratch_);
+    if (flags_.oclgrind != 0) use_simulators(int(flags_.oclgrind), scratch_.path());
     for (std::uint64_t i = 0; i < flags_.count; i++) {
       if (running_.size() == flags_.jobs) collect();
       start(flags_.first + i);
@@ -98,7 +89,7 @@ public:
   }
 
 private:
-  fs::path folder_of(std::uint64_t seed) const { return scratch_ / std::to_string(seed); }
+  fs::path folder_of(std::uint64_t seed) const { return scratch_.path() / std::to_string(seed); }
 
   void start(std::uint64_t seed) {
     const fs::path folder = folder_of(seed);
@@ -170,7 +161,7 @@ private:
 
   std::string program_;
   Flags flags_;
-  fs::path scratch_;
+  ScratchFolder scratch_;
   std::map<pid_t, std::uint64_t> running_; ///< The seed of each child.
   Tally tally_{};
   std::uint64_t failures_ = 0;
