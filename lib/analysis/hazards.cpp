@@ -3,6 +3,7 @@
 #include "analysis/builtins.hpp"
 #include "analysis/effects.hpp"
 #include "analysis/origins.hpp"
+#include "metadata/reasons.hpp"
 
 #include <fmt/core.h>
 #include <llvm/ADT/SmallPtrSet.h>
@@ -89,7 +90,8 @@ std::optional<std::string> hazard_of(const llvm::Instruction &instruction,
     if (effect.pointer->getType()->getPointerAddressSpace() == Constant ||
         !origins_of(effect.pointer, &kernel).may_be_buffer())
       continue;
-    if (effect.observed) return "the result of an atomic on global memory is used";
+    if (effect.observed)
+      return fmt::format("{} on global memory is used", metadata::atomic_result_reason);
     if (effect.stores_pointer) return "a pointer is stored in global memory";
     return "a volatile access to global memory";
   }
@@ -121,22 +123,25 @@ bool is_opaque(const llvm::Instruction &instruction) {
 
 std::optional<std::string> find_hazard(std::span<const llvm::Function *const> functions,
                                        const llvm::Instruction *recursion) {
-  std::optional<std::string> first;
+  std::optional<std::string> first, atomic;
   SeenValues seen;
   for (const llvm::Function *function : functions)
     for (const llvm::Instruction &instruction : llvm::instructions(*function)) {
-      // This reason wins, since it also ties later launches to the same device.
       for (const llvm::Value *operand : instruction.operand_values())
         if (const llvm::GlobalVariable *variable = variable_in(operand, Global, seen))
-          return located(
-              fmt::format("program-scope variable '{}' is used", variable->getName().str()),
-              instruction);
+          return located(fmt::format("{} '{}' is used", metadata::own_variable_reason,
+                                     variable->getName().str()),
+                         instruction);
       if (first) continue;
-      if (const std::optional<std::string> hazard = hazard_of(instruction, *functions[0]))
+      const std::optional<std::string> hazard = hazard_of(instruction, *functions[0]);
+      if (!hazard) continue;
+      if (!hazard->starts_with(metadata::atomic_result_reason))
         first = located(*hazard, instruction);
+      else if (!atomic)
+        atomic = located(*hazard, instruction);
     }
   if (!first && recursion != nullptr) return located("a recursive call", *recursion);
-  return first;
+  return first ? first : atomic;
 }
 
 bool uses_groups(std::span<const llvm::Function *const> functions) {

@@ -24,8 +24,8 @@ Place place_of(const llvm::Instruction &instruction);
 /// Whether the instruction runs code that cannot be analysed, and so may do anything.
 bool is_opaque(const llvm::Instruction &instruction);
 
-/// The first reason not to split, with its place. `functions` are all that a kernel runs, itself
-/// first, and `recursion` a call that closes a cycle, or null.
+/// The weightiest reason not to split, with its place. `functions` are all that a kernel runs,
+/// itself first, and `recursion` a call that closes a cycle, or null.
 std::optional<std::string> find_hazard(std::span<const llvm::Function *const> functions,
                                        const llvm::Instruction *recursion);
 

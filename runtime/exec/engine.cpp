@@ -70,11 +70,17 @@ Engine::~Engine() {
   for (const auto &member : members_) member->device.drain();
 }
 
+Device &Engine::lead() const {
+  for (const std::size_t index : ranking_)
+    if (!device(index).failed()) return device(index);
+  return device(ranking_[0]);
+}
+
 void Engine::wait(const Fence &fence) const {
   jobs_->release();
   if (!fence.tickets_.empty()) jobs_->help(fence.tickets_);
   for (const auto &ticket : fence.tickets_) ticket->wait();
-  for (const auto &ticket : fence.tickets_) ticket->report(), wait(ticket->fence());
+  for (const auto &ticket : fence.tickets_) ticket->check(), wait(ticket->fence());
   for (std::size_t i = 0; i < fence.sequences_.size(); ++i)
     if (fence.sequences_[i] != 0) device(i).wait(fence.sequences_[i]);
 }
@@ -91,7 +97,7 @@ bool Engine::poll(const Fence &fence) const {
 
 bool Engine::reached(const Fence &fence) const {
   for (const auto &ticket : fence.tickets_)
-    if (!ticket->resolved() || ticket->unreported() || !reached(ticket->fence())) return false;
+    if (!ticket->resolved() || ticket->failed() || !reached(ticket->fence())) return false;
   for (std::size_t i = 0; i < fence.sequences_.size(); ++i)
     if (!device(i).reached(fence.sequences_[i])) return false;
   return true;

@@ -45,6 +45,8 @@ public:
   const MachineModel &model() const { return model_; }
   /// All devices, from the one that is likely to be the fastest to the slowest.
   std::span<const std::size_t> ranking() const { return ranking_; }
+  /// The first of them that has not failed, if there is one.
+  Device &lead() const;
   /// Held by a command while it reads or changes where data is.
   std::mutex &mutex() { return mutex_; }
   JobQueue &jobs() const { return *jobs_; }

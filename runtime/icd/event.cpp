@@ -40,7 +40,8 @@ void wait_for_events(cl_uint count, const cl_event *list) {
   for (const auto &event : events) {
     if (event->wait() >= 0) continue;
     failed = true;
-    if (event->queue) event->queue->told_of_failure();
+    const std::lock_guard lock(event->context->mutex);
+    if (event->queue) event->queue->seen(*event);
   }
   require(!failed, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
 }
@@ -48,7 +49,7 @@ void wait_for_events(cl_uint count, const cl_event *list) {
 cl_int polled_status(Event &event) {
   if (event.queue) event.queue->poll(event);
   const std::lock_guard lock(event.context->mutex);
-  if (event.queue && event.status < 0) event.queue->told_of_failure();
+  if (event.queue) event.queue->seen(event);
   return event.status;
 }
 

@@ -69,7 +69,8 @@ public:
   // These are guarded by the context's mutex.
   cl_int status;
   bool issued = false;
-  bool doomed = false; ///< An event of its wait list has failed.
+  bool doomed = false;       ///< An event of its wait list has failed.
+  std::uint64_t failure = 0; ///< Which of its queue's unreported failures it has, from 1.
   std::size_t unissued_dependencies = 0;
   exec::Fence fence;
   std::vector<Dependent> dependents;

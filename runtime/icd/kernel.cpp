@@ -124,7 +124,7 @@ void get_kernel_info(const Answer &answer, cl_kernel handle, cl_kernel_info name
   case CL_KERNEL_CONTEXT: return answer.as<cl_context>(kernel.program->context->handle());
   case CL_KERNEL_PROGRAM: return answer.as<cl_program>(kernel.program->handle());
   case CL_KERNEL_ATTRIBUTES: {
-    cl_kernel real = kernel.kernel->instance(kernel.kernel->program().first_device()).kernel.get();
+    cl_kernel real = kernel.kernel->instance(kernel.kernel->spokesman()).kernel.get();
     return answer.text(exec::query<std::string>(exec::driver(real).clGetKernelInfo, real, name));
   }
   default: throw Rejection{CL_INVALID_VALUE};
@@ -168,8 +168,7 @@ void get_work_group_info(const Answer &answer, cl_kernel handle, cl_device_id ta
   // The lead answers, so that the answer does not depend on which other builds have ended. A member
   // that cannot run a group of the stated size is left out of the launch.
   const auto pinned = context.member_for(device);
-  exec::Device &member =
-      pinned ? context.engine->device(*pinned) : kernel.kernel->program().first_device();
+  exec::Device &member = pinned ? context.engine->device(*pinned) : kernel.kernel->spokesman();
   const exec::Kernel::Instance &instance = kernel.kernel->instance(member);
   switch (name) {
   case CL_KERNEL_WORK_GROUP_SIZE:

@@ -18,15 +18,17 @@ void *enqueue_map(Queue &queue, cl_command_type type, Memory &memory, cl_bool bl
   std::byte *const own = memory.host_pointer;
   std::byte *const pointer =
       padded ? own + padded->offset : exec::host_address(*memory.storage) + where.offset;
+  const auto written = std::make_shared<std::atomic<bool>>();
   queue.enqueue({type, "map", read_pace(queue, blocking, where), events},
                 [=, storage = memory.share()](exec::Command &) {
                   if (!padded)
                     exec::acquire(*storage, where.region(), !discards, writes);
                   else if (!discards)
                     read_volume(*storage, where, own, *padded);
+                  *written = writes;
                 });
   const std::lock_guard lock(memory.mappings_mutex);
-  memory.mappings.push_back({pointer, where, padded, writes});
+  memory.mappings.push_back({pointer, where, padded, written});
   return pointer;
 }
 
@@ -76,7 +78,7 @@ void unmap(cl_command_queue handle, cl_mem object, void *pointer, cl_uint count,
   queue.enqueue(
       {CL_COMMAND_UNMAP_MEM_OBJECT, "unmap", Pace::Quick, {count, list, result}},
       [mapping, own = memory.host_pointer, storage = memory.share()](exec::Command &command) {
-        if (!mapping.writes) return;
+        if (!*mapping.written) return;
         if (mapping.padded)
           return write_volume(*storage, mapping.where, own, *mapping.padded, command);
         // A launch on other bytes may have copied these to a device since they were mapped.

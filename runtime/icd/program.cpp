@@ -96,8 +96,7 @@ void compile_program(cl_program handle, cl_uint count, const cl_device_id *devic
   }
   const cl_int status = program.advance(options, [&](Program::State &state) {
     state.binary = {};
-    const exec::Engine &engine = *program.context->engine;
-    const exec::Build build = exec::compile(engine.device(engine.ranking()[0]), unit);
+    const exec::Build build = exec::compile(program.context->engine->lead(), unit);
     if (!build.program) throw exec::Error(build.status, build.log);
     state.log = build.log;
     state.binary = {

@@ -112,7 +112,10 @@ std::optional<cl_int> Queue::issue(const std::shared_ptr<Event> &event, bool may
   event->fence = fence_;
   event->status = status < 0 ? status : CL_RUNNING;
   if (status == CL_SUCCESS) in_flight_.push_back(event);
-  if (status < 0 && !event->doomed && dispatcher_.is_current()) unreported_ = status;
+  if (status < 0 && !event->doomed && dispatcher_.is_current()) {
+    if (unreported_.exchange(status) == CL_SUCCESS) ++failures_;
+    event->failure = failures_;
+  }
   --unissued_count_;
   event->release_dependents();
   if (!event->callbacks.empty() || references() == 0) watch(event);
@@ -229,6 +232,10 @@ void Queue::finish() {
   std::unique_lock lock(context->mutex);
   await_callbacks(lock);
   await_issued(lock);
+}
+
+void Queue::seen(const Event &event) {
+  if (event.failure != 0 && event.failure == failures_) unreported_ = CL_SUCCESS;
 }
 
 void Queue::abandon() {

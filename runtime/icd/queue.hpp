@@ -60,9 +60,6 @@ public:
   /// Completes `event` and the commands before it if the devices have finished them.
   void poll(Event &event);
 
-  /// Notes that the program has seen a command of this queue fail.
-  void told_of_failure() { unreported_ = CL_SUCCESS; }
-
   // These need the context's mutex; those that take the lock release it while they wait.
 
   /// Has the queue's thread issue a command that is ready.
@@ -72,6 +69,8 @@ public:
   /// Waits for an issued command, and completes it and those before it.
   void complete(Event &event, std::unique_lock<std::mutex> &lock);
   void await_callbacks(std::unique_lock<std::mutex> &lock);
+  /// Notes that the program has seen the event's status.
+  void seen(const Event &event);
   /// Sees to it that the commands in flight complete, though nobody may ask again.
   void abandon();
 
@@ -102,6 +101,7 @@ private:
   std::deque<std::shared_ptr<Event>> in_flight_; ///< In the order of issue, and of completion.
   exec::Fence fence_;                            ///< Of all issued commands.
   exec::Time last_end_ = 0;
+  std::uint64_t failures_ = 0;        ///< How often `unreported_` has been set anew.
   std::deque<const Event *> watched_; ///< Each is kept alive by its task on `watcher_`.
 
   exec::Worker dispatcher_;

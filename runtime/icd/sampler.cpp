@@ -14,7 +14,7 @@ cl_sampler make_sampler(cl_context owner, const exec::Sampler::Mode &mode,
   const auto sampler = std::make_shared<Sampler>();
   sampler->context = context.shared_from_this();
   sampler->properties = std::move(properties);
-  sampler->sampler = std::make_shared<exec::Sampler>(context.engine, mode);
+  sampler->sampler = std::make_shared<exec::Sampler>(*context.engine, mode);
   return sampler->hand_out();
 }
 

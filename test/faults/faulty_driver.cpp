@@ -41,6 +41,7 @@ struct Drivers {
   std::optional<Trial> trial;
   std::uint64_t ended = 0; ///< Trials.
   std::map<cl_device_id, cl_context> contexts;
+  cl_context remote_context = nullptr; ///< clcl keeps it from one trial to the next.
   std::map<std::pair<cl_context, std::string>, cl_program> programs;
   std::map<cl_program, bool> built; ///< For each of those.
 };
@@ -78,19 +79,15 @@ Verdict judge(const char *name, Kind kind, const void *object, cl_context new_co
   Lock lock(drivers.mutex);
   if (!drivers.trial) return {};
   Trial &trial = *drivers.trial;
-  // clcl keeps a remote device's context from one trial to the next.
-  if (trial.fault == Fault::Silence && object != nullptr &&
-      object == drivers.contexts[drivers.last_device])
-    new_context = drivers.contexts[drivers.last_device];
+  if (object != nullptr && object == drivers.remote_context) new_context = drivers.remote_context;
   if (new_context == nullptr && !trial.held.contains(object)) {
     trial.misuse += std::string(name) + " on a released object\n";
     return {nullptr, Fault::Refusal};
   }
   cl_context context = new_context != nullptr ? new_context : trial.held[object].context;
   const bool late = trial.fault == Fault::Skipped || trial.fault == Fault::Garbled;
-  const bool eligible = trial.fault == Fault::Silence
-                            ? context == drivers.contexts[drivers.last_device]
-                            : !late || kind == Kind::Command;
+  const bool eligible = trial.fault == Fault::Silence ? context == drivers.remote_context
+                                                      : !late || kind == Kind::Command;
   const bool strikes = eligible && ++trial.calls == trial.victim;
   if (strikes) trial.struck = name, trial.stricken = context;
   const bool lasting = trial.fault == Fault::Loss || trial.fault == Fault::Silence;
@@ -248,7 +245,8 @@ faulty_context(const cl_context_properties *properties, cl_uint count, const cl_
   const Table &real = real_of(devices[0]);
   Lock lock(drivers.mutex);
   if (!drivers.trial) return real.clCreateContext(properties, count, devices, notify, data, status);
-  cl_context &context = drivers.contexts[devices[0]];
+  const bool remote = drivers.trial->fault == Fault::Silence && devices[0] == drivers.last_device;
+  cl_context &context = remote ? drivers.remote_context : drivers.contexts[devices[0]];
   if (context == nullptr)
     context = real.clCreateContext(properties, count, devices, notify, data, status);
   lock.unlock();
@@ -367,7 +365,7 @@ std::string FaultyDriver::misuse() const {
     left.clear();
     for (const auto &[object, held] : trial.held)
       if (trial.fault != Fault::Silence ||
-          (held.context != trial.stricken && object != drivers.contexts[drivers.last_device]))
+          (held.context != trial.stricken && object != drivers.remote_context))
         left += "an object from " + held.maker + " was not released\n";
     return left.empty();
   });

@@ -25,7 +25,7 @@ void Fence::add(const Fence &other) {
   add_sequences(other);
   for (const auto &ticket : other.tickets_) add(ticket);
   std::erase_if(tickets_, [&](const auto &ticket) {
-    if (!ticket->resolved() || ticket->unreported()) return false;
+    if (!ticket->resolved() || ticket->unchecked_) return false;
     add_sequences(ticket->fence());
     return true;
   });
@@ -33,13 +33,19 @@ void Fence::add(const Fence &other) {
 
 void Ticket::fail(const Error &error) {
   failure_ = error;
-  unreported_ = true;
+  unreported_ = unchecked_ = true;
 }
 
 void Ticket::resolve(Fence fence) {
   fence_ = std::move(fence);
   resolved_ = true;
   resolved_.notify_all();
+}
+
+void Ticket::check() {
+  if (!failed()) return;
+  unreported_ = unchecked_ = false;
+  throw Error(*failure_);
 }
 
 void Ticket::report() {

@@ -9,6 +9,7 @@ class Ticket;
 /// The commands that devices have to finish before something is complete.
 class Fence {
 public:
+  /// For a command of the program's, which `Engine::finish` then waits for too.
   void add(Device &device, Sequence sequence);
   void add(std::shared_ptr<Ticket> ticket);
   void add(const Fence &other);
@@ -31,14 +32,18 @@ public:
 
   bool resolved() const { return resolved_; }
   void wait() const { resolved_.wait(false); }
-  const Fence &fence() const { return fence_; } ///< Once it is resolved.
-  bool unreported() const { return unreported_; }
-  /// Throws the launch's failure, unless that has been done.
+  const Fence &fence() const { return fence_; }        ///< Once it is resolved.
+  bool failed() const { return failure_.has_value(); } ///< Once it is resolved.
+  /// Throws the launch's failure, to whoever has waited for it.
+  void check();
+  /// The same to another command, unless anyone has been told.
   void report();
 
 private:
+  friend Fence;
   std::atomic<bool> resolved_ = false;
   std::atomic<bool> unreported_ = false;
+  std::atomic<bool> unchecked_ = false;
   Fence fence_;
   std::optional<Error> failure_;
 };

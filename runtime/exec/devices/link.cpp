@@ -73,9 +73,9 @@ bool Link::stages(const Stripes &where, const std::byte *host, Sequence after) c
 
 Sequence Link::send(cl_mem buffer, const Stripes &where, Source from, Sequence after) {
   const Counted counted(users_);
+  device_.require_sound();
   if (stages(where, from.data, after)) {
     device_.wait(after);
-    device_.require_sound();
     staging_->upload(buffer, where, from);
     return after;
   }
@@ -93,9 +93,9 @@ Sequence Link::send(cl_mem buffer, const Stripes &where, Source from, Sequence a
 
 void Link::receive(cl_mem buffer, const Stripes &where, Target to, Sequence after) {
   const Counted counted(users_);
+  device_.require_sound();
   if (stages(where, to.data, after)) {
     device_.wait(after);
-    device_.require_sound();
     return staging_->download(buffer, where, to);
   }
   if (!device_.info().remote) return read_in_turn(buffer, where, to);

@@ -97,8 +97,7 @@ std::string FusedKernel::refusal(const BoundLaunch &a, const BoundLaunch &b,
 
 Sequence FusedKernel::enqueue(Device &device, const BoundLaunch &a,
                               std::span<const DeviceBuffer> a_buffers, const BoundLaunch &b,
-                              std::span<const DeviceBuffer> b_buffers, plan::Mix mix, Watch watch,
-                              const std::function<void()> &entered) {
+                              std::span<const DeviceBuffer> b_buffers, plan::Mix mix, Watch watch) {
   if (mix.first == 0 || mix.first >= mix.period)
     throw Error(CL_INVALID_VALUE,
                 fmt::format("{} of {} work-groups is no mix", mix.first, mix.period));
@@ -123,7 +122,6 @@ Sequence FusedKernel::enqueue(Device &device, const BoundLaunch &a,
                  a.grid().group_count() + b.grid().group_count());
   return device.submit(
       "the fused launch", std::move(watch), [&](cl_command_queue queue, cl_event *event) {
-        if (entered) entered();
         ArgumentSetter setter(instance);
         for (std::size_t i = 0; i < launches.size(); ++i) {
           launches[i]->set_arguments(device, setter, buffers[i], {});

@@ -55,6 +55,7 @@ public:
   }
 
   std::shared_ptr<FusedKernel> make(Device &device) {
+    const ExitDelay delay;
     const std::lock_guard making(making_);
     if (Slot slot = request(device); slot.settled) return slot.kernel;
     const Time start = now();

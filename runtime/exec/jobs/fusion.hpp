@@ -19,11 +19,10 @@ public:
   /// Why these launches cannot run fused on the device. Empty if they can.
   std::string refusal(const BoundLaunch &a, const BoundLaunch &b, const Device &device) const;
 
-  /// Enqueues both launches, for which there is no `refusal`, as one. `entered`, if given, is
-  /// called once the queue is this thread's. Needs no mutex of the engine.
+  /// Enqueues both launches, for which there is no `refusal`, as one. Needs no mutex of the engine.
   Sequence enqueue(Device &device, const BoundLaunch &a, std::span<const DeviceBuffer> a_buffers,
                    const BoundLaunch &b, std::span<const DeviceBuffer> b_buffers, plan::Mix mix,
-                   Watch watch, const std::function<void()> &entered = {});
+                   Watch watch);
 
 private:
   metadata::Fusion metadata_;

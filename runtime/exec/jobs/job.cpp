@@ -1,6 +1,7 @@
 #include "exec/jobs/job.hpp"
 
 #include "exec/jobs/fusion.hpp"
+#include "metadata/reasons.hpp"
 
 #include <algorithm>
 #include <set>
@@ -31,7 +32,7 @@ bool Job::may_wait(const BoundLaunch &launch) {
   const metadata::Kernel &described = kernel.metadata();
   // Other reasons against splitting, such as printing, are effects that footprints do not show.
   if (!described.rewritten || launch.has_images() ||
-      (described.reason && !described.reason->starts_with("the result of an atomic")))
+      (described.reason && !has_reason(described, metadata::atomic_result_reason)))
     return false;
   Device &device = kernel.program().first_device();
   if (!kernel.accepts(device, launch.grid().local) || launch.compact(device)) return false;
@@ -105,14 +106,6 @@ bool fit_beside_others(std::span<const BoundLaunch *const> launches, const Devic
   for (const Storage *storage : absent) size += storage->size();
   return size == 0 || launches[0]->engine().residency(device.index()).has_room(size) ||
          device.in_place();
-}
-
-void lock_eagerly(std::unique_lock<std::mutex> &lock) {
-  constexpr Time patience = 500'000;
-  if (lock.try_lock()) return;
-  for (const Time start = now(); now() - start < patience; std::this_thread::yield())
-    if (lock.try_lock()) return;
-  lock.lock();
 }
 
 Sequence Batch::enqueue(Device &device, std::span<const std::vector<DeviceBuffer>> buffers,

@@ -48,10 +48,6 @@ private:
 /// Whether the device can allocate what the launches lack without evicting anything.
 bool fit_beside_others(std::span<const BoundLaunch *const> launches, const Device &device);
 
-/// Keeps trying for a while before it sleeps. Sleepers are woken one after another, and each wake
-/// takes longer than a job holds the engine's mutex.
-void lock_eagerly(std::unique_lock<std::mutex> &lock);
-
 /// One job, or two as one fused kernel.
 struct Batch {
   std::vector<const Job *> jobs;

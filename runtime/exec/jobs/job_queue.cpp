@@ -87,6 +87,12 @@ void JobQueue::report_failure() {
 }
 
 JobQueue::Lock JobQueue::enter(std::span<const Claim> claims, bool blocks) {
+  Lock lock = enter_quietly(claims, blocks);
+  report_failure();
+  return lock;
+}
+
+JobQueue::Lock JobQueue::enter_quietly(std::span<const Claim> claims, bool blocks) {
   if (pairing_) pairing_->release(claims);
   Lock lock = locked();
   await(claims, lock);
@@ -96,11 +102,10 @@ JobQueue::Lock JobQueue::enter(std::span<const Claim> claims, bool blocks) {
     const Sequence last = claims[0].storage->pending(device, claims[0].writes);
     if (!device.held_up(last)) continue;
     lock.unlock();
-    device.wait(last);
+    device.outlast(last);
     lock_eagerly(lock);
     await(claims, lock);
   }
-  report_failure();
   return lock;
 }
 

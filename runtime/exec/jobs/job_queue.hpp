@@ -19,6 +19,8 @@ public:
   /// command that `blocks` would wait for the kernels that use the first. Like the other calls that
   /// wait, it throws the failure of a job that nobody has been told of.
   Lock enter(std::span<const Claim> claims, bool blocks);
+  /// The same for a caller that could only swallow such a failure.
+  Lock enter_quietly(std::span<const Claim> claims, bool blocks);
   /// Calls `work` without the engine's mutex, for a command that has entered with this claim.
   /// Meanwhile, whatever conflicts with the claim waits, and nothing is evicted.
   void step_aside(const Claim &claim, Lock &lock, const std::function<void()> &work);

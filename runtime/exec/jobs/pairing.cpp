@@ -72,7 +72,7 @@ void Pairing::start_all(Jobs &done) {
 }
 
 bool Pairing::start_fused(const Job &first, const Job &second, Fence &fence) try {
-  if (first.conflicts(second)) return false;
+  if (first.conflicts(second) || exiting()) return false;
   Device &device = first.bound().kernel().program().first_device();
   const Batch batch{
       {&first, &second},

@@ -44,7 +44,13 @@ Sequence run_whole(const BoundLaunch &launch, Device &device, const plan::Divisi
   const std::vector<DeviceBuffer> buffers = launch.allocate(device, touches);
 
   // What the device holds can change owner now: that loses nothing if the launch fails.
-  if (touches.empty()) claim_arguments(launch, device);
+  try {
+    if (touches.empty()) claim_arguments(launch, device);
+  } catch (const DataError &) {
+    // The launch may not need the bytes that are lost.
+    if (!launch.kernel().metadata().rewritten) throw;
+    touches = plan::touch(launch.facts(), division, groups);
+  }
   for (std::size_t s = 0; s < touches.size(); ++s) storages[s]->supply(device, touches[s].need);
 
   const auto entered = [&] {

@@ -26,7 +26,7 @@ std::optional<std::size_t> likely_user(const Storage &storage, const Command &co
   const Engine &engine = storage.engine();
   if (command.device) return command.device;
   if (storage.habit.launched) return storage.habit.home;
-  const std::size_t lead = engine.ranking()[0];
+  const std::size_t lead = engine.lead().index();
   const bool alone = engine.size() == 1 || (!engine.settings().schedule &&
                                             std::has_single_bit(engine.model().twins(lead)));
   if (alone && storage.size() >= least_bytes_to_send_ahead && !storage.habit.read_in_place)
@@ -269,7 +269,7 @@ void fill(Storage &storage, const Stripes &where, std::span<const std::byte> pat
 }
 
 void give_back(Storage &storage) {
-  const auto lock = enter(storage, true, false);
+  const auto lock = storage.engine().jobs().enter_quietly(std::array{Claim{&storage, true}}, false);
   storage.return_host_copy();
 }
 

@@ -88,7 +88,7 @@ Image::Image(std::shared_ptr<Engine> engine, cl_mem_flags access, const cl_image
 
 std::vector<std::byte> Image::encode(const void *colour) const {
   // A device does the conversion, so that it rounds as a driver's own fill would.
-  Device &device = engine_->device(engine_->ranking()[0]);
+  Device &device = engine_->lead();
   const cl_image_desc one{CL_MEM_OBJECT_IMAGE2D, 1, 1};
   const auto dot = create("creating an image", device.cl().clCreateImage, device.context(), access_,
                           &format_, &one, nullptr);
@@ -169,13 +169,16 @@ Sequence Image::store(Device &device, Storage &storage, Range range, Watch watch
       });
 }
 
-Sampler::Sampler(const std::shared_ptr<Engine> &engine, const Mode &mode) : mode_(mode) {
-  for (std::size_t i = 0; i < engine->size(); ++i) {
-    const Device &device = engine->device(i);
-    objects_.push_back(create("creating a sampler on " + device.label(),
-                              device.cl().clCreateSampler, device.context(), mode.normalized,
-                              mode.addressing, mode.filter));
-  }
+Sampler::Sampler(const Engine &engine, const Mode &mode) : mode_(mode), objects_(engine.size()) {
+  object(engine.lead());
+}
+
+cl_sampler Sampler::object(const Device &device) {
+  Owned<cl_sampler> &own = objects_[device.index()];
+  if (!own)
+    own = create("creating a sampler on " + device.label(), device.cl().clCreateSampler,
+                 device.context(), mode_.normalized, mode_.addressing, mode_.filter);
+  return own.get();
 }
 
 } // namespace clcl::exec

@@ -62,11 +62,12 @@ public:
     cl_addressing_mode addressing;
     cl_filter_mode filter;
   };
-  Sampler(const std::shared_ptr<Engine> &engine, const Mode &mode);
+  Sampler(const Engine &engine, const Mode &mode);
 
   const Mode &mode() const { return mode_; }
   std::uint64_t serial() const { return serial_; }
-  cl_sampler object(const Device &device) const { return objects_[device.index()].get(); }
+  /// Made when first used. For each device, one thread at a time may call it.
+  cl_sampler object(const Device &device);
 
 private:
   Mode mode_;

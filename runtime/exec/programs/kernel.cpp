@@ -1,5 +1,6 @@
 #include "exec/programs/kernel.hpp"
 
+#include "metadata/reasons.hpp"
 #include "plan/local_size.hpp"
 
 #include <algorithm>
@@ -66,14 +67,30 @@ bool Kernel::takes_value(std::size_t parameter, std::size_t size, const void *va
   return device.cl().clSetKernelArg(slot.trial.get(), parameter, size, value) == CL_SUCCESS;
 }
 
+// Each device has its own program-scope variables, and source that was not rewritten may mean
+// something else on each.
+bool Kernel::tied() const {
+  return !metadata_.rewritten || has_reason(metadata_, metadata::own_variable_reason);
+}
+
+Device &Kernel::spokesman() {
+  for (const std::size_t index : engine().ranking()) {
+    Device &device = engine().device(index);
+    if (tied() || device.failed()) continue;
+    try {
+      instance(device);
+      return device;
+    } catch (const Error &) {
+      // A launch that needs this device will report it.
+    }
+  }
+  return program_.first_device();
+}
+
 bool Kernel::accepts(const Device &device, const plan::Index3 &local) const {
   const DeviceInfo &info = device.info();
   const auto &refused = slots_[device.index()].refused;
-  // Each device has its own program-scope variables, and source that was not rewritten may mean
-  // something else on each.
-  const bool tied = !metadata_.rewritten ||
-                    (metadata_.reason && metadata_.reason->starts_with("program-scope variable"));
-  if (device.failed() || (tied && &device != &program_.first_device())) return false;
+  if (device.failed() || (tied() && &device != &program_.first_device())) return false;
   return local[0] * local[1] * local[2] <= info.largest_group &&
          std::ranges::equal(local, info.largest_group_sizes, std::less_equal{}) &&
          std::ranges::find(refused, local) == refused.end();
@@ -88,8 +105,7 @@ void Kernel::refused(const Device &device, const plan::Index3 &local, const Erro
 
 plan::Index3 Kernel::open_local_size(const plan::Index3 &global) {
   if (last_open_.first == global) return last_open_.second;
-  plan::GroupLimits limits{instance(program_.first_device()).largest_group,
-                           {SIZE_MAX, SIZE_MAX, SIZE_MAX}};
+  plan::GroupLimits limits{instance(spokesman()).largest_group, {SIZE_MAX, SIZE_MAX, SIZE_MAX}};
   std::uint64_t units = 0;
   for (std::size_t i = 0; i < engine().size(); ++i) {
     const DeviceInfo &info = engine().device(i).info();

@@ -36,6 +36,8 @@ public:
   static Instance instantiate(const Device &device, cl_program program, const std::string &name);
   /// Waits for the device's build, and throws if that failed. Thread-safe.
   Instance &instance(Device &device);
+  /// The best device that has an instance, and so can answer questions about the kernel.
+  Device &spokesman();
   /// Whether the driver takes this as the value of a parameter whose size is not known.
   bool takes_value(std::size_t parameter, std::size_t size, const void *value);
 
@@ -60,6 +62,9 @@ private:
     Owned<cl_kernel> trial;
     std::vector<plan::Index3> refused;
   };
+
+  /// Whether only the program's first device may run it.
+  bool tied() const;
 
   Program &program_;
   const metadata::Kernel &metadata_;

@@ -55,13 +55,14 @@ std::shared_ptr<Program> Program::pass_through(std::shared_ptr<Engine> engine, R
 
 cl_program Program::build_first() {
   for (const std::size_t index : engine_->ranking()) {
+    if (engine_->device(index).failed() && index != engine_->lead().index()) continue;
     const Build &build = request(engine_->device(index)).get();
     if (!build.program) continue;
     log_ += build.log;
     first_ = index;
     return build.program.get();
   }
-  const Build &first = builds_[engine_->ranking()[0]].get();
+  const Build &first = request(engine_->lead()).get();
   throw Error(first.status, first.log);
 }
 

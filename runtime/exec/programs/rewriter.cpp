@@ -245,7 +245,6 @@ Rewritten rewrite(const Engine &engine, std::span<const Unit> units) {
 }
 
 Fused fuse(const Settings &settings, const std::array<SplitKernel, 2> &kernels) {
-  const ExitDelay delay;
   const fs::path tool = find_rewriter(settings);
   const Cache cache(settings, Cache::Kind::Fused);
   std::string key = tool_identity(tool);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <cxxabi.h>
 #include <optional>
 #include <sched.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@ struct Worker::State {
   std::condition_variable idle;
   std::deque<std::function<void()>> tasks;
   static inline thread_local const State *current = nullptr;
+  const pid_t process = getpid();
   bool started = false;
   bool busy = false;
   bool stopping = false;
@@ -40,6 +42,8 @@ struct Worker::State {
 
   /// Returns whether there was anything to wait for.
   bool drain() {
+    // A forked child has the records of its parent, but none of the threads.
+    if (process != getpid()) return false;
     std::unique_lock lock(mutex);
     const auto done = [&] { return tasks.empty() && !busy; };
     if (done() || current == this) return false;
@@ -54,7 +58,7 @@ class Exit {
 public:
   static Exit &instance() {
     static Exit &exit = *new Exit;
-    thread_local const Trigger trigger;
+    if (Worker::State::current == nullptr) thread_local const Trigger trigger;
     return exit;
   }
 
@@ -70,13 +74,14 @@ public:
   }
 
   void begin_delay() {
-    // The thread may be one that a static destructor is about to join, so it cannot stop for good.
-    constexpr std::chrono::seconds time_to_end{3};
+    // The thread may be one that a static destructor is about to join, or hold a lock that the exit
+    // needs, so it cannot stop for good.
+    constexpr std::chrono::seconds time_to_drain{30}, time_to_end{3};
     std::unique_lock lock(mutex_);
     if (own_delays++ == 0 && begun && std::this_thread::get_id() != exiting_thread_ &&
         Worker::State::current == nullptr) {
-      changed_.wait(lock, [&] { return drained_.has_value(); });
-      changed_.wait_until(lock, *drained_ + time_to_end, [] { return false; });
+      if (changed_.wait_for(lock, time_to_drain, [&] { return drained_.has_value(); }))
+        changed_.wait_until(lock, *drained_ + time_to_end, [] { return false; });
     }
     ++delays_;
   }
@@ -95,16 +100,22 @@ private:
   /// is registered here thus runs before a driver that is still compiling loses its globals. If
   /// only the thread is ending, it does no harm.
   struct Trigger {
-    ~Trigger() { run_at_exit(); }
+    ~Trigger() {
+      // The handler of the last thread that ended makes way, or they would pile up.
+      static std::atomic_flag replacing;
+      static thread_local bool dismissed = false;
+      if (replacing.test_and_set()) return;
+      dismissed = true;
+      abi::__cxa_finalize(&replacing);
+      dismissed = false;
+      abi::__cxa_atexit([](void *) { dismissed ? void() : self->run(); }, nullptr, &replacing);
+      replacing.clear();
+    }
   };
-
-  static void run_at_exit() {
-    std::atexit([] { self->run(); });
-  }
 
   Exit() {
     self = this;
-    run_at_exit();
+    std::atexit([] { self->run(); });
   }
 
   template <class T> T snapshot(const T &list) {
@@ -113,13 +124,14 @@ private:
   }
 
   void run() {
-    // A forked child has the records of its parent, but none of the threads.
     if (getpid() != process_) return;
     {
       std::unique_lock lock(mutex_);
       if (begun.exchange(true)) return;
       exiting_thread_ = std::this_thread::get_id();
-      changed_.wait(lock, [&] { return delays_ == own_delays; });
+      // A compiler may call `exit` on the worker that such a thread is waiting for.
+      if (Worker::State::current == nullptr)
+        changed_.wait(lock, [&] { return delays_ == own_delays; });
     }
     // Tasks post to other workers. The bound is for programs whose own threads never stop.
     for (int pass = 0, waited = 1; pass < 8 && waited != 0; ++pass) {
@@ -179,6 +191,14 @@ unsigned host_cores() {
     return std::max(1U, std::thread::hardware_concurrency());
   }();
   return cores;
+}
+
+void lock_eagerly(std::unique_lock<std::mutex> &lock) {
+  constexpr Time patience = 500'000;
+  if (lock.try_lock()) return;
+  for (const Time start = now(); now() - start < patience; std::this_thread::yield())
+    if (lock.try_lock()) return;
+  lock.lock();
 }
 
 Worker::Worker(AtExit at_exit) : state_(std::make_shared<State>()) {

@@ -18,6 +18,10 @@ constexpr double seconds(Time duration) { return double(duration) * 1e-9; }
 /// The number of cores that this process may use.
 unsigned host_cores();
 
+/// Keeps trying for a while before it sleeps. Sleepers are woken one after another, and each wake
+/// takes longer than a job holds the engine's mutex.
+void lock_eagerly(std::unique_lock<std::mutex> &lock);
+
 /// A thread that runs tasks in order. It starts with the first task. Tasks must not throw.
 class Worker {
 public:

@@ -31,6 +31,11 @@ metadata::Access update_in(const metadata::Kernel &kernel) {
   throw std::logic_error("the kernel writes nothing");
 }
 
+// A launch that is held back only by an atomic may overlap others.
+TEST(Hazards, AnAtomicHidesNoOther) {
+  EXPECT_TRUE(stops(probe(R"(printf("%d", atomic_inc(p));)"), "printf"));
+}
+
 TEST(Hazards, GroupsThatTalk) {
   EXPECT_TRUE(stops(probe("q[atomic_inc(p)] = 1;"), "atomic"));
   EXPECT_TRUE(stops(probe("while (atom_cmpxchg(p, 0, 1)) {}"), "atomic"));
