@@ -210,11 +210,8 @@ TEST_F(Events, ThreadsShareAContextAProgramAndAQueue) {
   EXPECT_TRUE(eventually([&] { return callbacks == rounds * thread_count; }));
 }
 
-TEST(Events, UnmappingAfterAFailedMapLosesNothing) {
-  const Bench bench;
-  const cl::Buffer data = bench.buffer();
-  bench.launch(bench.build(advance_source), "advance", {}, data, 3U);
-  cl::UserEvent gate(bench.context);
+TEST_F(Events, UnmappingAfterAFailedMapLosesNothing) {
+  advance(data, 3);
   const std::vector<cl::Event> after{gate};
   void *mapped = bench.queue.enqueueMapBuffer(data, CL_FALSE, CL_MAP_WRITE, 0, byte_count, &after);
   gate.setStatus(CL_INVALID_VALUE);
