@@ -131,7 +131,7 @@ void count_blocks(const PrivateFolder &folder, const std::filesystem::path &path
                   std::uint64_t added, std::uint64_t limit) {
   const Descriptor tally(folder.open("tally", O_WRONLY | O_CREAT | O_APPEND));
   struct stat facts {};
-  const bool counted = move_all(write, tally, std::string(added, '\0').data(), added) &&
+  const bool counted = move_all(::write, tally, std::string(added, '\0').data(), added) &&
                        fstat(tally, &facts) == 0 && std::uint64_t(facts.st_size) > added;
   if (counted && std::uint64_t(facts.st_size) <= limit) return;
   const std::uint64_t used = trim(folder, path, counted ? limit - limit / 4 : limit);
@@ -168,7 +168,7 @@ std::optional<std::string> Cache::load(std::string_view key) const {
       blocks_in(facts.st_size) > limit_)
     return std::nullopt;
   std::string entry(facts.st_size, '\0');
-  if (!move_all(read, file, entry.data(), entry.size())) return std::nullopt;
+  if (!move_all(::read, file, entry.data(), entry.size())) return std::nullopt;
   const auto contents = unseal(format_of(name), entry);
   if (contents) futimens(file, nullptr);
   return std::optional<std::string>(contents);
@@ -186,7 +186,7 @@ void Cache::store(std::string_view key, std::string_view contents) const {
   // Processes of different containers may have one number, but hardly at one time.
   const std::string draft = fmt::format("{}.{}.{}~", name, gettid(), now());
   const auto earlier = folder.look_at(name);
-  if (!move_all(write, Descriptor(folder.open(draft, O_WRONLY | O_CREAT | O_EXCL)), entry.data(),
+  if (!move_all(::write, Descriptor(folder.open(draft, O_WRONLY | O_CREAT | O_EXCL)), entry.data(),
                 entry.size()) ||
       renameat(folder, draft.c_str(), folder, name.c_str()) != 0)
     return folder.remove(draft);
