@@ -19,4 +19,8 @@ add_library(clcl-icd MODULE
 target_link_libraries(clcl-icd PRIVATE clcl_exec)
 # A loader exports the same symbol, and may unload a driver whose threads are still alive.
 target_link_options(clcl-icd PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
-  "LINKER:-Bsymbolic" "LINKER:-z,nodelete" "LINKER:--no-undefined")
+  "LINKER:-Bsymbolic" "LINKER:-z,nodelete")
+# A sanitizer's functions come from the program.
+if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  target_link_options(clcl-icd PRIVATE "LINKER:--no-undefined")
+endif()

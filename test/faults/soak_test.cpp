@@ -193,11 +193,11 @@ TEST_P(Soak, HoldsItsMemoryFlat) {
 
   for (const MemoryUse &use : laps) std::printf("%ld/%ld ", use.heap, use.resident);
   std::printf("KiB on the heap/resident, after each tenth of %lu commands\n", commands);
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+  // A sanitizer has a heap of its own, and holds freed memory back.
+  if (laps[2].heap < 1024) return;
   // The first laps compile kernels and start threads.
   EXPECT_LT(laps.back().heap - laps[2].heap, 256);
   EXPECT_LT(laps.back().resident - laps[2].resident, 16 << 10);
-#endif
 }
 
 INSTANTIATE_TEST_SUITE_P(, Soak, testing::Values("auto", "static"),
