@@ -35,14 +35,10 @@ constexpr std::size_t group_width = 16;
 class CompoundDoor : public Door {
 public:
   CompoundDoor()
-      : device_(load_compound_device()), context_(device_), program_(context_, door_source),
+      : device_(load_compound_device()), context_(device_),
+        program_(built(context_, door_source, "-DIMAGES")),
         image_(context_, CL_MEM_WRITE_ONLY, {CL_RGBA, CL_UNSIGNED_INT8}, side, side),
         queue_(context_, device_) {
-    try {
-      program_.build("-DIMAGES");
-    } catch (const cl::BuildError &error) {
-      throw std::runtime_error(error.getBuildLog().at(0).second);
-    }
     for (std::size_t i = 0; i < grid_count; ++i)
       buffers_.emplace_back(context_, i == 0 ? CL_MEM_ALLOC_HOST_PTR : 0, grid_bytes);
   }

@@ -160,17 +160,17 @@ Outcome play_skeletons() {
   twice("counting", [&] {
     const char *const add = "int add(int a, int b) { return a + b; }";
     const Context context;
-    Vector<int> ones(3000, 1, context), counts(2, 0, context);
+    Vector<int> ones(30'000, 1, context), counts(2, 0, context);
     ones.set_distribution(Distribution::block(std::vector(context.devices().size(), 1.0)));
     const Reduce<int> sum(add, 0);
-    twice("the sum", [&] { return sum(ones) == 3000; });
+    twice("the sum", [&] { return sum(ones) == 30'000; });
 
     counts.set_distribution(Distribution::copy());
     Map<void(int)>("void count(int x, global int *counts) { atomic_inc(counts + x); }")(ones,
                                                                                         counts);
     twice("combining", [&] {
       counts.set_distribution(Distribution::single(0), add);
-      return std::as_const(counts)[1] == 3000;
+      return std::as_const(counts)[1] == 30'000;
     });
     return true;
   });

@@ -31,7 +31,7 @@ const char *const soak_source = R"(
 struct Commons {
   cl::Device device{load_compound_device()};
   cl::Context context{device};
-  cl::Program program{context, soak_source, true};
+  cl::Program program = built(context, soak_source);
   cl::CommandQueue queue{context, device};
   std::vector<cl_uint> initial = std::vector<cl_uint>(soak_words, 1);
   cl::Buffer ones{context, CL_MEM_COPY_HOST_PTR, soak_bytes, initial.data()};

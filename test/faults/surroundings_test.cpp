@@ -146,10 +146,8 @@ TEST_P(Exit, WhileOtherThreadsBuildLeavesNothingBehind) {
     for (int thread = 0; thread < 2; ++thread)
       std::thread([context, thread] {
         for (auto number = std::chrono::steady_clock::now().time_since_epoch().count();; ++number)
-          cl::Program(context,
-                      "kernel void put(global long *out) { out[get_global_id(0)] = " +
-                          std::to_string(2 * number + thread) + "; }",
-                      true);
+          built(context, "kernel void put(global long *out) { out[get_global_id(0)] = " +
+                             std::to_string(2 * number + thread) + "; }");
       }).detach();
     while (std::filesystem::is_empty(folder / "tmp")) std::this_thread::yield();
     std::this_thread::sleep_for(std::chrono::milliseconds(GetParam()));

@@ -26,15 +26,20 @@ cl::Device reference_device(const std::vector<cl::Device> &devices) {
   return devices.at(0);
 }
 
+cl::Program built(const cl::Context &context, const std::string &source,
+                  const std::string &options) {
+  cl::Program program(context, source);
+  try {
+    program.build(options.c_str());
+  } catch (const cl::BuildError &error) {
+    throw std::runtime_error("OpenCL cannot build the kernel:\n" +
+                             error.getBuildLog().at(0).second);
+  }
+  return program;
+}
+
 PlainProgram::PlainProgram(const cl::Device &device, const std::string &source,
                            const std::string &options)
-    : context(device), queue(context, device), program(context, source) {
-  try {
-    program.build(device, options.c_str());
-  } catch (const cl::BuildError &) {
-    throw std::runtime_error("plain OpenCL cannot build the kernel:\n" +
-                             program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device));
-  }
-}
+    : context(device), queue(context, device), program(built(context, source, options)) {}
 
 } // namespace clcl::test

@@ -17,6 +17,10 @@ std::vector<cl::Device> plain_devices();
 /// The first CPU, or else the first device.
 cl::Device reference_device(const std::vector<cl::Device> &devices);
 
+/// Throws with the build log if `source` does not compile.
+cl::Program built(const cl::Context &context, const std::string &source,
+                  const std::string &options = {});
+
 /// One device with a context, a queue and a program of its own.
 struct PlainProgram {
   /// Throws with the build log if `source` does not compile.

@@ -18,9 +18,20 @@ cl_int enqueue_either(Plain plain, Rectangular rectangular, cl_command_queue que
     return plain(queue, buffer, blocking, where.offset, where.length, host.data, 0, nullptr, event);
   const std::size_t origin[] = {where.offset, 0, 0};
   const std::size_t zero[] = {0, 0, 0};
-  const std::size_t size[] = {where.length, where.count, 1};
-  return rectangular(queue, buffer, blocking, origin, zero, size, where.pitch, 0, host.pitch, 0,
-                     host.data, 0, nullptr, event);
+  std::size_t size[] = {where.length, where.count, 1};
+  cl_int status = rectangular(queue, buffer, blocking, origin, zero, size, where.pitch, 0,
+                              host.pitch, 0, host.data, 0, nullptr, event);
+  if (status != CL_INVALID_VALUE) return status;
+
+  // NVIDIA's driver wants the buffer to be large enough for a whole pitch of the last row too.
+  const std::size_t last = --size[1];
+  status = rectangular(queue, buffer, CL_FALSE, origin, zero, size, where.pitch, 0, host.pitch, 0,
+                       host.data, 0, nullptr, nullptr);
+  if (status != CL_SUCCESS) return status;
+  status = plain(queue, buffer, blocking, where.offset + last * where.pitch, where.length,
+                 host.data + last * host.pitch, 0, nullptr, event);
+  if (status != CL_SUCCESS) driver(queue).clFinish(queue);
+  return status;
 }
 
 Owned<cl_command_queue> make_queue(const Device &device) {

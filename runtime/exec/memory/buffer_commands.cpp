@@ -113,16 +113,24 @@ void copy_within(MemoryId memory, Storage &source, const Stripes &from, Storage 
   const DeviceBuffer out = target.buffer(device);
   const std::size_t in_origin[] = {in.locate(from).offset, 0, 0};
   const std::size_t out_origin[] = {out.locate(to).offset, 0, 0};
-  const std::size_t size[] = {from.length, from.count, 1};
-  const Sequence sequence =
-      device.submit("a copy", watch_for(command), [&](cl_command_queue queue, cl_event *event) {
-        if (from.count == 1)
-          return device.cl().clEnqueueCopyBuffer(queue, in.buffer, out.buffer, in_origin[0],
-                                                 out_origin[0], from.length, 0, nullptr, event);
-        return device.cl().clEnqueueCopyBufferRect(queue, in.buffer, out.buffer, in_origin,
-                                                   out_origin, size, from.pitch, 0, to.pitch, 0, 0,
-                                                   nullptr, event);
-      });
+  const auto copy_rows_on_device = [&](cl_command_queue queue, cl_event *event) {
+    const auto rectangle = [&](std::size_t rows, cl_event *done) {
+      const std::size_t size[] = {from.length, rows, 1};
+      return device.cl().clEnqueueCopyBufferRect(queue, in.buffer, out.buffer, in_origin,
+                                                 out_origin, size, from.pitch, 0, to.pitch, 0, 0,
+                                                 nullptr, done);
+    };
+    const std::size_t last = from.count - 1;
+    if (last != 0) {
+      // NVIDIA's driver may refuse the last row, as it does in `enqueue_transfer`.
+      if (const cl_int all = rectangle(from.count, event); all != CL_INVALID_VALUE) return all;
+      if (const cl_int most = rectangle(last, nullptr); most != CL_SUCCESS) return most;
+    }
+    return device.cl().clEnqueueCopyBuffer(
+        queue, in.buffer, out.buffer, in_origin[0] + last * from.pitch,
+        out_origin[0] + last * to.pitch, from.length, 0, nullptr, event);
+  };
+  const Sequence sequence = device.submit("a copy", watch_for(command), copy_rows_on_device);
   source.used(device, sequence, false);
   note_device_write(target, device, Region(to), sequence, command);
 }

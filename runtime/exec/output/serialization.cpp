@@ -8,6 +8,8 @@ namespace clcl::exec {
 namespace {
 
 using OrderedJson = nlohmann::ordered_json;
+/// Ordered objects would overflow the stack on a deeply nested file.
+using Parsed = nlohmann::json;
 
 constexpr std::string_view recording_marker = "\n\"recording\":";
 
@@ -48,26 +50,26 @@ OrderedJson totals_to_json(const Recording &recording) {
   return report;
 }
 
-Recording totals_from_json(const OrderedJson &report) {
+Recording totals_from_json(const Parsed &report) {
   Recording recording;
   if (report.at("version") != output_version) throw std::out_of_range("another version");
   report.at("bytes_moved").get_to(recording.bytes_moved);
   report.at("profiled").get_to(recording.profiled);
   recording.dropped_events = report.value("dropped_events", std::uint64_t{0});
-  for (const OrderedJson &entry : report.at("devices")) {
+  for (const Parsed &entry : report.at("devices")) {
     DeviceRecord &device = recording.devices.emplace_back();
     entry.at("name").get_to(device.name);
     entry.at("platform").get_to(device.platform_name);
     if (!entry.at("number").is_null()) device.number = entry.at("number").get<std::size_t>();
   }
-  for (const OrderedJson &entry : report.at("kernels")) {
+  for (const Parsed &entry : report.at("kernels")) {
     KernelRecord &kernel = recording.kernels.emplace_back();
     entry.at("name").get_to(kernel.name);
     for (const auto &[name, counter] : kernel_counters) entry.at(name).get_to(kernel.*counter);
     entry.at("timed_ns").get_to(kernel.timed);
     entry.at("groups").get_to(kernel.groups);
     kernel.groups.resize(recording.devices.size());
-    for (const OrderedJson &merge : entry.at("merges"))
+    for (const Parsed &merge : entry.at("merges"))
       kernel.rungs.set(std::ranges::find(plan::rung_names, merge.get<std::string>()) -
                        plan::rung_names.begin());
     if (!entry.at("reason").is_null()) entry.at("reason").get_to(kernel.reason);
@@ -88,11 +90,11 @@ template <class Value> struct Dictionary {
   std::vector<Value> values;
 };
 
-void events_from_json(const OrderedJson &json, Recording &recording) {
+void events_from_json(const Parsed &json, Recording &recording) {
   const auto origin = json.at("origin").get<Time>();
   const auto names = json.at("names").get<std::vector<std::string>>();
   const auto processes = json.at("processes").get<std::vector<ProcessKey>>();
-  for (const OrderedJson &entry : json.at("activities")) {
+  for (const Parsed &entry : json.at("activities")) {
     const auto row = entry.get<std::array<std::int64_t, 7>>();
     const auto [process, name, kind, device, amount, start, end] = row;
     if (std::size_t(kind) >= activity_names.size() || device >= std::ssize(recording.devices))
@@ -104,7 +106,7 @@ void events_from_json(const OrderedJson &json, Recording &recording) {
                                     std::uint64_t(amount),
                                     processes.at(process)});
   }
-  for (const OrderedJson &entry : json.at("commands")) {
+  for (const Parsed &entry : json.at("commands")) {
     const auto row = entry.get<std::vector<std::int64_t>>();
     const auto time = [&](std::size_t i) { return i < row.size() ? origin + row[i] : 0; };
     recording.commands.push_back({names.at(row.at(1)),
@@ -127,7 +129,7 @@ std::string report_json(const Recording &recording) {
 }
 
 Recording parse_report(std::string_view text) try {
-  return totals_from_json(OrderedJson::parse(text));
+  return totals_from_json(Parsed::parse(text));
 } catch (const std::exception &) {
   return {};
 }
@@ -183,7 +185,7 @@ Recording parse_embedded_recording(std::string_view document) try {
   const std::size_t start = document.find(recording_marker);
   if (start == document.npos) return {};
   document.remove_prefix(start + recording_marker.size());
-  const auto json = OrderedJson::parse(document.substr(0, document.find('\n')));
+  const auto json = Parsed::parse(document.substr(0, document.find('\n')));
   Recording recording = totals_from_json(json.at("report"));
   events_from_json(json, recording);
   return recording;
