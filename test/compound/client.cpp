@@ -57,7 +57,7 @@ void print() {
 
 /// Leaves launches waiting, and one that can never run.
 void leave_work_pending() {
-  const auto &bench = *new Bench;
+  static const auto &bench = *new Bench;
   const cl::Program program = bench.build(advance_source);
   const cl::Buffer data = bench.buffer();
   for (cl_uint i = 0; i < 50; i++) bench.launch(program, "advance", {}, data, i);
