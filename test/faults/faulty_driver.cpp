@@ -140,7 +140,8 @@ template <auto Slot, int Change, class Object> cl_int counted(Object object) {
         drivers.trial->misuse += std::string(slot_name<Slot>) + " on a released object\n";
         return CL_INVALID_VALUE;
       }
-      if ((held[object].references += Change) == 0) held.erase(object);
+      held[object].references += Change;
+      if (held[object].references == 0) held.erase(object);
     }
   }
   drivers.changed.notify_all();

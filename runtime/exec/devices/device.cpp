@@ -184,7 +184,7 @@ void Device::hand_over(cl_event event, Time enqueued, Watch watch) {
   cl().clFlush(side.queue_.get());
 }
 
-void Device::keep_until(Sequence sequence, std::shared_ptr<void> object) {
+void Device::keep_until(Sequence sequence, const std::shared_ptr<void> &object) {
   if (!busy(sequence)) return;
   try {
     submit("a marker", {.event = true, .keep = object}, cl().clEnqueueMarker);

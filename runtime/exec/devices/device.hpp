@@ -129,7 +129,7 @@ public:
   /// Whether waiting for the command means waiting for that one.
   bool held_up(Sequence sequence) const { return sequence >= lengthy_ && occupied(); }
   /// Keeps `object` alive until the command has finished, if need be by waiting.
-  void keep_until(Sequence sequence, std::shared_ptr<void> object);
+  void keep_until(Sequence sequence, const std::shared_ptr<void> &object);
 
 private:
   friend SideQueue;

@@ -43,7 +43,8 @@ public:
     const auto found = objects_.find(object);
     if (found == objects_.end()) return nullptr;
     std::shared_ptr<Tether> tether = found->second.first;
-    if ((found->second.second += change) == 0) objects_.erase(found);
+    found->second.second += change;
+    if (found->second.second == 0) objects_.erase(found);
     return tether;
   }
 
