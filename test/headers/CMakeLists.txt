@@ -2,7 +2,7 @@
 # before it, so use.cpp shows that all three stand alone.
 set(headers "${PROJECT_SOURCE_DIR}/runtime/include")
 set(flags -fsyntax-only -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror "-I${headers}"
-  -idirafter "${OPENCL_INCLUDE_DIR}")
+  -idirafter "${CLCL_OPENCL_INCLUDE_DIR}")
 set(c_headers "${headers}/clcl/clcl.h" "${headers}/clcl/spread.h")
 
 find_program(CLCL_TEST_GCC gcc)
