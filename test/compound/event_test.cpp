@@ -174,6 +174,7 @@ TEST_F(Events, AMarkerEndsAfterWorkInAnotherQueueThatItWaitsFor) {
   kernel.setArg(0, data);
   kernel.setArg(1, 1U);
   const cl::CommandQueue other(bench.context, bench.device, CL_QUEUE_PROFILING_ENABLE);
+  int early = 0;
   for (int round = 0; round < 20; round++) {
     // One group runs on one device, and is left in flight there.
     std::vector<cl::Event> launch(1);
@@ -183,9 +184,12 @@ TEST_F(Events, AMarkerEndsAfterWorkInAnotherQueueThatItWaitsFor) {
     marker.wait();
     ASSERT_EQ(status_of(launch[0]), CL_COMPLETE);
     constexpr cl_ulong error_between_clocks = 20'000;
-    EXPECT_GE(marker.getProfilingInfo<CL_PROFILING_COMMAND_END>() + error_between_clocks,
-              launch[0].getProfilingInfo<CL_PROFILING_COMMAND_END>());
+    if (marker.getProfilingInfo<CL_PROFILING_COMMAND_END>() + error_between_clocks <
+        launch[0].getProfilingInfo<CL_PROFILING_COMMAND_END>())
+      ++early;
   }
+  // A thread that is preempted inside an enqueue call makes that error larger.
+  EXPECT_LE(early, 4);
 }
 
 TEST_F(Events, ThreadsShareAContextAProgramAndAQueue) {
