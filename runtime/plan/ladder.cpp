@@ -26,7 +26,8 @@ std::vector<Footprint> footprints_by_storage(const LaunchFacts &facts, const Div
       const ParameterKind kind = facts.kernel.parameters[binding.parameter].kind;
       if (is_image(kind)) {
         all.may_read |= binding.range;
-        if (kind != ParameterKind::ReadImage) all.may_write |= binding.range;
+        // Writing an image is a reason against splitting, so no other kernel does.
+        if (kind != ParameterKind::ReadImage && facts.kernel.reason) all.may_write |= binding.range;
         continue;
       }
       const Footprint &one = by_parameter[binding.parameter];
@@ -190,6 +191,7 @@ Plan make_plan(const LaunchFacts &facts, const Division &division, std::span<con
     plan.pieces.push_back({chunk, std::vector<Touch>(facts.storages)});
     footprints.push_back(footprints_by_storage(facts, division, chunk.groups));
   }
+  if (facts.kernel.reason && chunks.size() > 1) plan.refusal = *facts.kernel.reason;
   for (std::size_t storage = 0; storage < facts.storages && plan.refusal.empty(); ++storage)
     climb(facts, storage, footprints, plan);
   return plan;
@@ -199,7 +201,8 @@ Division choose_division(const LaunchFacts &facts, std::size_t devices) {
   std::vector<Division> candidates;
   for (unsigned d = 3; d-- > 0;)
     if (facts.grid.groups[d] > 1) candidates.emplace_back(facts.grid.groups, d);
-  if (candidates.size() < 2) return candidates.empty() ? Division() : candidates[0];
+  if (candidates.size() < 2 || facts.kernel.reason)
+    return candidates.empty() ? Division() : candidates[0];
 
   Division best = candidates[0];
   double least = std::numeric_limits<double>::max();

@@ -21,7 +21,8 @@ Kernel::Kernel(Program &program, const metadata::Kernel &metadata)
   constexpr std::uint64_t largest_type = sizeof(cl_long16);
   for (std::size_t i = 0; i < uses_.size(); ++i) {
     const metadata::ParameterKind kind = metadata.parameters[i].kind;
-    uses_[i].writes = is_image(kind) && kind != metadata::ParameterKind::ReadImage;
+    uses_[i].writes =
+        is_image(kind) && kind != metadata::ParameterKind::ReadImage && metadata.reason;
     if (!metadata.rewritten) uses_[i].alignment = largest_type;
   }
   for (const metadata::Access &access : metadata.accesses) {

@@ -41,6 +41,9 @@ public:
   }
 
   void alias() { bindings_[1].storage = 0; }
+  void make_image(std::uint32_t parameter) {
+    kernel_.parameters[parameter].kind = metadata::ParameterKind::ReadWriteImage;
+  }
   void forbid_splitting() { kernel_.reason = "it prints"; }
   LaunchFacts facts() const {
     return {kernel_, grid_, arguments_, bindings_, bindings_[1].storage + 1U};

@@ -27,6 +27,24 @@ TEST(Ladder, AWriteThatMayNotHappenNeedsTheOldBytes) {
   EXPECT_EQ(launch.split(2, 0).pieces[1].touches[1].need, Region(Range{200, 400}));
 }
 
+TEST(Ladder, AKernelThatWritesAnImageGetsOneChunkAtMost) {
+  ImaginaryLaunch launch(100, 80);
+  launch.make_image(1);
+  launch.forbid_splitting();
+  EXPECT_EQ(choose_division(launch.facts(), 4).all().count, 8000U);
+  EXPECT_EQ(launch.split(4, 1).refusal, "it prints");
+  EXPECT_EQ(launch.split(1, 1).pieces.at(0).touches[1].own, Region(Range{0, 32000}));
+}
+
+TEST(Ladder, AWritableImageThatIsNeverWrittenNeedsNoMerge) {
+  ImaginaryLaunch launch(100, 80);
+  launch.make_image(1);
+  launch.at(0, Write, 1, 100);
+  const Plan plan = launch.split(4, 1);
+  EXPECT_EQ(plan.refusal, "");
+  EXPECT_EQ(plan.merges[1].rung, std::nullopt);
+}
+
 TEST(Ladder, ColumnsArePacked) {
   ImaginaryLaunch launch(100, 80);
   launch.at(1, Write, 1, 100);
