@@ -41,6 +41,7 @@ void touch_everything(metadata::Kernel &kernel, const Place &place) {
 /// Describes a kernel of which nothing is known.
 void give_up(metadata::Kernel &kernel, std::string reason) {
   if (!kernel.reason) kernel.reason = std::move(reason);
+  kernel.addresses = metadata::AddressUse::Unknown;
   kernel.accesses.clear();
   touch_everything(kernel, {});
   // Its groups may wait for each other, in a loop of unknown length.
@@ -185,6 +186,7 @@ public:
     if (functions.empty()) return give_up(kernel, out_of_effort_);
     if (!kernel.reason) kernel.reason = find_hazard(functions, recursion);
     kernel.uses_groups = uses_groups(functions);
+    kernel.addresses = address_use(functions);
     if (count_loops(function) > max_loops) return give_up(kernel, too_many_loops_);
 
     Collector collector(function, kernel, effort_);

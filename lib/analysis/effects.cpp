@@ -20,10 +20,7 @@ const llvm::DataLayout &layout_at(const llvm::Instruction &instruction) {
 
 /// The size of all scalars in the type, or 0 if they differ or it has a union.
 std::uint8_t scalar_width(llvm::Type *type, const llvm::DataLayout &layout) {
-  const auto *record = llvm::dyn_cast<llvm::StructType>(type);
-  if (record != nullptr && record->hasName() &&
-      std::string_view(record->getName()).starts_with("union."))
-    return 0;
+  if (is_union(type)) return 0;
   if (type->subtypes().empty()) {
     const std::uint64_t size = type->isSized() ? layout.getTypeStoreSize(type).getFixedValue() : 0;
     return size <= 8 && llvm::isPowerOf2_64(size) ? size : 0;
@@ -37,11 +34,6 @@ std::uint8_t aligned_width(llvm::Type *type, llvm::Align alignment,
                            const llvm::DataLayout &layout) {
   const std::uint8_t width = scalar_width(type, layout);
   return alignment.value() >= width ? width : 0;
-}
-
-bool holds_pointer(llvm::Type *type) {
-  if (!type->isPointerTy()) return llvm::any_of(type->subtypes(), holds_pointer);
-  return type->getPointerAddressSpace() != Private && type->getPointerAddressSpace() != Local;
 }
 
 Effect typed_effect(const llvm::Instruction &at, const llvm::Value *pointer, AccessKind kind,
@@ -200,6 +192,17 @@ Effects call_effects(const llvm::CallBase &call) {
 }
 
 } // namespace
+
+bool is_union(const llvm::Type *type) {
+  const auto *record = llvm::dyn_cast<llvm::StructType>(type);
+  return record != nullptr && record->hasName() &&
+         std::string_view(record->getName()).starts_with("union.");
+}
+
+bool holds_pointer(llvm::Type *type) {
+  if (!type->isPointerTy()) return llvm::any_of(type->subtypes(), holds_pointer);
+  return type->getPointerAddressSpace() != Private && type->getPointerAddressSpace() != Local;
+}
 
 llvm::Type *type_behind(const llvm::Value *pointer) {
   while (const llvm::Value *source = cast_from(pointer)) pointer = source;

@@ -34,6 +34,12 @@ struct Effect {
 /// The effects in all address spaces. A call of a function that has a body has none of its own.
 llvm::SmallVector<Effect, 2> effects_of(const llvm::Instruction &instruction);
 
+/// Whether Clang made the type for a union. It then shows only one of the members.
+bool is_union(const llvm::Type *type);
+
+/// Whether the type is or contains a pointer that may lead into a buffer.
+bool holds_pointer(llvm::Type *type);
+
 /// The type of the object at `pointer`, if the instruction that made the pointer tells; or null.
 llvm::Type *type_behind(const llvm::Value *pointer);
 

@@ -1,5 +1,6 @@
 #include "analysis/hazards.hpp"
 
+#include "analysis/addresses.hpp"
 #include "analysis/builtins.hpp"
 #include "analysis/effects.hpp"
 #include "analysis/origins.hpp"
@@ -17,9 +18,6 @@ namespace {
 
 using SeenValues = llvm::SmallPtrSet<const llvm::Value *, 16>;
 
-/// Every buffer and slice origin is aligned to the largest built-in type on a full-profile device.
-constexpr std::uint64_t base_alignment = 128;
-
 /// A variable in `space` that `value` refers to, through constant expressions and initialisers too.
 const llvm::GlobalVariable *variable_in(const llvm::Value *value, AddressSpace space,
                                         SeenValues &seen) {
@@ -32,32 +30,6 @@ const llvm::GlobalVariable *variable_in(const llvm::Value *value, AddressSpace s
   for (const llvm::Value *operand : llvm::cast<llvm::Constant>(value)->operand_values())
     if (const llvm::GlobalVariable *found = variable_in(operand, space, seen)) return found;
   return nullptr;
-}
-
-/// Whether `user` computes the same from an address wherever the buffer lies.
-bool hides_address(const llvm::User &user, const llvm::Function &kernel) {
-  const auto *operation = llvm::dyn_cast<llvm::BinaryOperator>(&user);
-  if (operation == nullptr) return llvm::isa<llvm::IntToPtrInst>(user);
-  if (const auto *constant = llvm::dyn_cast<llvm::ConstantInt>(operation->getOperand(1))) {
-    const std::uint64_t value = constant->getLimitedValue();
-    if (operation->getOpcode() == llvm::Instruction::And) return value < base_alignment;
-    return operation->getOpcode() == llvm::Instruction::URem && value != 0 &&
-           base_alignment % value == 0;
-  }
-  const auto buffer = [&](unsigned i) -> std::optional<unsigned> {
-    const auto *cast = llvm::dyn_cast<llvm::PtrToIntInst>(operation->getOperand(i));
-    return cast != nullptr ? origins_of(cast->getOperand(0), &kernel).sole() : std::nullopt;
-  };
-  return operation->getOpcode() == llvm::Instruction::Sub && buffer(0) && buffer(0) == buffer(1);
-}
-
-bool address_escapes(const llvm::Value &address, const llvm::Function &kernel, unsigned depth = 0) {
-  return llvm::any_of(address.users(), [&](const llvm::User *user) {
-    if (hides_address(*user, kernel)) return false;
-    const auto *sum = llvm::dyn_cast<llvm::BinaryOperator>(user);
-    const bool moves = sum != nullptr && sum->getOpcode() == llvm::Instruction::Add;
-    return !moves || depth == 4 || address_escapes(*sum, kernel, depth + 1);
-  });
 }
 
 std::optional<std::string> call_hazard(const llvm::CallBase &call) {
@@ -81,18 +53,14 @@ std::optional<std::string> hazard_of(const llvm::Instruction &instruction,
                                      const llvm::Function &kernel) {
   if (const auto *call = llvm::dyn_cast<llvm::CallBase>(&instruction))
     if (std::optional<std::string> hazard = call_hazard(*call)) return hazard;
-  if (llvm::isa<llvm::PtrToIntInst>(instruction) &&
-      origins_of(instruction.getOperand(0), &kernel).may_be_buffer() &&
-      address_escapes(instruction, kernel))
-    return "a buffer's address is used as a number";
+  if (const char *leak = address_leak(instruction, kernel)) return leak;
   for (const Effect &effect : effects_of(instruction)) {
-    if (!effect.observed && !effect.is_volatile && !effect.stores_pointer) continue;
+    if (!effect.observed && !effect.is_volatile) continue;
     if (effect.pointer->getType()->getPointerAddressSpace() == Constant ||
         !origins_of(effect.pointer, &kernel).may_be_buffer())
       continue;
     if (effect.observed)
       return fmt::format("{} on global memory is used", metadata::atomic_result_reason);
-    if (effect.stores_pointer) return "a pointer is stored in global memory";
     return "a volatile access to global memory";
   }
   return std::nullopt;
@@ -142,6 +110,19 @@ std::optional<std::string> find_hazard(std::span<const llvm::Function *const> fu
     }
   if (!first && recursion != nullptr) return located("a recursive call", *recursion);
   return first ? first : atomic;
+}
+
+metadata::AddressUse address_use(std::span<const llvm::Function *const> functions) {
+  using metadata::AddressUse;
+  AddressUse use = AddressUse::None;
+  for (const llvm::Function *function : functions)
+    for (const llvm::Instruction &instruction : llvm::instructions(*function)) {
+      if (address_leak(instruction, *functions[0]) != nullptr) return AddressUse::Stores;
+      if (is_opaque(instruction)) use = AddressUse::Unknown;
+      if (use == AddressUse::None && makes_pointer_from_data(instruction))
+        use = AddressUse::Follows;
+    }
+  return use;
 }
 
 bool uses_groups(std::span<const llvm::Function *const> functions) {

@@ -1,6 +1,8 @@
 // What keeps a kernel on one device, whatever its footprints are.
 #pragma once
 
+#include "metadata/program.hpp"
+
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -28,6 +30,9 @@ bool is_opaque(const llvm::Instruction &instruction);
 /// itself first, and `recursion` a call that closes a cycle, or null.
 std::optional<std::string> find_hazard(std::span<const llvm::Function *const> functions,
                                        const llvm::Instruction *recursion);
+
+/// What a kernel does with addresses. `functions` are all that it runs, itself first.
+metadata::AddressUse address_use(std::span<const llvm::Function *const> functions);
 
 /// See `metadata::Kernel::uses_groups`.
 bool uses_groups(std::span<const llvm::Function *const> functions);

@@ -1,6 +1,7 @@
 #include "metadata/json.hpp"
 
 #include "metadata/fusion.hpp"
+#include "metadata/reasons.hpp"
 #include "metadata/validate.hpp"
 
 #include <fmt/core.h>
@@ -17,12 +18,25 @@ using Json = nlohmann::ordered_json;
 using Parsed = nlohmann::json;
 using Spellings = std::span<const std::string_view>;
 
+/// The newest version of each format, which is the one that is written.
+constexpr int program_version = 2, fusion_version = 1, counts_version = 1;
+
 constexpr std::string_view parameter_kinds[] = {
     "value",      "global",      "constant",         "local",
     "read_image", "write_image", "read_write_image", "sampler"};
 constexpr std::string_view access_kinds[] = {"read", "write", "atomic"};
 constexpr std::string_view atomic_ops[] = {"add",  "and",  "or",   "xor",  "smin",
                                            "smax", "umin", "umax", "other"};
+constexpr std::string_view address_uses[] = {"none", "follows", "stores", "unknown"};
+
+/// The most that version 1, which does not record it, leaves possible. It gives one reason of
+/// several, and a pointer made from data shows only as an access without an offset.
+AddressUse address_use_in_version_one(const Kernel &kernel) {
+  if (kernel.reason && !has_reason(kernel, atomic_result_reason)) return AddressUse::Unknown;
+  const bool located = std::ranges::all_of(
+      kernel.accesses, [](const Access &one) { return one.offset.has_value(); });
+  return located && !kernel.accesses.empty() ? AddressUse::None : AddressUse::Follows;
+}
 
 /// Each struct's keys are listed once, for both directions. `Io` is a `Writer` or a `Reader`.
 template <class Io> void fields(Io &io, Parameter &parameter) {
@@ -77,12 +91,14 @@ template <class Io> void fields(Io &io, Kernel &kernel) {
   io("rewritten", kernel.rewritten);
   io("required_local_size", kernel.required_local_size);
   io("uses_groups", kernel.uses_groups);
+  if (io.version >= 2) io("addresses", kernel.addresses, address_uses);
   io("weight", kernel.weight);
   io("counts", kernel.counts);
   io("parameters", kernel.parameters);
   io("expressions", kernel.expressions);
   io("loops", kernel.loops);
   io("accesses", kernel.accesses);
+  if (io.version == 1) kernel.addresses = address_use_in_version_one(kernel);
 }
 
 template <class Io> void fields(Io &io, DeviceMacro &macro) {
@@ -91,19 +107,19 @@ template <class Io> void fields(Io &io, DeviceMacro &macro) {
 }
 
 /// The keys with which every file starts.
-template <class Io, class File> void head_fields(Io &io, File &file) {
-  int version = format_version;
-  io("version", version);
-  if (version != format_version)
+template <class Io, class File> void head_fields(Io &io, File &file, int newest) {
+  io.version = newest;
+  io("version", io.version);
+  if (io.version < 1 || io.version > newest)
     throw FormatError(
-        fmt::format("it has version {}, but this clcl reads version {}", version, format_version));
+        fmt::format("it has version {}, but this clcl reads up to version {}", io.version, newest));
   io("source_digest", file.source_digest);
   io("build_options", file.build_options);
   io("device_macros", file.device_macros);
 }
 
 template <class Io> void fields(Io &io, Program &program) {
-  head_fields(io, program);
+  head_fields(io, program, program_version);
   io("kernels", program.kernels);
 }
 
@@ -119,7 +135,7 @@ template <class Io> void fields(Io &io, FusedPart &part) {
 }
 
 template <class Io> void fields(Io &io, Fusion &fusion) {
-  head_fields(io, fusion);
+  head_fields(io, fusion, fusion_version);
   io("kernel", fusion.kernel);
   io("local_bytes", fusion.local_bytes);
   io("parameter_bytes", fusion.parameter_bytes);
@@ -133,6 +149,7 @@ concept Optional = requires(T value) { value.has_value(); };
 
 struct Writer {
   Json object = Json::object();
+  int version = program_version;
 
   template <class T> static Json encode(T &value) {
     if constexpr (std::is_same_v<T, Op>) {
@@ -163,8 +180,9 @@ void expect(bool holds, const char *key, const char *what) {
 
 struct Reader {
   const Parsed &object;
+  int version = 0; ///< Of the file, once its head has been read.
 
-  template <class T> static void decode(const Parsed &json, const char *key, T &value) {
+  template <class T> void decode(const Parsed &json, const char *key, T &value) const {
     if constexpr (std::is_same_v<T, Op>) {
       const auto op = json.is_string() ? op_named(json.get<std::string>()) : std::nullopt;
       expect(op.has_value(), key, "a known operation");
@@ -189,7 +207,7 @@ struct Reader {
       for (std::size_t i = 0; i < value.size(); ++i) decode(json[i], key, value[i]);
     } else {
       expect(json.is_object(), key, "made of objects");
-      Reader reader{json};
+      Reader reader{json, version};
       fields(reader, value);
     }
   }
@@ -235,7 +253,8 @@ template <class File> std::string write_file(File file) {
 template <class File> File read_file(std::string_view text) {
   File file;
   try {
-    Reader::decode(Parsed::parse(text), "the text", file);
+    const Parsed json = Parsed::parse(text);
+    Reader{json}.decode(json, "the text", file);
   } catch (const Json::exception &error) {
     throw FormatError(fmt::format("the metadata is not JSON: {}", error.what()));
   } catch (const FormatError &error) {
@@ -259,7 +278,7 @@ std::string counts_to_json(const Program &program) {
     kernels.push_back({{"name", kernel.name}, {"counts", Writer::encode(counts)}});
   }
   std::string text;
-  print({{"version", format_version}, {"kernels", kernels}}, 0, text);
+  print({{"version", counts_version}, {"kernels", kernels}}, 0, text);
   return text + '\n';
 }
 

@@ -8,8 +8,6 @@
 
 namespace clcl::metadata {
 
-inline constexpr int format_version = 1;
-
 /// Text that is not metadata of a version that this release knows. The message names the cause.
 class FormatError : public std::runtime_error {
 public:

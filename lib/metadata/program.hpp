@@ -83,6 +83,14 @@ struct Loop {
   bool exact = false;
 };
 
+/// What a kernel does with buffer addresses that last longer than one launch.
+enum class AddressUse : std::uint8_t {
+  None,    ///< Every pointer to a buffer comes from a parameter.
+  Follows, ///< It makes pointers from data, which may lead to buffers that are not its arguments.
+  Stores,  ///< It may follow addresses, and may turn those of its arguments into data.
+  Unknown, ///< It has code that was not analysed, and may follow and store addresses.
+};
+
 struct Kernel {
   std::string name;
   /// The user's parameters, without those that the rewriter adds.
@@ -104,6 +112,8 @@ struct Kernel {
   /// Whether the kernel can tell how work-items are grouped: it asks for a local or group id or
   /// size, or uses local memory, a barrier or a group function.
   bool uses_groups = true;
+  /// `Stores` and `Unknown` imply a `reason`.
+  AddressUse addresses = AddressUse::None;
   std::vector<Expr> expressions;
   std::vector<Access> accesses;
   std::vector<Loop> loops;
@@ -111,6 +121,10 @@ struct Kernel {
   std::uint64_t weight = 1;
   Counts counts;
 };
+
+inline bool may_store_addresses(const Kernel &kernel) {
+  return kernel.addresses == AddressUse::Stores || kernel.addresses == AddressUse::Unknown;
+}
 
 /// A predefined macro that depends on the device, with the value under which it was resolved.
 struct DeviceMacro {

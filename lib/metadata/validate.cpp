@@ -61,6 +61,8 @@ const char *access_defect(const Kernel &kernel, const Access &access) {
 
 std::optional<std::string> find_defect(const Kernel &kernel) {
   if (!kernel.reason && !kernel.rewritten) return "it is splittable, but was not rewritten";
+  if (!kernel.reason && may_store_addresses(kernel))
+    return "it is splittable, but may store an address";
   if (const auto &size = kernel.required_local_size;
       size && !std::ranges::all_of(*size, [](auto side) { return side > 0 && side <= UINT32_MAX; }))
     return "its required local size is not made of positive 32-bit numbers";

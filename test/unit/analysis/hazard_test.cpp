@@ -78,6 +78,38 @@ TEST(Hazards, HarmlessLookAlikes) {
             std::nullopt);
 }
 
+TEST(Addresses, AreStoredInEveryWayThatOutlivesALaunch) {
+  const std::string types = "typedef struct { int n; global int *to; } Link;"
+                            "typedef union { ulong number; global int *to; } Pun;";
+  for (const char *body :
+       {"((global Link *)q)->to = p;", "Link l[2] = {{1, p}, {2, q}}; *(global Link *)q = l[*p];",
+        "*(global ulong *)q = (ulong)p;", "printf(\"first\"); *(global ulong *)q = (ulong)p;",
+        "Pun u; u.to = p; *(global ulong *)q = u.number;",
+        "Pun u[2] = {0}; u[*p].to = p; *(global ulong *)q = u[*q].number;",
+        "global int *both[2] = {p, q}; *(global ulong *)q = ((ulong *)both)[*p];"}) {
+    const metadata::Kernel kernel = probe(body, types);
+    EXPECT_EQ(kernel.addresses, metadata::AddressUse::Stores) << body;
+    EXPECT_NE(kernel.reason, std::nullopt) << body;
+  }
+  EXPECT_EQ(probe("kept = p;", "global int *global kept;", 200).addresses,
+            metadata::AddressUse::Stores);
+  EXPECT_EQ(probe("f(1);", "void f(int);").addresses, metadata::AddressUse::Unknown);
+}
+
+TEST(Addresses, AreFollowedFromAnyData) {
+  for (const char *body :
+       {"**(global int *global *)q = 1;", "*(global int *)*(global ulong *)q = 1;",
+        "((global char *)0)[*(global ulong *)q] = 1;", "*p = *(global int *global *)q == p;",
+        "global int *both[2] = {p, q}; *both[*p] = 1;"}) {
+    const metadata::Kernel kernel = probe(body);
+    EXPECT_EQ(kernel.addresses, metadata::AddressUse::Follows) << body;
+    EXPECT_EQ(kernel.reason, std::nullopt) << body;
+  }
+  for (const char *body : {"(*p ? p : q)[*q] = (size_t)p % 16;", "printf(\"%d\", *p);",
+                           "write_imagef(im, (int2)0, (float4)0);"})
+    EXPECT_EQ(probe(body).addresses, metadata::AddressUse::None) << body;
+}
+
 TEST(Updates, AtomicsHaveAnOperationAndAWidth) {
   EXPECT_EQ(update_in(probe("atomic_dec(p);")).atomic, AtomicOp::Add);
   EXPECT_EQ(update_in(probe("atomic_min(p, 1);")).atomic, AtomicOp::SMin);

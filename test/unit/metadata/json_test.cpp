@@ -39,6 +39,22 @@ TEST(Json, SurvivesARoundTrip) {
   EXPECT_NE(text.find("\"splittable\": true,\n      \"reason\": null"), std::string::npos);
 }
 
+TEST(Json, VersionOneGetsTheUseOfAddressesThatItLeavesPossible) {
+  const auto reread = [](const Program &program) {
+    std::string text = to_json(program);
+    const std::string_view key = "\"addresses\": \"none\",", version = "\"version\": 2";
+    text.erase(text.find(key), key.size());
+    text.replace(text.find(version), version.size(), "\"version\": 1");
+    return from_json(text);
+  };
+  Program program = sample_program();
+  EXPECT_EQ(to_json(reread(program)), to_json(program));
+  program.kernels[0].accesses[0].offset.reset();
+  EXPECT_EQ(reread(program).kernels.at(0).addresses, AddressUse::Follows);
+  program.kernels[0].reason = "a call of printf at k.cl:3";
+  EXPECT_EQ(reread(program).kernels.at(0).addresses, AddressUse::Unknown);
+}
+
 TEST(Json, ReplacesBytesThatAreNotUtf8) {
   Program program = sample_program();
   program.kernels[0].reason = "at caf\xE9.cl:3";
@@ -48,7 +64,8 @@ TEST(Json, ReplacesBytesThatAreNotUtf8) {
 TEST(Json, NamesWhatIsWrong) {
   constexpr std::string_view cases[][3] = {
       {"{", "", "not JSON"},
-      {"\"version\": 1", "\"version\": 2", "version 2"},
+      {"\"version\": 2", "\"version\": 3", "version 3"},
+      {"\"addresses\": \"none\"", "\"addresses\": \"stores\"", "may store an address"},
       {"\"kernels\"", "\"kernel\"", "\"kernels\" is missing"},
       {"\"splittable\": true", "\"splittable\": false", "contradicts"},
       {"\"rewritten\": true", "\"rewritten\": false", "was not rewritten"},
