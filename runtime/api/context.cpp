@@ -1,5 +1,7 @@
 #include "api/state.hpp"
 
+#include "exec/drivers/selection.hpp"
+
 #include <algorithm>
 #include <fmt/core.h>
 

@@ -10,7 +10,10 @@ namespace clcl::detail {
 struct ContextState {
   explicit ContextState(std::shared_ptr<exec::Engine> opened) : engine(std::move(opened)) {}
   /// Launches that are held back would keep the engine alive.
-  ~ContextState() { engine->flush(); }
+  ~ContextState() {
+    engine->flush();
+    if (engine->abandoned()) exec::keep_for_good(std::move(engine));
+  }
   ContextState(const ContextState &) = delete;
   ContextState &operator=(const ContextState &) = delete;
 
@@ -51,6 +54,7 @@ struct Access {
 
 /// Calls `function`, and turns whatever it throws into the public `Error`.
 template <class Function> decltype(auto) translated(Function function) {
+  const exec::ActiveCall call;
   try {
     return function();
   } catch (const Error &) {

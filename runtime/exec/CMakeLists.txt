@@ -7,6 +7,7 @@ add_library(clcl_exec STATIC
   drivers/discovery.cpp
   drivers/introspection.cpp
   drivers/layout.cpp
+  drivers/selection.cpp
   drivers/tether.cpp
   engine.cpp
   jobs/fused_kernel.cpp
@@ -25,6 +26,7 @@ add_library(clcl_exec STATIC
   launch/split_run.cpp
   launch/verification.cpp
   launch/whole_run.cpp
+  memory/anchors.cpp
   memory/buffer_commands.cpp
   memory/image.cpp
   memory/merge.cpp
@@ -40,6 +42,7 @@ add_library(clcl_exec STATIC
   system/cache.cpp
   system/error.cpp
   system/host_memory.cpp
+  system/lifecycle.cpp
   system/process.cpp
   system/settings.cpp
   system/spelling.cpp

@@ -59,7 +59,7 @@ Engine::Engine(std::span<const cl_device_id> devices, Settings settings)
   jobs_ = std::make_unique<JobQueue>(*this);
   subscription_.emplace(recorder_, settings_, [this] {
     try {
-      finish();
+      if (!birthplace_.inherited() && !exit_interrupted_a_call()) finish();
     } catch (const Error &error) {
       warn(error.what());
     }
@@ -104,6 +104,7 @@ bool Engine::reached(const Fence &fence) const {
 }
 
 void Engine::flush() const {
+  if (abandoned()) return;
   jobs_->release();
   for (const auto &member : members_) member->device.flush();
 }

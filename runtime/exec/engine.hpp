@@ -2,6 +2,7 @@
 
 #include "exec/devices/fence.hpp"
 #include "exec/devices/machine.hpp"
+#include "exec/memory/anchors.hpp"
 #include "exec/memory/residency.hpp"
 #include "exec/output/reporting.hpp"
 
@@ -41,12 +42,16 @@ public:
   Device &device(std::size_t index) const { return members_[index]->device; }
   Link &link(std::size_t index) const { return members_[index]->link; }
   Residency &residency(std::size_t index) const { return members_[index]->residency; }
+  Anchors &anchors(std::size_t index) const { return members_[index]->anchors; }
   Fusions &fusions() const { return *fusions_; }
   const MachineModel &model() const { return model_; }
   /// All devices, from the one that is likely to be the fastest to the slowest.
   std::span<const std::size_t> ranking() const { return ranking_; }
   /// The first of them that has not failed, if there is one.
   Device &lead() const;
+  const Birthplace &birthplace() const { return birthplace_; }
+  /// Whether the calling thread must neither wait for its commands nor take its locks.
+  bool abandoned() const { return birthplace_.inherited() || ActiveCall::abandoned(); }
   /// Held by a command while it reads or changes where data is.
   std::mutex &mutex() { return mutex_; }
   JobQueue &jobs() const { return *jobs_; }
@@ -66,8 +71,10 @@ private:
     Device device;
     Link link;
     Residency residency;
+    Anchors anchors{device};
   };
 
+  Birthplace birthplace_;
   Settings settings_;
   Recorder recorder_;
   MachineModel model_;

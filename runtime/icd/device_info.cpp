@@ -1,6 +1,7 @@
 // clGetDeviceInfo: one answer from those of the members.
 #include "exec/system/text.hpp"
 #include "icd/platform.hpp"
+#include "metadata/digest.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -41,13 +42,13 @@ cl_bitfield common_bits(Device &device, cl_device_info name) {
   return std::reduce(all.begin(), all.end(), ~cl_bitfield(0), std::bit_and{});
 }
 
-/// Programs key their caches of binaries on this, so it names all that a binary depends on.
+/// Programs key their caches of binaries on this, so it covers all that a binary depends on. Some
+/// give it only 32 bytes.
 std::string driver_version(Device &device) {
-  std::vector<std::string> members;
+  std::string members = device.compound() ? "compound" : "profile";
   for (const DeviceInfo &member : device.members())
-    members.push_back(fmt::format("{} {}", member.name, member.driver_version));
-  return fmt::format("{} clcl {}({})", CLCL_VERSION, device.compound() ? "" : "profile ",
-                     exec::join(members, "; "));
+    members += fmt::format("\n{} {}", member.name, member.driver_version);
+  return fmt::format("{} clcl {:.16}", CLCL_VERSION, metadata::digest(members));
 }
 
 void forward(const Answer &answer, Device &device, cl_device_info name) {

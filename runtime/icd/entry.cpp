@@ -38,7 +38,7 @@ cl_icd_dispatch make_table() {
   refuse<CL_INVALID_OPERATION>(
       t.clEnqueueNativeKernel, t.clCreatePipe, t.clSVMAlloc, t.clSVMFree, t.clEnqueueSVMFree,
       t.clEnqueueSVMMemcpy, t.clEnqueueSVMMemFill, t.clEnqueueSVMMap, t.clEnqueueSVMUnmap,
-      t.clEnqueueSVMMigrateMem, t.clSetKernelArgSVMPointer, t.clSetKernelExecInfo, t.clGetPipeInfo,
+      t.clEnqueueSVMMigrateMem, t.clSetKernelArgSVMPointer, t.clSetKernelExecInfo,
       t.clCreateProgramWithIL, t.clSetProgramSpecializationConstant, t.clSetProgramReleaseCallback,
       t.clGetKernelSubGroupInfo, t.clGetKernelSubGroupInfoKHR, t.clGetDeviceAndHostTimer,
       t.clGetHostTimer, t.clSetDefaultDeviceCommandQueue, t.clSetCommandQueueProperty,
@@ -46,6 +46,7 @@ cl_icd_dispatch make_table() {
   refuse<CL_INVALID_CONTEXT>(t.clCreateFromGLBuffer, t.clCreateFromGLTexture,
                              t.clCreateFromGLTexture2D, t.clCreateFromGLTexture3D,
                              t.clCreateFromGLRenderbuffer, t.clCreateEventFromGLsyncKHR);
+  refuse<CL_INVALID_MEM_OBJECT>(t.clGetPipeInfo);
   refuse<CL_INVALID_VALUE>(t.clCreateSubDevices, t.clCreateSubDevicesEXT,
                            t.clCreateProgramWithBuiltInKernels);
 

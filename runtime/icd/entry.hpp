@@ -17,6 +17,7 @@ template <auto Function> struct Entry;
 
 template <class... Parameters, void (*Function)(Parameters...)> struct Entry<Function> {
   static cl_int call(Parameters... parameters) noexcept {
+    const exec::ActiveCall active;
     try {
       Function(parameters...);
       return CL_SUCCESS;
@@ -29,6 +30,7 @@ template <class... Parameters, void (*Function)(Parameters...)> struct Entry<Fun
 template <class Result, class... Parameters, Result *(*Function)(Parameters...)>
 struct Entry<Function> {
   static Result *call(Parameters... parameters, cl_int *status) noexcept {
+    const exec::ActiveCall active;
     try {
       Result *result = Function(parameters...);
       if (status != nullptr) *status = CL_SUCCESS;

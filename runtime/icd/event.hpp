@@ -74,6 +74,8 @@ public:
   std::size_t unissued_dependencies = 0;
   exec::Fence fence;
   std::vector<Dependent> dependents;
+  /// The timed commands of other queues in its wait list, until it has ended.
+  std::vector<std::shared_ptr<Event>> timed_after;
   std::vector<Callback> callbacks;
 };
 

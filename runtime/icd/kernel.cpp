@@ -131,21 +131,11 @@ void get_kernel_info(const Answer &answer, cl_kernel handle, cl_kernel_info name
   }
 }
 
-/// The specification wants `-cl-kernel-arg-info`. Like PoCL, clcl also answers a program that gave
-/// no options at all.
-bool describes_arguments(const Program::State &state) {
-  const auto asks = [](const std::string &options) {
-    return options.find("-cl-kernel-arg-info") != options.npos;
-  };
-  return !state.options_given || asks(state.options) ||
-         std::ranges::any_of(state.binary.units, asks, &exec::Unit::options);
-}
-
+/// The specification asks for `-cl-kernel-arg-info`, but drivers answer without it.
 void get_argument_info(const Answer &answer, cl_kernel handle, cl_uint index,
                        cl_kernel_arg_info name) {
   const Kernel &kernel = Kernel::from(handle);
   const metadata::Parameter &parameter = kernel.parameter(index);
-  require(describes_arguments(*kernel.program->state()), CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
   switch (name) {
   case CL_KERNEL_ARG_ADDRESS_QUALIFIER:
     return answer.as<cl_uint>(exec::qualifiers_of(parameter.kind).address);
@@ -172,6 +162,8 @@ void get_work_group_info(const Answer &answer, cl_kernel handle, cl_device_id ta
   const exec::Kernel::Instance &instance = kernel.kernel->instance(member);
   switch (name) {
   case CL_KERNEL_WORK_GROUP_SIZE:
+    if (kernel.kernel->metadata().required_local_size)
+      return answer.as<size_t>(instance.largest_group);
     return answer.as<size_t>(
         std::min(instance.largest_group, device.least<size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE)));
   case CL_KERNEL_COMPILE_WORK_GROUP_SIZE:

@@ -9,10 +9,10 @@ using std::size_t;
 void *enqueue_map(Queue &queue, cl_command_type type, Memory &memory, cl_bool blocking,
                   cl_map_flags flags, const Volume &where, const std::optional<Volume> &padded,
                   const Events &events) {
-  const bool discards = (flags & CL_MAP_WRITE_INVALIDATE_REGION) != 0;
-  require(discards ? flags == CL_MAP_WRITE_INVALIDATE_REGION
-                   : (flags & ~(CL_MAP_READ | CL_MAP_WRITE)) == 0,
+  // The specification lets no other flag go with invalidating, but drivers do.
+  require((flags & ~(CL_MAP_READ | CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION)) == 0,
           CL_INVALID_VALUE);
+  const bool discards = (flags & ~CL_MAP_WRITE) == CL_MAP_WRITE_INVALIDATE_REGION;
   memory.require_host_access((flags & CL_MAP_READ) != 0, (flags & ~CL_MAP_READ) != 0);
   const bool writes = flags != CL_MAP_READ;
   std::byte *const own = memory.host_pointer;

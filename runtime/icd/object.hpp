@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/drivers/opencl.hpp"
+#include "exec/system/lifecycle.hpp"
 
 #include <atomic>
 #include <mutex>
@@ -67,6 +68,18 @@ public:
 template <class Self, class Handle, cl_int Invalid>
 class Counted : public Object<Self, Handle, Invalid>, public std::enable_shared_from_this<Self> {
 public:
+  /// The object behind a handle. Throws if it is of another type, or unusable on this thread.
+  static Self &from(Handle *handle, cl_int code = Invalid) {
+    Self &object = Object<Self, Handle, Invalid>::from(handle, code);
+    exec::require_usable(static_cast<Counted &>(object).birthplace_);
+    return object;
+  }
+  /// Whether releasing the object could hang, after a fork or an interrupted call. It then stays.
+  static bool abandoned(Handle *handle) {
+    const Counted &object = Object<Self, Handle, Invalid>::from(handle);
+    return object.birthplace_.inherited() || exec::ActiveCall::abandoned();
+  }
+
   cl_uint references() const { return references_; }
 
   /// Gives the program one more reference.
@@ -79,6 +92,7 @@ public:
   static void retain(Handle *handle) { Self::from(handle).hand_out(); }
 
   static void release(Handle *handle) {
+    if (abandoned(handle)) return;
     Counted &object = Self::from(handle);
     std::shared_ptr<Self> last;
     const std::lock_guard lock(object.count_mutex_);
@@ -87,6 +101,7 @@ public:
   }
 
 private:
+  exec::Birthplace birthplace_;
   std::mutex count_mutex_;
   std::atomic<cl_uint> references_ = 0;
   std::shared_ptr<Self> self_;

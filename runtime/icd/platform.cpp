@@ -1,6 +1,7 @@
 #include "icd/platform.hpp"
 
 #include "exec/drivers/layout.hpp"
+#include "exec/drivers/selection.hpp"
 
 #include <cstring>
 

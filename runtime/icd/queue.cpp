@@ -33,7 +33,12 @@ void Queue::add_dependencies(const std::shared_ptr<Event> &event,
     earlier.dependents.push_back({event, named});
     ++event->unissued_dependencies;
   };
-  for (cl_event handle : listed) depend(Event::from(handle), true);
+  for (cl_event handle : listed) {
+    Event &earlier = Event::from(handle);
+    depend(earlier, true);
+    if (event->timeline && earlier.timeline && earlier.queue.get() != this)
+      event->timed_after.push_back(earlier.shared_from_this());
+  }
 
   const bool in_order = (flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0;
   const bool after_all =
@@ -110,7 +115,8 @@ std::optional<cl_int> Queue::issue(const std::shared_ptr<Event> &event, bool may
   fence_.add(event->fence);
   fence_.add(command.fence);
   event->fence = fence_;
-  event->status = status < 0 ? status : CL_RUNNING;
+  // When a command starts to run is not known, and it must not seem to before those it waits for.
+  event->status = status < 0 ? status : CL_SUBMITTED;
   if (status == CL_SUCCESS) in_flight_.push_back(event);
   if (status < 0 && !event->doomed && dispatcher_.is_current()) {
     if (unreported_.exchange(status) == CL_SUCCESS) ++failures_;
@@ -140,21 +146,38 @@ void Queue::issued_unobserved(const exec::Fence &fence, Pace pace) {
   if (pace == Pace::Blocking) await_issued(lock);
 }
 
-void Queue::retire(const Event *last, cl_int status, std::unique_lock<std::mutex> &lock) {
-  std::vector<std::shared_ptr<Event>> retired;
-  while (last->status > CL_COMPLETE) {
+void Queue::close_timeline(Event &event, std::vector<std::shared_ptr<Event>> &retired) {
+  exec::Time earliest = last_end_;
+  for (std::shared_ptr<Event> &earlier : std::exchange(event.timed_after, {})) {
+    if (event.status == CL_COMPLETE) earlier->queue->end_through(*earlier, CL_COMPLETE, retired);
+    earliest = std::max(earliest, earlier->timeline->with([](const exec::CommandRecord &times) {
+      return times.run.end;
+    }));
+    retired.push_back(std::move(earlier));
+  }
+  // A command on the host may have overtaken an unrelated one on a device, and each device's clock
+  // is matched to the host's with some error.
+  event.timeline->with([&](exec::CommandRecord &times) {
+    times.run.start = std::max({times.run.start, times.submitted, earliest});
+    last_end_ = times.run.end = std::max(times.run.end, times.run.start + 1);
+    if (times.callback.end == 0)
+      times.callback.start = times.callback.end = std::max(last_end_, exec::now());
+  });
+}
+
+void Queue::end_through(const Event &last, cl_int status,
+                        std::vector<std::shared_ptr<Event>> &retired) {
+  while (last.status > CL_COMPLETE) {
     Event &event = *retired.emplace_back(std::move(in_flight_.front()));
     in_flight_.pop_front();
     event.status = status;
-    if (!event.timeline) continue;
-    // A command on the host may have overtaken an unrelated one on a device.
-    event.timeline->with([&](exec::CommandRecord &times) {
-      times.run.start = std::max({times.run.start, times.submitted, last_end_});
-      last_end_ = times.run.end = std::max(times.run.end, times.run.start + 1);
-      if (times.callback.end == 0)
-        times.callback.start = times.callback.end = std::max(last_end_, exec::now());
-    });
+    if (event.timeline) close_timeline(event, retired);
   }
+}
+
+void Queue::retire(const Event *last, cl_int status, std::unique_lock<std::mutex> &lock) {
+  std::vector<std::shared_ptr<Event>> retired;
+  end_through(*last, status, retired);
   lock.unlock();
   retired.clear();
   lock.lock();

@@ -89,6 +89,11 @@ private:
   /// Waits until the commands so far are issued, or until `give_up` holds.
   void await_dispatch(const std::function<bool()> &give_up);
   void await_issued(std::unique_lock<std::mutex> &lock);
+  /// Gives `status` to the commands in flight up to `last`. They go to `retired`, to be released
+  /// without the mutex.
+  void end_through(const Event &last, cl_int status, std::vector<std::shared_ptr<Event>> &retired);
+  /// Fixes the times of a command that has ended, after those of all that it waited for.
+  void close_timeline(Event &event, std::vector<std::shared_ptr<Event>> &retired);
   void retire(const Event *last, cl_int status, std::unique_lock<std::mutex> &lock);
 
   const std::size_t number_;

@@ -45,6 +45,7 @@ void flush(cl_command_queue handle) { Queue::from(handle).context->engine->flush
 void finish(cl_command_queue handle) { Queue::from(handle).shared_from_this()->finish(); }
 
 void release_queue(cl_command_queue handle) {
+  if (Queue::abandoned(handle)) return;
   const std::shared_ptr<Queue> queue = Queue::from(handle).shared_from_this();
   Queue::release(handle);
   queue->context->engine->flush();

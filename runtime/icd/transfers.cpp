@@ -19,7 +19,7 @@ plan::Index3 size_of(const size_t *region) {
 
 void enqueue_read(Queue &queue, cl_command_type type, Memory &memory, cl_bool blocking,
                   const Volume &where, void *data, const Volume &host, const Events &events) {
-  require(data != nullptr, CL_INVALID_VALUE);
+  require(data != nullptr || where.bytes() == 0, CL_INVALID_VALUE);
   memory.require_host_access(true, false);
   queue.enqueue(
       {type, "read", read_pace(queue, blocking, where), events},
@@ -29,7 +29,7 @@ void enqueue_read(Queue &queue, cl_command_type type, Memory &memory, cl_bool bl
 void enqueue_write(Queue &queue, cl_command_type type, Memory &memory, cl_bool blocking,
                    const Volume &where, const void *data, const Volume &host,
                    const Events &events) {
-  require(data != nullptr, CL_INVALID_VALUE);
+  require(data != nullptr || where.bytes() == 0, CL_INVALID_VALUE);
   memory.require_host_access(false, true);
   // Common drivers take the bytes of a non-blocking write at once, and programs come to rely on it.
   if (blocking == CL_FALSE) queue.catch_up();
@@ -41,7 +41,8 @@ void enqueue_write(Queue &queue, cl_command_type type, Memory &memory, cl_bool b
 
 void enqueue_copy(Queue &queue, cl_command_type type, Memory &source, const Volume &from,
                   Memory &target, const Volume &to, const Events &events) {
-  require(source.storage != target.storage || !from.region().intersects(to.region()),
+  require(source.storage != target.storage || from.bytes() == 0 ||
+              !from.region().intersects(to.region()),
           CL_MEM_COPY_OVERLAP);
   queue.enqueue({type, "copy", Pace::Quick, events},
                 [=, in = source.share(), out = target.share()](exec::Command &command) {
@@ -116,7 +117,6 @@ void copy_buffer(cl_command_queue handle, cl_mem in, cl_mem out, size_t in_offse
   Queue &queue = Queue::from(handle);
   Memory &source = Memory::buffer(in, *queue.context);
   Memory &target = Memory::buffer(out, *queue.context);
-  require(size > 0, CL_INVALID_VALUE);
   enqueue_copy(queue, CL_COMMAND_COPY_BUFFER, source, source.locate_bytes(in_offset, size), target,
                target.locate_bytes(out_offset, size), {count, list, result});
 }

@@ -1,5 +1,5 @@
 # Plain OpenCL programs that run under `clcl run`. They link nothing of clcl.
-add_executable(test-compound main.cpp fixture.cpp client.cpp cases_test.cpp command_test.cpp
+add_executable(test-compound address_test.cpp main.cpp fixture.cpp client.cpp cases_test.cpp command_test.cpp
   device_test.cpp event_test.cpp fusion_test.cpp image_test.cpp program_test.cpp
   sequence_test.cpp)
 target_link_libraries(test-compound PRIVATE clcl_plain_opencl clcl_replay GTest::gmock

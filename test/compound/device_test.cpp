@@ -31,12 +31,15 @@ TEST(Device, AnswersEveryTypeAndPosesAsTheOneSet) {
   }
 }
 
-TEST(Device, NamesItsMembersAndKeepsToTheirLimits) {
+TEST(Device, HasAShortDriverVersion) {
+  const std::string version = compound_device().getInfo<CL_DRIVER_VERSION>();
+  EXPECT_THAT(version, testing::MatchesRegex("[0-9]+\\.[0-9]+\\.[0-9]+ clcl [0-9a-f]{16}"));
+  EXPECT_LT(version.size(), 32U);
+}
+
+TEST(Device, KeepsToItsMembersLimits) {
   const cl::Device device = compound_device();
-  const std::string version = device.getInfo<CL_DRIVER_VERSION>();
-  EXPECT_THAT(version, testing::ContainsRegex("^[0-9]+\\.[0-9]+.*clcl"));
   for (const cl::Device &member : real_devices()) {
-    EXPECT_THAT(version, testing::HasSubstr(member.getInfo<CL_DEVICE_NAME>()));
     EXPECT_LE(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
               member.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>());
     EXPECT_LE(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>(),
@@ -65,6 +68,9 @@ TEST(Device, LacksSharedVirtualMemoryAndPipes) {
   cl_int status = CL_SUCCESS;
   EXPECT_EQ(create_pipe(bench.context(), 0, 4, 4, nullptr, &status), nullptr);
   EXPECT_EQ(status, CL_INVALID_OPERATION);
+  const auto pipe_info =
+      loader_function<cl_int(cl_mem, cl_uint, size_t, void *, size_t *)>("clGetPipeInfo");
+  EXPECT_EQ(pipe_info(bench.buffer()(), 0, 0, nullptr, nullptr), CL_INVALID_MEM_OBJECT);
 }
 
 TEST(Device, RejectsWrongCallsAndGoesOn) {
@@ -88,6 +94,23 @@ TEST(Device, RejectsWrongCallsAndGoesOn) {
             CL_INVALID_VALUE);
   EXPECT_EQ(launch(group_size), CL_SUCCESS);
   EXPECT_EQ(bench.read(data), advanced(5));
+}
+
+TEST(Device, TakesWhatCommonDriversTake) {
+  const Bench bench;
+  const cl::Buffer data = bench.buffer(advanced(1));
+  bench.queue.enqueueCopyBuffer(data, data, 8, 8, 0);
+  bench.queue.enqueueReadBuffer(data, CL_TRUE, 0, 0, nullptr);
+  bench.queue.enqueueWriteBuffer(data, CL_TRUE, byte_count, 0, nullptr);
+  for (const cl_map_flags other : {CL_MAP_READ, CL_MAP_WRITE}) {
+    auto *words = static_cast<cl_uint *>(bench.queue.enqueueMapBuffer(
+        data, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION | other, 0, sizeof(cl_uint)));
+    words[0] = other == CL_MAP_READ ? words[0] + 6 : 1;
+    bench.queue.enqueueUnmapMemObject(data, words);
+    EXPECT_EQ(bench.read(data)[0], other == CL_MAP_READ ? 7U : 1U);
+  }
+  const cl::Kernel kernel(bench.build(advance_source, "-D UNUSED"), "advance");
+  EXPECT_EQ(kernel.getArgInfo<CL_KERNEL_ARG_NAME>(0), "data");
 }
 
 TEST(Device, MapsTheProgramsOwnMemory) {

@@ -1,5 +1,5 @@
 add_executable(test-faults door.cpp faulty_driver.cpp scenario.cpp soak_test.cpp
-  surroundings_test.cpp sweep_test.cpp)
+  surroundings_test.cpp sweep_test.cpp lifecycle_test.cpp members_test.cpp)
 target_link_libraries(test-faults PRIVATE clcl::clcl clcl_plain_opencl GTest::gmock_main)
 add_dependencies(test-faults clcl-icd)
 
@@ -16,6 +16,10 @@ clcl_add_device_test(faults-driver POCL "pthread pthread"
   COMMAND test-faults --gtest_filter=Sweep.*-*Skeletons)
 clcl_add_device_test(faults-skeletons POCL "pthread pthread pthread"
   COMMAND test-faults --gtest_filter=Sweep.*Skeletons)
+clcl_add_device_test(faults-lifecycle POCL "basic basic basic"
+  COMMAND test-faults --gtest_filter=Lifecycle.*)
+clcl_add_device_test(faults-members POCL "basic basic" OCLGRIND
+  COMMAND test-faults --gtest_filter=Members.*)
 clcl_add_device_test(faults-surroundings POCL "pthread pthread"
   COMMAND test-faults --gtest_filter=Surroundings.*:Process.*:*Exit.*)
 clcl_add_device_test(soak POCL "pthread pthread" COMMAND test-faults --gtest_filter=Soak.*)

@@ -1,4 +1,5 @@
 // `Fusions` and `FusedKernel`, driven as the job queue drives them.
+#include "exec/drivers/selection.hpp"
 #include "exec/jobs/fusion.hpp"
 #include "exec/memory/buffer_commands.hpp"
 #include "exec/system/process.hpp"

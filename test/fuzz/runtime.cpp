@@ -1,5 +1,6 @@
 // The entry points for what the runtime and `clcl train` read.
 #include "exec/drivers/discovery.hpp"
+#include "exec/drivers/selection.hpp"
 #include "exec/programs/timing_store.hpp"
 #include "exec/system/text.hpp"
 #include "footprints.hpp"

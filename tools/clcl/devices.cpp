@@ -8,7 +8,7 @@ namespace clcl::cli {
 
 int list_devices() {
   exec::read_settings(); // For its complaints.
-  const std::vector<cl_device_id> devices = exec::select_devices("all");
+  const std::span devices = exec::require_devices();
   fmt::print("{:>2}  {:<11}  {:>5}  {:>10}  {}\n", "#", "type", "units", "memory", "device");
   for (std::size_t i = 0; i < devices.size(); ++i) {
     const exec::DeviceInfo info(devices[i]);

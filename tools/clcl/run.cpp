@@ -1,8 +1,8 @@
 // `clcl run` and `clcl profile`: set up the environment, then become the program, so that its exit
 // status and its signals are the caller's to see.
 #include "commands.hpp"
-#include "exec/drivers/discovery.hpp"
 #include "exec/drivers/layout.hpp"
+#include "exec/drivers/selection.hpp"
 #include "exec/jobs/models.hpp"
 #include "exec/output/reporting.hpp"
 #include "exec/system/process.hpp"
@@ -86,7 +86,7 @@ int run_program(const RunOptions &options) {
   if (options.profile)
     set("CLCL_PROFILE", exec::describe_layout());
   else if (!settings.devices.empty() || exec::driver_libraries().empty())
-    exec::select_devices(settings.devices);
+    exec::select_devices(settings.devices, true);
   start_outputs(settings, options);
   interpose();
 

@@ -1,5 +1,6 @@
 #include "train/workbench.hpp"
 
+#include "exec/drivers/selection.hpp"
 #include "exec/launch/bound_launch.hpp"
 #include "exec/memory/buffer_commands.hpp"
 #include "exec/system/process.hpp"

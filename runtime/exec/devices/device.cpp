@@ -29,21 +29,6 @@ template <class Better> void improve(std::atomic<Sequence> &value, Sequence othe
   }
 }
 
-/// Moves a device's times to the host's clock, by the moment that both saw the command queued.
-Interval interval_of(cl_event event, Time enqueued) {
-  const auto stamp = [&](cl_profiling_info name) {
-    return Time(query<cl_ulong>(driver(event).clGetEventProfilingInfo, event, name));
-  };
-  const Time queued = stamp(CL_PROFILING_COMMAND_QUEUED);
-  const Time start = stamp(CL_PROFILING_COMMAND_START);
-  const Time end = stamp(CL_PROFILING_COMMAND_END);
-  const Time latest = now();
-  if (start == 0 || end < start) return {enqueued, latest};
-  const Time duration = std::min(end - start, latest - enqueued);
-  const Time begin = std::clamp(enqueued + start - queued, enqueued, latest - duration);
-  return {begin, begin + duration};
-}
-
 } // namespace
 
 SideQueue::SideQueue(Device &device)
@@ -69,7 +54,7 @@ void SideQueue::wait() {
     device_.note_failure(status, device_.completed_ + 1);
     device_.fail(status, "a command");
   }
-  if (watch.on_done) watch.on_done(interval_of(event.get(), enqueued_));
+  if (watch.on_done) watch.on_done(device_.interval_of(event.get(), enqueued_));
 }
 
 Device::Device(std::size_t index, DeviceInfo info, bool allow_in_place,
@@ -137,12 +122,40 @@ void Device::note_failure(cl_int status, Sequence first) {
   improve(first_spoiled_, first, std::less{});
 }
 
-void Device::refuse(cl_int status, std::string_view what, bool blocking) {
+void Device::refuse(cl_int status, std::string_view what, const Watch &watch) {
+  if (status == CL_DEVICE_NOT_AVAILABLE && watch.keep) keep_for_good(watch.keep);
   // A blocking call may be the only one to tell of an earlier command's failure.
   const bool own = status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY;
-  if (status == CL_DEVICE_NOT_AVAILABLE || (blocking && !own && busy(issued_)))
+  if (status == CL_DEVICE_NOT_AVAILABLE || (watch.blocking && !own && busy(issued_)))
     note_failure(status, completed_ + 1);
   fail(status, what);
+}
+
+Interval Device::interval_of(cl_event event, Time enqueued) {
+  const auto stamp = [&](cl_profiling_info name) {
+    return Time(query<cl_ulong>(driver(event).clGetEventProfilingInfo, event, name));
+  };
+  const Time queued = stamp(CL_PROFILING_COMMAND_QUEUED);
+  const Time start = stamp(CL_PROFILING_COMMAND_START);
+  const Time end = stamp(CL_PROFILING_COMMAND_END);
+  const Time latest = now();
+  // No kernel is over in a nanosecond, but that is what rusticl says of every command.
+  const bool instant = start == 0 || end <= start + 1;
+  if (instant != lacks_timers_ &&
+      query<cl_command_type>(driver(event).clGetEventInfo, event, CL_EVENT_COMMAND_TYPE) ==
+          CL_COMMAND_NDRANGE_KERNEL)
+    lacks_timers_ = instant;
+  if (start == 0 || end < start || lacks_timers_) return {enqueued, latest};
+  const Time duration = std::min(end - start, latest - enqueued);
+  const Time begin = std::clamp(enqueued + start - queued, enqueued, latest - duration);
+  return {begin, begin + duration};
+}
+
+void Device::finish_queue() {
+  if (!busy(issued_)) return;
+  if (const cl_int status = cl().clFinish(queue_.get()); status != CL_SUCCESS)
+    note_failure(status, completed_ + 1);
+  finished(issued_);
 }
 
 void Device::promise(Sequence sequence) { improve(promised_, sequence, std::greater{}); }

@@ -18,7 +18,8 @@ struct Watch {
   bool event = false;
   /// Called with the time that the command ran, by whichever thread notices its end.
   std::function<void(Interval)> on_done = {};
-  /// Kept alive until the command has finished.
+  /// Kept alive until the command has finished, and for good if a remote device was lost during
+  /// the call.
   std::shared_ptr<void> keep = {};
   /// It takes long enough for other commands to gain by going round it.
   bool lengthy = false;
@@ -86,11 +87,13 @@ public:
     // Only its event tells of a command that failed on a server.
     watch.event = watch.event || info_.remote;
     cl_event event = nullptr;
-    const Time enqueued = watch.on_done ? now() : 0;
     const bool side = watch.queue != nullptr;
+    const bool timed_by_host = watch.on_done && lacks_timers_ && !side;
+    if (timed_by_host) finish_queue();
+    const Time enqueued = watch.on_done ? now() : 0;
     const cl_int status = enqueue(side ? watch.queue->queue_.get() : queue_.get(),
                                   side || watch.event || watch.on_done ? &event : nullptr);
-    if (status != CL_SUCCESS) refuse(status, what, watch.blocking);
+    if (status != CL_SUCCESS) refuse(status, what, watch);
     if (side) {
       hand_over(event, enqueued, std::move(watch));
       return 0;
@@ -98,6 +101,7 @@ public:
     const Sequence sequence = ++issued_;
     if (watch.lengthy) lengthy_ = sequence;
     if (event != nullptr || watch.keep) remember(sequence, event, enqueued, std::move(watch));
+    if (timed_by_host) finish_queue();
     return sequence;
   }
 
@@ -141,7 +145,7 @@ private:
   };
 
   [[noreturn]] void fail(cl_int status, std::string_view what) const;
-  [[noreturn]] void refuse(cl_int status, std::string_view what, bool blocking);
+  [[noreturn]] void refuse(cl_int status, std::string_view what, const Watch &watch);
   void note_failure(cl_int status, Sequence first);
   void remember(Sequence sequence, cl_event event, Time enqueued, Watch watch);
   /// Lets others wait for the commands so far without waiting for the next.
@@ -150,6 +154,11 @@ private:
   std::pair<Owned<cl_event>, Sequence> event_at(Sequence sequence);
   void retire(Sequence sequence);
   bool writes_host_memory();
+  /// When a finished command ran, on the host's clock, which the device's is matched to by the
+  /// moment that both saw the command queued. Without timers, that is from `enqueued` until now.
+  Interval interval_of(cl_event event, Time enqueued);
+  /// Waits for all commands so far. Needs the queue's mutex.
+  void finish_queue();
 
   std::size_t index_;
   DeviceInfo info_;
@@ -168,6 +177,9 @@ private:
   std::atomic<cl_int> failure_ = CL_SUCCESS;
   std::atomic<Sequence> first_spoiled_ = UINT64_MAX;
   std::atomic<Sequence> promised_ = 0;
+  /// Whether the driver made up the times of the last timed kernel. A timed command then runs
+  /// alone, with the caller waiting, so that the host's clock can time it.
+  std::atomic<bool> lacks_timers_ = false;
   std::mutex markers_mutex_;
   std::deque<Marker> markers_;
 

@@ -21,13 +21,6 @@ private:
   std::atomic<unsigned> &count_;
 };
 
-void keep_for_good(std::shared_ptr<void> object) {
-  static std::mutex mutex;
-  static auto &kept = *new std::vector<std::shared_ptr<void>>;
-  const std::lock_guard lock(mutex);
-  kept.push_back(std::move(object));
-}
-
 /// PoCL-Remote 6.0 puts the bytes of a rectangular transfer in the wrong places.
 template <class Host>
 cl_int enqueue_rows(const Device &device, cl_command_queue queue, cl_mem buffer, cl_bool blocking,
@@ -79,13 +72,15 @@ Sequence Link::send(cl_mem buffer, const Stripes &where, Source from, Sequence a
     staging_->upload(buffer, where, from);
     return after;
   }
+  const bool deferred =
+      where.size() <= largest_deferred_upload && device_.info().type == CL_DEVICE_TYPE_GPU;
   std::shared_ptr<std::byte> aside;
-  if (where.size() <= largest_deferred_upload && device_.info().type == CL_DEVICE_TYPE_GPU) {
+  if (deferred || device_.info().remote) {
     aside = allocate_host(where.size());
-    copy_rows({aside.get(), where.length}, from, where);
+    copy_in_parallel({aside.get(), where.length}, from, where);
     from = {aside.get(), where.length};
   }
-  const Watch watch{.keep = aside, .blocking = !aside};
+  const Watch watch{.keep = aside, .blocking = !deferred};
   return device_.submit("a write", watch, [&](cl_command_queue queue, cl_event *event) {
     return enqueue_rows(device_, queue, buffer, watch.blocking, where, from, event);
   });
@@ -98,26 +93,16 @@ void Link::receive(cl_mem buffer, const Stripes &where, Target to, Sequence afte
     device_.wait(after);
     return staging_->download(buffer, where, to);
   }
-  if (!device_.info().remote) return read_in_turn(buffer, where, to);
-  std::shared_ptr<std::byte> aside = allocate_host(where.size());
-  const Target packed{aside.get(), where.length};
-  try {
-    read_in_turn(buffer, where, packed);
-  } catch (const Error &error) {
-    // The driver may yet write there.
-    if (error.code() == CL_DEVICE_NOT_AVAILABLE) keep_for_good(std::move(aside));
-    throw;
-  }
-  copy_in_parallel(to, packed, where);
-}
-
-void Link::read_in_turn(cl_mem buffer, const Stripes &where, Target to) {
-  const Sequence sequence =
-      device_.submit("a read", {.blocking = true}, [&](cl_command_queue queue, cl_event *event) {
-        return enqueue_rows(device_, queue, buffer, CL_TRUE, where, to, event);
+  const std::shared_ptr<std::byte> aside =
+      device_.info().remote ? allocate_host(where.size()) : nullptr;
+  const Target target = aside ? Target{aside.get(), where.length} : to;
+  const Sequence sequence = device_.submit(
+      "a read", {.keep = aside, .blocking = true}, [&](cl_command_queue queue, cl_event *event) {
+        return enqueue_rows(device_, queue, buffer, CL_TRUE, where, target, event);
       });
   device_.finished(sequence);
   device_.wait(sequence);
+  if (aside) copy_in_parallel(to, target, where);
 }
 
 Sequence Link::upload(cl_mem buffer, const Stripes &where, Source from, Sequence after) {

@@ -30,7 +30,6 @@ private:
   bool stages(const Stripes &where, const std::byte *host, Sequence after) const;
   Sequence send(cl_mem buffer, const Stripes &where, Source from, Sequence after);
   void receive(cl_mem buffer, const Stripes &where, Target to, Sequence after);
-  void read_in_turn(cl_mem buffer, const Stripes &where, Target to);
 
   Device &device_;
   Recorder &recorder_;

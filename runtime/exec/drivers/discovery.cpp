@@ -6,8 +6,6 @@
 #include <cstdio>
 #include <dlfcn.h>
 #include <fmt/core.h>
-#include <map>
-#include <mutex>
 
 namespace clcl::exec {
 namespace {
@@ -120,53 +118,6 @@ const Discovery &discovered() {
   return discovery;
 }
 
-/// Sub-devices are made once and kept, so that a list selects the same ones each time.
-std::vector<cl_device_id> partition(cl_device_id device, std::uint64_t parts) {
-  static std::mutex mutex;
-  static auto &made =
-      *new std::map<std::pair<cl_device_id, std::uint64_t>, std::vector<cl_device_id>>;
-  const std::lock_guard lock(mutex);
-  auto &result = made[{device, parts}];
-  if (!result.empty()) return result;
-  const DeviceInfo info(device);
-  if (parts == 0 || parts > info.compute_units)
-    throw Error(CL_INVALID_DEVICE_PARTITION_COUNT,
-                fmt::format("{} has {} compute units and cannot be cut into {} parts", info.name,
-                            info.compute_units, parts));
-  const std::uint64_t units = info.compute_units / parts;
-  const cl_device_partition_property properties[] = {
-      CL_DEVICE_PARTITION_EQUALLY, static_cast<cl_device_partition_property>(units), 0};
-  std::vector<cl_device_id> pieces(info.compute_units / units);
-  check(
-      driver(device).clCreateSubDevices(device, properties, pieces.size(), pieces.data(), nullptr),
-      "partitioning " + info.name);
-  pieces.resize(parts);
-  return result = pieces;
-}
-
-std::vector<cl_device_id> select_entry(const std::string &entry) {
-  const std::span<const cl_device_id> all = all_devices();
-  if (entry == "all" || entry == "cpu" || entry == "gpu" || entry == "accelerator") {
-    std::vector<cl_device_id> devices;
-    std::ranges::copy_if(all, std::back_inserter(devices), [&](cl_device_id device) {
-      return is_available(device) && (entry == "all" || DeviceInfo(device).type_name() == entry);
-    });
-    return devices;
-  }
-  const std::size_t slash = entry.find('/');
-  const auto number = parse_number(entry.substr(0, slash));
-  const auto parts = slash == entry.npos ? 1 : parse_number(entry.substr(slash + 1));
-  if (!number || !parts)
-    throw Error(CL_INVALID_VALUE,
-                fmt::format("'{}' in the device list is not a number, N/PARTS, cpu, gpu, "
-                            "accelerator or all",
-                            entry));
-  if (*number >= all.size())
-    throw Error(CL_DEVICE_NOT_FOUND, fmt::format("there is no device {}; they are numbered 0 to {}",
-                                                 *number, all.size() - 1));
-  return *parts == 1 ? std::vector{all[*number]} : partition(all[*number], *parts);
-}
-
 } // namespace
 
 std::filesystem::path vendors_folder() {
@@ -195,19 +146,13 @@ bool is_available(cl_device_id device) {
   return device_info<cl_bool>(device, CL_DEVICE_AVAILABLE) != 0;
 }
 
-std::vector<cl_device_id> select_devices(std::string_view list) {
+std::span<const cl_device_id> require_devices() {
   if (all_devices().empty())
     throw Error(CL_DEVICE_NOT_FOUND,
                 fmt::format("no OpenCL device was found; install a driver, such as "
                             "pocl-opencl-icd{}",
                             discovered().failures));
-  std::vector<cl_device_id> devices;
-  for (const std::string &entry : split(list.empty() ? "all" : list, ','))
-    for (cl_device_id device : select_entry(entry))
-      if (std::ranges::find(devices, device) == devices.end()) devices.push_back(device);
-  if (devices.empty())
-    throw Error(CL_DEVICE_NOT_FOUND, fmt::format("no device matches '{}'", list));
-  return devices;
+  return all_devices();
 }
 
 DeviceInfo::DeviceInfo(cl_device_id device)

@@ -1,4 +1,4 @@
-// Finds the machine's OpenCL drivers and chooses devices from them.
+// Finds the machine's OpenCL drivers and describes their devices.
 #pragma once
 
 #include "exec/drivers/opencl.hpp"
@@ -24,13 +24,11 @@ std::vector<std::string> driver_libraries();
 
 /// All devices of those drivers, except clcl's own. The first call loads them for good.
 std::span<const cl_device_id> all_devices();
+/// Returns `all_devices()`, or throws with what each driver said if there are none.
+std::span<const cl_device_id> require_devices();
 
 /// One that is not, such as a remote one whose server has died, may answer no other query.
 bool is_available(cl_device_id device);
-
-/// The devices that a list such as "0,gpu,2/4" selects, in its order; all if it is empty. Throws
-/// if that is none.
-std::vector<cl_device_id> select_devices(std::string_view list);
 
 /// What clcl needs to know of a device.
 struct DeviceInfo {

@@ -11,7 +11,7 @@ namespace clcl::exec {
 std::string describe_layout() {
   std::string text;
   cl_platform_id last = nullptr;
-  for (cl_device_id id : select_devices("all")) {
+  for (cl_device_id id : require_devices()) {
     const DeviceInfo device(id);
     if (device.platform != last) {
       last = device.platform;

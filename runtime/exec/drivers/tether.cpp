@@ -3,6 +3,7 @@
 #include "exec/drivers/opencl.hpp"
 #include "exec/system/threads.hpp"
 
+#include <cstring>
 #include <future>
 #include <tuple>
 #include <unordered_map>
@@ -136,6 +137,70 @@ template <class Result> struct Reply {
   }
 };
 
+template <auto Slot, auto... Others> constexpr bool is_any_of() {
+  const auto same = []<auto Other> {
+    if constexpr (std::is_same_v<decltype(Slot), decltype(Other)>) return Slot == Other;
+    return false;
+  };
+  return (same.template operator()<Others>() || ...);
+}
+
+/// Copies of the arrays and strings that a call reads, since the driver may still read them when
+/// the caller has given up. The bytes of a transfer are not among them: see `Watch::keep`.
+template <auto Slot> class Inputs {
+public:
+  template <class... Parameters> std::tuple<Parameters...> copy(Parameters... arguments) {
+    const std::tuple given(arguments...);
+    if constexpr (makes_program)
+      lengths_ = std::get<const std::size_t *>(given);
+    else if constexpr (is_any_of<Slot, &D::clEnqueueFillBuffer>())
+      opaque_bytes_ = std::get<3>(given);
+    else if constexpr (is_any_of<Slot, &D::clEnqueueFillImage, &D::clCreateSubBuffer>())
+      opaque_bytes_ = std::max(sizeof(cl_uint4), sizeof(cl_buffer_region));
+    return {own(arguments)...};
+  }
+
+private:
+  using D = cl_icd_dispatch;
+  static constexpr bool makes_program =
+      is_any_of<Slot, &D::clCreateProgramWithSource, &D::clCreateProgramWithBinary>();
+
+  template <class T> T *keep(const T *items, std::size_t count) {
+    if (items == nullptr) return nullptr;
+    const auto kept = std::make_shared<std::vector<T>>(items, items + count);
+    kept->emplace_back(); // Ends a string.
+    copies_.push_back(kept);
+    return kept->data();
+  }
+
+  template <class T> T own(T value) { return value; }
+  /// Each list of handles or strings comes after its length.
+  cl_uint own(cl_uint number) { return count_ = number; }
+  template <class T> T *const *own(T *const *handles) { return keep(handles, count_); }
+  const std::size_t *own(const std::size_t *sizes) {
+    return keep(sizes, makes_program || is_any_of<Slot, &D::clEnqueueNDRangeKernel>() ? count_ : 3);
+  }
+  const char *own(const char *text) { return text ? keep(text, std::strlen(text)) : nullptr; }
+  template <class Char> const Char **own(const Char **texts) {
+    const Char **kept = keep(texts, count_);
+    for (cl_uint i = 0; kept != nullptr && i < count_; ++i)
+      kept[i] = keep(texts[i], lengths_ != nullptr
+                                   ? lengths_[i]
+                                   : std::strlen(reinterpret_cast<const char *>(texts[i])));
+    return kept;
+  }
+  const cl_image_format *own(const cl_image_format *format) { return keep(format, 1); }
+  const cl_image_desc *own(const cl_image_desc *description) { return keep(description, 1); }
+  const void *own(const void *data) {
+    return opaque_bytes_ != 0 ? keep(static_cast<const std::byte *>(data), opaque_bytes_) : data;
+  }
+
+  std::vector<std::shared_ptr<void>> copies_;
+  cl_uint count_ = 0;
+  const std::size_t *lengths_ = nullptr; ///< Of a program's sources or binaries.
+  std::size_t opaque_bytes_ = 0;         ///< Of a pattern, a colour or a region.
+};
+
 template <auto Slot, class Function = std::remove_cvref_t<decltype(cl_icd_dispatch().*Slot)>>
 struct Tethered;
 
@@ -160,8 +225,10 @@ struct Tethered<Slot, Result (*)(Parameters...)> {
   template <int Change = 0> static Result remote(Parameters... arguments) {
     const std::shared_ptr<Tether> tether = tether_of({arguments...}, Change);
     auto reply = std::make_shared<Reply<Result>>();
-    if (!Tethers::instance().run(*tether, [=, function = tether->real().*Slot] {
-          reply->result = function(reply->redirect(arguments)...);
+    Inputs<Slot> inputs;
+    const auto copies = inputs.copy(reply->redirect(arguments)...);
+    if (!Tethers::instance().run(*tether, [reply, inputs, copies, function = tether->real().*Slot] {
+          reply->result = std::apply(function, copies);
         })) {
       reply = std::make_shared<Reply<Result>>();
       reply->status = CL_DEVICE_NOT_AVAILABLE;

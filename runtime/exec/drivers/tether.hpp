@@ -21,8 +21,8 @@ cl_context tethered_context(cl_device_id device);
 void require_unblocked(cl_device_id device);
 
 /// The functions for tethered objects. Once the device has been unavailable, they fail with
-/// `CL_DEVICE_NOT_AVAILABLE` for good. The driver may still write to the target of a read that was
-/// given up on, if the connection comes back.
+/// `CL_DEVICE_NOT_AVAILABLE` for good. If the connection comes back, the driver may still use the
+/// host's side of a transfer that was given up on; all other arguments are copied.
 const cl_icd_dispatch &tethered_driver();
 
 bool is_tethered(const void *object);

@@ -27,14 +27,14 @@ plan::Touch by_address(const plan::Touch &touch, Storage &storage) {
 
 } // namespace
 
-bool Job::may_wait(const BoundLaunch &launch) {
+bool Job::may_wait(const BoundLaunch &launch, std::optional<std::size_t> chosen) {
   Kernel &kernel = launch.kernel();
   const metadata::Kernel &described = kernel.metadata();
   // Other reasons against splitting, such as printing, are effects that footprints do not show.
-  if (!described.rewritten || launch.has_images() ||
+  if (!described.rewritten || launch.has_images() || launch.uses_addresses() ||
       (described.reason && !has_reason(described, metadata::atomic_result_reason)))
     return false;
-  Device &device = kernel.program().first_device();
+  Device &device = chosen ? launch.engine().device(*chosen) : kernel.program().first_device();
   if (!kernel.accepts(device, launch.grid().local) || launch.compact(device)) return false;
   const Kernel::Instance &instance = kernel.instance(device);
   std::uint64_t local_memory = instance.local_memory;
@@ -45,8 +45,13 @@ bool Job::may_wait(const BoundLaunch &launch) {
 
 Job::Job(const BoundLaunch &launch, const Command &command)
     : launch_(with_settled_groups(launch)), bound_(launch_),
-      on_device_time_(command.on_device_time) {
+      on_device_time_(command.on_device_time), chosen_(command.device) {
   touches_ = bound_.kernel().plans().whole(bound_.facts());
+}
+
+Command Job::command() const {
+  const bool usable = chosen_ && !bound_.engine().device(*chosen_).failed();
+  return {.on_device_time = on_device_time_, .device = usable ? chosen_ : std::nullopt};
 }
 
 plan::JobFacts Job::facts(const Device &device) const {

@@ -14,8 +14,8 @@ class FusedKernel;
 class Job {
 public:
   /// Whether a launch may start late: that changes nothing that a program can see, and no error
-  /// is in sight that the caller should have got.
-  static bool may_wait(const BoundLaunch &launch);
+  /// is in sight that the caller should have got. `chosen` is the device that the caller named.
+  static bool may_wait(const BoundLaunch &launch, std::optional<std::size_t> chosen = {});
 
   Job(const BoundLaunch &launch, const Command &command);
 
@@ -25,8 +25,8 @@ public:
   std::span<const plan::Touch> touches() const { return touches_; }
   plan::JobFacts facts(const Device &device) const;
   const std::shared_ptr<Ticket> &ticket() const { return ticket_; }
-  /// What its caller asked for.
-  Command command() const { return {.on_device_time = on_device_time_}; }
+  /// What its caller asked for, without the choice of a device that has failed since.
+  Command command() const;
 
   /// Whether their footprints show that one may write a byte that the other uses.
   bool conflicts(const Job &other) const;
@@ -42,6 +42,7 @@ private:
   BoundLaunch bound_;
   std::vector<plan::Touch> touches_;
   std::function<void(Interval)> on_device_time_;
+  std::optional<std::size_t> chosen_;
   std::shared_ptr<Ticket> ticket_ = std::make_shared<Ticket>();
 };
 

@@ -32,6 +32,7 @@ JobQueue::JobQueue(Engine &engine)
 JobQueue::~JobQueue() = default;
 
 JobQueue::Lock JobQueue::locked() const {
+  require_usable(engine_.birthplace());
   Lock lock(engine_.mutex(), std::defer_lock);
   lock_eagerly(lock);
   return lock;
@@ -144,6 +145,7 @@ void JobQueue::finish() {
 }
 
 bool JobQueue::hold(const Launch &launch, Command &command) {
+  require_usable(engine_.birthplace());
   return pairing_ && pairing_->hold(launch, command);
 }
 
@@ -191,14 +193,24 @@ bool JobQueue::suits(const BoundLaunch &launch) const {
   return judge.lacks_data(congested()) || (!in_turn && judge.lengthy());
 }
 
+bool JobQueue::needs_quiet(const BoundLaunch &launch) const {
+  const auto on_stray = [](const auto &transfer) { return transfer.first.storage->strayed(); };
+  if (launch.uses_addresses() && (!entries_.empty() || std::ranges::any_of(transfers_, on_stray)))
+    return true;
+  return !std::ranges::all_of(engine_.ranking(), [&](std::size_t i) {
+    return fit_beside_others(std::array{&launch}, engine_.device(i));
+  });
+}
+
 bool JobQueue::take(const BoundLaunch &launch, bool may_be_job, Command &command, Lock &lock) {
   const auto wanted = [&] {
     if (!command.device) return suits(launch);
-    return engine_.size() > 1 && takes_jobs() && launch.kernel().metadata().rewritten &&
-           !launch.has_images() && !launch.compact(engine_.device(*command.device));
+    return engine_.size() > 1 && takes_jobs() && Job::may_wait(launch, command.device);
   };
   while (may_be_job && wanted()) {
     await(claims_of(launch), lock, Among::Transfers);
+    // That wait may have let another thread's launch store an address.
+    if (launch.uses_addresses()) break;
     const auto blockers = admit(launch, command);
     if (blockers.empty()) return true;
     if (command.may_decline) return command.declined = true;
@@ -208,13 +220,10 @@ bool JobQueue::take(const BoundLaunch &launch, bool may_be_job, Command &command
   if (empty()) return false;
 
   for (;;) {
-    // Evicting needs all jobs out of the way.
     std::vector<Claim> claims = claims_of(launch);
-    const bool fits = std::ranges::all_of(engine_.ranking(), [&](std::size_t i) {
-      return fit_beside_others(std::array{&launch}, engine_.device(i));
-    });
-    if (fits && claims.empty()) return false;
-    if (!fits) claims.clear();
+    const bool alone = needs_quiet(launch);
+    if (!alone && claims.empty()) return false;
+    if (alone) claims.clear();
     if (tickets(claims).empty()) return false;
     if (command.may_decline) return command.declined = true;
     await(claims, lock);

@@ -69,6 +69,9 @@ private:
 
   bool has_company(const BoundLaunch &launch) const;
   bool suits(const BoundLaunch &launch) const;
+  /// Whether the launch has to wait for all jobs and transfers, because it may evict their storages
+  /// or reach them through a stored address.
+  bool needs_quiet(const BoundLaunch &launch) const;
   /// Makes it a job, or else returns those that it has to wait for first.
   std::vector<std::shared_ptr<Ticket>> admit(const BoundLaunch &launch, Command &command);
   void size_up(Entry &entry) const;

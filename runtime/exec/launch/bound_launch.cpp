@@ -68,6 +68,21 @@ std::vector<std::uint64_t> BoundLaunch::sizes() const {
   return sizes;
 }
 
+bool BoundLaunch::uses_addresses() const {
+  return may_store_addresses(kernel().metadata()) || anchored_device(std::nullopt) != nullptr;
+}
+
+Device *BoundLaunch::anchored_device(std::optional<std::size_t> chosen) const {
+  if (kernel().metadata().addresses == metadata::AddressUse::None) return nullptr;
+  Device *loose = nullptr;
+  for (const std::size_t index : engine().ranking()) {
+    const Anchors &anchors = engine().anchors(index);
+    if (anchors.any_firm()) return &anchors.device();
+    if (anchors.any() && loose == nullptr) loose = &anchors.device();
+  }
+  return chosen || kernel().tied() ? nullptr : loose;
+}
+
 std::vector<DeviceBuffer> BoundLaunch::allocate(Device &device,
                                                 std::span<const plan::Touch> touches) const {
   Residency &residency = engine().residency(device.index());

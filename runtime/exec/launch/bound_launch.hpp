@@ -33,9 +33,17 @@ public:
 
   std::vector<std::uint64_t> sizes() const; ///< Of the storages.
 
-  /// Whether the device has to make do with parts of the storages.
+  /// Whether the launch may follow an address that an earlier one has stored, or store one itself.
+  bool uses_addresses() const;
+  /// The device on which the addresses that it may follow are valid, if it has to run there.
+  /// `chosen` is the device that the program named, which only a firm anchor overrules.
+  Device *anchored_device(std::optional<std::size_t> chosen) const;
+
+  /// Whether the device has to make do with parts of the storages. A stored address has to reach
+  /// all of its buffer, so such a launch gets whole ones or fails.
   bool compact(const Device &device) const {
-    return !engine().residency(device.index()).holds(storages_);
+    return kernel().metadata().addresses != metadata::AddressUse::Stores &&
+           !engine().residency(device.index()).holds(storages_);
   }
   /// Allocates what is missing and returns `buffers`. `touches` count only if it is `compact`.
   std::vector<DeviceBuffer> allocate(Device &device, std::span<const plan::Touch> touches) const;

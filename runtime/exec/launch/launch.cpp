@@ -21,7 +21,9 @@ class Launcher {
 public:
   Launcher(const Launch &launch, Command &command, std::unique_lock<std::mutex> &lock)
       : kernel_(*launch.kernel), engine_(kernel_.engine()), command_(command), lock_(lock),
-        launch_(launch), division_(launch_.grid().groups, 2) {}
+        launch_(launch), division_(launch_.grid().groups, 2) {
+    kernel_.count_launch();
+  }
 
   /// Whether the job queue has taken the launch, or it was declined.
   bool defer() {
@@ -44,7 +46,10 @@ public:
 private:
   void choose_and_run() {
     const plan::Schedule &schedule = chosen_schedule();
-    if (command_.device)
+    if (Device *anchored = launch_.anchored_device(command_.device))
+      reason_ = "it may follow an address that another launch has stored",
+      run_on(*anchored, division_.all(), true);
+    else if (command_.device)
       run_on(engine_.device(*command_.device), division_.all(), true);
     else if (!kernel_.metadata().rewritten || (kernel_.metadata().reason && schedule) ||
              (engine_.size() == 1 && (schedule || (engine_.link(0).staging() == nullptr &&
@@ -257,7 +262,7 @@ private:
         shares_, [&](const auto &share) { return share.first != shares_[0].first; });
     std::string_view reason = engine_.size() == 1 ? "there is only one device" : reason_;
     if (kernel_.metadata().reason) reason = *kernel_.metadata().reason;
-    if (command_.device) reason = "the program chose the device";
+    if (command_.device == shares_[0].first) reason = "the program chose the device";
     engine_.recorder().with([&](Recording &) {
       KernelRecord &record = kernel_.record();
       ++record.launches;

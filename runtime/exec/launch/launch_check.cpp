@@ -30,6 +30,8 @@ void check_range(const Launch &launch) {
                        local[d], global, d));
   }
 
+  // Some drivers run larger groups than they report if the kernel requires them, so they decide.
+  if (required) return;
   const Engine &engine = kernel.engine();
   std::uint64_t largest = 0;
   bool sides_fit = false;

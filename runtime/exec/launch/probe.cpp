@@ -100,21 +100,25 @@ void start_probe(const BoundLaunch &launch, Device &device, const plan::Division
     if (groups / 4 < device.info().compute_units) return;
   }
 
-  // A device that fails here is never timed, and so never used.
+  const auto give_up = [kernel = launch.launch().kernel, &device, local = launch.grid().local,
+                        probing, bit] {
+    kernel->refused(device, local, current_error());
+    *probing &= ~bit;
+  };
   *probing |= bit;
   try {
     const auto probe = std::make_shared<Probe>(launch, device, division, range, std::move(touches));
     launch.kernel().program().request(device);
-    device.background().post([probe, lesson, probing, bit] {
+    device.background().post([probe, lesson, probing, bit, give_up] {
       try {
         probe->run(lesson);
         *probing &= ~bit;
-      } catch (const std::exception &error) {
-        warn(error.what());
+      } catch (const std::exception &) {
+        give_up();
       }
     });
-  } catch (const Error &error) {
-    warn(error.what());
+  } catch (const std::exception &) {
+    give_up();
   }
 }
 

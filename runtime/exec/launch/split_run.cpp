@@ -58,13 +58,19 @@ private:
   void start_runners(Device &device) {
     const bool overlaps = launch_.engine().link(device.index()).staging() != nullptr &&
                           plan_->pieces.size() > options_.devices.size();
-    for (std::size_t i = &device == options_.devices[0] ? 1 : 0;
-         i < (overlaps ? Device::most_runners : 1); ++i)
-      device.runner(i).post(
-          [self = shared_from_this(), &device, build = launch_.kernel().program().request(device)] {
-            build.wait();
-            self->work(device);
-          });
+    std::size_t threads = &device == options_.devices[0] ? 1 : 0;
+    try {
+      for (; threads < (overlaps ? Device::most_runners : 1); ++threads)
+        device.runner(threads).post([self = shared_from_this(), &device,
+                                     build = launch_.kernel().program().request(device)] {
+          build.wait();
+          self->work(device);
+        });
+    } catch (const std::exception &) {
+      // The threads that have started refer to the launch, so this must not throw.
+      const std::lock_guard lock(mutex_);
+      if (threads == 0) drop(device, current_error());
+    }
   }
 
   /// Brings to the host whatever a device may have to fetch, since devices will be busy later.

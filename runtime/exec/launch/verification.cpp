@@ -70,12 +70,13 @@ Verification::Verification(const BoundLaunch &launch, Device &device,
   reference_.local = launch.grid().local;
   for (const plan::Binding &binding : launch.bindings()) {
     const std::shared_ptr<Storage> original = launch.launch().arguments[binding.parameter].storage;
-    if (!launch.kernel().use(binding.parameter).writes ||
-        reference_.arguments[binding.parameter].storage != original)
-      continue;
+    // Bytes that were never written differ between memories until the host's count as contents.
     const Range all{0, original->size()};
     original->host();
     original->written(MemoryId::Host, original->directory().undefined() & all);
+    if (!launch.kernel().use(binding.parameter).writes ||
+        reference_.arguments[binding.parameter].storage != original)
+      continue;
     original->gather(all);
     const auto copy = std::make_shared<Storage>(original->shared_engine(), all.size());
     copy_in_parallel({copy->host()}, {original->host()}, {0, all.size(), all.size()});

@@ -24,6 +24,22 @@ void note_use(const BoundLaunch &launch, const Device &device, Sequence sequence
   for (const plan::Binding &binding : launch.bindings())
     launch.storages()[binding.storage]->used(device, sequence,
                                              launch.kernel().use(binding.parameter).writes);
+  if (launch.kernel().metadata().addresses != metadata::AddressUse::None)
+    launch.engine().anchors(device.index()).followed(sequence);
+}
+
+/// Brings all that a stored address may lead to onto the device, and keeps the launch's own
+/// buffers there if it may store their addresses.
+void honour_addresses(const BoundLaunch &launch, Device &device) {
+  const metadata::Kernel &kernel = launch.kernel().metadata();
+  if (kernel.addresses == metadata::AddressUse::None) return;
+  launch.engine().anchors(device.index()).recall();
+  if (!may_store_addresses(kernel)) return;
+  for (const plan::Binding &binding : launch.bindings())
+    if (is_buffer(kernel.parameters[binding.parameter].kind))
+      launch.storages()[binding.storage]->anchor(
+          device,
+          kernel.addresses == metadata::AddressUse::Stores ? Anchoring::Firm : Anchoring::Loose);
 }
 
 } // namespace
@@ -42,6 +58,7 @@ Sequence run_whole(const BoundLaunch &launch, Device &device, const plan::Divisi
   if (launch.compact(device) || (!settled && launch.kernel().metadata().rewritten))
     touches = plan::touch(launch.facts(), division, groups);
   const std::vector<DeviceBuffer> buffers = launch.allocate(device, touches);
+  honour_addresses(launch, device);
 
   // What the device holds can change owner now: that loses nothing if the launch fails.
   try {

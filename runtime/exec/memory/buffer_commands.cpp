@@ -277,6 +277,7 @@ void fill(Storage &storage, const Stripes &where, std::span<const std::byte> pat
 }
 
 void give_back(Storage &storage) {
+  if (storage.engine().abandoned()) return;
   const auto lock = storage.engine().jobs().enter_quietly(std::array{Claim{&storage, true}}, false);
   storage.return_host_copy();
 }

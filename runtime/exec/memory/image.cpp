@@ -28,6 +28,14 @@ std::uint64_t channels_of(cl_channel_order order) {
   }
 }
 
+/// Lends `size` bytes to the blocking transfers of `move`, and for good if a remote device is lost.
+cl_int through_host(std::uint64_t size, const std::function<cl_int(std::byte *)> &move) {
+  const std::shared_ptr<std::byte> scratch = allocate_host(size);
+  const cl_int status = move(scratch.get());
+  if (status == CL_DEVICE_NOT_AVAILABLE) keep_for_good(scratch);
+  return status;
+}
+
 } // namespace
 
 std::uint64_t pixel_size(const cl_image_format &format) {
@@ -93,15 +101,17 @@ std::vector<std::byte> Image::encode(const void *colour) const {
   const auto dot = create("creating an image", device.cl().clCreateImage, device.context(), access_,
                           &format_, &one, nullptr);
   constexpr std::size_t size[] = {1, 1, 1};
-  std::vector<std::byte> bytes(pixel());
-  device.submit("filling an image", {.blocking = true}, [&](cl_command_queue queue, cl_event *) {
-    const cl_int status = device.cl().clEnqueueFillImage(queue, dot.get(), colour, image_origin,
-                                                         size, 0, nullptr, nullptr);
-    if (status != CL_SUCCESS) return status;
-    return device.cl().clEnqueueReadImage(queue, dot.get(), CL_TRUE, image_origin, size, 0, 0,
-                                          bytes.data(), 0, nullptr, nullptr);
-  });
-  return bytes;
+  const auto bytes = std::make_shared<std::vector<std::byte>>(pixel());
+  device.submit("filling an image", {.keep = bytes, .blocking = true},
+                [&](cl_command_queue queue, cl_event *) {
+                  const cl_int status = device.cl().clEnqueueFillImage(
+                      queue, dot.get(), colour, image_origin, size, 0, nullptr, nullptr);
+                  if (status != CL_SUCCESS) return status;
+                  return device.cl().clEnqueueReadImage(queue, dot.get(), CL_TRUE, image_origin,
+                                                        size, 0, 0, bytes->data(), 0, nullptr,
+                                                        nullptr);
+                });
+  return *bytes;
 }
 
 DeviceBuffer Image::object(Device &device) {
@@ -136,12 +146,13 @@ void Image::load(Device &device, Storage &storage, Range range) {
                                       extent().data(), 0, nullptr, nullptr);
     if (status != CL_INVALID_VALUE) return status;
     // NVIDIA's driver refuses that for some types of image.
-    std::vector<std::byte> pixels(range.size());
-    status = cl.clEnqueueReadBuffer(queue, bytes.buffer, CL_TRUE, offset, pixels.size(),
-                                    pixels.data(), 0, nullptr, nullptr);
-    if (status != CL_SUCCESS) return status;
-    return cl.clEnqueueWriteImage(queue, copy.image.get(), CL_TRUE, image_origin, extent().data(),
-                                  0, 0, pixels.data(), 0, nullptr, nullptr);
+    return through_host(range.size(), [&](std::byte *pixels) {
+      status = cl.clEnqueueReadBuffer(queue, bytes.buffer, CL_TRUE, offset, range.size(), pixels, 0,
+                                      nullptr, nullptr);
+      if (status != CL_SUCCESS) return status;
+      return cl.clEnqueueWriteImage(queue, copy.image.get(), CL_TRUE, image_origin, extent().data(),
+                                    0, 0, pixels, 0, nullptr, nullptr);
+    });
   });
   copy.version = storage.version();
 }
@@ -160,12 +171,13 @@ Sequence Image::store(Device &device, Storage &storage, Range range, Watch watch
             cl.clEnqueueCopyImageToBuffer(queue, copy.image.get(), bytes.buffer, image_origin,
                                           extent().data(), offset, 0, nullptr, event);
         if (status != CL_INVALID_VALUE) return status;
-        std::vector<std::byte> pixels(range.size());
-        status = cl.clEnqueueReadImage(queue, copy.image.get(), CL_TRUE, image_origin,
-                                       extent().data(), 0, 0, pixels.data(), 0, nullptr, nullptr);
-        if (status != CL_SUCCESS) return status;
-        return cl.clEnqueueWriteBuffer(queue, bytes.buffer, CL_TRUE, offset, pixels.size(),
-                                       pixels.data(), 0, nullptr, event);
+        return through_host(range.size(), [&](std::byte *pixels) {
+          status = cl.clEnqueueReadImage(queue, copy.image.get(), CL_TRUE, image_origin,
+                                         extent().data(), 0, 0, pixels, 0, nullptr, nullptr);
+          if (status != CL_SUCCESS) return status;
+          return cl.clEnqueueWriteBuffer(queue, bytes.buffer, CL_TRUE, offset, range.size(), pixels,
+                                         0, nullptr, event);
+        });
       });
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <fmt/core.h>
+#include <utility>
 
 namespace clcl::exec {
 
@@ -18,6 +19,10 @@ bool Residency::holds(std::span<Storage *const> storages) const {
 
 void Residency::evict(Storage &storage) {
   const std::uint64_t size = storage.window(device_).size();
+  if (storage.anchoring(device_) && !std::exchange(warned_of_anchors_, true))
+    warn(fmt::format("{} is short of memory, so buffers of kernels that were not analysed move; "
+                     "an address that such a kernel has stored becomes invalid",
+                     device_.label()));
   storage.evict(device_);
   used_ -= size;
   residents_.erase(&storage);
@@ -49,22 +54,31 @@ void Residency::admit(std::span<Storage *const> storages, std::span<const Range>
       needed += wanted(s).size();
     }
   }
+  const auto urge_to_stay = [&](Storage *storage) {
+    const std::optional<Anchoring> anchoring = storage->anchoring(device_);
+    const std::uint64_t admitted = storage->last_admitted(device_);
+    return std::tuple(admitted == turn || anchoring == Anchoring::Firm, anchoring, admitted);
+  };
   while (used_ + *lent_ + needed > capacity_.total && !residents_.empty()) {
-    Storage &oldest = **std::ranges::min_element(
-        residents_, {}, [&](Storage *storage) { return storage->last_admitted(device_); });
-    if (oldest.last_admitted(device_) == turn) break;
-    evict(oldest);
+    Storage *const first_to_go = *std::ranges::min_element(residents_, {}, urge_to_stay);
+    if (std::get<bool>(urge_to_stay(first_to_go))) break;
+    evict(*first_to_go);
   }
-  // Only this launch's own storages are left, some with larger windows than it needs.
+  // Some of this launch's own storages may have larger windows than it needs.
   for (std::size_t s = 0; s < storages.size() && used_ + needed > capacity_.total; ++s) {
-    if (!covered(s) || storages[s]->window(device_).size() == wanted(s).size()) continue;
+    if (!covered(s) || storages[s]->window(device_).size() == wanted(s).size() ||
+        storages[s]->anchoring(device_) == Anchoring::Firm)
+      continue;
     evict(*storages[s]);
     needed += wanted(s).size();
   }
   if (used_ + needed > capacity_.total)
     throw Error(CL_MEM_OBJECT_ALLOCATION_FAILURE,
-                fmt::format("the launch needs {} bytes on {}, which has {}", used_ + needed,
-                            device_.label(), capacity_.total));
+                fmt::format("the launch needs {} bytes on {}, which has {}{}", used_ + needed,
+                            device_.label(), capacity_.total,
+                            storages[0]->engine().anchors(device_.index()).any_firm()
+                                ? "; buffers whose addresses a kernel has stored must stay there"
+                                : ""));
   // A borrower destroys its storages before it gives the room back.
   lock.unlock();
   for (std::uint64_t lent = *lent_; used_ + lent + needed > capacity_.total; lent = *lent_)

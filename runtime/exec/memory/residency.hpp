@@ -10,6 +10,7 @@ namespace clcl::exec {
 class Storage;
 
 /// Keeps the allocations on one device within its capacity, by evicting those used least recently.
+/// Anchored ones go last, or never.
 class Residency {
 public:
   Residency(Device &device, plan::Capacity capacity) : device_(device), capacity_(capacity) {}
@@ -41,6 +42,7 @@ private:
   std::shared_ptr<std::atomic<std::uint64_t>> lent_ =
       std::make_shared<std::atomic<std::uint64_t>>();
   std::uint64_t clock_ = 0;
+  bool warned_of_anchors_ = false;
   /// Keeps a storage from going while it is evicted.
   std::mutex mutex_;
   std::unordered_set<Storage *> residents_;

@@ -10,6 +10,17 @@ namespace {
 
 constexpr std::uint64_t least_bytes_to_pin = 128 << 10;
 
+// Drivers use host memory in place only if it is aligned, so a buffer over it is widened at both
+// ends. That stays within its pages.
+
+std::uint64_t skew_of(const std::byte *host) {
+  return reinterpret_cast<std::uintptr_t>(host) % 128;
+}
+
+std::uint64_t widened(std::uint64_t size, const std::byte *host) {
+  return plan::round_up(size + skew_of(host), 64);
+}
+
 } // namespace
 
 std::uint64_t next_serial() {
@@ -20,6 +31,13 @@ std::uint64_t next_serial() {
 Storage::Storage(std::shared_ptr<Engine> engine, std::uint64_t size, void *external)
     : engine_(std::move(engine)), size_(size), directory_(size, engine_->size()),
       external_(external != nullptr), copies_(engine_->size()) {
+  for (std::size_t i = 0; i < copies_.size(); ++i) {
+    const Device &device = engine_->device(i);
+    const std::uint64_t largest = device.info().largest_allocation;
+    if (device.in_place() && size <= largest &&
+        widened(size, static_cast<std::byte *>(external)) > largest)
+      shared_ = false;
+  }
   if (!external_) return;
   host_.reset(static_cast<std::byte *>(external), [](std::byte *) {});
   written(MemoryId::Host, Range{0, size});
@@ -27,7 +45,9 @@ Storage::Storage(std::shared_ptr<Engine> engine, std::uint64_t size, void *exter
 }
 
 Storage::~Storage() {
+  if (engine_->abandoned()) return;
   for (std::size_t i = 0; i < copies_.size(); ++i) engine_->residency(i).forget(*this);
+  drop_anchor();
   for (std::size_t i = 0; i < copies_.size(); ++i) {
     Device &device = engine_->device(i);
     if (memory(device) != MemoryId::Host) continue;
@@ -85,10 +105,12 @@ std::byte *Storage::allocated_host() {
 
 void Storage::await_in_place(Device &device) {
   Copy &copy = copies_[device.index()];
-  if (memory(device) != MemoryId::Host || device.reached(copy.last_use)) return;
+  if (memory(device) != MemoryId::Host || device.reached(pending(device, true))) return;
   try {
-    device.wait(copy.last_use);
+    device.wait(pending(device, true));
   } catch (const Error &error) {
+    copy.last_write = pending(device, false);
+    if (anchored_on(device)) drop_anchor();
     copy.last_use = 0;
     if (!device.spoiled(std::exchange(copy.last_write, 0))) return;
     lose(Range{0, size_});
@@ -113,11 +135,10 @@ void Storage::allocate(Device &device, Range window) {
   std::uint64_t skew = 0;
   std::uint64_t size = window.size();
   if (memory(device) == MemoryId::Host) {
-    // Drivers use memory in place only if it is aligned. Widening stays within its pages.
     flags |= CL_MEM_USE_HOST_PTR;
-    skew = reinterpret_cast<std::uintptr_t>(allocated_host()) % 128;
+    skew = skew_of(allocated_host());
     start = host_.get() + window.begin - skew;
-    size = plan::round_up(size + skew, 64);
+    size = widened(size, host_.get());
   }
   Copy &copy = copies_[device.index()];
   copy.owner = create(fmt::format("allocating {} bytes on {}", size, device.label()),
@@ -128,6 +149,7 @@ void Storage::allocate(Device &device, Range window) {
 
 void Storage::vacate(Device &device) {
   Copy &copy = copies_[device.index()];
+  if (anchored_on(device)) drop_anchor();
   device.wait(copy.last_use);
   if (const MemoryId own = memory(device); own != MemoryId::Host) {
     Region only_here = directory_.valid(own);
@@ -166,6 +188,43 @@ DeviceBuffer Storage::view(Device &device, Range range) {
     serial = next_serial();
   }
   return {view.get(), std::int64_t(range.begin), serial};
+}
+
+void Storage::anchor(const Device &device, Anchoring anchoring) {
+  if (anchor_ != nullptr && anchoring_ == Anchoring::Firm) return;
+  if (anchored_on(device) && anchoring == anchoring_) return;
+  drop_anchor();
+  anchor_ = &engine_->anchors(device.index());
+  anchoring_ = anchoring;
+  anchor_->add(anchoring);
+  stray();
+}
+
+void Storage::drop_anchor() {
+  if (anchor_ == nullptr) return;
+  anchor_->remove(*this, anchoring_);
+  const Anchors &former = *std::exchange(anchor_, nullptr);
+  strayed_ = false;
+  used(former.device(), former.last_follower());
+  version_ += former.last_follower();
+}
+
+void Storage::stray() {
+  if (anchor_ != nullptr && !std::exchange(strayed_, true)) anchor_->note_stray(*this);
+}
+
+void Storage::stray_to(MemoryId other) {
+  if (anchor_ != nullptr && other != memory(anchor_->device())) stray();
+}
+
+void Storage::return_to_anchor() {
+  Device &device = anchor_->device();
+  const Range allocated{window(device).begin, std::min(window(device).end, size_)};
+  device.require_sound();
+  await_others(device);
+  supply(device, allocated);
+  written(memory(device), allocated);
+  strayed_ = false;
 }
 
 void Storage::gather(const Region &region) {
@@ -252,6 +311,16 @@ void Storage::download(Device &device, const Region &region, Sequence after) {
     download(device, where, {host_.get() + where.offset, where.pitch}, after);
 }
 
+void Storage::copied(MemoryId memory, const Region &region) {
+  directory_.copied(memory, region);
+  stray_to(memory);
+}
+
+void Storage::discard(MemoryId memory, const Region &region) {
+  directory_.discard(memory, region);
+  stray();
+}
+
 void Storage::lose(const Region &region) {
   written(MemoryId::Host, region);
   discard(MemoryId::Host, region);
@@ -261,11 +330,13 @@ void Storage::written(MemoryId memory, const Region &region) {
   if (region.empty()) return;
   directory_.written(memory, region);
   ++version_;
+  stray_to(memory);
 }
 
 void Storage::written(MemoryId memory, Range range) {
   if (!directory_.owns(memory, range)) directory_.written(memory, range);
   ++version_;
+  stray_to(memory);
 }
 
 } // namespace clcl::exec

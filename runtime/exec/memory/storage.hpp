@@ -46,7 +46,7 @@ public:
   std::uint64_t size() const { return size_; }
   const plan::Directory &directory() const { return directory_; }
   /// Changes whenever the contents do.
-  std::uint64_t version() const { return version_; }
+  std::uint64_t version() const { return version_ + (anchor_ ? anchor_->last_follower() : 0); }
 
   /// The memory that the device's kernels use: its own, or the host's.
   MemoryId memory(const Device &device) const {
@@ -94,15 +94,29 @@ public:
     Copy &copy = copies_[device.index()];
     copy.last_use = std::max(copy.last_use, sequence);
     if (writes) copy.last_write = copy.last_use;
+    if (!anchored_on(device)) stray();
   }
   /// The last command of the device that a new use of its copy has to wait for.
   Sequence pending(const Device &device, bool writes) const {
-    return writes ? copies_[device.index()].last_use : copies_[device.index()].last_write;
+    const Copy &copy = copies_[device.index()];
+    return std::max(writes ? copy.last_use : copy.last_write,
+                    anchored_on(device) ? anchor_->last_follower() : 0);
   }
   /// Whether the two are one, or lie over the same memory of the program's.
   bool aliases(const Storage &other) const;
   /// Ends all use of an external host copy, which the program may then free.
   void return_host_copy();
+
+  /// Notes that a kernel may store the address of the device's copy, which is allocated. A storage
+  /// is anchored on one device at most, and a firm anchor stays.
+  void anchor(const Device &device, Anchoring anchoring);
+  std::optional<Anchoring> anchoring(const Device &device) const {
+    return anchored_on(device) ? std::optional(anchoring_) : std::nullopt;
+  }
+  /// Whether it is anchored, and `Anchors::recall` would have to look at it.
+  bool strayed() const { return strayed_; }
+  /// For `Anchors`: makes the anchor's device the only holder of the bytes that it has allocated.
+  void return_to_anchor();
 
   /// Brings `region` up to date on the host. Throws `DataError` if no memory can give it.
   void gather(const Region &region);
@@ -119,8 +133,8 @@ public:
   Sequence upload(Device &device, const Region &region);
   void download(Device &device, const Region &region);
 
-  void copied(MemoryId memory, const Region &region) { directory_.copied(memory, region); }
-  void discard(MemoryId memory, const Region &region) { directory_.discard(memory, region); }
+  void copied(MemoryId memory, const Region &region);
+  void discard(MemoryId memory, const Region &region);
   /// No memory holds `region` any more, so using it is an error until it has been overwritten.
   void lose(const Region &region);
   void written(MemoryId memory, const Region &region);
@@ -145,6 +159,13 @@ private:
     std::optional<std::shared_ptr<void>> pin; ///< Set once it has been tried.
   };
 
+  bool anchored_on(const Device &device) const {
+    return anchor_ != nullptr && &anchor_->device() == &device;
+  }
+  /// Tells the anchor, if there is one, that its device may no longer be the only holder.
+  void stray();
+  void stray_to(MemoryId other);
+  void drop_anchor();
   void await_in_place(Device &device);
   void vacate(Device &device);
   /// Pins the host copy once it has been through the link in full and is about to go again.
@@ -157,6 +178,9 @@ private:
   bool external_;
   bool shared_ = true;
   bool pinned_ = false;
+  Anchors *anchor_ = nullptr;
+  Anchoring anchoring_ = Anchoring::Loose;
+  bool strayed_ = false;
   std::shared_ptr<std::byte> host_;
   std::vector<Copy> copies_; ///< After `host_`, which they may pin.
   mutable std::mutex pin_mutex_;

@@ -135,7 +135,7 @@ private:
 };
 
 // The dynamic linker calls this after the program's own exit handlers and static destructors.
-[[gnu::destructor]] static void finish_outputs() { Publisher::finish_all(); }
+[[gnu::destructor]] static void finish_outputs() { run_exit_step(Publisher::finish_all); }
 
 Subscription::Subscription(Recorder &recorder, const Settings &settings,
                            std::function<void()> settle)

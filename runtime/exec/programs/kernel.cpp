@@ -23,7 +23,8 @@ Kernel::Kernel(Program &program, const metadata::Kernel &metadata)
     const metadata::ParameterKind kind = metadata.parameters[i].kind;
     uses_[i].writes =
         is_image(kind) && kind != metadata::ParameterKind::ReadImage && metadata.reason;
-    if (!metadata.rewritten) uses_[i].alignment = largest_type;
+    // A buffer must not move to better aligned memory once its address may have been stored.
+    if (!metadata.rewritten || may_store_addresses(metadata)) uses_[i].alignment = largest_type;
   }
   for (const metadata::Access &access : metadata.accesses) {
     Use &use = uses_[access.parameter];
@@ -68,16 +69,18 @@ bool Kernel::takes_value(std::size_t parameter, std::size_t size, const void *va
   return device.cl().clSetKernelArg(slot.trial.get(), parameter, size, value) == CL_SUCCESS;
 }
 
-// Each device has its own program-scope variables, and source that was not rewritten may mean
-// something else on each.
+// Each device has its own program-scope variables and addresses, and source that was not rewritten
+// may mean something else on each.
 bool Kernel::tied() const {
-  return !metadata_.rewritten || has_reason(metadata_, metadata::own_variable_reason);
+  return !metadata_.rewritten || has_reason(metadata_, metadata::own_variable_reason) ||
+         metadata_.addresses == metadata::AddressUse::Stores;
 }
 
 Device &Kernel::spokesman() {
+  if (tied()) return program_.first_device();
   for (const std::size_t index : engine().ranking()) {
     Device &device = engine().device(index);
-    if (tied() || device.failed()) continue;
+    if (device.failed()) continue;
     try {
       instance(device);
       return device;
@@ -90,18 +93,29 @@ Device &Kernel::spokesman() {
 
 bool Kernel::accepts(const Device &device, const plan::Index3 &local) const {
   const DeviceInfo &info = device.info();
-  const auto &refused = slots_[device.index()].refused;
-  if (device.failed() || (tied() && &device != &program_.first_device())) return false;
-  return local[0] * local[1] * local[2] <= info.largest_group &&
-         std::ranges::equal(local, info.largest_group_sizes, std::less_equal{}) &&
-         std::ranges::find(refused, local) == refused.end();
+  if (device.failed() || (tied() && &device != &program_.first_device()) ||
+      local[0] * local[1] * local[2] > info.largest_group ||
+      !std::ranges::equal(local, info.largest_group_sizes, std::less_equal{}))
+    return false;
+  const Slot &slot = slots_[device.index()];
+  if (!slot.has_refused) return true;
+  const std::lock_guard lock(slot.mutex);
+  const auto refusal = slot.refusals.find(local);
+  return refusal == slot.refusals.end() || launches_ >= refusal->second.next_try;
 }
 
+// Drivers give the same codes for a passing shortage as for a launch that can never run, so only
+// another try tells them apart.
 void Kernel::refused(const Device &device, const plan::Index3 &local, const Error &error) {
-  auto &refused = slots_[device.index()].refused;
-  if (refused.empty())
+  Slot &slot = slots_[device.index()];
+  if (!slot.has_refused.exchange(true))
     warn(fmt::format("kernel '{}' goes on without a device: {}", name(), error.what()));
-  if (std::ranges::find(refused, local) == refused.end()) refused.push_back(local);
+  const std::lock_guard lock(slot.mutex);
+  Refusal &refusal = slot.refusals[local];
+  if (launches_ < refusal.next_try) return;
+  const bool again = launches_ < refusal.next_try + refusal.pause;
+  refusal.pause = again ? 4 * refusal.pause : 2;
+  refusal.next_try = launches_ + refusal.pause;
 }
 
 plan::Index3 Kernel::open_local_size(const plan::Index3 &global) {

@@ -41,12 +41,18 @@ public:
   /// Whether the driver takes this as the value of a parameter whose size is not known.
   bool takes_value(std::size_t parameter, std::size_t size, const void *value);
 
+  /// Whether only the program's first device may run it.
+  bool tied() const;
+  /// Whether the device can be expected to run groups of this size now. Thread-safe.
+  bool accepts(const Device &device, const plan::Index3 &local) const;
+  /// Notes that it could not, with a warning the first time. The device then sits out this launch
+  /// and the next, and four times as many after each further refusal in a row. Thread-safe.
+  void refused(const Device &device, const plan::Index3 &local, const Error &error);
+  /// Counts a launch towards the end of such pauses.
+  void count_launch() { ++launches_; }
+
   // The rest needs the engine's mutex.
 
-  /// Whether the device can be expected to run groups of this size.
-  bool accepts(const Device &device, const plan::Index3 &local) const;
-  /// Notes that it could not, with a warning.
-  void refused(const Device &device, const plan::Index3 &local, const Error &error);
   /// The size of the groups for a launch that leaves it open.
   plan::Index3 open_local_size(const plan::Index3 &global);
   plan::PlanCache &plans() { return plans_; }
@@ -55,16 +61,18 @@ public:
   std::uint64_t count_whole_launch() { return whole_launches_++; }
 
 private:
+  struct Refusal {
+    std::uint64_t pause = 0;    ///< In launches.
+    std::uint64_t next_try = 0; ///< The number of the launch that ends the pause.
+  };
   struct Slot {
     std::atomic<bool> made = false;
-    std::mutex mutex;
+    std::atomic<bool> has_refused = false;
+    mutable std::mutex mutex;
     Instance instance;
     Owned<cl_kernel> trial;
-    std::vector<plan::Index3> refused;
+    std::map<plan::Index3, Refusal> refusals; ///< By group size.
   };
-
-  /// Whether only the program's first device may run it.
-  bool tied() const;
 
   Program &program_;
   const metadata::Kernel &metadata_;
@@ -73,6 +81,7 @@ private:
   std::vector<Slot> slots_;
   plan::PlanCache plans_;
   Learning learning_;
+  std::atomic<std::uint64_t> launches_ = 0;
   std::uint64_t whole_launches_ = 0;
   std::pair<plan::Index3, plan::Index3> last_open_{}; ///< A global size and the choice for it.
 };

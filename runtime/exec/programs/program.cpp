@@ -90,7 +90,7 @@ std::shared_future<Build> Program::request(Device &device) {
   std::shared_future<Build> &build = builds_[device.index()];
   if (build.valid()) return build;
   auto promise = std::make_shared<std::promise<Build>>();
-  build = promise->get_future().share();
+  const std::shared_future<Build> future = promise->get_future().share();
   device.background().post([promise, recipe = recipe_, &device, &recorder = engine_->recorder()] {
     const Time start = now();
     Build result;
@@ -103,7 +103,7 @@ std::shared_future<Build> Program::request(Device &device) {
     recorder.add({Activity::Kind::Build, {}, device.index(), {start, now()}});
     promise->set_value(std::move(result));
   });
-  return build;
+  return build = future;
 }
 
 bool Program::ready(const Device &device) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <csignal>
 #include <cxxabi.h>
 #include <optional>
 #include <sched.h>
@@ -17,7 +18,7 @@ struct Worker::State {
   std::condition_variable idle;
   std::deque<std::function<void()>> tasks;
   static inline thread_local const State *current = nullptr;
-  const pid_t process = getpid();
+  const Birthplace birthplace;
   bool started = false;
   bool busy = false;
   bool stopping = false;
@@ -42,8 +43,7 @@ struct Worker::State {
 
   /// Returns whether there was anything to wait for.
   bool drain() {
-    // A forked child has the records of its parent, but none of the threads.
-    if (process != getpid()) return false;
+    if (birthplace.inherited()) return false;
     std::unique_lock lock(mutex);
     const auto done = [&] { return tasks.empty() && !busy; };
     if (done() || current == this) return false;
@@ -94,6 +94,7 @@ public:
   }
 
   static inline std::atomic<bool> begun = false;
+  static inline std::atomic<bool> interrupted = false;
 
 private:
   /// `exit` runs its thread's thread-local destructors, and then the latest handler first. One that
@@ -124,29 +125,39 @@ private:
   }
 
   void run() {
-    if (getpid() != process_) return;
+    if (birthplace_.inherited()) return;
     {
-      std::unique_lock lock(mutex_);
+      const std::lock_guard lock(mutex_);
       if (begun.exchange(true)) return;
       exiting_thread_ = std::this_thread::get_id();
-      // A compiler may call `exit` on the worker that such a thread is waiting for.
-      if (Worker::State::current == nullptr)
-        changed_.wait(lock, [&] { return delays_ == own_delays; });
     }
-    // Tasks post to other workers. The bound is for programs whose own threads never stop.
-    for (int pass = 0, waited = 1; pass < 8 && waited != 0; ++pass) {
-      waited = 0;
-      for (const auto &entry : snapshot(workers_))
-        if (const auto worker = entry.lock(); worker && worker->drain()) ++waited;
-    }
-    for (const auto &action : snapshot(actions_)) action();
+    ActiveCall::note_exit();
+    interrupted = ActiveCall::abandoned();
+    // A compiler may call `exit` on the worker that a delaying thread is waiting for.
+    run_exit_step([this, on_worker = Worker::State::current != nullptr, own = own_delays] {
+      if (std::unique_lock lock(mutex_); !on_worker)
+        changed_.wait(lock, [&] { return delays_ == own; });
+      drain_workers();
+    });
+    run_exit_step([this] {
+      for (const auto &action : snapshot(actions_)) action();
+    });
     const std::lock_guard lock(mutex_);
     drained_ = std::chrono::steady_clock::now();
     changed_.notify_all();
   }
 
+  /// Tasks post to other workers. The bound is for programs whose own threads never stop.
+  void drain_workers() {
+    for (int pass = 0, waited = 1; pass < 8 && waited != 0; ++pass) {
+      waited = 0;
+      for (const auto &entry : snapshot(workers_))
+        if (const auto worker = entry.lock(); worker && worker->drain()) ++waited;
+    }
+  }
+
   static inline Exit *self = nullptr;
-  pid_t process_ = getpid();
+  Birthplace birthplace_;
   std::mutex mutex_;
   std::vector<std::weak_ptr<Worker::State>> workers_;
   std::vector<std::function<void()>> actions_;
@@ -201,11 +212,25 @@ void lock_eagerly(std::unique_lock<std::mutex> &lock) {
   lock.lock();
 }
 
+void start_thread(std::function<void()> body) {
+  sigset_t blocked;
+  sigset_t before;
+  sigfillset(&blocked);
+  // Blocked, a fault would end the process at once. PoCL handles the one of a division by zero.
+  for (const int fault : {SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP})
+    sigdelset(&blocked, fault);
+  pthread_sigmask(SIG_BLOCK, &blocked, &before);
+  const std::unique_ptr<sigset_t, void (*)(sigset_t *)> restorer(
+      &before, [](sigset_t *mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); });
+  std::thread(std::move(body)).detach();
+}
+
 Worker::Worker(AtExit at_exit) : state_(std::make_shared<State>()) {
   if (at_exit == AtExit::Drain) Exit::instance().add(state_);
 }
 
 Worker::~Worker() {
+  if (state_->birthplace.inherited()) return;
   drain();
   const std::lock_guard lock(state_->mutex);
   state_->stopping = true;
@@ -213,10 +238,11 @@ Worker::~Worker() {
 }
 
 void Worker::post(std::function<void()> task) {
+  require_usable(state_->birthplace);
   Exit::instance();
   {
     const std::lock_guard lock(state_->mutex);
-    if (!state_->started) std::thread([state = state_] { state->run(); }).detach();
+    if (!state_->started) start_thread([state = state_] { state->run(); });
     state_->started = true;
     state_->tasks.push_back(std::move(task));
   }
@@ -237,8 +263,12 @@ void parallel_for(std::size_t count, unsigned threads,
   static auto &pool = *new std::vector<Worker>(host_cores() - 1);
   static std::atomic<std::size_t> turn = 0;
   const std::shared_ptr<Loop> loop(new Loop{body, count});
-  for (std::size_t i = 1; i < wanted; ++i)
-    pool[turn++ % pool.size()].post([loop] { loop->work(); });
+  try {
+    for (std::size_t i = 1; i < wanted; ++i)
+      pool[turn++ % pool.size()].post([loop] { loop->work(); });
+  } catch (const std::exception &) {
+    // The threads that there are do it all.
+  }
   loop->work();
   for (std::size_t done = loop->done; done != count; done = loop->done) loop->done.wait(done);
   if (loop->error) std::rethrow_exception(loop->error);
@@ -251,5 +281,7 @@ ExitDelay::ExitDelay() { Exit::instance().begin_delay(); }
 ExitDelay::~ExitDelay() { Exit::instance().end_delay(); }
 
 bool exiting() { return Exit::begun; }
+
+bool exit_interrupted_a_call() { return Exit::interrupted; }
 
 } // namespace clcl::exec

@@ -1,6 +1,8 @@
 // The runtime's threads, and what happens to them when the process exits.
 #pragma once
 
+#include "exec/system/lifecycle.hpp"
+
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
@@ -22,6 +24,10 @@ unsigned host_cores();
 /// takes longer than a job holds the engine's mutex.
 void lock_eagerly(std::unique_lock<std::mutex> &lock);
 
+/// Starts a detached thread that leaves signals to the program's threads, except for the faults of
+/// its own instructions. Throws `std::system_error` if the system has no thread to spare.
+void start_thread(std::function<void()> body);
+
 /// A thread that runs tasks in order. It starts with the first task. Tasks must not throw.
 class Worker {
 public:
@@ -35,6 +41,7 @@ public:
   Worker(const Worker &) = delete;
   Worker &operator=(const Worker &) = delete;
 
+  /// Throws, and drops the task, if the thread cannot start or was left behind by a fork.
   void post(std::function<void()> task);
   /// Returns when no task is waiting or running.
   void drain();
@@ -54,6 +61,7 @@ void parallel_for(std::size_t count, unsigned threads,
 
 /// Runs `action` when the process exits, after all workers have drained and before the drivers'
 /// own destructors. The workers stay alive, since programs use OpenCL in static destructors.
+/// It is a step in the sense of `run_exit_step`.
 void at_exit(std::function<void()> action);
 
 /// Holds up the exit of the process while a thread of the program is in work that leaves files
@@ -69,5 +77,7 @@ public:
 
 /// Whether the process has begun to exit. Optional background work should then be skipped.
 bool exiting();
+/// Whether it did so inside a call to clcl, whose commands may therefore never end.
+bool exit_interrupted_a_call();
 
 } // namespace clcl::exec
