@@ -8,10 +8,13 @@
 #include "analysis/tidy.hpp"
 #include "analysis/translator.hpp"
 
+#include <deque>
 #include <fmt/core.h>
 #include <llvm/Analysis/CFG.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
+#include <map>
+#include <numeric>
 #include <set>
 
 namespace clcl::analysis {
@@ -22,6 +25,8 @@ using metadata::AccessKind;
 
 /// Finding loops takes time and memory in proportion to their depth, and each costs every launch.
 constexpr std::size_t max_loops = 2048;
+/// How many earlier accesses to the same bytes may be in the other arms of an access's branches.
+constexpr std::size_t most_arms = 16;
 
 bool can_touch(const metadata::Kernel &kernel, const Access &access) {
   const metadata::ParameterKind kind = kernel.parameters[access.parameter].kind;
@@ -118,6 +123,24 @@ private:
     access.offset = builder_.binary(Op::Add, start, builder_.scaled(index, effect.pitch));
   }
 
+  /// Drops the guards that tell a certain access from the same one in the other arm of a branch.
+  /// One of the two runs, even if loaded data decides which.
+  void join_arms(Access &access, std::optional<std::uint32_t> loop) {
+    const auto all_of = [&](auto first, auto last) {
+      return std::accumulate(first + 1, last, *first,
+                             [&](ExprId a, ExprId b) { return builder_.binary(Op::And, a, b); });
+    };
+    auto &earlier = arms_[{access.parameter, access.kind, *access.offset, access.size, loop}];
+    for (const std::vector<ExprId> &other : earlier) {
+      const auto [own, theirs] = std::ranges::mismatch(access.guards, other);
+      if (own != access.guards.end() && theirs != other.end() &&
+          builder_.negation(all_of(theirs, other.end())) == all_of(own, access.guards.end()))
+        access.guards.erase(own, access.guards.end());
+    }
+    earlier.push_front(access.guards);
+    if (earlier.size() > most_arms) earlier.pop_back();
+  }
+
   void add(const Effect &effect, const llvm::Instruction &instruction) {
     const Origins origins = origins_of(effect.pointer, &function_);
     if (!origins.may_be_buffer()) return;
@@ -131,11 +154,11 @@ private:
                   .atomic = effect.atomic,
                   .file = std::move(place.file),
                   .line = place.line};
+    std::optional<std::uint32_t> loop = translator_.loop_around(instruction.getParent());
     if (inlined) {
       const Translator::Guards &guards = translator_.guards(instruction.getParent());
       access.guards = guards.conditions;
       if (effect.size && !origins.unknown) {
-        std::optional<std::uint32_t> loop = translator_.loop_around(instruction.getParent());
         locate(effect, access, loop);
         access.certain = effect.kind != AccessKind::Atomic && effect.whole && guards.exact &&
                          origins.sole() && runs_when_guarded(access, loop);
@@ -146,6 +169,7 @@ private:
       if (!can_touch(kernel_, access)) continue;
       if (!origins.unknown && !llvm::is_contained(origins.parameters, access.parameter)) continue;
       Access own = access;
+      if (own.certain) join_arms(own, loop);
       if (access.offset && !origins.sole()) {
         const ExprId base = translator_.base(effect.pointer);
         builder_.add_conjuncts(
@@ -162,6 +186,11 @@ private:
   Builder builder_;
   Translator translator_;
   std::set<std::tuple<AccessKind, std::uint8_t, metadata::AtomicOp>> anywhere_;
+  /// The guards of certain accesses, the latest first, by parameter, kind, offset, size and loop.
+  std::map<
+      std::tuple<std::uint32_t, AccessKind, ExprId, std::uint64_t, std::optional<std::uint32_t>>,
+      std::deque<std::vector<ExprId>>>
+      arms_;
 };
 
 std::size_t count_loops(const llvm::Function &function) {

@@ -167,6 +167,18 @@ std::optional<ExprId> Translator::instruction_value(const llvm::Instruction &ins
     return argument_field(*load, lane);
   if (const auto *compare = llvm::dyn_cast<llvm::ICmpInst>(&instruction))
     return comparison(*compare, lane);
+  if (instruction.getOpcode() == llvm::Instruction::Sub && instruction.getType()->isIntegerTy(64)) {
+    // Pointers into one buffer are as far apart as their offsets.
+    const auto *left = llvm::dyn_cast<llvm::PtrToIntInst>(instruction.getOperand(0));
+    const auto *right = llvm::dyn_cast<llvm::PtrToIntInst>(instruction.getOperand(1));
+    if (left != nullptr && right != nullptr) {
+      const std::optional<unsigned> buffer = origins_of(left->getOperand(0), &kernel_).sole();
+      if (!buffer || origins_of(right->getOperand(0), &kernel_).sole() != buffer)
+        return std::nullopt;
+      const ExprId end = value(left->getOperand(0));
+      return builder_.binary(Op::Sub, end, value(right->getOperand(0)));
+    }
+  }
   if (instruction.getNumOperands() == 0 || !is_small_integer(instruction.getOperand(0)))
     return std::nullopt;
   if (const std::optional<Op> op = operation_of(instruction.getOpcode())) {

@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <fmt/core.h>
+#include <queue>
 
 namespace clcl::spread {
 namespace {
 
 /// No address is as high, and regions can hold it.
 constexpr std::uint64_t end_of_memory = std::uint64_t(1) << 58;
+
+/// How often `Code::narrow` may halve a range of iterations, for each end.
+constexpr int most_halvings = 1024;
 
 /// By expression: whether loaded values decide it, as they do a counter that nothing else bounds.
 std::vector<bool> decided_by_data(const metadata::Kernel &kernel) {
@@ -142,11 +146,58 @@ std::vector<Reach> Code::reach(std::vector<exec::Argument> arguments, std::span<
   for (const Array &array : arrays) {
     const auto &[read, written, certain] = footprints[array.parameter];
     const std::uint64_t lowest = array.base + array.index_at(array.element - 1) * array.element;
-    const plan::Region touched = (read.coarse() | written.coarse()).shifted(lowest);
+    const auto span_of = [&](const plan::Region &touched) {
+      if (touched.empty()) return Span{};
+      const Span hull{touched.hull().begin + lowest, touched.hull().end + lowest};
+      // A struct that ends in an array may have been allocated a size that is no multiple of its
+      // own.
+      return Span{array.outer(hull).begin, hull.end};
+    };
     all.push_back(
-        {certain.shifted(lowest), touched.empty() ? Span{} : array.outer(touched.hull())});
+        {certain.shifted(lowest), span_of(certain), span_of(read.coarse() | written.coarse())});
   }
   return all;
+}
+
+Reach Code::narrow(const std::vector<exec::Argument> &arguments, std::span<const Array> arrays,
+                   std::size_t which, std::uint64_t iterations, Reach whole) const {
+  const auto is_settled = [&](Span span, bool upper) {
+    const Span sure = arrays[which].outer(whole.sure);
+    return span.empty() ||
+           (!sure.empty() && (upper ? span.end <= sure.end : span.begin >= sure.begin));
+  };
+  const auto look_at = [&](plan::GroupRange some) {
+    const Reach found = reach(arguments, arrays, some)[which];
+    whole.sure = plan::cover(whole.sure, found.sure);
+    return common(found.possible, whole.possible);
+  };
+  for (const bool upper : {false, true}) {
+    if (is_settled(whole.possible, upper)) continue;
+    // Most loops touch their ends first and last.
+    look_at({0, 1});
+    look_at({iterations - 1, 1});
+    // The range that may reach furthest comes first, and of several such the shortest.
+    using Piece = std::pair<Span, plan::GroupRange>;
+    const auto comes_later = [upper](const Piece &a, const Piece &b) {
+      return std::pair(upper ? a.first.end : ~a.first.begin, b.second.count) <
+             std::pair(upper ? b.first.end : ~b.first.begin, a.second.count);
+    };
+    std::priority_queue<Piece, std::vector<Piece>, decltype(comes_later)> pieces(comes_later);
+    pieces.push({whole.possible, {0, iterations}});
+    for (int i = 0; i < most_halvings && !pieces.empty(); ++i) {
+      const auto [span, range] = pieces.top();
+      if (is_settled(span, upper) || range.count == 1) break;
+      pieces.pop();
+      const std::uint64_t half = range.count / 2;
+      for (const plan::GroupRange part :
+           {plan::GroupRange{range.first, half}, {range.first + half, range.count - half}})
+        if (const Span possible = look_at(part); !possible.empty()) pieces.push({possible, part});
+    }
+    if (pieces.empty()) return {};
+    const Span furthest = pieces.top().first;
+    (upper ? whole.possible.end : whole.possible.begin) = upper ? furthest.end : furthest.begin;
+  }
+  return whole;
 }
 
 } // namespace clcl::spread

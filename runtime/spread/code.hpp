@@ -59,6 +59,12 @@ struct Array : Variable {
 
   std::size_t parameter; ///< The first of its two.
   bool writes;
+  /// Set by `clcl_spread_infer`: all of the array, or nothing if its length is not known.
+  std::optional<Span> extent;
+  /// The loop may leave the ends of `required` alone, though no section names them.
+  bool loose = false;
+  /// Those ends may not even belong to the array.
+  bool guessed = false;
   /// What has to be mapped, and what is used if a data region has it.
   Span required;
   Span wanted;
@@ -69,9 +75,10 @@ struct Array : Variable {
   std::vector<Span> spans;
 };
 
-/// The addresses that some iterations touch in one array.
+/// The addresses that some iterations touch in one array. The spans start where an element does.
 struct Reach {
   plan::Region certain;
+  Span sure; ///< The hull of `certain`.
   Span possible;
 };
 
@@ -87,6 +94,11 @@ public:
   /// For each of `arrays`. Of `arguments`, only the user's values count.
   std::vector<Reach> reach(std::vector<exec::Argument> arguments, std::span<const Array> arrays,
                            plan::GroupRange iterations) const;
+  /// Brings the spans of `whole`, the reach of all `iterations` in `arrays[which]`, closer together
+  /// by looking for the iterations that touch its ends. They meet unless loaded data, or an inner
+  /// loop whose footprint is not exact, decides an end, or the search takes too long.
+  Reach narrow(const std::vector<exec::Argument> &arguments, std::span<const Array> arrays,
+               std::size_t which, std::uint64_t iterations, Reach whole) const;
 
 private:
   std::shared_ptr<exec::Kernel> kernel_;

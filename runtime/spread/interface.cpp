@@ -69,6 +69,18 @@ template <class Function> auto at(const Site &site, Function function) {
   }
 }
 
+/// `length` is that of `clcl_spread_infer`, and absent for `clcl_spread_array`.
+void add_array(ClclSpread &spread, const Variable &variable, std::optional<long> length) {
+  spread.loop->add_array(
+      variable,
+      length ? std::optional(variable.section(0, variable.base != 0 ? *length : 0)) : std::nullopt);
+  if (spread.lists_devices) return;
+  if (auto devices = process().table.devices_of(variable); !devices.empty()) {
+    spread.loop->clauses().devices = std::move(devices);
+    spread.lists_devices = true;
+  }
+}
+
 } // namespace
 } // namespace clcl::spread
 
@@ -97,20 +109,27 @@ ClclSpread *clcl_spread_begin(const ClclSpreadLoop *clcl_loop, long clcl_iterati
 
 void clcl_spread_value(ClclSpread *clcl_spread, const void *clcl_value, unsigned long clcl_size) {
   if (!clcl_spread->loop) return;
-  spread::at(clcl_spread->site, [&] { clcl_spread->loop->add_value(clcl_value, clcl_size); });
+  clcl_spread_fetch(clcl_value, clcl_size);
+  spread::at(clcl_spread->site, [&] {
+    const std::string zeros(clcl_value == nullptr ? clcl_size : 0, 0);
+    clcl_spread->loop->add_value(clcl_value != nullptr ? clcl_value : zeros.data(), clcl_size);
+  });
 }
 
 void clcl_spread_array(ClclSpread *clcl_spread, const char *clcl_name, const void *clcl_base,
                        unsigned long clcl_element_size, int clcl_direction) {
   if (!clcl_spread->loop) return;
   spread::at(clcl_spread->site, [&] {
-    const spread::Variable variable(clcl_name, clcl_base, clcl_element_size, clcl_direction);
-    clcl_spread->loop->add_array(variable);
-    if (clcl_spread->lists_devices) return;
-    if (auto devices = spread::process().table.devices_of(variable); !devices.empty()) {
-      clcl_spread->loop->clauses().devices = std::move(devices);
-      clcl_spread->lists_devices = true;
-    }
+    spread::add_array(*clcl_spread, {clcl_name, clcl_base, clcl_element_size, clcl_direction}, {});
+  });
+}
+
+void clcl_spread_infer(ClclSpread *clcl_spread, const char *clcl_name, const void *clcl_base,
+                       unsigned long clcl_element_size, int clcl_direction, long clcl_length) {
+  if (!clcl_spread->loop) return;
+  spread::at(clcl_spread->site, [&] {
+    spread::add_array(*clcl_spread, {clcl_name, clcl_base, clcl_element_size, clcl_direction},
+                      clcl_length);
   });
 }
 
@@ -143,6 +162,12 @@ void clcl_spread_end(ClclSpread *clcl_spread) {
 
 void clcl_spread_wait(void) {
   if (spread::process_started) spread::at({"clcl"}, [] { spread::process().table.wait(); });
+}
+
+void clcl_spread_fetch(const void *clcl_address, unsigned long clcl_size) {
+  if (!spread::process_started) return;
+  const auto begin = std::bit_cast<std::uint64_t>(clcl_address);
+  spread::at({"clcl"}, [&] { spread::process().table.fetch({begin, begin + clcl_size}); });
 }
 
 ClclSpreadRegion *clcl_spread_enter(const char *clcl_file, int clcl_line, const int *clcl_devices,

@@ -15,8 +15,8 @@ namespace {
 
 /// About this many chunks are held against their own sections, and the whole loop against all.
 constexpr std::size_t checked_chunks = 16;
-/// The widest table that is mapped without a clause, though data decides where it is read.
-constexpr std::uint64_t largest_inferred_table = 1 << 20;
+/// The widest table that `ClclSpreadInfer` maps, though data decides where it is read.
+constexpr std::uint64_t largest_guessed_table = 1 << 20;
 
 bool exists(Span span) {
   const std::uint64_t start = plan::round_down(span.begin, sysconf(_SC_PAGESIZE));
@@ -27,7 +27,7 @@ bool exists(Span span) {
 
 Loop::Loop(const Context &context, const ClclSpreadLoop &site, std::uint64_t iterations,
            Clauses clauses)
-    : site_(site), code_(Code::of(context, site)), engine_(code_.kernel()->engine()),
+    : site_(site), code_(Code::of(context, site)), engine_(detail::Access::state(context).engine),
       iterations_(iterations), clauses_(std::move(clauses)) {
   const std::int64_t zero = 0;
   for (int i = 0; i < 2; ++i) add_value(&zero, sizeof zero);
@@ -35,18 +35,24 @@ Loop::Loop(const Context &context, const ClclSpreadLoop &site, std::uint64_t ite
 
 Site Loop::site() const { return {site_.file != nullptr ? site_.file : "", site_.line}; }
 
+bool Loop::nowait() const {
+  return (site_.flags & ClclSpreadNowait) != 0 &&
+         std::ranges::none_of(arrays_, [](const Array &a) { return a.loose && a.writes; });
+}
+
 void Loop::add_value(const void *value, std::size_t size) {
   if (arguments_.size() >= kernel().metadata().parameters.size() || is_cut())
     throw std::invalid_argument(fmt::format("kernel '{}' got too many arguments", kernel().name()));
   arguments_.push_back(detail::Access::convert(kernel(), arguments_.size(), {value, size}));
 }
 
-void Loop::add_array(Variable variable) {
+void Loop::add_array(Variable variable, std::optional<Span> extent) {
   const std::size_t parameter = arguments_.size();
   const std::int64_t zero = 0;
   add_value(nullptr, 0);
   add_value(&zero, sizeof zero);
-  arrays_.emplace_back(std::move(variable), parameter, kernel().use(parameter).writes);
+  arrays_.emplace_back(std::move(variable), parameter, kernel().use(parameter).writes).extent =
+      extent;
 }
 
 std::optional<plan::GroupRange> Loop::next() {
@@ -103,34 +109,55 @@ void Loop::survey(const std::function<Span(const Variable &)> &resident) {
 
   for (std::size_t a = 0; a < arrays_.size(); ++a) {
     Array &array = arrays_[a];
-    const auto &[certain, possible] = reach[a];
-    const bool indirect = code_.follows_data(array.parameter);
-    const Span sure = certain.empty() ? Span{} : array.outer(certain.hull());
     if (array.base == 0) continue;
-    if (!array.required.empty()) {
-      array.wanted = indirect ? array.required : plan::cover(array.required, possible);
-    } else if (const Span present = array.inner(resident(array)); !present.empty()) {
-      array.wanted = common(possible, present);
-      array.required = plan::cover(array.wanted, sure);
-    } else if ((array.direction & ClclSpreadInfer) == 0) {
-      if (!sure.empty())
-        throw std::invalid_argument(
-            fmt::format("the loop uses {}, but its sections are empty", array.spell(sure)));
-    } else if (possible == sure ||
-               ((!indirect || (!array.writes && possible.size() <= largest_inferred_table)) &&
-                exists(possible))) {
-      array.wanted = array.required = possible;
-    } else {
-      throw std::invalid_argument(
-          fmt::format("cannot tell which elements of '{}' the loop uses; give it a section in a "
-                      "map clause or a data region",
-                      array.name));
-    }
+    if (array.required.empty())
+      infer(a, reach[a], array.inner(resident(array)));
+    else if (code_.follows_data(array.parameter))
+      array.wanted = array.required;
+    else
+      array.wanted = plan::cover(array.required, reach[a].possible);
+    if (array.required.empty() && !placeholder_)
+      placeholder_ = std::make_shared<exec::Storage>(engine_, 1);
   }
 }
 
+void Loop::infer(std::size_t index, Reach reach, Span present) {
+  Array &array = arrays_[index];
+  const bool indirect = code_.follows_data(array.parameter);
+  const bool may_guess = (array.direction & ClclSpreadInfer) != 0;
+  const bool bounded = array.extent && !array.extent->empty();
+  if (bounded) reach.possible = plan::cover(common(reach.possible, *array.extent), reach.sure);
+  if (!indirect && !covers(present, reach.possible) &&
+      (!bounded || !present.empty() || (array.writes && nowait())))
+    reach = code_.narrow(arguments_, arrays_, index, iterations_, reach);
+  const auto &[certain, sure, possible] = reach;
+
+  if (overlap(possible, present)) {
+    array.wanted = common(possible, present);
+    array.required = plan::cover(array.wanted, sure);
+    return;
+  }
+  if (!array.extent && !may_guess) {
+    if (sure.empty()) return;
+    throw std::invalid_argument(
+        fmt::format("the loop uses {}, but its sections are empty", array.spell(sure)));
+  }
+  array.wanted = array.required = possible;
+  array.loose = !covers(array.outer(sure), possible);
+  array.guessed = array.loose && !bounded;
+  if (!array.guessed) return;
+  const bool plausible =
+      covers(array.section(0, 1), possible) ||
+      (may_guess && (!indirect || (!array.writes && possible.size() <= largest_guessed_table)));
+  if (!plausible || !exists(possible))
+    throw std::invalid_argument(
+        fmt::format("cannot tell which elements of '{}' the loop uses; give it a section in a "
+                    "map clause or a data region",
+                    array.name));
+}
+
 bool Loop::uses_all_devices() const {
-  return std::ranges::all_of(engine_.ranking(), [&](std::size_t device) {
+  return std::ranges::all_of(engine_->ranking(), [&](std::size_t device) {
     return std::ranges::count(clauses_.devices, device) != 0;
   });
 }
@@ -140,7 +167,7 @@ bool Loop::uses_one_device() const {
 }
 
 std::uint64_t Loop::common_group_size() const {
-  std::uint64_t size = group_size(engine_, clauses_.devices, iterations_);
+  std::uint64_t size = group_size(*engine_, clauses_.devices, iterations_);
   if (uses_one_device()) return size;
   std::uint64_t step = 0;
   for (const plan::Chunk &chunk : chunks_) step = std::gcd(step, chunk.groups.first);
@@ -155,7 +182,7 @@ bool Loop::fits_one_launch() const {
   const auto is_free = [](const plan::Chunk &chunk) { return !chunk.device; };
   if (!uses_all_devices() && std::ranges::any_of(chunks_, is_free)) return false;
   return 4 * common_group_size() >=
-         group_size(engine_, clauses_.devices,
+         group_size(*engine_, clauses_.devices,
                     iterations_ / chunks_.size() * clauses_.devices.size());
 }
 
@@ -168,7 +195,10 @@ exec::Launch Loop::launch(plan::GroupRange iterations, std::uint64_t group,
   launch.arguments[0] = long_argument(std::int64_t(iterations.first));
   launch.arguments[1] = long_argument(std::int64_t(iterations.count));
   for (const Array &array : arrays_) {
-    if (array.hull.empty()) continue;
+    if (array.hull.empty()) {
+      if (array.base != 0) launch.arguments[array.parameter] = {placeholder_, {0, 1}};
+      continue;
+    }
     const Span span = chunk && !array.spans[*chunk].empty() ? array.spans[*chunk] : array.hull;
     launch.arguments[array.parameter] = array.mapping->argument(span);
     launch.arguments[array.parameter + 1] = long_argument(array.index_at(span.begin));
@@ -184,7 +214,7 @@ std::vector<plan::Chunk> Loop::stream(std::uint64_t groups) const {
   for (const Array &array : arrays_)
     if (array.mapping && array.mapping->regions == 0) bytes += array.hull.size();
   const std::uint64_t pieces =
-      engine_.link(device).staging() == nullptr
+      engine_->link(device).staging() == nullptr
           ? 1
           : std::clamp<std::uint64_t>(bytes / plan::bytes_per_staged_piece, 1, plan::most_pieces);
   std::vector<plan::Chunk> chunks;
@@ -198,7 +228,7 @@ void Loop::run_whole() const {
   const std::uint64_t group = common_group_size();
   exec::Launch whole = launch({0, iterations_}, group, std::nullopt);
   plan::Schedule schedule;
-  if (!uses_all_devices() || !(engine_.size() == 1 || is_automatic(clauses_, engine_)))
+  if (!uses_all_devices() || !(engine_->size() == 1 || is_automatic(clauses_, *engine_)))
     schedule = [&](const plan::Workload &work) {
       if (uses_one_device()) return stream(work.groups);
       std::vector<plan::Chunk> chunks = chunks_;
@@ -209,7 +239,7 @@ void Loop::run_whole() const {
   whole.schedule = &schedule;
   exec::Command command{.awaited = true};
   exec::run(whole, command);
-  engine_.wait(command.fence);
+  engine_->wait(command.fence);
 }
 
 void Loop::trace_chunks() {
@@ -220,20 +250,18 @@ void Loop::trace_chunks() {
       Span span = reach[a].possible;
       // Where the footprint says little, the chunk's section is taken at its word.
       if (code_.follows_data(array.parameter) && !array.spans[c].empty())
-        span =
-            plan::cover(array.spans[c],
-                        reach[a].certain.empty() ? Span{} : array.outer(reach[a].certain.hull()));
+        span = plan::cover(array.spans[c], reach[a].sure);
       array.spans[c] = common(span, array.hull);
     }
   }
 }
 
 void Loop::run_chunk(std::size_t chunk, std::size_t device) const {
-  const std::uint64_t group = group_size(engine_, {&device, 1}, chunks_[0].groups.count);
+  const std::uint64_t group = group_size(*engine_, {&device, 1}, chunks_[0].groups.count);
   exec::Command command{.awaited = true, .device = device};
   command.in_background = true;
   exec::run(launch(chunks_[chunk].groups, group, chunk), command);
-  engine_.wait(command.fence);
+  engine_->wait(command.fence);
 }
 
 } // namespace clcl::spread

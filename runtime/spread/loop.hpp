@@ -13,7 +13,7 @@ public:
 
   // As in the C interface.
   void add_value(const void *value, std::size_t size);
-  void add_array(Variable variable);
+  void add_array(Variable variable, std::optional<Span> extent);
   std::optional<plan::GroupRange> next();
   void add_section(int array, std::int64_t lower, std::int64_t length);
 
@@ -21,7 +21,9 @@ public:
   void survey(const std::function<Span(const Variable &)> &resident);
 
   Site site() const;
-  bool nowait() const { return (site_.flags & ClclSpreadNowait) != 0; }
+  /// False in spite of the clause if the loop would write back elements that the program has no
+  /// reason to leave alone meanwhile. Valid after `survey`.
+  bool nowait() const;
   Clauses &clauses() { return clauses_; }
   std::span<Array> arrays() { return arrays_; }
   const exec::Kernel &kernel() const { return *code_.kernel(); }
@@ -42,6 +44,8 @@ private:
   void check(plan::GroupRange iterations, std::span<const Reach> reach,
              std::span<const plan::Region> sections) const;
   void finish_chunk();
+  /// Settles an array that has no section. A data region has `present` of it.
+  void infer(std::size_t index, Reach reach, Span present);
   bool uses_all_devices() const;
   bool uses_one_device() const;
   /// The largest size up to the preferred one at which every chunk starts a work-group.
@@ -52,11 +56,13 @@ private:
 
   const ClclSpreadLoop &site_;
   const Code &code_;
-  exec::Engine &engine_;
+  std::shared_ptr<exec::Engine> engine_;
   std::uint64_t iterations_;
   Clauses clauses_;
   std::vector<exec::Argument> arguments_;
   std::vector<Array> arrays_;
+  /// Stands for the arrays that are not null, though nothing of them is mapped.
+  std::shared_ptr<exec::Storage> placeholder_;
   std::vector<plan::Chunk> chunks_;
   std::size_t given_ = 0;              ///< The chunks that `next` has returned.
   bool open_ = false;                  ///< Whether the last of them is taking sections.

@@ -44,9 +44,10 @@ void Mapping::open(Spares &spares, bool separate) {
     // This keeps the contents on the host until the schedule has chosen devices.
     storage_->habit.read_in_place = true;
     exec::Command command;
+    if (guessed) original_.assign(pointer_to(used.begin), pointer_to(used.end));
     if (initial)
       exec::write(*storage_, exec::contiguous(local(used).begin, used.size()),
-                  {pointer_to(used.begin), used.size()}, command);
+                  {guessed ? original_.data() : pointer_to(used.begin), used.size()}, command);
     spares.engine()->wait(command.fence);
   }
   set_habit(*storage_, {});
@@ -57,8 +58,14 @@ void Mapping::expect_reads(bool always) const {
     set_habit(*storage_, {.read_in_place = true, .always_read = always});
 }
 
-void Mapping::fetch(Span span) const {
-  if (!separate_) exec::acquire(*storage_, local(span), true, false);
+void Mapping::fetch(Span span) {
+  if (!written) return;
+  if (!separate_) return exec::acquire(*storage_, local(span), true, false);
+  // Outside a data region, a separate storage belongs to one loop and ends with it.
+  if (regions == 0) return;
+  if (original_.empty()) original_.assign(pointer_to(used.begin), pointer_to(used.end));
+  exec::read(*storage_, exec::contiguous(local(span).begin, span.size()),
+             {pointer_to(span.begin), span.size()});
 }
 
 void Mapping::forget(const plan::Region &addresses) const {
@@ -73,10 +80,15 @@ void Mapping::close(Spares &spares) {
     forget(used);
     return spares.keep(extent, std::exchange(storage_, nullptr));
   }
+  if (!guessed) std::ranges::copy(original_, pointer_to(used.begin));
   for (const plan::Stripes &part : returns.stripes())
-    for (std::uint64_t row = 0, at = part.offset; row < part.count; ++row, at += part.pitch)
+    for (std::uint64_t row = 0, at = part.offset; row < part.count; ++row, at += part.pitch) {
+      std::vector<std::byte> results(guessed ? part.length : 0);
       exec::read(*storage_, exec::contiguous(at - extent.begin, part.length),
-                 {pointer_to(at), part.length});
+                 {guessed ? results.data() : pointer_to(at), part.length});
+      for (std::size_t i = 0; i < results.size(); ++i)
+        if (results[i] != original_[at - used.begin + i]) *pointer_to(at + i) = results[i];
+    }
   storage_.reset();
 }
 

@@ -37,8 +37,8 @@ public:
   exec::Argument argument(Span span) const { return {storage_, local(span)}; }
   /// Says whether the host wants the results of each coming launch, or only of the next.
   void expect_reads(bool always) const;
-  /// Brings the program's memory up to date, unless the storage is separate.
-  void fetch(Span span) const;
+  /// Brings the program's memory up to date. `close` undoes that for what does not return.
+  void fetch(Span span);
   /// Forgets the devices' copies, so that the program may change or free these bytes.
   void forget(const plan::Region &addresses) const;
   /// Brings the results home and gives up the storage. No loop may be using it.
@@ -50,6 +50,11 @@ public:
   plan::Region returns;
   /// Whether kernels need the program's contents.
   bool initial = true;
+  /// Whether `used` may include bytes that are not the loop's, so that only those that it has
+  /// changed may return. The storage must be separate.
+  bool guessed = false;
+  /// Whether a loop that may write it has started.
+  bool written = false;
   /// How often data regions have it, and the addresses of element 0 of their arrays.
   unsigned regions = 0;
   std::vector<std::uint64_t> bases;
@@ -65,6 +70,9 @@ private:
 
   std::shared_ptr<exec::Storage> storage_;
   bool separate_ = false;
+  /// What the program had in `used`: taken by `open` if that is guessed, or else by the first
+  /// `fetch` from a separate storage.
+  std::vector<std::byte> original_;
 };
 
 } // namespace clcl::spread

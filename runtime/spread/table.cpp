@@ -47,6 +47,14 @@ Span Table::place_in_regions(Loop &loop) {
     array.mapping = overlapping(array.required, true);
     if (!array.mapping) continue;
     Mapping &mapping = *array.mapping;
+    const auto writes_it = [&](const Array &other) {
+      return other.writes && overlap(other.required, array.required);
+    };
+    if (!covers(mapping.used, array.required) && array.extent &&
+        std::ranges::none_of(loop.arrays(), writes_it)) {
+      if (const Span busy = copy_for(array); !busy.empty()) return busy;
+      continue;
+    }
     if (!covers(mapping.used, array.required))
       throw std::invalid_argument(
           fmt::format("the loop needs {}, but the data region at {}:{} has only {}",
@@ -63,6 +71,17 @@ Span Table::place_in_regions(Loop &loop) {
   return {};
 }
 
+Span Table::copy_for(Array &array) {
+  for (const auto &mapping : mappings_) {
+    if (!overlap(mapping->used, array.hull)) continue;
+    if (!users(*mapping).empty()) return mapping->used;
+    mapping->fetch(common(mapping->used, array.hull));
+  }
+  array.mapping = std::make_shared<Mapping>(array.hull, array.hull);
+  array.mapping->open(spares_, true);
+  return {};
+}
+
 std::vector<Table::Group> Table::groups_of(Loop &loop) {
   std::vector<Array *> arrays;
   for (Array &array : loop.arrays())
@@ -74,12 +93,13 @@ std::vector<Table::Group> Table::groups_of(Loop &loop) {
     Group &group = groups.back();
     group.span = plan::cover(group.span, array->hull);
     group.arrays.push_back(array);
+    group.guessed = group.guessed || (array->guessed && array->writes);
     if ((array->direction & ClclSpreadFrom) != 0) group.returns |= array->hull;
   }
   for (Group &group : groups)
-    group.separate = std::ranges::any_of(group.arrays, [&](const Array *array) {
-      return array->writes && !group.returns.contains(array->hull);
-    });
+    group.separate = group.guessed || std::ranges::any_of(group.arrays, [&](const Array *array) {
+                       return array->writes && !group.returns.contains(array->hull);
+                     });
   return groups;
 }
 
@@ -92,6 +112,7 @@ void Table::attach(const Group &group, const Loop &loop) {
     mapping = std::make_shared<Mapping>(
         loop.nowait() && !group.separate ? with_margins(extent) : extent, group.span);
     mapping->returns = group.returns;
+    mapping->guessed = group.guessed;
     mapping->open(spares_, group.separate);
     mappings_.push_back(mapping);
   }
@@ -129,8 +150,11 @@ void Table::run(const std::shared_ptr<Loop> &loop, bool after_all) {
                      std::ranges::all_of(loop->arrays(), [&](const Array &array) {
                        return !array.mapping || users(*array.mapping).empty();
                      });
-  for (const Array &array : loop->arrays())
-    if (array.mapping && array.writes) array.mapping->expect_reads(!whole);
+  for (const Array &array : loop->arrays()) {
+    if (!array.mapping || !array.writes) continue;
+    array.mapping->written = true;
+    array.mapping->expect_reads(!whole);
+  }
   std::promise<void> over;
   const Use use{loop, whole ? over.get_future().share() : pipeline_.add(loop)};
   uses_.push_back(use);
@@ -204,6 +228,20 @@ void Table::wait() {
   for (const Use &use : so_far) use.over.get();
   lock.lock();
   for (const Use &use : so_far) retire(use, true, lock);
+}
+
+void Table::fetch(Span span) {
+  Lock lock(mutex_);
+  const auto writes_it = [&](const Use &use) {
+    return std::ranges::any_of(use.loop->arrays(), [&](const Array &array) {
+      return array.writes && overlap(array.hull, span);
+    });
+  };
+  for (auto use = std::ranges::find_if(uses_, writes_it); use != uses_.end();
+       use = std::ranges::find_if(uses_, writes_it))
+    retire(*use, false, lock);
+  for (const auto &mapping : mappings_)
+    if (overlap(mapping->used, span)) mapping->fetch(common(mapping->used, span));
 }
 
 std::optional<Site> Table::incomplete() {

@@ -22,6 +22,8 @@ public:
   void run(const std::shared_ptr<Loop> &loop, bool after_all);
   /// Completes all loops so far.
   void wait();
+  /// As `clcl_spread_fetch`.
+  void fetch(Span span);
   /// The oldest `nowait` loop that nothing has completed.
   std::optional<Site> incomplete();
 
@@ -42,6 +44,7 @@ private:
     Span span;
     std::vector<Array *> arrays;
     bool separate = false;
+    bool guessed = false;
     plan::Region returns = {};
   };
 
@@ -50,6 +53,9 @@ private:
   /// Returns a span whose users have to complete first, or else maps the loop's arrays.
   Span try_to_attach(Loop &loop);
   Span place_in_regions(Loop &loop);
+  /// Gives an array that is only read, and of which data regions have only parts, a copy of its
+  /// own. Returns a span whose users have to complete first, if there is one.
+  Span copy_for(Array &array);
   static std::vector<Group> groups_of(Loop &loop);
   void attach(const Group &group, const Loop &loop);
   /// What each array of an unretired loop has of the mapping.

@@ -1,6 +1,8 @@
 """Compares each program here, compiled as plain serial C, with its spread version.
 
 usage: differential_test.py CC REWRITER LIBRARY INCLUDE_DIR [UNITTEST_FLAG...]
+
+SPREAD_SEEDS=FIRST:END chooses the generated programs.
 """
 import json
 import os
@@ -10,6 +12,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from generate import generate
+
 CC, REWRITER, LIBRARY, INCLUDE = sys.argv[1:5]
 HERE = Path(__file__).resolve().parent
 
@@ -17,12 +21,13 @@ HERE = Path(__file__).resolve().parent
 def run(*command, **variables):
     result = subprocess.run(command, env={**os.environ, **variables}, capture_output=True,
                             text=True)
-    if result.returncode != 0:
+    # Oclgrind reports an access outside a buffer, and goes on.
+    if result.returncode != 0 or "Invalid " in result.stderr:
         raise AssertionError(f"{command} exited with {result.returncode}:\n{result.stderr}")
     return result.stdout
 
 
-class Differential(unittest.TestCase):
+class Comparison(unittest.TestCase):
     def setUp(self):
         scratch = tempfile.TemporaryDirectory(prefix="clcl spread ")
         self.addCleanup(scratch.cleanup)
@@ -30,7 +35,7 @@ class Differential(unittest.TestCase):
 
     def build(self, source, *flags):
         spread, program = self.folder / "spread.c", self.folder / "spread"
-        run(REWRITER, "spread", source, "-o", spread, *flags)
+        run(REWRITER, "spread", source, "-I", HERE, "-o", spread, *flags)
         run(CC, "-std=gnu99", "-Wall", "-Wextra", "-Wno-unknown-pragmas", "-Werror", spread, *flags,
             "-I", HERE, "-I", INCLUDE, LIBRARY, f"-Wl,-rpath,{Path(LIBRARY).parent}", "-lm",
             "-o", program)
@@ -38,7 +43,7 @@ class Differential(unittest.TestCase):
 
     def compare(self, name, *flags, counts=(1, 2, 3, 4)):
         source, serial, report = HERE / name, self.folder / "serial", self.folder / "report.json"
-        run(CC, "-ffp-contract=off", source, "-lm", "-o", serial)
+        run(CC, "-ffp-contract=off", "-I", HERE, source, "-lm", "-o", serial)
         expected = run(serial)
         program = self.build(source, *flags)
         for count in counts:
@@ -47,10 +52,13 @@ class Differential(unittest.TestCase):
                 self.assertEqual(run(program, str(count), CLCL_REPORT=str(report),
                                      CLCL_DEVICES=",".join(map(str, range(count)))), expected)
                 kernels = json.loads(report.read_text())["kernels"]
-                self.assertEqual(len(kernels), source.read_text().count("omp target spread"))
+                if source.parent == HERE:  # A generated loop may have no iterations.
+                    self.assertEqual(len(kernels), source.read_text().count("omp target spread"))
                 shares = [sum(kernel["groups"][d] for kernel in kernels) for d in range(count)]
                 self.assertNotIn(0, shares)
 
+
+class Language(Comparison):
     def test_clauses(self):
         self.compare("clauses.c")
 
@@ -71,6 +79,49 @@ class Differential(unittest.TestCase):
                           "for (int i = 0; i < 90; i++) b[i] = a[i + reach];\n}\n")
         with self.assertRaisesRegex(AssertionError, r"halo.c:3: error: .* misses a\[9\]"):
             run(self.build(source))
+
+
+class Memory(Comparison):
+    """These need three devices."""
+
+    def test_pointers(self):
+        self.compare("pointers.c", counts=(1, 3))
+
+    def test_footprints(self):
+        self.compare("footprints.c", counts=(1, 3))
+
+    def test_wrapping(self):
+        self.compare("wrapping.c", counts=(1, 3))
+
+    def test_stale(self):
+        self.compare("stale.c", counts=(3,))
+
+    def test_a_pointer_needs_a_section_if_loaded_data_decides_how_far_it_is_used(self):
+        bodies = ["if (i < known[0]) p[i] = 1;", "if (known[i]) known[i] = p[i];",
+                  "if (known[i] == 0) continue; p[i] = 1;", "known[i] = p[known[i] & 63];",
+                  "for (int j = 0; j < known[0]; j++) p[i * 9 + j] = 1;",
+                  "for (int j = 0; j < 9; j++) { if (!known[j]) break; p[i * 9 + j] = 1; }",
+                  "p[i] = known[i] ? p[i + 99] : 0;"]
+        source = self.folder / "unknown.c"
+        source.write_text("int known[99], room[999], *p = room;\n"
+                          "int main(int count, char **words) { (void)count;\n" + "".join(
+                              f"if (*words[1] == '{n}') {{\n#pragma omp target spread\n"
+                              f"for (int i = 0; i < 99; i++) {{ {body} }} }}\n"
+                              for n, body in enumerate(bodies)) + "}\n")
+        program = self.build(source)
+        for n, body in enumerate(bodies):
+            with self.subTest(body), self.assertRaisesRegex(
+                    AssertionError, f"unknown.c:{4 + 3 * n}: error: .* of 'p' .* a section"):
+                run(program, str(n))
+
+
+class Generated(Comparison):
+    def test_seeds(self):
+        for seed in range(*map(int, os.environ.get("SPREAD_SEEDS", "0:4").split(":"))):
+            with self.subTest(f"generate.py {seed}"):
+                source = self.folder / "generated.c"
+                source.write_text(generate(seed))
+                self.compare(source, counts=(3 - seed % 2,))
 
 
 if __name__ == "__main__":

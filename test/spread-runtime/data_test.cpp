@@ -161,6 +161,24 @@ TEST(SpreadData, IndirectWritesNeedASectionOrARegion) {
   }
 }
 
+TEST(SpreadData, OnlyChangedBytesOfAGuessedSectionReturn) {
+  const long page = sysconf(_SC_PAGESIZE);
+  const long count = page / long(sizeof(int));
+  auto *out = static_cast<int *>(
+      mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  mprotect(out + count, page, PROT_READ);
+  Ints wanted(2 * count);
+  std::fill_n(wanted.begin(), count, 1);
+  for (const Clauses &clauses :
+       {Clauses{{0, 1}}, Clauses{{0, 1}, ClclSpreadStatic, 0, ClclSpreadNowait}}) {
+    std::fill_n(out, count, -1);
+    scatter(wanted, out, ClclSpreadToFrom | ClclSpreadInfer, clauses, "mark");
+    clcl_spread_wait();
+    for (long i = 0; i < count; ++i) ASSERT_EQ(out[i], i);
+  }
+  munmap(out, 2 * page);
+}
+
 TEST(SpreadData, ARegionMovesOnlyHalosBetweenLoops) {
   constexpr long size = 4090;
   constexpr int sweeps = 10;

@@ -33,6 +33,13 @@ constexpr const char *spread_source = R"(
     (out_part - out_first)[(places_part - places_first)[i]] = i;
   }
 
+  kernel void mark(long first, long count, global const int *places_part, long places_first,
+                   global int *out_part, long out_first) {
+    if ((long)get_global_id(0) >= count) return;
+    const long i = first + (long)get_global_id(0);
+    if ((places_part - places_first)[i] != 0) (out_part - out_first)[i] = i;
+  }
+
   // Stores of two widths at unknown places fit no rung.
   kernel void mixed_scatter(long first, long count, global const int *places_part,
                             long places_first, global int *out_part, long out_first) {

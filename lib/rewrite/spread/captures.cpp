@@ -1,31 +1,32 @@
 #include "rewrite/spread/captures.hpp"
 
 namespace clcl::rewrite::spread {
-namespace {
 
 using namespace clang;
 
-bool holds_pointers(const Type &type) {
+bool holds(const Type &type, bool (Type::*test)() const) {
   const Type &element = *type.getBaseElementTypeUnsafe();
+  if ((type.*test)() || (element.*test)()) return true;
   const RecordDecl *record = element.getAsRecordDecl();
-  if (!record) return element.isPointerType();
-  return llvm::any_of(record->fields(),
-                      [](const FieldDecl *field) { return holds_pointers(*field->getType()); });
+  return record && llvm::any_of(record->fields(), [&](const FieldDecl *field) {
+           return holds(*field->getType(), test);
+         });
 }
-
-} // namespace
 
 std::optional<Path> path_of(const Expr &expression, bool through_any_pointer) {
   if (const VarDecl *variable = named_variable(expression))
-    return Path{variable, variable->getNameAsString()};
+    return Path{
+        variable, variable->getNameAsString(), {}, variable->getStorageClass() != SC_Register};
   const auto *member = dyn_cast<MemberExpr>(expression.IgnoreParenImpCasts());
   if (!member) return std::nullopt;
   const Expr &base = *member->getBase();
   if (member->isArrow() && !through_any_pointer &&
-      !holds_pointers(*base.getType()->getPointeeType()))
+      !holds(*base.getType()->getPointeeType(), &Type::isPointerType))
     return std::nullopt;
   std::optional<Path> path = path_of(base, through_any_pointer);
   if (!path) return std::nullopt;
+  if (base.IgnoreParenImpCasts()->getType()->isPointerType()) path->pointers.push_back(path->text);
+  path->has_address = (path->has_address || member->isArrow()) && !member->refersToBitField();
   const std::string name = member->getMemberDecl()->getNameAsString();
   if (!name.empty())
     path->text += (member->isArrow() ? "->" : ".") + name;

@@ -9,6 +9,9 @@ namespace clcl::rewrite::spread {
 struct Path {
   const clang::VarDecl *root = nullptr;
   std::string text;
+  /// The pointers that `text` follows, in their order.
+  std::vector<std::string> pointers = {};
+  bool has_address = true; ///< Unlike a register or a bit-field.
 
   bool operator==(const Path &) const = default;
 };
@@ -18,9 +21,10 @@ struct Path {
 std::optional<Path> path_of(const clang::Expr &expression, bool through_any_pointer);
 
 enum class CaptureKind : std::uint8_t {
-  Value,  ///< Copied when the loop starts.
-  Array,  ///< An array or a pointer.
-  Object, ///< Not an array, but its address is needed. It is only read.
+  Value,   ///< Copied when the loop starts.
+  Array,   ///< An array or a pointer.
+  Object,  ///< Not an array, but its address is needed. It is only read.
+  Address, ///< Where the host has an `Array` or `Object` of this path, as a number.
 };
 
 struct Capture {
@@ -32,8 +36,12 @@ struct Capture {
   bool remote = true;
   /// What the analysis found.
   bool written = false;
-  bool affine = true;
+
+  bool is_mapped() const { return kind == CaptureKind::Array || kind == CaptureKind::Object; }
 };
+
+/// Whether `type`, or a member or element of it at any depth, passes `test`.
+bool holds(const clang::Type &type, bool (clang::Type::*test)() const);
 
 /// What an array or pointer has, of however many dimensions. `char` for `void *`.
 clang::QualType element_type(const clang::ASTContext &context, clang::QualType type);

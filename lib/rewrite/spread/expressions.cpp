@@ -33,7 +33,8 @@ bool looks_constant(const Expr &node) {
 /// brackets, which would nest as deeply as the chain is long; compilers allow only 256.
 bool continues_chain(const BinaryOperator &node) {
   const auto *left = dyn_cast<BinaryOperator>(node.getLHS()->IgnoreParens());
-  return left && !node.isAssignmentOp() &&
+  // A difference of pointers may have become a quotient.
+  return left && !node.isAssignmentOp() && !left->getRHS()->getType()->isPointerType() &&
          (left->getOpcode() == node.getOpcode() || (left->isAdditiveOp() && node.isAdditiveOp()));
 }
 
@@ -57,8 +58,6 @@ std::optional<std::string> Translator::literal(const Expr &node) {
                        number.isNaN() ? "NAN" : "INFINITY");
   return fmt::format("({:a}{})", number.convertToDouble(), type == "float" ? "f" : "");
 }
-
-std::string Translator::optional_value(const Expr *node) { return node ? value(node).text : ""; }
 
 Translator::Value Translator::value(const Expr *node) {
   node = node->IgnoreParens();
@@ -84,18 +83,20 @@ Translator::Value Translator::value(const Expr *node) {
     const Value base = value(member->getBase());
     return {base.text + (member->isArrow() ? "->" : ".") +
                 Types::field_name(*cast<FieldDecl>(member->getMemberDecl())),
-            base.space};
+            base.space, base.origin};
   }
   if (const auto *choice = dyn_cast<ConditionalOperator>(node)) {
-    const Value test = value(choice->getCond());
+    const std::string test = condition(choice->getCond());
     const Value yes = value(choice->getTrueExpr());
     const Value no = value(choice->getFalseExpr());
-    if (node->getType()->isPointerType()) spaces_.join(yes.space, no.space, where);
     // OpenCL takes no float as the condition.
-    return {fmt::format("({}{} ? {} : {})", test.text,
-                        choice->getCond()->getType()->isFloatingType() ? " != 0" : "", yes.text,
-                        no.text),
-            yes.space};
+    Value chosen{fmt::format("({}{} ? {} : {})", test,
+                             choice->getCond()->getType()->isFloatingType() ? " != 0" : "",
+                             yes.text, no.text),
+                 yes.space, origins_.add()};
+    if (node->getType()->isPointerType())
+      for (const Value &arm : {yes, no}) assign(chosen, arm, where);
+    return chosen;
   }
   if (const auto *compound = dyn_cast<CompoundLiteralExpr>(node)) {
     const std::string type = types_.name(node->getType(), where);
@@ -111,22 +112,22 @@ Translator::Value Translator::value(const Expr *node) {
 Translator::Value Translator::converted(const Value &operand, const Expr &result) {
   return {fmt::format("(({}){})", types_.name(result.getType(), result.getExprLoc(), operand.space),
                       operand.text),
-          operand.space};
+          operand.space, operand.origin};
 }
 
 Translator::Value Translator::conversion(const CastExpr &node) {
   if (node.getCastKind() == CK_NullToPointer ||
       (node.getCastKind() == CK_BitCast && isa<CastExpr>(node.getSubExpr()->IgnoreParens()) &&
        cast<CastExpr>(node.getSubExpr()->IgnoreParens())->getCastKind() == CK_NullToPointer))
-    return converted({"0", spaces_.open()}, node);
+    return converted({"0", spaces_.open(), origins_.add({Origins::null})}, node);
+  if (llvm::is_contained({CK_IntegralToBoolean, CK_FloatingToBoolean, CK_PointerToBoolean},
+                         node.getCastKind()))
+    return {fmt::format("((uchar)({} != 0))", condition(node.getSubExpr()))};
   Value operand = value(node.getSubExpr());
   switch (node.getCastKind()) {
   case CK_LValueToRValue:
   case CK_ArrayToPointerDecay:
   case CK_NoOp: return operand;
-  case CK_IntegralToBoolean:
-  case CK_FloatingToBoolean:
-  case CK_PointerToBoolean: return {fmt::format("((uchar)({} != 0))", operand.text)};
   case CK_BitCast:
   case CK_ToVoid:
   case CK_IntegralCast:
@@ -148,8 +149,9 @@ Translator::Value Translator::unary(const UnaryOperator &node) {
     if (!path) require_writable(inner);
     const Value object = path ? outside(*path, inner, true) : value(&inner);
     // A captured array, like a row of variable length, is already a pointer.
-    return converted({(inner.getType()->isArrayType() ? "" : "&") + object.text, object.space},
-                     node);
+    return converted(
+        {(inner.getType()->isArrayType() ? "" : "&") + object.text, object.space, object.origin},
+        node);
   }
   if (node.isIncrementDecrementOp()) {
     require_writable(inner);
@@ -157,11 +159,12 @@ Translator::Value Translator::unary(const UnaryOperator &node) {
       throw Refusal(where, fmt::format("unsupported on a device: stepping a '{}'",
                                        inner.getType().getAsString()));
   }
+  if (node.getOpcode() == UO_LNot) return {fmt::format("(! {})", condition(&inner))};
   Value operand = value(&inner);
   if (node.getOpcode() == UO_Deref && node.getType()->isVariableArrayType()) return operand;
   const std::string op = UnaryOperator::getOpcodeStr(node.getOpcode()).str();
   return {"(" + (node.isPostfix() ? operand.text + op : op + " " + operand.text) + ")",
-          operand.space};
+          operand.space, operand.origin};
 }
 
 Translator::Value Translator::binary(const BinaryOperator &node) {
@@ -169,15 +172,17 @@ Translator::Value Translator::binary(const BinaryOperator &node) {
   const QualType left_type = node.getLHS()->getType();
   const QualType right_type = node.getRHS()->getType();
   if (node.isAssignmentOp()) require_writable(*node.getLHS());
-  const Value left = value(node.getLHS());
-  const Value right = value(node.getRHS());
+  const Value left = node.isLogicalOp() ? Value{condition(node.getLHS())} : value(node.getLHS());
+  const Value right = node.isLogicalOp() ? Value{condition(node.getRHS())} : value(node.getRHS());
   const BinaryOperatorKind op = node.getOpcode();
   if ((node.isAdditiveOp() || node.isCompoundAssignmentOp()) &&
       (has_variable_rows(left_type) || has_variable_rows(right_type)))
     throw Refusal(where, "unsupported: arithmetic on a pointer to rows of variable length");
   if (left_type->isPointerType() && right_type->isPointerType() && !node.isLogicalOp() &&
-      op != BO_Comma)
-    spaces_.join(left.space, right.space, where);
+      op != BO_Comma) {
+    if (op != BO_Assign) return relate(node, left, right);
+    assign(left, right, where);
+  }
   if ((op == BO_Div || op == BO_DivAssign) && (is_float(left_type) || is_float(right_type)))
     divides_floats_ = true;
 
@@ -190,8 +195,9 @@ Translator::Value Translator::binary(const BinaryOperator &node) {
   }
   std::string_view start = left.text;
   if (continues_chain(node)) start = start.substr(1, start.size() - 2);
-  return {fmt::format("({} {} {})", start, node.getOpcodeStr().str(), right.text),
-          left_type->isPointerType() && op != BO_Comma ? left.space : right.space};
+  const Value &pointer = left_type->isPointerType() && op != BO_Comma ? left : right;
+  return {fmt::format("({} {} {})", start, node.getOpcodeStr().str(), right.text), pointer.space,
+          pointer.origin};
 }
 
 Translator::Value Translator::subscript(const ArraySubscriptExpr &node) {
@@ -203,10 +209,10 @@ Translator::Value Translator::subscript(const ArraySubscriptExpr &node) {
   const Value base = value(node.getBase());
   const Value index = value(node.getIdx());
   if (!node.getType()->isVariableArrayType())
-    return {fmt::format("{}{}[{}]", marker, base.text, index.text), base.space};
+    return {fmt::format("{}{}[{}]", marker, base.text, index.text), base.space, base.origin};
   return {fmt::format("{}({} + (long){} * {})", marker, base.text, index.text,
                       row_length(node.getType(), node.getExprLoc())),
-          base.space};
+          base.space, base.origin};
 }
 
 Translator::Value Translator::call(const CallExpr &node) {
@@ -237,7 +243,8 @@ Translator::Value Translator::call(const CallExpr &node) {
       current_->captures.insert(index);
       texts.push_back(capture_name(index));
     }
-    return {fmt::format("{}({})", function.name, llvm::join(texts, ", ")), function.result};
+    return {fmt::format("{}({})", function.name, llvm::join(texts, ", ")), function.result,
+            function.result_origin};
   }
   if (known == "sqrt" && is_float(node.getType())) divides_floats_ = true;
   if (signed_infinity) {

@@ -24,7 +24,13 @@ public:
 
 private:
   std::string description(const Directive &directive, const Kernel &kernel) const;
-  std::string iterations(const Loop &loop) const;
+  /// Opens a block that repeats for each stretch of iterations in which the variable does not wrap.
+  /// Also gives the statements that step to the next stretch and close the block.
+  Wrapper stretches(const Loop &loop) const;
+  /// Statements that fetch what the host reads for the operands: those that come first, and those
+  /// that follow the definition of `omp_spread_start`.
+  std::pair<std::string, std::string> fetches(const Directive &directive,
+                                              std::vector<const clang::Expr *> once) const;
   std::string address(const Capture &capture);
   std::string value(const Capture &capture);
   std::string array(const Directive &directive, const Capture &capture, std::size_t index,

@@ -17,29 +17,13 @@ using namespace clang;
 constexpr std::int64_t largest_value = 128;
 constexpr std::uint32_t leading_parameters = 4;
 
-/// Whether the values of `roots` follow from the launch by sums and products.
-bool is_affine(const metadata::Kernel &kernel, std::span<const metadata::ExprId> roots) {
-  using metadata::Op;
-  return llvm::all_of(metadata::reachable(kernel.expressions, roots), [&](metadata::ExprId id) {
-    const metadata::Expr &node = kernel.expressions[id];
-    if (node.op != Op::Counter)
-      return node.op != Op::Unknown && (node.op <= Op::Mul || node.op == Op::Shl);
-    const auto &conditions = kernel.loops[node.value].conditions;
-    return !conditions.empty() &&
-           llvm::none_of(metadata::reachable(kernel.expressions, conditions),
-                         [&](auto part) { return kernel.expressions[part].op == Op::Unknown; });
-  });
-}
-
 void note_accesses(const metadata::Kernel &analysed, std::vector<Capture> &captures) {
   std::uint32_t parameter = leading_parameters;
   for (Capture &capture : captures) {
-    for (const metadata::Access &access : analysed.accesses) {
-      if (access.parameter != parameter) continue;
-      capture.written = capture.written || access.kind != metadata::AccessKind::Read;
-      capture.affine = capture.affine && access.offset && is_affine(analysed, {&*access.offset, 1});
-    }
-    parameter += capture.kind == CaptureKind::Value ? 1 : 2;
+    capture.written = llvm::any_of(analysed.accesses, [&](const metadata::Access &access) {
+      return access.parameter == parameter && access.kind != metadata::AccessKind::Read;
+    });
+    parameter += capture.is_mapped() ? 2 : 1;
     if (capture.kind == CaptureKind::Object && capture.written)
       throw Refusal(capture.first_use,
                     fmt::format("'{}' is shared by all iterations, and may be written through "
@@ -49,6 +33,11 @@ void note_accesses(const metadata::Kernel &analysed, std::vector<Capture> &captu
 }
 
 } // namespace
+
+Translator::Translator(const Unit &unit, const Loop &loop, const Translator *draft)
+    : unit_(unit), context_(*unit.context), loop_(loop), draft_(draft), types_(context_) {
+  if (draft) kernel_.captures = draft->kernel_.captures;
+}
 
 Kernel Translator::translate(const Directive &directive) {
   const Stmt &body = *loop_.statement->getBody();
@@ -68,7 +57,7 @@ Kernel Translator::translate(const Directive &directive) {
   std::string arrays;
   for (std::size_t i = 0; i < kernel_.captures.size(); ++i) {
     const Capture &capture = kernel_.captures[i];
-    if (capture.kind == CaptureKind::Value) {
+    if (!capture.is_mapped()) {
       parameters += fmt::format(", {} {}", capture_type(i), capture_name(i));
       continue;
     }
@@ -87,7 +76,7 @@ Kernel Translator::translate(const Directive &directive) {
                   types_.definitions(), definitions_,
                   line_marker(context_.getSourceManager(), directive.location), kernel_.name,
                   parameters, arrays, code));
-  return std::move(kernel_);
+  return kernel_;
 }
 
 std::string Translator::loop_variable() {
@@ -95,21 +84,21 @@ std::string Translator::loop_variable() {
   const SourceLocation where = loop_.first->getExprLoc();
   const std::string step = loop_.constant_step ? loop_.step : "step";
   const std::string position = fmt::format("(lower + (first + (long)get_global_id(0)) * {})", step);
-  std::string start = position;
+  Value start{position};
   if (type->isPointerType()) {
     const QualType row = row_type(context_, loop_.first->IgnoreImpCasts()->getType());
     if (type->isVariablyModifiedType() || row.isNull() ||
         !context_.hasSameUnqualifiedType(type->getPointeeType(), row))
       throw Refusal(where, "unsupported: a loop variable that starts at another type of pointer");
     const Path base = path_of(*loop_.first, true).value_or(Path{nullptr, "clcl_base"});
-    start =
-        capture(base, CaptureKind::Array, loop_.first->IgnoreImpCasts()->getType(), where).text +
-        " + " + position;
+    start = capture(base, CaptureKind::Array, loop_.first->IgnoreImpCasts()->getType(), where);
+    start.text += " + " + position;
   } else if (type->isSpecificBuiltinType(BuiltinType::Int) && loop_.constant_step == 1) {
     // A sum that cannot overflow shows a driver that neighbours touch neighbouring elements.
-    start = "(int)(lower + first) + (int)get_global_id(0)";
+    start.text = "(int)(lower + first) + (int)get_global_id(0)";
   }
-  return fmt::format("{} = {};", declare(*loop_.variable, Spaces::global_space), start);
+  return fmt::format("{} = {};", declare(*loop_.variable, Spaces::global_space, start.origin),
+                     start.text);
 }
 
 Translator::Value Translator::capture(const Path &path, CaptureKind kind, QualType type,
@@ -122,8 +111,8 @@ Translator::Value Translator::capture(const Path &path, CaptureKind kind, QualTy
   if (current_ == &body_) captures[index].remote = false;
   current_->captures.insert(index);
   capture_type(index);
-  return {capture_name(index),
-          kind == CaptureKind::Value ? Spaces::private_space : Spaces::global_space};
+  if (!captures[index].is_mapped()) return {capture_name(index)};
+  return {capture_name(index), Spaces::global_space, origins_.add({index})};
 }
 
 std::string Translator::capture_name(std::size_t index) const {
@@ -132,6 +121,7 @@ std::string Translator::capture_name(std::size_t index) const {
 
 std::string Translator::capture_type(std::size_t index) {
   const Capture &capture = kernel_.captures[index];
+  if (capture.kind == CaptureKind::Address) return "long";
   QualType type = capture.type;
   if (capture.kind == CaptureKind::Array) type = row_type(context_, type);
   if (capture.kind != CaptureKind::Value) type = context_.getPointerType(type);
@@ -165,10 +155,13 @@ Translator::Value Translator::outside(const Path &path, const Expr &expression, 
                        fmt::format("sizeof {0} / sizeof {0}[0]", row));
     return capture(path, CaptureKind::Array, type, where);
   }
-  if (!by_address && context_.getTypeSizeInChars(type).getQuantity() <= largest_value)
+  // An array in a copy would miss what the loop itself stores in the original.
+  if (!by_address && context_.getTypeSizeInChars(type).getQuantity() <= largest_value &&
+      !(path.has_address && holds(*type, &Type::isArrayType)))
     return capture(path, CaptureKind::Value, type, where);
-  return {fmt::format("(*{})", capture(path, CaptureKind::Object, type, where).text),
-          Spaces::global_space};
+  Value object = capture(path, CaptureKind::Object, type, where);
+  object.text = "(*" + object.text + ")";
+  return object;
 }
 
 void Translator::require_writable(const Expr &target) const {
@@ -210,6 +203,8 @@ bool runs_on_device(const SourceManager &sources, const Kernel &kernel, SourceLo
 Kernel make_kernel(const Unit &unit, const Directive &directive, const Loop &loop) {
   Translator translator(unit, loop);
   Kernel kernel = translator.translate(directive);
+  if (translator.compares_pointers())
+    kernel = Translator(unit, loop, &translator).translate(directive);
   for (const Directive &inner : unit.directives)
     if (inner.kind != DirectiveKind::Team &&
         runs_on_device(unit.context->getSourceManager(), kernel, inner.location))

@@ -26,8 +26,8 @@ void read_start(Loop &loop) {
     throw Refusal(where, "the variable of a spread loop must be an integer or a pointer");
 }
 
-/// Sets `amount` unless the step is written with `++` or `--`.
-void read_step(const ASTContext &context, Loop &loop, const Expr *&amount) {
+void read_step(const ASTContext &context, Loop &loop) {
+  const Expr *&amount = loop.amount;
   const Expr *step = loop.statement->getInc() ? loop.statement->getInc()->IgnoreParens() : nullptr;
   const auto is_variable = [&](const Expr *side) { return named_variable(*side) == loop.variable; };
   int sign = 0;
@@ -73,12 +73,13 @@ void read_condition(Loop &loop) {
   if (loop.bound->getType()->isFloatingType())
     throw Refusal(loop.bound->getExprLoc(), "the bound of a spread loop must be an integer");
 
-  const BinaryOperatorKind op = test->getOpcode();
-  loop.includes_bound = op == BO_LE || op == BO_GE;
-  loop.ascends = op == BO_NE ? loop.constant_step == 1 : (op == BO_LT || op == BO_LE) == on_left;
-  if (op == BO_NE && loop.constant_step != 1 && loop.constant_step != -1)
+  loop.test = on_left ? test->getOpcode() : BinaryOperator::reverseComparisonOp(test->getOpcode());
+  if (loop.test == BO_NE && loop.constant_step != 1 && loop.constant_step != -1)
     throw Refusal(where, "with '!=', a spread loop must step by 1 or -1");
-  if (loop.constant_step && (loop.ascends ? *loop.constant_step <= 0 : *loop.constant_step >= 0))
+  if (loop.test == BO_NE || !loop.constant_step) return;
+  const bool leads_away = (loop.test == BO_LT || loop.test == BO_LE) == (*loop.constant_step < 0);
+  const bool wraps = loop.variable->getType()->isUnsignedIntegerType();
+  if (loop.constant_step == 0 || (leads_away && !wraps))
     throw Refusal(loop.statement->getInc()->getExprLoc(), "this step never reaches the bound");
 }
 
@@ -108,12 +109,11 @@ Loop read_loop(const Unit &unit, const Directive &directive) {
   Loop loop{dyn_cast<ForStmt>(statement)};
   if (!loop.statement)
     throw Refusal(statement->getBeginLoc(), "'target spread' must be followed by a 'for' loop");
-  const Expr *amount = nullptr;
   read_start(loop);
-  read_step(*unit.context, loop, amount);
+  read_step(*unit.context, loop);
   read_condition(loop);
   require_invariant(loop, loop.bound);
-  require_invariant(loop, amount);
+  require_invariant(loop, loop.amount);
   if (const Stmt *exit = find_exit(*loop.statement->getBody(), true))
     throw Refusal(exit->getBeginLoc(), "cannot jump out of a spread loop");
   return loop;

@@ -12,8 +12,10 @@ struct Loop {
   const clang::Expr *first = nullptr;
   /// Converted to the type in which it is compared.
   const clang::Expr *bound = nullptr;
-  bool ascends = true;
-  bool includes_bound = false;
+  /// The comparison, as if the variable stood on its left.
+  clang::BinaryOperatorKind test = clang::BO_LT;
+  /// What is added or subtracted; null for `++` and `--`.
+  const clang::Expr *amount = nullptr;
   /// What each iteration adds, as a C expression of type `long`.
   std::string step;
   std::optional<std::int64_t> constant_step;

@@ -54,7 +54,7 @@ std::string Translator::bare_statement(const Stmt &node) {
     return text.empty() ? ";" : text;
   case Stmt::IfStmtClass: {
     const auto &branch = cast<IfStmt>(node);
-    text = fmt::format("if ({}) ", value(branch.getCond()).text);
+    text = fmt::format("if ({}) ", condition(branch.getCond()));
     text += block(branch.getThen());
     const Stmt *other = branch.getElse();
     if (!other) return text;
@@ -64,16 +64,16 @@ std::string Translator::bare_statement(const Stmt &node) {
   case Stmt::ForStmtClass: {
     const auto &loop = cast<ForStmt>(node);
     text = "{ " + (loop.getInit() ? bare_statement(*loop.getInit()) : "");
-    text += " for (; " + optional_value(loop.getCond());
-    text += "; " + optional_value(loop.getInc()) + ") ";
+    text += " for (; " + (loop.getCond() ? condition(loop.getCond()) : "");
+    text += "; " + (loop.getInc() ? value(loop.getInc()).text : "") + ") ";
     return text + block(loop.getBody()) + " }";
   }
   case Stmt::WhileStmtClass:
-    text = fmt::format("while ({}) ", value(cast<WhileStmt>(node).getCond()).text);
+    text = fmt::format("while ({}) ", condition(cast<WhileStmt>(node).getCond()));
     return text + block(cast<WhileStmt>(node).getBody());
   case Stmt::DoStmtClass:
     text = "do " + block(cast<DoStmt>(node).getBody());
-    return text + fmt::format(" while ({});", value(cast<DoStmt>(node).getCond()).text);
+    return text + fmt::format(" while ({});", condition(cast<DoStmt>(node).getCond()));
   case Stmt::SwitchStmtClass:
     text = fmt::format("switch ({}) ", value(cast<SwitchStmt>(node).getCond()).text);
     return text + block(cast<SwitchStmt>(node).getBody());
@@ -95,17 +95,18 @@ std::string Translator::bare_statement(const Stmt &node) {
     if (!result) return "return;";
     const Value returned = value(result);
     if (result->getType()->isPointerType())
-      spaces_.join(current_->result, returned.space, result->getExprLoc());
+      assign({"", current_->result, current_->result_origin}, returned, result->getExprLoc());
     return fmt::format("return {};", returned.text);
   }
   default: throw Refusal(node.getBeginLoc(), "unsupported on a device: this kind of statement");
   }
 }
 
-std::string Translator::declare(const VarDecl &variable, Spaces::Id space) {
+std::string Translator::declare(const VarDecl &variable, Spaces::Id space, Origins::Id start) {
   const std::string name = device_name(variable.getName(), ++names_);
-  current_->locals[variable.getCanonicalDecl()] = {
-      name, variable.getType()->isPointerType() ? space : Spaces::private_space};
+  Value &local = current_->locals[variable.getCanonicalDecl()];
+  local = variable.getType()->isPointerType() ? Value{name, space, origins_.add()} : Value{name};
+  origins_.flow(start, local.origin);
   return types_.name(variable.getType(), variable.getLocation(), space) + " " + name;
 }
 
@@ -126,13 +127,12 @@ std::string Translator::define_lengths(QualType type) {
 std::string Translator::define(const VarDecl &variable, const Expr *initializer) {
   if (variable.hasAttr<CleanupAttr>())
     throw Refusal(variable.getLocation(), "unsupported on a device: the attribute 'cleanup'");
-  const Spaces::Id space = spaces_.open();
   std::string text = define_lengths(variable.getType());
-  text += declare(variable, space);
+  text += declare(variable, spaces_.open(), Origins::none);
   if (!initializer) return text + (variable.isStaticLocal() ? " = {0};" : ";");
   const Value start = value(initializer);
   if (variable.getType()->isPointerType())
-    spaces_.join(space, start.space, initializer->getExprLoc());
+    assign(current_->locals.at(variable.getCanonicalDecl()), start, initializer->getExprLoc());
   return fmt::format("{} = {};", text, start.text);
 }
 
@@ -142,15 +142,17 @@ const Translator::Function &Translator::instantiate(const FunctionDecl &callee,
   if (callee.isVariadic() || callee.getNumParams() != arguments.size())
     throw Refusal(where, "unsupported on a device: a varying number of arguments");
   if (callers_.contains(&callee)) throw Refusal(where, "unsupported on a device: recursion");
-  std::vector<Spaces::Id> spaces;
-  spaces.reserve(arguments.size());
-  for (const ParmVarDecl *parameter : callee.parameters())
-    spaces.push_back(parameter->getType()->isPointerType()
-                         ? spaces_.root(arguments[spaces.size()].space)
-                         : Spaces::private_space);
-  const auto [entry, is_new] = functions_.try_emplace({&callee, spaces});
+  Signature signature(arguments.size());
+  for (unsigned i = 0; i < arguments.size(); ++i)
+    if (callee.getParamDecl(i)->getType()->isPointerType())
+      signature[i] = {spaces_.root(arguments[i].space), origins_.of(arguments[i].origin)};
+  const auto [entry, is_new] = functions_.try_emplace({&callee, signature});
   Function &function = entry->second;
-  if (!is_new) return function;
+  if (!is_new) {
+    for (unsigned i = 0; i < arguments.size(); ++i)
+      origins_.flow(arguments[i].origin, function.locals.at(callee.getParamDecl(i)).origin);
+    return function;
+  }
   // The copies can double at each level of calls.
   constexpr std::size_t most_functions = 4096;
   if (functions_.size() > most_functions)
@@ -160,6 +162,7 @@ const Translator::Function &Translator::instantiate(const FunctionDecl &callee,
   callers_.insert(&callee);
   function.name = device_name(callee.getName(), ++names_);
   function.result = spaces_.open();
+  function.result_origin = origins_.add();
   function.returns_pointer = callee.getReturnType()->isPointerType();
   const llvm::SaveAndRestore inside(current_, &function);
   const llvm::SaveAndRestore line(line_);
@@ -167,7 +170,8 @@ const Translator::Function &Translator::instantiate(const FunctionDecl &callee,
   std::vector<std::string> parameters;
   for (const ParmVarDecl *parameter : callee.parameters()) {
     function.prologue += define_lengths(parameter->getType());
-    parameters.push_back(declare(*parameter, spaces[parameters.size()]));
+    const std::size_t i = parameters.size();
+    parameters.push_back(declare(*parameter, signature[i].first, arguments[i].origin));
   }
   const std::string body = statement(callee.getBody());
   for (const std::size_t index : function.captures)

@@ -33,16 +33,20 @@ std::string line_marker(const SourceManager &sources, SourceLocation location) {
   return fmt::format("\n#line {} {}\n", place.getLine(), string_literal(place.getFilename()));
 }
 
-std::string written_text(const ASTContext &context, const Expr &expression) {
-  std::string text =
-      Lexer::getSourceText(CharSourceRange::getTokenRange(expression.getSourceRange()),
-                           context.getSourceManager(), context.getLangOpts())
-          .str();
-  if (!text.empty() && text.find('#') == std::string::npos) return text;
-  text.clear();
+std::string printed_text(const ASTContext &context, const Expr &expression) {
+  std::string text;
   llvm::raw_string_ostream stream(text);
   expression.printPretty(stream, nullptr, context.getPrintingPolicy());
   return text;
+}
+
+std::string written_text(const ASTContext &context, const Expr &expression) {
+  const std::string text =
+      Lexer::getSourceText(CharSourceRange::getTokenRange(expression.getSourceRange()),
+                           context.getSourceManager(), context.getLangOpts())
+          .str();
+  return !text.empty() && text.find('#') == std::string::npos ? text
+                                                              : printed_text(context, expression);
 }
 
 std::optional<std::int64_t> constant_value(const ASTContext &context, const Expr &expression) {

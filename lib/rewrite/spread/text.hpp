@@ -24,6 +24,9 @@ using frontend::string_literal;
 /// A line break, and a `#line` that puts the next line where `location` is.
 std::string line_marker(const clang::SourceManager &sources, clang::SourceLocation location);
 
+/// The expression with macros expanded.
+std::string printed_text(const clang::ASTContext &context, const clang::Expr &expression);
+
 /// The expression as the user wrote it, or with macros expanded if it is a part of one.
 std::string written_text(const clang::ASTContext &context, const clang::Expr &expression);
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "rewrite/spread/kernel.hpp"
+#include "rewrite/spread/origins.hpp"
 #include "rewrite/spread/types.hpp"
 
 #include <set>
@@ -12,25 +13,30 @@ namespace clcl::rewrite::spread {
 /// Everything throws `Refusal`.
 class Translator {
 public:
-  Translator(const Unit &unit, const Loop &loop)
-      : unit_(unit), context_(*unit.context), loop_(loop), types_(context_) {}
+  /// `draft` has translated the same loop, and so knows where each pointer may come from.
+  Translator(const Unit &unit, const Loop &loop, const Translator *draft = nullptr);
 
   /// The kernel before splitting, without metadata.
   Kernel translate(const Directive &directive);
   /// OpenCL lets these be less exact than C does, unless a build option says otherwise.
   bool divides_floats() const { return divides_floats_; }
+  /// If so, and this translator had no draft, its kernel is wrong and it can serve only as one.
+  bool compares_pointers() const { return compares_pointers_; }
 
 private:
   struct Value {
     std::string text;
     /// Where a pointer points, or where any other object is.
     Spaces::Id space = Spaces::private_space;
+    /// Which of the host's arrays that may be in.
+    Origins::Id origin = Origins::none;
   };
 
-  /// The kernel, or a function for one choice of its pointers' address spaces.
+  /// The kernel, or a function for one choice of its pointers' address spaces and origins.
   struct Function {
     std::string name;
     Spaces::Id result = Spaces::private_space;
+    Origins::Id result_origin = Origins::none;
     std::map<const clang::VarDecl *, Value> locals;
     /// Those that it or its callees use. They follow its own parameters.
     std::set<std::size_t> captures;
@@ -56,15 +62,24 @@ private:
   std::string statement(const clang::Stmt *node);
   std::string bare_statement(const clang::Stmt &node);
   std::string block(const clang::Stmt *node);
-  std::string declare(const clang::VarDecl &variable, Spaces::Id space);
+  std::string declare(const clang::VarDecl &variable, Spaces::Id space, Origins::Id start);
   std::string define_lengths(clang::QualType type);
   std::string define(const clang::VarDecl &variable, const clang::Expr *initializer);
   const Function &instantiate(const clang::FunctionDecl &callee,
                               const std::vector<Value> &arguments, clang::SourceLocation where);
 
+  // pointers.cpp
+  /// Notes that the pointer `target` may get the value of `source`.
+  void assign(const Value &target, const Value &source, clang::SourceLocation where);
+  /// An expression that is tested for zero or null.
+  std::string condition(const clang::Expr *node);
+  /// A comparison or a difference of two pointers.
+  Value relate(const clang::BinaryOperator &node, const Value &left, const Value &right);
+  /// The host's address for a pointer that has just one origin, the capture `index`.
+  std::string host_address(const Value &pointer, std::size_t index);
+
   // expressions.cpp
   Value value(const clang::Expr *node);
-  std::string optional_value(const clang::Expr *node);
   std::optional<std::string> literal(const clang::Expr &node);
   Value converted(const Value &operand, const clang::Expr &result);
   Value conversion(const clang::CastExpr &node);
@@ -77,12 +92,16 @@ private:
   const Unit &unit_;
   const clang::ASTContext &context_;
   const Loop &loop_;
+  const Translator *draft_;
   Types types_;
   Spaces spaces_;
+  Origins origins_;
   Kernel kernel_;
   Function body_;
   Function *current_ = &body_;
-  std::map<std::pair<const clang::FunctionDecl *, std::vector<Spaces::Id>>, Function> functions_;
+  /// For each parameter: its address space, and its origins as far as they were known at the call.
+  using Signature = std::vector<std::pair<Spaces::Id, Origins::Set>>;
+  std::map<std::pair<const clang::FunctionDecl *, Signature>, Function> functions_;
   std::set<const clang::FunctionDecl *> callers_;
   std::string definitions_;
   /// For each captured array of variable length, the host's expression for that length.
@@ -91,6 +110,7 @@ private:
   unsigned inner_loops_ = 0;
   unsigned line_ = 0;
   bool divides_floats_ = false;
+  bool compares_pointers_ = false;
 };
 
 } // namespace clcl::rewrite::spread

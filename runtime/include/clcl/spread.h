@@ -90,8 +90,9 @@ enum {
   ClclSpreadTo = 1,
   ClclSpreadFrom = 2,
   ClclSpreadToFrom = 3,
-  /* Added to a direction if the array gets no clcl_spread_section(). Its sections are then the
-   * kernel's footprints. Where those are unbounded, the array must lie in a data region. */
+  /* Added to a direction if the array gets no clcl_spread_section(). It is then mapped as by
+   * clcl_spread_infer(), except that all that the loop may use is read, so long as its pages exist
+   * and data decides no index of a store or of more than 1 MiB. Only changed bytes come back. */
   ClclSpreadInfer = 4
 };
 
@@ -102,7 +103,8 @@ ClclSpread *clcl_spread_begin(const ClclSpreadLoop *clcl_loop, long clcl_iterati
                               const int *clcl_devices, int clcl_device_count, long clcl_chunk,
                               ClclSpreadCut clcl_cut);
 
-/* The next kernel argument: a scalar or a struct, which is copied at once. */
+/* The next kernel argument: a scalar or a struct, which is fetched as by clcl_spread_fetch() and
+ * copied at once. A null `value` gives zeros. */
 void clcl_spread_value(ClclSpread *clcl_spread, const void *clcl_value, unsigned long clcl_size);
 
 /* The next two: a pointer to some element of the array, and that element's index. `base` is the
@@ -110,6 +112,13 @@ void clcl_spread_value(ClclSpread *clcl_spread, const void *clcl_value, unsigned
  * on the host is touched below the lowest section or above the highest. */
 void clcl_spread_array(ClclSpread *clcl_spread, const char *clcl_name, const void *clcl_base,
                        unsigned long clcl_element_size, int clcl_direction);
+
+/* As clcl_spread_array(), for an array that gets no clcl_spread_section(): its sections are the
+ * kernel's footprints. `length` is its number of elements, or 0 if that is not known. Then it is an
+ * error unless the loop is certain to use the lowest and the highest element that it may use, uses
+ * none but element 0, or finds the array in a data region. */
+void clcl_spread_infer(ClclSpread *clcl_spread, const char *clcl_name, const void *clcl_base,
+                       unsigned long clcl_element_size, int clcl_direction, long clcl_length);
 
 /* After all arguments: gives the next chunk's first iteration and size, or returns 0. Call it until
  * it does. Under `auto`, the chunks that run may be cut otherwise. */
@@ -126,6 +135,11 @@ void clcl_spread_end(ClclSpread *clcl_spread);
 /* Completes the `nowait` loops that any thread has started so far. The rewriter calls it at
  * `taskwait` and the like; code that it does not see has to call it by hand. */
 void clcl_spread_wait(void);
+
+/* Lets the host read what loops have stored in these bytes. It completes the `nowait` loops that
+ * may write them, and copies them from a data region, which undoes that at its end unless they have
+ * ClclSpreadFrom. A null `address` with the largest size stands for all memory. */
+void clcl_spread_fetch(const void *clcl_address, unsigned long clcl_size);
 
 /* `target data spread`: until the region is left, loops find its sections on the devices and leave
  * them there, whatever their own directions say. Each device gets what its chunks need, when they
