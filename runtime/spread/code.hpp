@@ -5,6 +5,7 @@
 #include "plan/rounds.hpp"
 
 #include <clcl/spread.h>
+#include <set>
 
 namespace clcl::spread {
 
@@ -91,19 +92,26 @@ public:
   const std::shared_ptr<exec::Kernel> &kernel() const { return kernel_; }
   /// Whether what the kernel loads decides where it reads or writes through the parameter.
   bool follows_data(std::size_t parameter) const { return follows_data_[parameter]; }
-  /// For each of `arrays`. Of `arguments`, only the user's values count.
+  /// For each of `arrays`. Of `arguments`, only the user's values count. If there are `rounds`,
+  /// only those of each inner loop count.
   std::vector<Reach> reach(std::vector<exec::Argument> arguments, std::span<const Array> arrays,
-                           plan::GroupRange iterations) const;
+                           plan::GroupRange iterations,
+                           std::span<const plan::GroupRange> rounds = {}) const;
   /// Brings the spans of `whole`, the reach of all `iterations` in `arrays[which]`, closer together
-  /// by looking for the iterations that touch its ends. They meet unless loaded data, or an inner
-  /// loop whose footprint is not exact, decides an end, or the search takes too long.
+  /// by looking for the iterations and rounds that touch its ends. They meet unless no access to an
+  /// end is certain, or the search takes too long.
   Reach narrow(const std::vector<exec::Argument> &arguments, std::span<const Array> arrays,
                std::size_t which, std::uint64_t iterations, Reach whole) const;
 
 private:
   std::shared_ptr<exec::Kernel> kernel_;
   metadata::Kernel probe_; ///< From `plan::certain_as_writes`.
+  /// The probe with one more argument for each inner loop: the `GroupRange` of its rounds that
+  /// count.
+  metadata::Kernel probe_of_rounds_;
   std::vector<bool> follows_data_;
+  /// By parameter: the inner loops whose counters enter a certain access.
+  std::vector<std::set<std::size_t>> inner_loops_;
 };
 
 /// The value of a `long` parameter.

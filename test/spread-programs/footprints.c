@@ -38,6 +38,13 @@ int main(void) {
   show("sparse", sparse, (N - 2) * sizeof(int));
   show("out", out, N * sizeof(int));
 
+  int *small = fenced(5 * 3 * sizeof(int), 1);
+  for (int i = 0; i < 5 * 3; ++i) small[i] = i * i;
+#pragma omp target spread spread_schedule(static, 2)
+  for (int row = 0; row < 9; row++)
+    for (int column = 0; column < 5; column++) out[row * 5 + column] = small[row / 2 * 3 + column / 2];
+  show("enlarged", out, N * sizeof(int));
+
   /* The host may change what the loop leaves alone, inside the array and after it. */
   options->count = 6;
 #pragma omp target spread nowait spread_schedule(static, 4)

@@ -44,6 +44,22 @@ static Word sum_to(const Word *from, const Word *end) {{
   for (; from < end; from++) sum += *from;
   return sum;
 }}
+static Word around(const Word *from, long k, int rounds) {{
+  Word sum = 0;
+  for (int j = 0; j < rounds; j++) sum += from[(k + 50 * j) % N];
+  return sum;
+}}
+static Word coarse(const Word *from, long k, int rounds) {{
+  Word sum = 0;
+  for (int j = rounds; j > 0; j--) sum += from[k / 8 * 4 + j / 3];
+  return sum;
+}}
+static Word nested(const Word *from, long k, int rounds) {{
+  Word sum = 0;
+  for (int j = 0; j < rounds; j++)
+    for (int m = 0; m <= j; m++) sum += from[k / 2 + j * m];
+  return sum;
+}}
 
 int main(void) {{
   Word *p0 = fenced(sizeof g0, 1), *p1 = fenced(sizeof g0, 0), *p2 = fenced(sizeof g0, 1);
@@ -152,6 +168,10 @@ class Writer:
         return self.pick(f"{source}[(k + {shift}) % N]", f"{source}[k / {self.number(2, 5)}]",
                          f"{source}[N - 1 - k]", f"{source}[k % {self.number(2, 40)}]",
                          f"(k >= {shift} ? {source}[k - {shift}] : 5)")
+
+    def value_of_rounds(self, loop: Loop) -> str:
+        source, rounds = self.pick(*loop.sources), self.number(2, 9)
+        return f"{self.pick('around', 'coarse', 'nested')}({source}, k, {rounds})"
 
     def value_indirect(self, loop: Loop) -> str:
         source, places = loop.sources

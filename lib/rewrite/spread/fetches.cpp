@@ -60,9 +60,8 @@ private:
 
   /// Whether a loop can have stored to `lvalue` through some pointer.
   static bool may_change(const Expr &lvalue) {
-    if (const VarDecl *variable = named_variable(lvalue))
-      if (variable->getType().isConstQualified() || variable->getName().startswith("omp_spread_"))
-        return false;
+    const VarDecl *variable = named_variable(lvalue);
+    if (variable && variable->getType().isConstQualified()) return false;
     const std::optional<Path> path = path_of(lvalue, true);
     return path ? path->has_address : !lvalue.refersToBitField();
   }
