@@ -169,12 +169,11 @@ TEST_F(Events, TimesAreInOrderAndASplitLaunchIsOneEvent) {
   EXPECT_EQ(report.at("advance").split_launches, 1U);
 }
 
-TEST_F(Events, AMarkerEndsAfterWorkInAnotherQueueThatItWaitsFor) {
+TEST_F(Events, AMarkerStartsAfterWorkInAnotherQueueThatItWaitsFor) {
   cl::Kernel kernel(program, "advance");
   kernel.setArg(0, data);
   kernel.setArg(1, 1U);
   const cl::CommandQueue other(bench.context, bench.device, CL_QUEUE_PROFILING_ENABLE);
-  int early = 0;
   for (int round = 0; round < 20; round++) {
     // One group runs on one device, and is left in flight there.
     std::vector<cl::Event> launch(1);
@@ -183,13 +182,9 @@ TEST_F(Events, AMarkerEndsAfterWorkInAnotherQueueThatItWaitsFor) {
     other.enqueueMarkerWithWaitList(&launch, &marker);
     marker.wait();
     ASSERT_EQ(status_of(launch[0]), CL_COMPLETE);
-    constexpr cl_ulong error_between_clocks = 20'000;
-    if (marker.getProfilingInfo<CL_PROFILING_COMMAND_END>() + error_between_clocks <
-        launch[0].getProfilingInfo<CL_PROFILING_COMMAND_END>())
-      ++early;
+    EXPECT_GE(marker.getProfilingInfo<CL_PROFILING_COMMAND_START>(),
+              launch[0].getProfilingInfo<CL_PROFILING_COMMAND_END>());
   }
-  // A thread that is preempted inside an enqueue call makes that error larger.
-  EXPECT_LE(early, 4);
 }
 
 TEST_F(Events, ThreadsShareAContextAProgramAndAQueue) {

@@ -19,6 +19,8 @@ struct DriverSpy::State {
   std::map<cl_mem, std::pair<cl_context, std::size_t>> buffers;
   std::map<cl_context, std::uint64_t> bytes;
   std::vector<std::pair<std::uintptr_t, std::size_t>> mappings;
+  bool holds_next = false;
+  cl_event gate = nullptr; ///< What the launch that is held waits for.
 
   explicit State(cl_icd_dispatch &driver) : table(driver) {}
 
@@ -51,12 +53,24 @@ struct DriverSpy::State {
     return start;
   }
 
-  template <class... Arguments> static cl_int launch(Arguments... arguments) {
+  static cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                       const std::size_t *offset, const std::size_t *global,
+                       const std::size_t *local, cl_uint count, const cl_event *list,
+                       cl_event *event) {
+    std::vector<cl_event> after(list, list + count);
     {
       const std::lock_guard lock(state->mutex);
       ++state->counts.kernels;
+      if (std::exchange(state->holds_next, false)) {
+        void *context = nullptr;
+        state->real.clGetKernelInfo(kernel, CL_KERNEL_CONTEXT, sizeof context, &context, nullptr);
+        state->gate = state->real.clCreateUserEvent(static_cast<cl_context>(context), nullptr);
+        after.push_back(state->gate);
+      }
     }
-    return state->real.clEnqueueNDRangeKernel(arguments...);
+    return state->real.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local,
+                                              after.size(), after.empty() ? nullptr : after.data(),
+                                              event);
   }
 
   /// Every transfer has its host pointer fourth from the end.
@@ -98,6 +112,17 @@ DriverSpy::~DriverSpy() {
 DriverSpy::Counts DriverSpy::take() {
   const std::lock_guard lock(state->mutex);
   return std::exchange(state->counts, {});
+}
+
+void DriverSpy::hold_next_launch() {
+  const std::lock_guard lock(state->mutex);
+  state->holds_next = true;
+}
+
+void DriverSpy::let_go() {
+  const std::lock_guard lock(state->mutex);
+  state->real.clSetUserEventStatus(state->gate, CL_COMPLETE);
+  state->real.clReleaseEvent(std::exchange(state->gate, nullptr));
 }
 
 } // namespace clcl::test

@@ -27,6 +27,11 @@ public:
   /// Since the last call.
   Counts take();
 
+  /// The next launch that reaches the driver does not start until `let_go` is called. PoCL's
+  /// `basic` device cannot wait like that.
+  void hold_next_launch();
+  void let_go();
+
 private:
   struct State;
   static inline State *state = nullptr;

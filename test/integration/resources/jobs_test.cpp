@@ -1,6 +1,8 @@
 // Independent launches through the C++ interface.
 #include "fixture.hpp"
+#include "resources/driver_spy.hpp"
 
+#include <future>
 #include <latch>
 #include <thread>
 
@@ -33,6 +35,7 @@ protected:
   }
   KernelReport report() const { return report_of(*context, "grind"); }
 
+  DriverSpy spy;
   std::optional<Context> context;
   std::optional<Kernel> grind;
 };
@@ -41,15 +44,24 @@ class SideQueues : public Grinding {
 protected:
   SideQueues() {
     set("CLCL_QUEUES", "4");
+    // Without staging, a job's transfers would wait in the device's own queue.
+    set("CLCL_STAGING", "1");
     open();
   }
 };
 
 TEST_F(SideQueues, LaunchesThatOnlyShareAnInputOverlap) {
   const Buffer in = holding(3), first = holding(0), second = holding(0);
+  spy.hold_next_launch();
   launch(first, in, brief);
-  launch(second, in, 2 * brief);
-  EXPECT_THAT(read_ints(second), ground(3, 2 * brief));
+  auto overtaking = std::async(std::launch::async, [&] {
+    launch(second, in, 2 * brief);
+    return read_ints(second);
+  });
+  EXPECT_EQ(overtaking.wait_for(std::chrono::minutes(2)), std::future_status::ready)
+      << "the second launch waits for the first";
+  spy.let_go();
+  EXPECT_THAT(overtaking.get(), ground(3, 2 * brief));
   EXPECT_THAT(read_ints(first), ground(3, brief));
   EXPECT_EQ(report().job_launches, 1U);
 }
@@ -113,16 +125,28 @@ TEST_F(Jobs, OfSeveralThreadsSpreadOverTheDevices) {
 }
 
 TEST_F(Jobs, ThatDoNotFitTogetherTakeTurns) {
+  constexpr std::size_t users = 6, words = 6 << 10, one_buffer = words * sizeof(int);
+  // Returns the most bytes that a device held.
+  const auto run_all = [&] {
+    open();
+    spy.take();
+    std::vector<Buffer> buffers;
+    buffers.reserve(users);
+    for (std::size_t user = 0; user < users; user++) buffers.push_back(holding(user, words));
+    for (const Buffer &values : buffers) launch(values, values, 4 * brief);
+    std::vector<std::jthread> threads(users);
+    for (std::size_t user = 0; user < users; user++)
+      threads[user] = std::jthread([&, user] {
+        for (int i = 0; i < 4; i++) launch(buffers[user], buffers[user], brief);
+        EXPECT_THAT(read_ints(buffers[user].slice(0, bytes)), ground(user, 8 * brief));
+      });
+    threads.clear();
+    return spy.take().peak_bytes;
+  };
+  EXPECT_GE(run_all(), 2 * one_buffer);
+  EXPECT_GT(report().job_launches, 0U);
   set("CLCL_DEVICE_MEMORY", "40K");
-  open();
-  std::vector<std::jthread> users;
-  users.reserve(6);
-  for (int user = 0; user < 6; user++)
-    users.emplace_back([&, user] {
-      const Buffer values = holding(user, 6 << 10);
-      for (int i = 0; i < 4; i++) launch(values, values, brief);
-      EXPECT_THAT(read_ints(values.slice(0, bytes)), ground(user, 4 * brief));
-    });
+  EXPECT_EQ(run_all(), one_buffer);
 }
 
 } // namespace
