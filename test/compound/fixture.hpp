@@ -42,6 +42,18 @@ Report read_report(const std::filesystem::path &file);
 /// the report when the last context has gone, so this also fails on a leak.
 Report report_on(const std::function<void()> &body);
 
+/// Has `auto` find splits worth it on posing GPUs, however fast or busy the machine is.
+struct SlowGpus {
+  /// A kernel's largest launch takes this long.
+  explicit SlowGpus(const char *microseconds) : time("POSING_WHOLE_US", microseconds) {}
+
+  ScopedVariable time;
+  ScratchFolder without_timings;
+  ScopedVariable cache{"CLCL_CACHE_DIR", without_timings.path()};
+  ScopedVariable units{"POSING_UNITS", "1"};   ///< Two work-groups are then worth two GPUs.
+  ScopedVariable staging{"CLCL_STAGING", "1"}; ///< A link that stages is not timed.
+};
+
 /// A context and a queue, with the calls that most tests need.
 struct Bench {
   explicit Bench(cl_command_queue_properties properties = 0,

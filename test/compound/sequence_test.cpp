@@ -386,6 +386,16 @@ TEST(JobSequences, ShowWhatARealDeviceShows) {
   EXPECT_GT(play_sequences(gpu ? "-DROUNDS=100000" : "-DROUNDS=1000").at("blend").job_launches, 0U);
 }
 
+TEST(PosingSequences, AreSplitOrBecomeJobsByDefault) {
+  const SlowGpus slow("2000");
+  const Report report = play_sequences("-DROUNDS=0");
+  std::uint64_t splits = 0, jobs = 0;
+  for (const auto &[name, kernel] : report)
+    splits += kernel.split_launches, jobs += kernel.job_launches;
+  EXPECT_GT(splits, 0U);
+  EXPECT_GT(jobs, 0U);
+}
+
 TEST(FusedSequences, ShowWhatARealDeviceShows) {
   const ScopedVariable schedule("CLCL_SCHEDULE", "auto"), fuse("CLCL_FUSE", "always");
   const Report report = play_sequences("-DROUNDS=0");

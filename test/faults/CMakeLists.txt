@@ -1,7 +1,7 @@
 add_executable(test-faults door.cpp faulty_driver.cpp scenario.cpp soak_test.cpp
   surroundings_test.cpp sweep_test.cpp lifecycle_test.cpp members_test.cpp)
 target_link_libraries(test-faults PRIVATE clcl::clcl clcl_plain_opencl GTest::gmock_main)
-add_dependencies(test-faults clcl-icd)
+add_dependencies(test-faults clcl-icd posing-driver)
 
 add_executable(test-cache cache_test.cpp)
 target_link_libraries(test-cache PRIVATE clcl_exec clcl_scratch GTest::gmock_main)
@@ -20,8 +20,19 @@ clcl_add_device_test(faults-lifecycle POCL "basic basic basic"
   COMMAND test-faults --gtest_filter=Lifecycle.*)
 clcl_add_device_test(faults-members POCL "basic basic" OCLGRIND
   COMMAND test-faults --gtest_filter=Members.*)
+# A run takes longer on posing GPUs, so only a sample of the calls fail there.
+set(sample FAULT_STRIDE=5 POSING_DELAY_US=300 POSING_WHOLE_US=300)
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  list(APPEND sample FAULT_STRIDE=23)
+endif()
+clcl_add_device_test(faults-gpus GPUS 2 ENVIRONMENT ${sample}
+  COMMAND test-faults --gtest_filter=Sweep.*-*InPlace:*Skeletons)
+clcl_add_device_test(faults-gpus-and-cpu POCL basic GPUS 2 ENVIRONMENT ${sample} AFTER faults-gpus
+  COMMAND test-faults --gtest_filter=Sweep.*InPlace:Sweep.*Skeletons)
 clcl_add_device_test(faults-surroundings POCL "pthread pthread"
   COMMAND test-faults --gtest_filter=Surroundings.*:Process.*:*Exit.*)
 clcl_add_device_test(soak POCL "pthread pthread" COMMAND test-faults --gtest_filter=Soak.*)
+clcl_add_device_test(soak-gpus GPUS 3 ENVIRONMENT SOAK_COMMANDS=4000 CLCL_STAGING=1
+  POSING_LAUNCH_US=200 COMMAND test-faults --gtest_filter=Soak.*)
 clcl_add_device_test(soak-in-place POCL "basic basic" IN_PLACE
   COMMAND test-faults --gtest_filter=Soak.*)

@@ -258,22 +258,27 @@ faulty_context(const cl_context_properties *properties, cl_uint count, const cl_
   return context;
 }
 
-cl_program faulty_program(cl_context context, cl_uint count, const char **strings,
-                          const std::size_t *lengths, cl_int *status) {
-  const Verdict verdict = judge("clCreateProgramWithSource", Kind::Remote, context);
-  *status = CL_OUT_OF_HOST_MEMORY;
-  if (verdict.fault) return nullptr;
+/// Reuses the context's earlier program from the same source or binary, if there is one.
+template <auto Slot, class... Rest> cl_program faulty_program(cl_context context, Rest... rest) {
+  const Verdict verdict = judge(slot_name<Slot>, Kind::Remote, context);
   const Table &real = real_of(context);
-  if (verdict.context == nullptr)
-    return real.clCreateProgramWithSource(context, count, strings, lengths, status);
-  Lock lock(drivers.mutex);
-  cl_program &program = drivers.programs[{context, std::string(strings[0], lengths[0])}];
-  if (program == nullptr)
-    program = real.clCreateProgramWithSource(context, count, strings, lengths, status);
-  drivers.built.emplace(program, false);
-  lock.unlock();
-  *status = real.clRetainProgram(program);
-  hold(program, context, "clCreateProgramWithSource");
+  if (!verdict.fault && verdict.context == nullptr) return (real.*Slot)(context, rest...);
+  cl_int status = CL_OUT_OF_HOST_MEMORY;
+  cl_program program = nullptr;
+  if (!verdict.fault) {
+    const void *text = first_of_type<const char **>(rest...);
+    if (text == nullptr) text = first_of_type<const unsigned char **>(rest...);
+    const std::string key(*static_cast<const char *const *>(text),
+                          *first_of_type<const std::size_t *>(rest...));
+    Lock lock(drivers.mutex);
+    cl_program &kept = drivers.programs[{context, key}];
+    if (kept == nullptr) kept = (real.*Slot)(context, rest...);
+    drivers.built.emplace(program = kept, false);
+    lock.unlock();
+    status = real.clRetainProgram(program);
+    hold(program, context, slot_name<Slot>);
+  }
+  if (cl_int *out = last_of(rest...)) *out = status;
   return program;
 }
 
@@ -294,7 +299,8 @@ void wrap(Table &table) {
   CLCL_WRAP(clCreateCommandQueue, faulty_create);
   CLCL_WRAP(clCreateImage, faulty_create);
   CLCL_WRAP(clCreateKernel, faulty_create);
-  CLCL_WRAP(clCreateProgramWithBinary, faulty_create);
+  CLCL_WRAP(clCreateProgramWithBinary, faulty_program);
+  CLCL_WRAP(clCreateProgramWithSource, faulty_program);
   CLCL_WRAP(clCreateSampler, faulty_create);
   CLCL_WRAP(clCreateSubBuffer, faulty_create);
   CLCL_WRAP(clEnqueueMapBuffer, faulty_create);
@@ -324,7 +330,6 @@ void wrap(Table &table) {
   CLCL_WRAP(clReleaseSampler, counted, -1);
   table.clBuildProgram = faulty_build;
   table.clCreateContext = faulty_context;
-  table.clCreateProgramWithSource = faulty_program;
   table.clFinish = faulty_finish;
   table.clGetDeviceInfo = faulty_device_info;
   table.clGetEventInfo = faulty_event_info;

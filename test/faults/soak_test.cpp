@@ -7,7 +7,7 @@
 #include <atomic>
 #include <barrier>
 #include <fstream>
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 #include <malloc.h>
 #include <random>
 #include <thread>
@@ -20,6 +20,8 @@ constexpr std::size_t soak_threads = 8;
 constexpr std::size_t soak_words = 1024;
 constexpr std::size_t soak_bytes = soak_words * sizeof(cl_uint);
 constexpr int soak_laps = 10;
+/// With fewer, caches are still filling in the last lap.
+constexpr std::uint64_t commands_for_flat_memory = 40'000;
 
 const char *const soak_source = R"(
   kernel void add(global uint *data, global const uint *ones, uint amount) {
@@ -162,12 +164,7 @@ struct MemoryUse {
   }
 };
 
-class Soak : public testing::TestWithParam<std::string> {};
-
-TEST_P(Soak, HoldsItsMemoryFlat) {
-  const ScopedVariable schedule("CLCL_SCHEDULE", GetParam());
-  const char *given = std::getenv("SOAK_COMMANDS");
-  const std::uint64_t commands = given != nullptr ? std::stoull(given) : 40'000;
+void soak(std::uint64_t commands) {
   Commons commons;
   std::vector<MemoryUse> laps;
   laps.reserve(soak_laps);
@@ -194,10 +191,29 @@ TEST_P(Soak, HoldsItsMemoryFlat) {
   for (const MemoryUse &use : laps) std::printf("%ld/%ld ", use.heap, use.resident);
   std::printf("KiB on the heap/resident, after each tenth of %lu commands\n", commands);
   // A sanitizer has a heap of its own, and holds freed memory back.
-  if (laps[2].heap < 1024) return;
+  if (laps[2].heap < 1024 || commands < commands_for_flat_memory) return;
   // The first laps compile kernels and start threads.
   EXPECT_LT(laps.back().heap - laps[2].heap, 256);
   EXPECT_LT(laps.back().resident - laps[2].resident, 16 << 10);
+}
+
+class Soak : public testing::TestWithParam<std::string> {};
+
+TEST_P(Soak, HoldsItsMemoryFlat) {
+  const ScopedVariable schedule("CLCL_SCHEDULE", GetParam());
+  const char *given = std::getenv("SOAK_COMMANDS");
+  const std::uint64_t commands = given != nullptr ? std::stoull(given) : commands_for_flat_memory;
+  const ScratchFolder folder;
+  const ScopedVariable wanted("CLCL_REPORT", folder.path() / "report.json");
+  soak(commands);
+  if (GetParam() != "static") return;
+  // The report comes when the context has gone, which another thread may be the last to hold.
+  std::string report;
+  for (int tries = 0; tries < 60'000 && report.find("split_launches") == report.npos; ++tries) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    std::getline(std::ifstream(folder.path() / "report.json"), report, '\0');
+  }
+  EXPECT_THAT(report, testing::ContainsRegex("\"split_launches\": *[1-9]"));
 }
 
 INSTANTIATE_TEST_SUITE_P(, Soak, testing::Values("auto", "static"),

@@ -34,8 +34,10 @@ foreach(shard 0 1)
 endforeach()
 clcl_add_device_test(integration-in-place POCL "basic basic" IN_PLACE COMMAND test-integration)
 clcl_add_device_test(integration-oclgrind POCL basic OCLGRIND COMMAND test-integration)
+clcl_add_device_test(integration-gpus POCL basic GPUS 4 ENVIRONMENT CLCL_DEVICES=gpu
+  COMMAND test-integration --gtest_filter=Cases.*)
 # By then PoCL has compiled their kernels.
-set_tests_properties(integration-in-place integration-oclgrind PROPERTIES
+set_tests_properties(integration-in-place integration-oclgrind integration-gpus PROPERTIES
   DEPENDS "integration-0;integration-1")
 
 add_subdirectory(resources)

@@ -142,8 +142,8 @@ TEST_F(Posing, AFailedUserEventFailsWhatWaitsAndTellsItsCallback) {
 }
 
 TEST_F(Posing, ALaunchTakesTheArrangedTimeAndStartsLate) {
-  const ScopedVariable launch("POSING_LAUNCH_US", "1000"), group("POSING_GROUP_NS", "500000"),
-      delay("POSING_DELAY_US", "20000");
+  const ScopedVariable launch("POSING_LAUNCH_US", "1000"), group("POSING_GROUP_NS", "250000"),
+      whole("POSING_WHOLE_US", "1000"), delay("POSING_DELAY_US", "20000");
   const cl::Buffer data = zeros();
   cl_ulong longest_delay = 0;
   for (int round = 0; round < 40; ++round) {

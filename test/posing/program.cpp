@@ -28,6 +28,7 @@ struct Argument {
 
 struct Kernel : Wrapper<cl_kernel, CL_INVALID_KERNEL, &Table::clReleaseKernel> {
   std::shared_ptr<Program> program;
+  std::size_t identity = 0; ///< The same for one name and source on all GPUs.
   std::map<cl_uint, Argument> arguments;
 };
 
@@ -149,6 +150,7 @@ void ask_on_device(const Ref<T> &object, cl_device_id, cl_uint name, std::size_t
 cl_kernel create_kernel(const Ref<Program> &program, const char *name, cl_int *) {
   const auto kernel = make_object<Kernel>(program->context);
   kernel->program = program;
+  kernel->identity = std::hash<std::string>()(program->source + name);
   kernel->real = create_real<&Table::clCreateKernel>(program->real, name);
   return hand_out(kernel);
 }
@@ -189,6 +191,17 @@ void set_argument(const Ref<Kernel> &kernel, cl_uint index, std::size_t size, co
   kernel->arguments[index] = std::move(argument);
 }
 
+/// `whole_time` makes a split pay whatever the size of the launch: the kernel's largest launch so
+/// far takes all of it, and a smaller one its share.
+Nanoseconds duration_of(const Queue &queue, const Kernel &kernel, Nanoseconds groups) {
+  static std::mutex mutex;
+  static auto &most_groups = *new std::map<std::size_t, Nanoseconds>;
+  const std::lock_guard lock(mutex);
+  Nanoseconds &most = most_groups[kernel.identity];
+  most = std::max({most, groups, Nanoseconds(1)});
+  return queue.launch_time + groups * queue.group_time + queue.whole_time * groups / most;
+}
+
 void launch(const Ref<Queue> &queue, const Ref<Kernel> &kernel, cl_uint dimensions,
             const std::size_t *offset, const std::size_t *global, const std::size_t *local,
             cl_uint count, const cl_event *list, cl_event *event) {
@@ -217,7 +230,7 @@ void launch(const Ref<Queue> &queue, const Ref<Kernel> &kernel, cl_uint dimensio
                                              locals[0] != 0 ? locals.data() : nullptr);
   };
   submit(queue, CL_COMMAND_NDRANGE_KERNEL, {count, list, event}, run, false,
-         queue->launch_time + Nanoseconds(groups) * queue->group_time);
+         duration_of(*queue, *kernel, Nanoseconds(groups)));
 }
 
 } // namespace

@@ -22,6 +22,7 @@ struct Queue : Object {
   Nanoseconds longest_delay = 1000 * setting("POSING_DELAY_US", 1000);
   Nanoseconds launch_time = 1000 * setting("POSING_LAUNCH_US", 5);
   Nanoseconds group_time = setting("POSING_GROUP_NS", 0);
+  Nanoseconds whole_time = 1000 * setting("POSING_WHOLE_US", 0);
 
   std::minstd_rand random;
   std::deque<std::shared_ptr<Event>> commands; ///< Those that have not ended.

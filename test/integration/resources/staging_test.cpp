@@ -1,9 +1,8 @@
-// Transfers through pinned buffers, which are meant for a GPU, forced on PoCL's `pthread` device.
+// Transfers through pinned buffers.
 #include "resources/driver_spy.hpp"
 #include "resources/script.hpp"
 
 #include <algorithm>
-#include <thread>
 
 namespace clcl::test {
 namespace {
@@ -12,7 +11,7 @@ class Staging : public WithVariables {
 protected:
   Staging() { set("CLCL_STAGING", "1"); }
 
-  /// The commands must give a plain device's results on one device, and split on its two halves.
+  /// The commands must give a plain device's results on one device, and split on two.
   /// Returns what the driver did for the split.
   static DriverSpy::Counts check(std::string_view commands, std::string_view kernel,
                                  const std::string &rung) {
@@ -22,7 +21,7 @@ protected:
     EXPECT_EQ(script.difference(one, script_program(one), "auto"), "");
     EXPECT_GT(spy.take().pinned_transfers, 0U);
 
-    const Context two(devices("0/2"));
+    const Context two(devices("0,1"));
     const Program program = script_program(two);
     for (const char *schedule : {"static", "dynamic"})
       EXPECT_EQ(script.difference(two, program, schedule), "") << schedule;
@@ -30,10 +29,6 @@ protected:
     const DriverSpy::Counts counts = spy.take();
     EXPECT_GT(counts.pinned_transfers, 0U);
     return counts;
-  }
-
-  void SetUp() override {
-    if (std::thread::hardware_concurrency() < 2) GTEST_SKIP() << "one core cannot be partitioned";
   }
 };
 
