@@ -115,7 +115,9 @@ void build_syntax_tree(clang::CompilerInstance &compiler) {
   preprocessor.getBuiltinInfo().initializeBuiltins(preprocessor.getIdentifierTable(),
                                                    preprocessor.getLangOpts());
   compiler.createASTContext();
-  clang::ParseAST(preprocessor, limit_types().get(), compiler.getASTContext());
+  compiler.setASTConsumer(limit_types());
+  compiler.createSema(clang::TU_Complete, nullptr);
+  clang::ParseAST(compiler.getSema());
 }
 
 } // namespace clcl::frontend

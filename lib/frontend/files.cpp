@@ -19,6 +19,7 @@ public:
 
   static std::error_code of(Cause cause) {
     static const FileRefusal category;
+    if (cause == TooLarge) note_limit();
     return {cause, category};
   }
 

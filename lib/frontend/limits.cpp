@@ -3,7 +3,9 @@
 #include <clang/AST/ASTConsumer.h>
 #include <clang/AST/ASTContext.h>
 #include <clang/Lex/Preprocessor.h>
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 namespace clcl::frontend {
 namespace {
@@ -24,12 +26,15 @@ constexpr Limit member_limit{65'536, "members in a struct and those inside it"};
 /// A long token counts again for so many bytes.
 constexpr unsigned bytes_per_token = 32;
 
+std::string limit_file;
+
 void enforce(const Limit &limit, std::uint64_t count, clang::DiagnosticsEngine &engine,
              clang::SourceLocation location) {
   if (count <= limit.most) return;
   engine.Report(engine.getSourceManager().getExpansionLoc(location),
                 engine.getCustomDiagID(clang::DiagnosticsEngine::Fatal, "%0"))
       << fmt::format("past the rewriter's limit of {} {}", limit.most, limit.unit);
+  note_limit();
   std::_Exit(1);
 }
 
@@ -136,6 +141,13 @@ private:
 };
 
 } // namespace
+
+void set_limit_file(std::string path) { limit_file = std::move(path); }
+
+void note_limit() {
+  if (const int file = ::open(limit_file.c_str(), O_WRONLY | O_CREAT, 0666); file >= 0)
+    ::close(file);
+}
 
 void limit_preprocessor(clang::Preprocessor &preprocessor,
                         std::function<void(const clang::Token &)> watch) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
 
 namespace clang {
 class ASTConsumer;
@@ -17,6 +18,13 @@ namespace clcl::frontend {
 inline constexpr std::uint64_t most_source_bytes = std::uint64_t{64} << 20;
 /// Later ones are not shown.
 inline constexpr unsigned most_warnings = 100;
+
+/// Has `note_limit` create the file `path`. Call it before any other thread starts.
+void set_limit_file(std::string path);
+
+/// Tells the program that started this one that a limit, not a mistake in the source, is ending
+/// it. Safe in a signal handler.
+void note_limit();
 
 // Clang cannot be interrupted by an exception, and does not stop for a diagnostic. So past a limit,
 // the two checks below report it at its place and end the process with status 1.

@@ -86,6 +86,15 @@ std::vector<std::string> build_options(const Options &options) {
   return all;
 }
 
+std::optional<std::string> option_only_in(const Options &first, const Options &second) {
+  for (const std::string &option : first.driver_options)
+    if (option != "-w" && option != "-cl-kernel-arg-info" &&
+        option != "-cl-uniform-work-group-size" &&
+        std::ranges::count(second.driver_options, option) == 0)
+      return option;
+  return std::nullopt;
+}
+
 std::vector<std::string_view> long_build_options() {
   std::vector<std::string_view> names{"-cl-std", "-cl-ext", "-cl-single-precision-constant"};
   names.insert(names.end(), code_options.begin(), code_options.end());

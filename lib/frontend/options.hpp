@@ -38,6 +38,9 @@ std::string language_option(const Options &options);
 /// and the version changes what unqualified pointers mean.
 std::vector<std::string> build_options(const Options &options);
 
+/// One of `first.driver_options` that can change results and that `second` lacks.
+std::optional<std::string> option_only_in(const Options &first, const Options &second);
+
 /// Splits an option string at white space. Quotes group, and a backslash protects a quote, a space
 /// or a backslash. The character constant in `-DC='x'` keeps its quotes. Throws `UsageError`.
 std::vector<std::string> split_words(std::string_view text);

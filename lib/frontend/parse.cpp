@@ -7,6 +7,7 @@
 
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Lex/Preprocessor.h>
+#include <clang/Sema/Lookup.h>
 
 namespace clcl::frontend {
 namespace {
@@ -67,6 +68,47 @@ private:
   unsigned warnings_ = 0;
 };
 
+/// New declarations of the versions of OpenCL's function `name`. Absent if there is no such name.
+std::optional<std::vector<clang::NamedDecl *>> declare_builtin(clang::Sema &sema,
+                                                               clang::IdentifierInfo &name) {
+  // Clang's own, such as `printf`, cannot be overloaded.
+  if (const unsigned id = name.getBuiltinID();
+      id != 0 && !sema.Context.BuiltinInfo.isPredefinedLibFunction(id))
+    return std::nullopt;
+  clang::LookupResult found(sema, &name, {}, clang::Sema::LookupOrdinaryName);
+  found.suppressDiagnostics();
+  if (!sema.LookupBuiltin(found)) return std::nullopt;
+  return std::vector<clang::NamedDecl *>(found.begin(), found.end());
+}
+
+/// Clang declares a built-in only when it finds nothing else of that name, so one overload by the
+/// user would hide them all. Drivers that declare them in a header keep them, and so does this
+/// token watcher, which sees a name before the parser looks it up.
+class BuiltinKeeper {
+public:
+  explicit BuiltinKeeper(clang::CompilerInstance &compiler) : compiler_(compiler) {}
+
+  void operator()(const clang::Token &token) {
+    if (token.isNot(clang::tok::identifier)) return;
+    clang::Sema &sema = compiler_.getSema();
+    clang::IdentifierInfo *name = token.getIdentifierInfo();
+    const auto first = sema.IdResolver.begin(name);
+    if (first == sema.IdResolver.end()) return;
+    auto *own = llvm::dyn_cast<clang::FunctionDecl>(*first);
+    if (!own || own->isLocalExternDecl() || !done_.insert(name).second) return;
+    const auto versions = declare_builtin(sema, *name);
+    if (!versions) return;
+    for (clang::NamedDecl *version : *versions)
+      if (sema.IsOverload(own, version->getAsFunction(), false) &&
+          sema.IdResolver.tryAddTopLevelDecl(version, name))
+        sema.TUScope->AddDecl(version);
+  }
+
+private:
+  clang::CompilerInstance &compiler_;
+  llvm::DenseSet<const clang::IdentifierInfo *> done_;
+};
+
 } // namespace
 
 Parsed parse(const Preprocessed &source, const Options &options) {
@@ -79,11 +121,17 @@ Parsed parse(const Preprocessed &source, const Options &options) {
   const std::string &predefines = preprocessor.getPredefines();
   preprocessor.setPredefines(predefines.substr(0, predefines.find("# 1 \"<command line>\"")) +
                              base_header() + "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n");
+  preprocessor.setTokenWatcher(BuiltinKeeper(*result.compiler));
   build_syntax_tree(*result.compiler);
   if (source.compiler->getDiagnosticClient().getNumErrors() != 0) throw SourceError();
   return result;
 }
 
 clang::ASTContext &Parsed::tree() const { return compiler->getASTContext(); }
+
+bool Parsed::is_builtin(std::string_view name) const {
+  clang::IdentifierInfo &identifier = tree().Idents.get(name);
+  return identifier.getBuiltinID() != 0 || declare_builtin(compiler->getSema(), identifier);
+}
 
 } // namespace clcl::frontend

@@ -15,9 +15,12 @@ struct Parsed {
 
   /// Its main file is the preprocessed text.
   clang::ASTContext &tree() const;
+  /// Whether a driver may have a function of this name, in any version of the language.
+  bool is_builtin(std::string_view name) const;
 };
 
-/// Diagnostics go to standard error and quote the user's files. Throws `SourceError`.
+/// A function with a built-in's name overloads it, and replaces only the version that has the same
+/// parameters. Diagnostics go to standard error and quote the user's files. Throws `SourceError`.
 Parsed parse(const Preprocessed &source, const Options &options);
 
 } // namespace clcl::frontend

@@ -10,6 +10,7 @@
 #include <clang/Lex/Pragma.h>
 #include <clang/Lex/Preprocessor.h>
 #include <fmt/core.h>
+#include <llvm/Config/llvm-config.h>
 
 namespace clcl::frontend {
 namespace {
@@ -234,9 +235,42 @@ private:
   std::string space_;
 };
 
-} // namespace
+class ComputedIncludeLister : public clang::PPCallbacks {
+public:
+  ComputedIncludeLister(const clang::Preprocessor &preprocessor, std::string &list)
+      : preprocessor_(preprocessor), list_(list) {}
 
-Preprocessed preprocess(const Source &source, const Options &options) {
+  void InclusionDirective(SourceLocation, const Token &keyword, llvm::StringRef name, bool angled,
+                          clang::CharSourceRange, clang::OptionalFileEntryRef, llvm::StringRef,
+                          llvm::StringRef, const clang::Module *,
+#if LLVM_VERSION_MAJOR >= 19
+                          bool,
+#endif
+                          clang::SrcMgr::CharacteristicKind) override {
+    const clang::SourceManager &sources = preprocessor_.getSourceManager();
+    const auto [file, offset] = sources.getDecomposedLoc(keyword.getEndLoc());
+    const llvm::StringRef text = sources.getBufferData(file);
+    clang::Lexer lexer(sources.getLocForStartOfFile(file), preprocessor_.getLangOpts(),
+                       text.begin(), text.begin() + offset, text.end());
+    Token token;
+    lexer.LexFromRawLexer(token);
+    if (token.isNot(clang::tok::raw_identifier)) return;
+    do {
+      for (const char c : preprocessor_.getSpelling(token))
+        if (!clang::isWhitespace(c)) list_ += c;
+      lexer.LexFromRawLexer(token);
+    } while (token.isNot(clang::tok::eof) && !token.isAtStartOfLine());
+    list_ += angled ? " <" + name.str() + ">\n" : " \"" + name.str() + "\"\n";
+  }
+
+private:
+  const clang::Preprocessor &preprocessor_;
+  std::string &list_;
+};
+
+/// Goes on after errors, which the result's compiler counts.
+Preprocessed run_preprocessor(const Source &source, const Options &options,
+                              std::string *computed_includes) {
   Preprocessed result;
   result.inputs = std::make_shared<Inputs>();
   result.compiler = create_compiler(source, options, *result.inputs, nullptr);
@@ -248,18 +282,33 @@ Preprocessed preprocess(const Source &source, const Options &options) {
   auto *transcriber = new Transcriber(preprocessor, predefines, options, result);
   preprocessor.addPPCallbacks(std::unique_ptr<clang::PPCallbacks>(watcher));
   preprocessor.addPPCallbacks(std::unique_ptr<clang::PPCallbacks>(transcriber));
+  if (computed_includes)
+    preprocessor.addPPCallbacks(
+        std::make_unique<ComputedIncludeLister>(preprocessor, *computed_includes));
   limit_preprocessor(preprocessor, [watcher](const Token &token) { watcher->see(token); });
   preprocessor.AddPragmaHandler(new PragmaCopier(*transcriber, ""));
   preprocessor.AddPragmaHandler("GCC", new PragmaCopier(*transcriber, " GCC"));
   preprocessor.AddPragmaHandler("clang", new PragmaCopier(*transcriber, " clang"));
 
-  clang::DiagnosticConsumer &log = result.compiler->getDiagnosticClient();
-  log.BeginSourceFile(preprocessor.getLangOpts(), &preprocessor);
+  result.compiler->getDiagnosticClient().BeginSourceFile(preprocessor.getLangOpts(), &preprocessor);
   preprocessor.EnterMainSourceFile();
   transcriber->transcribe_file();
-  if (log.getNumErrors() != 0) throw SourceError();
   result.device_macros = watcher->used();
   return result;
+}
+
+} // namespace
+
+Preprocessed preprocess(const Source &source, const Options &options) {
+  Preprocessed result = run_preprocessor(source, options, nullptr);
+  if (result.compiler->getDiagnosticClient().getNumErrors() != 0) throw SourceError();
+  return result;
+}
+
+std::string list_computed_includes(const Source &source, const Options &options, Inputs &inputs) {
+  std::string list;
+  inputs = *run_preprocessor(source, options, &list).inputs;
+  return list;
 }
 
 void reject_source(const Preprocessed &source, std::size_t offset, const std::string &message) {

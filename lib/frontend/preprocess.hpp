@@ -35,6 +35,11 @@ struct Preprocessed {
 /// error. Throws `UsageError` and `SourceError`.
 Preprocessed preprocess(const Source &source, const Options &options);
 
+/// A line for each time that the source reaches an `#include` that names its file through macros:
+/// the operand without white space, a space, and the name in its quotes or angle brackets. Errors
+/// in the source do not end the list. Sets `inputs`. Throws `UsageError`.
+std::string list_computed_includes(const Source &source, const Options &options, Inputs &inputs);
+
 /// Reports an error at the user's token that is at `offset` in the text, and throws `SourceError`.
 [[noreturn]] void reject_source(const Preprocessed &source, std::size_t offset,
                                 const std::string &message);

@@ -109,24 +109,37 @@ std::uint8_t qualifiers_of(QualType type) {
          (pointee.isVolatileQualified() ? 4 : 0);
 }
 
-BufferParameter describe_buffer(const clang::ParmVarDecl &parameter) {
-  const clang::ASTContext &context = parameter.getASTContext();
-  BufferParameter buffer{parameter.getFunctionScopeIndex(),
-                         token_at(context, parameter.getLocation())};
-  if (parameter.getType().isConstQualified()) {
-    llvm::raw_string_ostream stream(buffer.read_only_declaration.emplace());
-    context.getPointerType(parameter.getType()->getPointeeType())
-        .withConst()
-        .print(stream, context.getPrintingPolicy(), parameter.getName());
+void find_body_start(const clang::FunctionDecl &definition, KernelEntry &kernel) {
+  const clang::ASTContext &context = definition.getASTContext();
+  const clang::SourceManager &sources = context.getSourceManager();
+  const auto *body = llvm::cast<clang::CompoundStmt>(definition.getBody());
+  const std::size_t start = token_at(context, body->getLBracLoc()).end();
+  kernel.body_start.offset = start;
+
+  // Declarations of `__label__` open a block, after any pragmas.
+  for (const clang::Stmt *child : body->body()) {
+    const auto *statement = llvm::dyn_cast<clang::DeclStmt>(child);
+    if (!statement || !llvm::isa<clang::LabelDecl>(*statement->decl_begin())) break;
+    kernel.body_start.offset = token_at(context, statement->getEndLoc()).end();
   }
-  return buffer;
+  if (kernel.body_start.offset != start) return;
+
+  const llvm::StringRef text = sources.getBufferData(sources.getMainFileID());
+  for (std::size_t at = start; text[at = text.find_first_not_of(" \n", at)] == '#';) {
+    const std::string line = text.slice(at, text.find('\n', at)).str();
+    at += line.size() + 1;
+    if (!must_open_block(Tokens(line, context.getLangOpts()).directives.front())) continue;
+    kernel.body_start.offset = at;
+    kernel.line_after_pragmas =
+        sources.getPresumedLineNumber(sources.getComposedLoc(sources.getMainFileID(), at));
+  }
 }
 
 KernelEntry describe_kernel(const clang::FunctionDecl &definition) {
   const clang::ASTContext &context = definition.getASTContext();
   KernelEntry kernel;
   kernel.description.name = definition.getNameAsString();
-  kernel.body_start = {token_at(context, definition.getBody()->getBeginLoc()).offset + 1, 0};
+  find_body_start(definition, kernel);
   if (const auto *size = definition.getAttr<clang::ReqdWorkGroupSizeAttr>())
     kernel.description.required_local_size = {{size->getXDim(), size->getYDim(), size->getZDim()}};
 
@@ -143,7 +156,9 @@ KernelEntry describe_kernel(const clang::FunctionDecl &definition) {
                             (parameter.size != 0 ? parameter.size : handle_bytes);
     if (metadata::is_buffer(parameter.kind)) {
       parameter.scalar = scalar_of(context, type->getPointeeType());
-      kernel.buffers.push_back(describe_buffer(*declaration));
+      kernel.buffers.push_back({declaration->getFunctionScopeIndex(),
+                                {token_at(context, declaration->getLocation())},
+                                type.isConstQualified()});
     }
     kernel.description.parameters.push_back(std::move(parameter));
   }
@@ -171,12 +186,27 @@ Mention mention_of_call(const clang::ASTContext &context, const clang::CallExpr 
           call.getNumArgs() == 0};
 }
 
+std::string overload_signature(const clang::FunctionDecl &function) {
+  std::string text = "(";
+  for (const clang::ParmVarDecl *parameter : function.parameters())
+    text += parameter->getType().getCanonicalType().getUnqualifiedType().getAsString() + ",";
+  return text + (function.isVariadic() ? "...)" : ")");
+}
+
+FunctionBody body_of(const clang::FunctionDecl &definition) {
+  const clang::ASTContext &context = definition.getASTContext();
+  const clang::SourceRange braces = definition.getBody()->getSourceRange();
+  const std::size_t begin = token_at(context, braces.getBegin()).offset;
+  return {{begin, token_at(context, braces.getEnd()).end() - begin},
+          context.getSourceManager().getPresumedLineNumber(braces.getBegin())};
+}
+
 Function describe_function(const clang::FunctionDecl &definition) {
   const clang::ASTContext &context = definition.getASTContext();
   Function function;
   function.name = definition.getNameAsString();
   function.place = place_of(context, definition.getLocation());
-  function.overloadable = definition.hasAttr<clang::OverloadableAttr>();
+  function.overloaded = definition.hasAttr<clang::OverloadableAttr>();
   if (definition.hasAttr<clang::OpenCLKernelAttr>()) function.kernel = describe_kernel(definition);
   const auto obstruct = [&](std::string_view what) {
     function.obstacle = fmt::format("'{}' at {} {}", function.name, function.place, what);

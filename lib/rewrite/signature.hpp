@@ -1,9 +1,11 @@
 // Reads declarations: their places in the text, and what a kernel's parameters are.
 #pragma once
 
+#include "rewrite/pragmas.hpp"
 #include "rewrite/survey.hpp"
 
 namespace clang {
+class ASTContext;
 class CallExpr;
 class FunctionDecl;
 class SourceLocation;
@@ -20,6 +22,11 @@ std::string place_of(const clang::ASTContext &context, clang::SourceLocation loc
 /// `name` is the place of the callee's name.
 Mention mention_of_call(const clang::ASTContext &context, const clang::CallExpr &call,
                         clang::SourceLocation name);
+
+/// The types of the parameters, which are what tells overloads apart, also in different sources.
+std::string overload_signature(const clang::FunctionDecl &function);
+
+FunctionBody body_of(const clang::FunctionDecl &definition);
 
 /// Everything about a definition that does not depend on the statements in its body.
 Function describe_function(const clang::FunctionDecl &definition);

@@ -74,20 +74,23 @@ std::vector<LaunchParameters> find_needs(const std::vector<Function> &functions)
 class Splitter {
 public:
   Splitter(const Survey &survey, unsigned language_version)
-      : survey_(survey), prefix_(survey.prefix), needs_(find_needs(survey.functions)),
-        language_version_(language_version) {}
+      : survey_(survey), prefix_(survey.prefix),
+        vector_(survey.hides_ulong4 ? prefix_ + "ulong4" : "ulong4"),
+        needs_(find_needs(survey.functions)), language_version_(language_version) {}
 
   std::string rewrite(std::string_view text) {
     for (std::size_t i = 0; i < survey_.functions.size(); ++i) {
       const Function &function = survey_.functions[i];
       for (const Edit &edit : make_linkable(function, language_version_)) edits_.push_back(edit);
+      for (const Mention &declaration : function.declarations)
+        edits_.push_back({declaration.name, new_name(i)});
       if (needs_[i].any()) add_parameters(i);
       if (needs_[i].any() && function.kernel) rebase(*function.kernel);
       for (const Call &call : function.calls) add_arguments(call, !function.obstacle);
     }
     for (const Call &call : survey_.outer_calls) add_arguments(call, false);
     return "// Written by clcl-rewrite. The runtime sets the parameters that start with " +
-           prefix_ + ".\n" +
+           prefix_ + ".\n" + (survey_.hides_ulong4 ? "typedef ulong4 " + vector_ + ";\n" : "") +
            define_replacements(replaced_, passes_undivided_, prefix_, language_version_) +
            apply_edits(text, std::move(edits_));
   }
@@ -95,12 +98,11 @@ public:
 private:
   void add_parameters(std::size_t index) {
     const Function &function = survey_.functions[index];
-    std::string parameters = declare_launch(needs_[index], prefix_);
+    std::string parameters = declare_launch(needs_[index], prefix_, vector_);
     if (function.kernel)
       for (const BufferParameter &buffer : function.kernel->buffers)
         parameters += ", long " + origin_name(*function.kernel, buffer);
-    for (const Mention &declaration : function.declarations)
-      extend(declaration, new_name(index), parameters);
+    for (const Mention &declaration : function.declarations) extend(declaration, parameters);
   }
 
   /// A kernel that calls another passes pointers that are rebased already, with origins of 0.
@@ -108,18 +110,19 @@ private:
     if (const auto *builtin = std::get_if<WorkItemFunction>(&call.callee)) {
       if (!has_launch) return;
       replaced_.insert(*builtin);
-      extend(call.mention, prefix_ + std::string(name_of(*builtin)),
-             pass_launch(needs_of(*builtin), prefix_));
+      edits_.push_back({call.mention.name, prefix_ + std::string(name_of(*builtin))});
+      extend(call.mention, pass_launch(needs_of(*builtin), prefix_));
       return;
     }
     const std::size_t index = std::get<std::size_t>(call.callee);
+    edits_.push_back({call.mention.name, new_name(index)});
     if (needs_[index].none()) return;
     passes_undivided_ = passes_undivided_ || !has_launch;
     std::string arguments = has_launch ? pass_launch(needs_[index], prefix_)
-                                       : pass_undivided_launch(needs_[index], prefix_);
+                                       : pass_undivided_launch(needs_[index], prefix_, vector_);
     if (const auto &kernel = survey_.functions[index].kernel)
       for (std::size_t i = 0; i < kernel->buffers.size(); ++i) arguments += ", 0";
-    extend(call.mention, new_name(index), arguments);
+    extend(call.mention, arguments);
   }
 
   /// Pointer arithmetic, unlike a round trip through an integer, keeps what `restrict` promised.
@@ -128,29 +131,32 @@ private:
     for (const BufferParameter &buffer : kernel.buffers) {
       const metadata::Parameter &parameter = kernel.description.parameters[buffer.index];
       if (parameter.name.empty()) continue;
-      std::string passed = parameter.name;
-      if (buffer.read_only_declaration) {
+      std::string passed = parameter.name, target = parameter.name;
+      if (buffer.read_only) {
         passed = prefix_ + "slice_" + parameter.name;
-        edits_.push_back({buffer.name, passed});
+        for (const Span &name : buffer.names) edits_.push_back({name, passed});
+        // Its type may have no name, or one that a parameter hides. `&*` drops `restrict`.
+        target = fmt::format("__typeof__(&*{}) const {}", passed, parameter.name);
       }
       const bool constant = parameter.kind == metadata::ParameterKind::ConstantBuffer;
       statements +=
-          fmt::format(" {0} = ({1} void *)(({1} char *){2} - {3});",
-                      buffer.read_only_declaration.value_or(parameter.name),
+          fmt::format(" {0} = ({1} void *)(({1} char *){2} - {3});", target,
                       constant ? "__constant" : "__global", passed, origin_name(kernel, buffer));
     }
+    if (kernel.line_after_pragmas)
+      statements += fmt::format("\n#line {}\n", *kernel.line_after_pragmas);
     edits_.push_back({kernel.body_start, statements});
   }
 
-  void extend(const Mention &mention, const std::string &name, const std::string &items) {
-    edits_.push_back({mention.name, name});
+  void extend(const Mention &mention, const std::string &items) {
     edits_.push_back({mention.list_end, (mention.list_is_empty ? "" : ", ") + items});
   }
 
-  /// With more parameters, an overload could clash with another or take its calls.
+  /// With a name of its own, an overload gets the calls that were analysed, whatever parameters it
+  /// gains and whichever built-ins a driver has.
   std::string new_name(std::size_t index) const {
     const Function &function = survey_.functions[index];
-    if (!function.overloadable || function.kernel) return function.name;
+    if (!function.overloaded || function.kernel || function.obstacle) return function.name;
     return fmt::format("{}overload{}_{}", prefix_, index, function.name);
   }
 
@@ -161,6 +167,7 @@ private:
 
   const Survey &survey_;
   const std::string &prefix_;
+  std::string vector_; ///< A name for the type `ulong4` that nothing hides.
   std::vector<LaunchParameters> needs_;
   unsigned language_version_;
   std::vector<Edit> edits_;
@@ -188,7 +195,7 @@ std::vector<metadata::Kernel> describe_kernels(const Survey &survey, const front
 
 SplitProgram split(const frontend::Preprocessed &source, const frontend::Options &options) {
   const frontend::Parsed program = frontend::parse(source, options);
-  Survey facts = survey(program.tree());
+  Survey facts = survey(program);
   propagate_reasons(facts.functions);
   const frontend::Code code = frontend::generate_code(program);
 

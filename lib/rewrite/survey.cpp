@@ -1,11 +1,13 @@
 #include "rewrite/survey.hpp"
 
+#include "frontend/parse.hpp"
 #include "metadata/reasons.hpp"
 #include "rewrite/signature.hpp"
 
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/RecursiveASTVisitor.h>
 #include <fmt/core.h>
+#include <map>
 
 namespace clcl::rewrite {
 namespace {
@@ -34,7 +36,8 @@ const clang::VarDecl *find_writable(const clang::Stmt *statement,
 // NOLINTBEGIN(readability-identifier-naming): the visitor finds its methods by Clang's names.
 class Surveyor : public clang::RecursiveASTVisitor<Surveyor> {
 public:
-  Surveyor(clang::ASTContext &context, Survey &result) : context_(context), result_(result) {}
+  Surveyor(const frontend::Parsed &program, Survey &result)
+      : program_(program), context_(program.tree()), result_(result) {}
 
   void survey_program() {
     const auto declarations = context_.getTranslationUnitDecl()->decls();
@@ -42,7 +45,10 @@ public:
       const auto *function = llvm::dyn_cast<clang::FunctionDecl>(declaration);
       if (!function || !function->doesThisDeclarationHaveABody()) continue;
       indices_[function] = result_.functions.size();
-      result_.functions.push_back(describe_function(*function));
+      Function &described = result_.functions.emplace_back(describe_function(*function));
+      if (!program_.is_builtin(described.name)) continue;
+      described.overloaded = true;
+      builtin_overloads_.emplace(function->getIdentifier(), function);
     }
     for (clang::Decl *declaration : declarations) {
       if (const auto found = indices_.find(declaration); found != indices_.end()) {
@@ -66,6 +72,7 @@ public:
       return true;
     }
     called_.insert(name);
+    check_early_call(*callee, name->getLocation());
     Call record;
     if (const auto index = index_of(*callee))
       record.callee = *index;
@@ -84,6 +91,8 @@ public:
       if (!called_.erase(reference)) note_indirect_use(*function, location);
     } else if (reference->getType()->isBlockPointerType()) {
       obstruct(current_, "a block is used", location);
+    } else if (const auto *parameter = llvm::dyn_cast<clang::ParmVarDecl>(reference->getDecl())) {
+      if (!current_) note_use_in_signature(*parameter, location);
     } else if (current_ && !current_->shared_state) {
       if (const clang::VarDecl *variable = find_writable(reference, harmless_))
         current_->shared_state = fmt::format(
@@ -95,6 +104,13 @@ public:
 
   bool VisitBlockExpr(clang::BlockExpr *block) {
     obstruct(current_, "a block is used", block->getCaretLocation());
+    return true;
+  }
+
+  bool VisitNamedDecl(clang::NamedDecl *declaration) {
+    if (declaration->getIdentifier() == vector_name_ && !llvm::isa<clang::FieldDecl>(declaration) &&
+        (current_ || llvm::isa<clang::ParmVarDecl>(declaration)))
+      result_.hides_ulong4 = true;
     return true;
   }
 
@@ -115,6 +131,25 @@ private:
     return found != indices_.end() ? std::optional(found->second) : std::nullopt;
   }
 
+  /// Drivers differ in whom a call of a built-in reaches if the program later defines that version.
+  void check_early_call(const clang::FunctionDecl &callee, clang::SourceLocation location) {
+    if (callee.isDefined()) return;
+    const auto [first, last] = builtin_overloads_.equal_range(callee.getIdentifier());
+    for (const auto &[name, own] : llvm::make_range(first, last))
+      if (overload_signature(*own) == overload_signature(callee))
+        for (Function *function : {current_, &result_.functions[*index_of(*own)]})
+          obstruct(function, "a built-in that the program defines later is called", location);
+  }
+
+  void note_use_in_signature(const clang::ParmVarDecl &parameter, clang::SourceLocation location) {
+    const auto owner =
+        indices_.find(llvm::dyn_cast<clang::FunctionDecl>(parameter.getDeclContext()));
+    if (owner == indices_.end() || !result_.functions[owner->second].kernel) return;
+    for (BufferParameter &buffer : result_.functions[owner->second].kernel->buffers)
+      if (buffer.index == parameter.getFunctionScopeIndex())
+        buffer.names.push_back(token_at(context_, location));
+  }
+
   void note_indirect_use(const clang::FunctionDecl &function, clang::SourceLocation location) {
     const std::string what = fmt::format("'{}' is called indirectly", function.getNameAsString());
     obstruct(current_, what, location);
@@ -126,8 +161,11 @@ private:
       function->obstacle = fmt::format("{} at {}", what, place_of(context_, location));
   }
 
+  const frontend::Parsed &program_;
   clang::ASTContext &context_;
   Survey &result_;
+  const clang::IdentifierInfo *vector_name_ = &context_.Idents.get("ulong4");
+  std::multimap<const clang::IdentifierInfo *, const clang::FunctionDecl *> builtin_overloads_;
   llvm::DenseMap<const clang::Decl *, std::size_t> indices_;
   /// The callees of the calls seen, until they are visited themselves.
   llvm::DenseSet<const clang::DeclRefExpr *> called_;
@@ -158,13 +196,13 @@ std::vector<Edit> make_linkable(const Function &function, unsigned language_vers
   return edits;
 }
 
-Survey survey(clang::ASTContext &context) {
+Survey survey(const frontend::Parsed &program) {
   Survey result;
   std::set<std::string_view> words;
-  for (const auto &entry : context.Idents)
+  for (const auto &entry : program.tree().Idents)
     if (entry.getKey().starts_with("clcl")) words.insert(entry.getKey());
   result.prefix = unused_prefix(words);
-  Surveyor(context, result).survey_program();
+  Surveyor(program, result).survey_program();
   return result;
 }
 

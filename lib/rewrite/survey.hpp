@@ -7,8 +7,8 @@
 
 #include <variant>
 
-namespace clang {
-class ASTContext;
+namespace clcl::frontend {
+struct Parsed;
 }
 
 namespace clcl::rewrite {
@@ -30,9 +30,9 @@ struct Call {
 /// A kernel's pointer to `global` or `constant` memory.
 struct BufferParameter {
   std::uint32_t index = 0;
-  Span name;
-  /// If the pointer cannot be assigned to, the declaration of a variable of its name and type.
-  std::optional<std::string> read_only_declaration;
+  /// Its name in its declaration, and in those of later parameters.
+  std::vector<Span> names;
+  bool read_only = false; ///< The pointer itself is `const`.
 };
 
 struct KernelEntry {
@@ -41,8 +41,10 @@ struct KernelEntry {
   std::vector<BufferParameter> buffers;
   /// What the parameters take up on a 64-bit device.
   std::uint64_t argument_bytes = 0;
-  /// Just after the opening brace.
+  /// The first place for a statement: after the brace, and after what has to open a block.
   Span body_start;
+  /// The number of the line that starts there, if a pragma comes before it.
+  std::optional<unsigned> line_after_pragmas;
 };
 
 /// A function that the program defines.
@@ -52,7 +54,8 @@ struct Function {
   std::vector<Mention> declarations;
   std::vector<Call> calls;
   std::optional<KernelEntry> kernel;
-  bool overloadable = false;
+  /// It may share its name with other functions, be they the program's or a driver's.
+  bool overloaded = false;
   /// Each `inline`, if they leave the function without a definition to link to.
   std::vector<Span> inline_keywords;
   /// Why neither its parameters nor its work-item functions can be changed.
@@ -67,9 +70,11 @@ struct Survey {
   std::vector<Call> outer_calls;
   /// No identifier of the program starts with it.
   std::string prefix;
+  /// A parameter, variable or the like is called `ulong4`, and hides the type.
+  bool hides_ulong4 = false;
 };
 
-Survey survey(clang::ASTContext &context);
+Survey survey(const frontend::Parsed &program);
 
 /// A prefix for added names that none of `words` starts with.
 std::string unused_prefix(const std::set<std::string_view> &words);

@@ -70,9 +70,10 @@ std::string_view name_of(WorkItemFunction function) { return replacement_of(func
 
 LaunchParameters needs_of(WorkItemFunction function) { return replacement_of(function).needs; }
 
-std::string declare_launch(LaunchParameters chosen, std::string_view prefix) {
+std::string declare_launch(LaunchParameters chosen, std::string_view prefix,
+                           std::string_view vector) {
   return list_launch(chosen, [&](std::size_t i) {
-    return fmt::format("ulong4 {}{}", prefix, launch_parameter_names[i]);
+    return fmt::format("{} {}{}", vector, prefix, launch_parameter_names[i]);
   });
 }
 
@@ -82,9 +83,11 @@ std::string pass_launch(LaunchParameters chosen, std::string_view prefix) {
   });
 }
 
-std::string pass_undivided_launch(LaunchParameters chosen, std::string_view prefix) {
+std::string pass_undivided_launch(LaunchParameters chosen, std::string_view prefix,
+                                  std::string_view vector) {
   return list_launch(chosen, [&](std::size_t i) {
-    return 1U << i == groups ? fmt::format("{}all_groups()", prefix) : std::string("(ulong4)(0)");
+    return 1U << i == groups ? fmt::format("{}all_groups()", prefix)
+                             : fmt::format("({})(0)", vector);
   });
 }
 
@@ -116,7 +119,7 @@ std::string define_replacements(const std::set<WorkItemFunction> &functions, boo
   if (needed.contains(WorkItemFunction::LinearId)) needed.insert(WorkItemFunction::GlobalSize);
   for (const WorkItemFunction function : needed) {
     const Replacement &replacement = replacement_of(function);
-    const std::string launch = declare_launch(replacement.needs, prefix);
+    const std::string launch = declare_launch(replacement.needs, prefix, "ulong4");
     if (function == WorkItemFunction::LinearId)
       define("size_t", "nest", "size_t outer, uint d, " + launch, nest_body);
     const bool uneven = function == WorkItemFunction::GlobalSize && language_version >= 200;

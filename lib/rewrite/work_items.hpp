@@ -27,15 +27,17 @@ std::string_view name_of(WorkItemFunction function);
 /// What the replacement takes after the built-in's arguments.
 LaunchParameters needs_of(WorkItemFunction function);
 
-/// `ulong4 PREFIXfirst_group, ...` for the chosen parameters.
-std::string declare_launch(LaunchParameters chosen, std::string_view prefix);
+/// `VECTOR PREFIXfirst_group, ...` for the chosen parameters. `vector` names the type `ulong4`.
+std::string declare_launch(LaunchParameters chosen, std::string_view prefix,
+                           std::string_view vector);
 
 /// `PREFIXfirst_group, ...`: passes the caller's own parameters on.
 std::string pass_launch(LaunchParameters chosen, std::string_view prefix);
 
 /// Arguments that make every replacement answer as the built-in does, for a caller without these
 /// parameters.
-std::string pass_undivided_launch(LaunchParameters chosen, std::string_view prefix);
+std::string pass_undivided_launch(LaunchParameters chosen, std::string_view prefix,
+                                  std::string_view vector);
 
 /// OpenCL C that defines the function `PREFIXname`. `{0}` in the body stands for the prefix.
 std::string define_inline(std::string_view type, std::string_view name, std::string_view parameters,

@@ -7,6 +7,7 @@
 #include "clcl-rewrite/split_command.hpp"
 #include "clcl-rewrite/spread_command.hpp"
 #include "frontend/errors.hpp"
+#include "frontend/limits.hpp"
 
 #include <algorithm>
 #include <array>
@@ -25,9 +26,9 @@ struct Command {
 };
 
 /// The first runs when none is named.
-constexpr std::array commands{Command{"", run_split}, Command{"split", run_split},
-                              Command{"features", run_features}, Command{"fuse", run_fuse},
-                              Command{"spread", run_spread}};
+constexpr std::array commands{
+    Command{"", run_split},    Command{"split", run_split}, Command{"features", run_features},
+    Command{"fuse", run_fuse}, Command{"link", run_link},   Command{"spread", run_spread}};
 
 /// Replaces each `@FILE` by the words in it.
 class ResponseFiles {
@@ -92,6 +93,14 @@ void dispatch(const Command &command, Words words) {
     if (take_number(words, "--time-limit", limits.cpu_seconds) ||
         take_number(words, "--memory-limit", limits.memory_mebibytes))
       continue;
+    if (std::uint64_t seconds = 0; take_number(words, "--wall-limit", seconds)) {
+      limits.wall_seconds = seconds;
+      continue;
+    }
+    if (auto path = frontend::take_value(words, "--limit-file")) {
+      frontend::set_limit_file(*std::move(path));
+      continue;
+    }
     rest.push_back(word);
     words = words.subspan(1);
   }

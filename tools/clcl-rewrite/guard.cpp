@@ -1,5 +1,7 @@
 #include "clcl-rewrite/guard.hpp"
 
+#include "frontend/limits.hpp"
+
 #include <csignal>
 #include <cstring>
 #include <ctime>
@@ -32,10 +34,16 @@ struct sigaction usual_fault_action {};
   std::_Exit(1);
 }
 
+/// Ends the process for want of time or memory, which a driver may have. Safe in a signal handler.
+[[noreturn]] void give_up(std::string_view message) {
+  frontend::note_limit();
+  end_with(message);
+}
+
 void on_fault(int, siginfo_t *fault, void *) {
   const auto address = reinterpret_cast<std::uintptr_t>(fault->si_addr);
   if (address + stack_guard_bytes >= stack_bottom && address < stack_bottom + stack_guard_bytes)
-    end_with("past the rewriter's limit of 512 MiB of stack; the source nests too deeply");
+    give_up("past the rewriter's limit of 512 MiB of stack; the source nests too deeply");
   // The instruction runs again, and fails as it would have.
   sigaction(SIGSEGV, &usual_fault_action, nullptr);
 }
@@ -97,30 +105,37 @@ std::uint64_t resident_mebibytes() {
   return resident * sysconf(_SC_PAGESIZE) >> 20;
 }
 
-void check_resources(const ResourceLimits &limits) {
+void check_resources(const ResourceLimits &limits, std::chrono::milliseconds waited) {
+  constexpr std::uint64_t usual_wait_seconds = 20;
   const auto check = [](std::uint64_t used, std::uint64_t most, const char *unit,
                         const char *flag) {
     if (most != 0 && used >= most)
-      end_with(fmt::format("past the rewriter's limit of {} {}; {} sets it", most, unit, flag));
+      give_up(fmt::format("past the rewriter's limit of {} {}; {} sets it", most, unit, flag));
   };
   check(std::clock() / CLOCKS_PER_SEC, limits.cpu_seconds, "s of CPU time", "--time-limit");
   check(resident_mebibytes(), limits.memory_mebibytes, "MiB of memory", "--memory-limit");
+  check(waited / std::chrono::seconds(1),
+        limits.wall_seconds.value_or(
+            limits.cpu_seconds == 0 ? 0 : limits.cpu_seconds + usual_wait_seconds),
+        "s on the clock", "--wall-limit");
 }
 
 } // namespace
 
 void run_guarded(const ResourceLimits &limits, const std::function<void()> &work) {
   // Neither can throw through Clang's code.
-  std::set_new_handler([] { end_with("out of memory"); });
+  std::set_new_handler([] { give_up("out of memory"); });
   llvm::install_bad_alloc_error_handler(
-      [](void *, const char *, bool) { end_with("out of memory"); });
+      [](void *, const char *, bool) { give_up("out of memory"); });
   llvm::install_fatal_error_handler([](void *, const char *reason, bool) { end_with(reason); });
 
   Task task(work);
   std::future<void> result = task.get_future();
   const pthread_t thread = start_on_large_stack(task);
-  while (result.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready)
-    check_resources(limits);
+  // Counting ticks leaves out the time for which the process was stopped.
+  constexpr std::chrono::milliseconds tick{20};
+  for (auto waited = tick; result.wait_for(tick) != std::future_status::ready; waited += tick)
+    check_resources(limits, waited);
   pthread_join(thread, nullptr);
   result.get();
 }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 namespace clcl::rewrite_tool {
 
@@ -10,6 +11,8 @@ namespace clcl::rewrite_tool {
 struct ResourceLimits {
   std::uint64_t cpu_seconds = 9;
   std::uint64_t memory_mebibytes = 3072;
+  /// By default 20 more than `cpu_seconds`, unless that limit is lifted.
+  std::optional<std::uint64_t> wall_seconds;
 };
 
 /// Runs `work` on a thread with a very large stack, and passes on what it throws. If it overflows

@@ -19,6 +19,7 @@ Usage: clcl-rewrite [split] IN.cl -o OUT.split.cl [OPTION...] [-- CLANG-FLAG...]
 Commands, each with its own --help:
   split                   make kernels divisible, and describe them in OUT.split.json; the default
   features                print each kernel's instruction counts as JSON
+  link                    the same as split, for several sources that are compiled separately
   fuse                    make one kernel of two
   spread                  turn C loops under #pragma omp target spread into calls of clcl
 )";
@@ -36,6 +37,7 @@ Splitting:
   -o FILE                 the rewritten source; - prints it and writes no JSON
   --explain               print what each kernel reads and writes, or why it cannot be split
   -E                      only preprocess
+  --computed-includes     only list the files that #include directives name through macros
 )";
 
 constexpr std::string_view features_usage =
@@ -48,6 +50,21 @@ constexpr std::string_view features_options = R"(
 Counting:
   -o FILE                 write the counts to FILE instead
   --explain               also print what each kernel reads and writes
+)";
+
+constexpr std::string_view link_usage =
+    R"(Joins OpenCL C sources that are compiled separately, and rewrites them as split does.
+
+Usage: clcl-rewrite link -o OUT.split.cl [OPTION...] IN.cl [OPTION...] IN.cl [OPTION...] ...
+
+Build options before the first source apply to all, and those after a source to that one.
+)";
+
+constexpr std::string_view link_options = R"(
+Linking:
+  -o FILE                 the rewritten source; - prints it and writes no JSON
+  --explain               print what each kernel reads and writes, or why it cannot be split
+  --name NAME             treat the preceding source as if its path were NAME
 )";
 
 constexpr std::string_view fuse_usage =
@@ -106,7 +123,9 @@ Files:
 
 General:
   --time-limit SECONDS    give up after this much CPU time; 9 by default, 0 for never
+  --wall-limit SECONDS    give up after this long; by default 20 more than the time limit
   --memory-limit MIB      give up at this much memory; 3072 by default, 0 for never
+  --limit-file FILE       create FILE if a limit, not a mistake, ends the run
   -h, --help              print this text
   --version               print the version
 )";
@@ -120,6 +139,7 @@ struct Page {
 constexpr std::array pages{
     Page{"split", split_usage, {split_options, kernel_options, general_options}},
     Page{"features", features_usage, {features_options, kernel_options, general_options}},
+    Page{"link", link_usage, {link_options, kernel_options, general_options}},
     Page{"fuse", fuse_usage, {fuse_options, kernel_options, general_options}},
     Page{"spread", spread_usage, {spread_options, general_options}}};
 

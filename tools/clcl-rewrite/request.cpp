@@ -18,6 +18,8 @@ bool take_path(std::span<const std::string> &words, std::string_view name,
   return value.has_value();
 }
 
+} // namespace
+
 void take_compiler_option(std::span<const std::string> &words, frontend::Options &options) {
   if (const auto text = take_value(words, "--options")) {
     take_option_string(*text, options);
@@ -32,8 +34,6 @@ void take_compiler_option(std::span<const std::string> &words, frontend::Options
     frontend::take_build_option(words, options);
   }
 }
-
-} // namespace
 
 bool take_flag(std::span<const std::string> &words, std::string_view name, bool &flag) {
   if (words[0] != name) return false;

@@ -15,6 +15,10 @@ bool take_number(std::span<const std::string> &words, std::string_view name, std
 /// If `words` starts with a file's name, removes it and sets `input`, which must be unset.
 bool take_input(std::span<const std::string> &words, std::optional<std::string> &input);
 
+/// Removes one option that concerns a source from the front of `words`, which is not empty, and
+/// applies it.
+void take_compiler_option(std::span<const std::string> &words, frontend::Options &options);
+
 /// Applies a whole `clBuildProgram` option string.
 void take_option_string(std::string_view text, frontend::Options &options);
 

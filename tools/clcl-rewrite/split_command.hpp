@@ -11,4 +11,7 @@ void run_split(std::span<const std::string> words);
 /// `clcl-rewrite features`: the same options and analysis, but its one output is the counts.
 void run_features(std::span<const std::string> words);
 
+/// `clcl-rewrite link`: the same outputs as `run_split`, from several sources.
+void run_link(std::span<const std::string> words);
+
 } // namespace clcl::rewrite_tool

@@ -20,16 +20,10 @@ using Pair = std::array<FusionInput, 2>;
 
 /// The options for the fused text: the later language, and the same arithmetic as before.
 frontend::Options common_options(const Pair &kernels) {
-  const auto is_harmless = [](const std::string &option) {
-    return option == "-w" || option == "-cl-kernel-arg-info" ||
-           option == "-cl-uniform-work-group-size";
-  };
   for (std::size_t i = 0; i < kernels.size(); ++i)
-    for (const std::string &option : kernels[i].options.driver_options)
-      if (!is_harmless(option) &&
-          std::ranges::count(kernels[1 - i].options.driver_options, option) == 0)
-        refuse_pair(kernels, fmt::format("only the {} is built with {}",
-                                         i == 0 ? "first" : "second", option));
+    if (const auto option = option_only_in(kernels[i].options, kernels[1 - i].options))
+      refuse_pair(kernels, fmt::format("only the {} is built with {}", i == 0 ? "first" : "second",
+                                       *option));
   const bool second = kernels[1].options.language_version > kernels[0].options.language_version;
   frontend::Options options = kernels[second ? 1 : 0].options;
   options.clang_flags = {"-w"};
@@ -38,7 +32,7 @@ frontend::Options common_options(const Pair &kernels) {
 
 Side read_side(const frontend::Preprocessed &source, const FusionInput &input) {
   Side side{source};
-  side.survey = survey_for_fusion(frontend::parse(source, input.options).tree(), source.text);
+  side.survey = survey_for_fusion(frontend::parse(source, input.options), source.text);
   std::vector<std::string_view> names;
   for (const Function &function : side.survey.functions) {
     if (function.kernel && function.name == input.kernel) return side;

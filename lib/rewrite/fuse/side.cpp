@@ -7,13 +7,6 @@
 namespace clcl::rewrite {
 namespace {
 
-/// Whether a directive still counts after the function that it stands in.
-bool outlasts_function(const Directive &directive) {
-  return !directive.starts_with({"pragma"}) || directive.starts_with({"pragma", "pack"}) ||
-         directive.starts_with({"pragma", "OPENCL", "EXTENSION"}) ||
-         directive.starts_with({"pragma", "clang", "diagnostic"});
-}
-
 class SideEditor {
 public:
   SideEditor(const Side &side, const Reach &reach, const SideSetting &setting)
@@ -26,7 +19,7 @@ public:
     place_locals();
     pass_items();
     for (const Span &marker : survey_.kernel_markers) cut(marker);
-    const std::string resets = confine_pragmas();
+    const std::string resets = confine();
     for (std::size_t i = 0; i < reach_.needed.size(); ++i) {
       const Definition &definition = survey_.definitions[i];
       if (!reach_.needed[i]) {
@@ -49,11 +42,13 @@ private:
   void rename_clashes() {
     std::map<std::string_view, std::size_t> starts;
     for (const std::string &name : survey_.file_scope_names) starts.emplace(name, 0);
+    for (const std::string &name : survey_.builtin_names) starts.emplace(name, 0);
     const auto rename = [&](const Token &token) {
       const auto start = starts.find(token.text);
       if (start != starts.end() && token.span.offset >= start->second &&
           !survey_.builtin_words.contains(token.span) &&
-          (setting_.other_words.contains(token.text) || is_used_by_entry(token.text)))
+          (setting_.other_words.contains(token.text) || is_used_by_entry(token.text) ||
+           survey_.builtin_names.contains(token.text)))
         replacements_[token.span] = fmt::format("{}{}_{}", prefix_, letter_, token.text);
     };
     for (const Directive &directive : survey_.tokens.directives)
@@ -61,19 +56,11 @@ private:
         starts.emplace(directive.tokens.back().text, directive.span.offset);
     for (const Directive &directive : survey_.tokens.directives) {
       if (directive.starts_with({"undef"})) rename(directive.tokens.back());
-      if (directive.starts_with({"pragma", "unroll"}) ||
-          directive.starts_with({"pragma", "clang", "loop"}))
-        std::ranges::for_each(std::span(directive.tokens).subspan(2), rename);
+      std::ranges::for_each(directive.operands(), rename);
     }
-    const std::vector<Token> &code = survey_.tokens.code;
-    std::set<std::size_t> attributes;
-    for (std::size_t i = 0; i < code.size(); ++i) {
-      if (code[i].text == "__attribute__" || code[i].text == "__attribute")
-        for (std::size_t at = i + 2; at + 1 < code.size() && code[at].text != ")";
-             at = survey_.tokens.item_end(at + 1))
-          attributes.insert(at + 1);
-      if (!attributes.contains(i)) rename(code[i]);
-    }
+    const std::set<std::size_t> attributes = survey_.tokens.attribute_names();
+    for (const Token &token : survey_.tokens.code)
+      if (!attributes.contains(token.span.offset)) rename(token);
   }
 
   std::string spelling(Span word) const {
@@ -169,34 +156,13 @@ private:
     }
   }
 
-  /// Returns the directives that keep this side's pragmas from the code after it.
-  std::string confine_pragmas() {
-    std::set<std::string> resets;
-    auto function = survey_.definitions.begin();
-    for (const Directive &directive : survey_.tokens.directives) {
-      while (function != survey_.definitions.end() &&
-             function->extent.end() <= directive.span.offset)
-        ++function;
-      const bool in_function =
-          function != survey_.definitions.end() && function->extent.contains(directive.span);
-      if (in_function && !outlasts_function(directive)) continue;
-      if (directive.starts_with({"pragma", "OPENCL", "EXTENSION"})) {
-        if (directive.tokens.back().text == "disable") replacements_[directive.span] = "";
-      } else if (directive.starts_with({"pragma", "pack"})) {
-        resets.insert("#pragma pack()\n");
-      } else if (directive.starts_with({"pragma", "OPENCL", "FP_CONTRACT"}) ||
-                 directive.starts_with({"pragma", "STDC", "FP_CONTRACT"})) {
-        resets.insert(fmt::format("#pragma {} FP_CONTRACT DEFAULT\n", directive.tokens[1].text));
-      } else if (setting_.index == 0 &&
-                 (directive.starts_with({"pragma", "clang", "fp"}) ||
-                  directive.starts_with({"pragma", "float_control"}) ||
-                  directive.starts_with({"pragma", "OPENCL", "SELECT_ROUNDING_MODE"}))) {
-        side_.refuse(directive.span, "this pragma would change the other kernel's arithmetic");
-      }
-    }
-    std::string text;
-    for (const std::string &reset : resets) text += reset;
-    return text;
+  /// Returns the directives that have to follow this side's text.
+  std::string confine() {
+    Confinement confinement = confine_pragmas(survey_.tokens, survey_.bodies);
+    if (confinement.leaking && setting_.index == 0)
+      side_.refuse(*confinement.leaking, "this pragma would change the other kernel");
+    for (const Edit &edit : confinement.edits) replacements_[edit.span] = edit.replacement;
+    return std::move(confinement.resets);
   }
 
   /// Returns a kernel's `constant` variables as text for the file's scope.

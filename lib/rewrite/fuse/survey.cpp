@@ -1,5 +1,6 @@
 #include "rewrite/fuse/survey.hpp"
 
+#include "frontend/parse.hpp"
 #include "rewrite/signature.hpp"
 
 #include <clang/AST/ASTContext.h>
@@ -117,7 +118,7 @@ private:
     current_->first_line = sources_.getPresumedLineNumber(
         sources_.getComposedLoc(sources_.getMainFileID(), current_->extent.offset));
     current_->name = token_at(context_, function.getLocation());
-    body_ = span_of(function.getBody()->getSourceRange());
+    body_ = result_.bodies.emplace_back(body_of(function)).extent;
     if (!function.hasAttr<clang::OpenCLKernelAttr>()) return;
     if (const clang::FunctionTypeLoc type = function.getFunctionTypeLoc())
       current_->parameter_list = token_at(context_, type.getLParenLoc()).end();
@@ -170,9 +171,11 @@ private:
 
 } // namespace
 
-FusionSurvey survey_for_fusion(clang::ASTContext &context, const std::string &text) {
-  FusionSurvey result{survey(context), Tokens(text, context.getLangOpts())};
-  FusionSurveyor(context, result).survey_program();
+FusionSurvey survey_for_fusion(const frontend::Parsed &program, const std::string &text) {
+  FusionSurvey result{survey(program), Tokens(text, program.tree().getLangOpts())};
+  FusionSurveyor(program.tree(), result).survey_program();
+  for (const Function &function : result.functions)
+    if (program.is_builtin(function.name)) result.builtin_names.insert(function.name);
   return result;
 }
 

@@ -1,7 +1,7 @@
 // What fusing needs to know of a program beyond its `Survey`, again as plain data.
 #pragma once
 
-#include "rewrite/fuse/tokens.hpp"
+#include "rewrite/pragmas.hpp"
 #include "rewrite/survey.hpp"
 
 namespace clcl::rewrite {
@@ -43,6 +43,9 @@ struct FusionSurvey : Survey {
   Tokens tokens;
   /// One for each of `functions`.
   std::vector<Definition> definitions;
+  std::vector<FunctionBody> bodies;
+  /// The names of built-ins that the program gives to functions of its own.
+  std::set<std::string, std::less<>> builtin_names;
   /// Of functions, variables, types and enumerators, also in `constant_declarations`.
   std::set<std::string, std::less<>> file_scope_names;
   /// The words that name a built-in function or a vector's components.
@@ -51,7 +54,7 @@ struct FusionSurvey : Survey {
   std::set<Span> kernel_markers;
 };
 
-/// `text` is the main file of `context`, and must outlive the result.
-FusionSurvey survey_for_fusion(clang::ASTContext &context, const std::string &text);
+/// `text` is the main file of `program`, and must outlive the result.
+FusionSurvey survey_for_fusion(const frontend::Parsed &program, const std::string &text);
 
 } // namespace clcl::rewrite

@@ -21,7 +21,7 @@ int count(void) { return get_num_groups(0); }
 
 // The first overload would otherwise turn into the second.
 // CHECK: int [[FIRST:clcl_overload[0-9]+_pick]](int x, ulong4 clcl_groups)
-// CHECK-NEXT: int pick(int x, ulong4 v)
+// CHECK-NEXT: int [[SECOND:clcl_overload[0-9]+_pick]](int x, ulong4 v)
 __attribute__((overloadable)) int pick(int x) { return x + count(); }
 __attribute__((overloadable)) int pick(int x, ulong4 v) { return x + v.x; }
 
@@ -32,7 +32,7 @@ kernel void inner(global int *p, local int *l);
 kernel __attribute__((reqd_work_group_size(8, 1, 1))) void outer(global int *p, local int *l) {
   // CHECK: int scaled(int, ulong4 clcl_groups);
   int scaled(int);
-  // CHECK: __typeof__(count(clcl_groups)) a = [[FIRST]](1, clcl_groups), b = pick(1, (ulong4)(2));
+  // CHECK: __typeof__(count(clcl_groups)) a = [[FIRST]](1, clcl_groups), b = [[SECOND]](1, (ulong4)(2));
   __typeof__(count()) a = pick(1), b = pick(1, (ulong4)(2));
   // CHECK: inner(p + scaled(a + b, clcl_groups), l, clcl_first_group, clcl_groups, clcl_offset, 0);
   inner(p + scaled(a + b), l);

@@ -25,7 +25,7 @@ kernel void kinds(const volatile global unsigned *restrict a, constant float4 *b
                   sampler_t s, global long d[]) {}
 
 // CHECK: kernel void fixed(global int *const clcl_slice_a, Fixed clcl_slice_b, global int clcl_slice_c[const][4],
-// CHECK-SAME: __global int *const a = (__global void *)((__global char *)clcl_slice_a - clcl_origin_a);
-// CHECK-SAME: __global float *const b =
-// CHECK-SAME: __global int (*const c)[4] =
+// CHECK-SAME: __typeof__(&*clcl_slice_a) const a = (__global void *)((__global char *)clcl_slice_a - clcl_origin_a);
+// CHECK-SAME: __typeof__(&*clcl_slice_b) const b =
+// CHECK-SAME: __typeof__(&*clcl_slice_c) const c =
 kernel void fixed(global int *const a, Fixed b, global int c[const][4]) { a[0] = b[0] + c[1][2]; }

@@ -1,13 +1,27 @@
-#include "rewrite/fuse/tokens.hpp"
+#include "rewrite/tokens.hpp"
 
 #include <algorithm>
 #include <clang/Lex/Lexer.h>
 
 namespace clcl::rewrite {
+namespace {
+
+bool starts_attribute(const Token &token) {
+  return token.text == "__attribute__" || token.text == "__attribute";
+}
+
+} // namespace
 
 bool Directive::starts_with(std::initializer_list<std::string_view> words) const {
   return tokens.size() >= words.size() &&
          std::ranges::equal(words, std::span(tokens).first(words.size()), {}, {}, &Token::text);
+}
+
+std::span<const Token> Directive::operands() const {
+  if (starts_with({"pragma", "unroll"})) return std::span(tokens).subspan(2);
+  if (starts_with({"pragma", "clang", "loop"}) || starts_with({"pragma", "GCC", "unroll"}))
+    return std::span(tokens).subspan(3);
+  return {};
 }
 
 Tokens::Tokens(const std::string &text, const clang::LangOptions &language) {
@@ -54,6 +68,21 @@ std::size_t Tokens::declaration_start(std::size_t index) const {
   };
   while (index > 0 && !is_boundary(code[index - 1].text)) --index;
   return index;
+}
+
+std::size_t Tokens::skip_attributes(std::size_t index) const {
+  while (index + 2 < code.size() && starts_attribute(code[index])) index = item_end(index + 2) + 1;
+  return index;
+}
+
+std::set<std::size_t> Tokens::attribute_names() const {
+  std::set<std::size_t> offsets;
+  for (std::size_t i = 0; i < code.size(); ++i)
+    if (starts_attribute(code[i]))
+      for (std::size_t at = i + 2; at + 1 < code.size() && code[at].text != ")";
+           at = item_end(at + 1))
+        offsets.insert(code[at + 1].span.offset);
+  return offsets;
 }
 
 std::span<const Directive> Tokens::directives_in(Span span) const {

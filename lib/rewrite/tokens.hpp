@@ -3,6 +3,7 @@
 
 #include "rewrite/edits.hpp"
 
+#include <set>
 #include <span>
 
 namespace clang {
@@ -23,6 +24,8 @@ struct Directive {
 
   /// Whether its first tokens are `words`.
   bool starts_with(std::initializer_list<std::string_view> words) const;
+  /// The tokens of a pragma that can name variables and enumerators, as in `#pragma unroll N`.
+  std::span<const Token> operands() const;
 };
 
 struct Tokens {
@@ -36,6 +39,10 @@ struct Tokens {
   std::size_t item_end(std::size_t index) const;
   /// The first token of the declaration that the token at `index` is an early part of.
   std::size_t declaration_start(std::size_t index) const;
+  /// The first token from `index` on that is no part of an `__attribute__((...))`.
+  std::size_t skip_attributes(std::size_t index) const;
+  /// The offsets of the words that name attributes, such as `aligned`.
+  std::set<std::size_t> attribute_names() const;
   std::span<const Directive> directives_in(Span span) const;
 
   std::vector<Token> code;
