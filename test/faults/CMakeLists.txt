@@ -3,7 +3,7 @@ add_executable(test-faults door.cpp faulty_driver.cpp scenario.cpp soak_test.cpp
 target_link_libraries(test-faults PRIVATE clcl::clcl clcl_plain_opencl GTest::gmock_main)
 add_dependencies(test-faults clcl-icd posing-driver)
 
-add_executable(test-cache cache_test.cpp)
+add_executable(test-cache cache_test.cpp process_test.cpp)
 target_link_libraries(test-cache PRIVATE clcl_exec clcl_scratch GTest::gmock_main)
 add_test(NAME cache COMMAND test-cache)
 

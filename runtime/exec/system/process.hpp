@@ -1,7 +1,9 @@
 // Child processes and the folders they work in.
 #pragma once
 
+#include <chrono>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,8 +28,10 @@ std::filesystem::path module_folder();
 
 /// Runs a program without a shell, reading `input` and writing both output streams to `output`.
 /// Returns its status as `waitpid` gives it, or 0 if the host program's own handling of `SIGCHLD`
-/// took that away. Throws `std::system_error` if it cannot start.
+/// took that away. Throws `std::system_error` if it cannot start, and with `std::errc::timed_out`
+/// if it was killed for running longer than `limit`.
 int run_process(const std::vector<std::string> &arguments, const std::filesystem::path &input,
-                const std::filesystem::path &output);
+                const std::filesystem::path &output,
+                std::optional<std::chrono::milliseconds> limit = std::nullopt);
 
 } // namespace clcl::exec

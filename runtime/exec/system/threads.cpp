@@ -7,6 +7,7 @@
 #include <cxxabi.h>
 #include <optional>
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 #include <vector>
 
@@ -189,6 +190,35 @@ struct Loop {
   }
 };
 
+/// Drivers compile by recursion, and without clcl they would do so on the program's main thread.
+/// Where that has no limit, the C library gives other threads only 2 MiB.
+std::size_t main_stack_bytes() {
+  constexpr rlim_t most = rlim_t{1} << 30;
+  rlimit limit{};
+  return getrlimit(RLIMIT_STACK, &limit) == 0 ? std::min(limit.rlim_cur, most) : 0;
+}
+
+/// Starts a detached thread that runs `body` and deletes it, with at least the usual stack. Returns
+/// an error number.
+int create_thread(std::function<void()> *body, std::size_t stack_bytes) {
+  const auto run = [](void *argument) -> void * {
+    const std::unique_ptr<std::function<void()>> own(
+        static_cast<std::function<void()> *>(argument));
+    (*own)();
+    return nullptr;
+  };
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  std::size_t usual = 0;
+  pthread_attr_getstacksize(&attributes, &usual);
+  if (stack_bytes > usual) pthread_attr_setstacksize(&attributes, stack_bytes);
+  pthread_t thread{};
+  const int error = pthread_create(&thread, &attributes, run, body);
+  pthread_attr_destroy(&attributes);
+  return error;
+}
+
 } // namespace
 
 Time now() {
@@ -222,7 +252,12 @@ void start_thread(std::function<void()> body) {
   pthread_sigmask(SIG_BLOCK, &blocked, &before);
   const std::unique_ptr<sigset_t, void (*)(sigset_t *)> restorer(
       &before, [](sigset_t *mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); });
-  std::thread(std::move(body)).detach();
+  auto owned = std::make_unique<std::function<void()>>(std::move(body));
+  int error = create_thread(owned.get(), main_stack_bytes());
+  // A limit on address space may leave room only for the usual stack.
+  if (error != 0) error = create_thread(owned.get(), 0);
+  if (error != 0) throw std::system_error(error, std::generic_category(), "cannot start a thread");
+  std::ignore = owned.release();
 }
 
 Worker::Worker(AtExit at_exit) : state_(std::make_shared<State>()) {

@@ -25,7 +25,8 @@ unsigned host_cores();
 void lock_eagerly(std::unique_lock<std::mutex> &lock);
 
 /// Starts a detached thread that leaves signals to the program's threads, except for the faults of
-/// its own instructions. Throws `std::system_error` if the system has no thread to spare.
+/// its own instructions. Its stack is as large as the main thread's, up to 1 GiB. Throws
+/// `std::system_error` if the system has no thread to spare.
 void start_thread(std::function<void()> body);
 
 /// A thread that runs tasks in order. It starts with the first task. Tasks must not throw.
