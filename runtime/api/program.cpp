@@ -1,4 +1,5 @@
 #include "api/state.hpp"
+#include "exec/programs/includes.hpp"
 #include "exec/system/text.hpp"
 
 #include <cstring>
@@ -11,13 +12,11 @@ using detail::translated;
 
 namespace {
 
-/// A file is included, so that a driver finds the headers beside it: PoCL takes no `-I` with a
-/// space.
-exec::Recipe plain_recipe(const exec::Unit &unit) {
-  return exec::source_recipe(unit.path.empty()
-                                 ? unit.source
-                                 : fmt::format("#include \"{}\"\n", absolute(unit.path).string()),
-                             unit.options + " -cl-kernel-arg-info");
+/// A file is included, so that the headers beside it are found.
+exec::Recipe plain_recipe(const exec::Engine &engine, exec::Unit unit) {
+  if (!unit.path.empty())
+    unit = {fmt::format("#include \"{}\"\n", absolute(unit.path).string()), unit.options};
+  return exec::unit_recipe(exec::embed_headers(engine, unit));
 }
 
 std::shared_ptr<detail::ProgramState> rewrite_and_build(const Context &context,
@@ -30,7 +29,7 @@ std::shared_ptr<detail::ProgramState> rewrite_and_build(const Context &context,
     } catch (const exec::Error &error) {
       if (error.code() != CL_OUT_OF_RESOURCES) throw;
       return exec::Program::pass_through(
-          engine, plain_recipe(unit),
+          engine, plain_recipe(*engine, unit),
           fmt::format("the program could not be analysed: {}", error.what()));
     }
     return exec::Program::build(engine, rewritten);

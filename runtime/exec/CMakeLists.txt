@@ -32,7 +32,7 @@ add_library(clcl_exec STATIC
   memory/merge.cpp
   memory/residency.cpp
   memory/storage.cpp
-  programs/joining.cpp
+  programs/includes.cpp
   programs/kernel.cpp
   programs/program.cpp
   programs/recipe.cpp

@@ -8,8 +8,9 @@ namespace clcl::icd {
 struct Binary {
   cl_program_binary_type type = CL_PROGRAM_BINARY_TYPE_NONE;
   /// One for a program that was built, and any number for one that was compiled and linked.
+  /// They carry the headers that they include.
   std::vector<exec::Unit> units;
-  bool linked = false;
+  bool linked = false; ///< Whether a driver has to compile and link them, as it does for headers.
   /// For an executable that the rewriter could handle.
   std::optional<exec::Rewritten> rewritten;
 };

@@ -34,15 +34,35 @@ exec::Rewritten rewrite_leniently(const exec::Engine &engine, std::vector<exec::
   }
 }
 
+/// Builds that start in this call get the source as it was written, exactly as without clcl. A
+/// member that builds later gets the headers of this moment.
+std::shared_ptr<exec::Program> build_unchanged(const Context &context, const Binary &binary,
+                                               const std::optional<exec::Unit> &written,
+                                               const std::string &reason) {
+  const auto now = written ? std::make_shared<exec::Recipe>(exec::unit_recipe(*written)) : nullptr;
+  exec::Recipe later =
+      binary.linked ? exec::link_recipe(binary.units) : exec::unit_recipe(binary.units[0]);
+  return exec::Program::pass_through(
+      context.engine,
+      [during = std::weak_ptr(now), later = std::move(later)](exec::Device &device) {
+        const auto recipe = during.lock();
+        return recipe ? (*recipe)(device) : later(device);
+      },
+      reason);
+}
+
 } // namespace
 
-void make_executable(const Context &context, Program::State &state) {
+void make_executable(const Context &context, Program::State &state,
+                     const std::optional<exec::Unit> &written) {
   Binary &binary = state.binary;
   std::string reason = "the program runs on its own devices";
   std::optional<exec::Error> diagnosis;
   if (context.device().compound()) {
     try {
-      if (!binary.rewritten) binary.rewritten = rewrite_leniently(*context.engine, binary.units);
+      if (!binary.rewritten)
+        binary.rewritten =
+            rewrite_leniently(*context.engine, written ? std::vector{*written} : binary.units);
       state.executable = exec::Program::build(context.engine, *binary.rewritten);
     } catch (const exec::Error &error) {
       reason = (binary.rewritten ? "the driver refused the rewritten program: "
@@ -55,12 +75,7 @@ void make_executable(const Context &context, Program::State &state) {
   if (!state.executable) {
     binary.rewritten.reset();
     try {
-      state.executable = exec::Program::pass_through(
-          context.engine,
-          binary.linked ? exec::link_recipe(binary.units)
-                        : exec::source_recipe(binary.units[0].source,
-                                              binary.units[0].options + " -cl-kernel-arg-info"),
-          reason);
+      state.executable = build_unchanged(context, binary, written, reason);
     } catch (const exec::Error &error) {
       // The rewriter's log quotes the user's lines, where a driver's may name a temporary file.
       throw exec::Error(error.code(), diagnosis.value_or(error).what());

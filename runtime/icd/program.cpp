@@ -1,5 +1,6 @@
 #include "icd/program.hpp"
 
+#include "exec/programs/includes.hpp"
 #include "exec/system/text.hpp"
 #include "icd/building.hpp"
 
@@ -75,8 +76,11 @@ void build_program(cl_program handle, cl_uint count, const cl_device_id *devices
   check_build_call(*program.context, count, devices, notify, data);
   require(program.source || !program.state()->binary.units.empty(), CL_INVALID_BINARY);
   const cl_int status = program.advance(options, [&](Program::State &state) {
-    if (program.source) state.binary = {.units = {{*program.source, state.options}}};
-    make_executable(*program.context, state);
+    if (!program.source) return make_executable(*program.context, state);
+    const exec::Unit unit{*program.source, state.options};
+    state.binary = {.units = {exec::embed_headers(*program.context->engine, unit)}};
+    state.binary.linked = !state.binary.units[0].headers.empty();
+    make_executable(*program.context, state, unit);
   });
   conclude(handle, status, CL_INVALID_BUILD_OPTIONS, CL_BUILD_PROGRAM_FAILURE, notify, data);
 }
@@ -96,22 +100,25 @@ void compile_program(cl_program handle, cl_uint count, const cl_device_id *devic
   }
   const cl_int status = program.advance(options, [&](Program::State &state) {
     state.binary = {};
-    const exec::Build build = exec::compile(program.context->engine->lead(), unit);
-    if (!build.program) throw exec::Error(build.status, build.log);
-    state.log = build.log;
+    const exec::Unit fixed = exec::embed_headers(*program.context->engine, unit);
+    state.log = exec::check_unit(*program.context->engine, unit, fixed);
     state.binary = {
-        .type = CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT, .units = {unit}, .linked = true};
+        .type = CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT, .units = {fixed}, .linked = true};
   });
   conclude(handle, status, CL_INVALID_COMPILER_OPTIONS, CL_COMPILE_PROGRAM_FAILURE, notify, data);
 }
 
-/// Returns whether they ask for a library.
-bool check_link_options(const std::vector<std::string> &options) {
-  const bool library = std::ranges::find(options, "-create-library") != options.end();
-  for (const std::string &option : options)
-    require(option.starts_with("-cl-") || option == "-create-library" ||
-                (library && option == "-enable-link-options"),
-            CL_INVALID_LINKER_OPTIONS);
+/// Returns whether they ask for a library. The driver judges those that are not the
+/// specification's.
+bool check_link_options(const Context &context, const std::string &options) {
+  const std::vector<std::string> words = exec::split(options, ' ');
+  const bool library = std::ranges::find(words, "-create-library") != words.end();
+  const bool usual = std::ranges::all_of(words, [&](const std::string &word) {
+    return word.starts_with("-cl-") || word == "-g" || word == "-create-library" ||
+           (library && word == "-enable-link-options");
+  });
+  require(usual || exec::takes_link_options(context.engine->lead(), options),
+          CL_INVALID_LINKER_OPTIONS);
   return library;
 }
 
@@ -130,7 +137,7 @@ void link_into(cl_program *result, cl_context handle, cl_uint count, const cl_de
             CL_INVALID_OPERATION);
     std::ranges::copy(state->binary.units, std::back_inserter(binary.units));
   }
-  const bool library = check_link_options(exec::split(options != nullptr ? options : "", ' '));
+  const bool library = check_link_options(context, options != nullptr ? options : "");
   const auto program = std::make_shared<Program>(context);
   const cl_int status = program->advance(options, [&](Program::State &state) {
     state.binary = std::move(binary);

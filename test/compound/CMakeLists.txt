@@ -5,6 +5,8 @@ add_executable(test-compound main.cpp fixture.cpp client.cpp address_test.cpp au
 target_link_libraries(test-compound PRIVATE clcl_plain_opencl clcl_replay GTest::gmock
   nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_compile_options(test-compound PRIVATE -O0)
+target_compile_definitions(test-compound PRIVATE
+  RELEASED_BINARIES="${CMAKE_CURRENT_SOURCE_DIR}/released")
 if(NOT CMAKE_UNITY_BUILD)
   target_precompile_headers(test-compound PRIVATE fixture.hpp)
 endif()

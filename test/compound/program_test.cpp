@@ -1,15 +1,17 @@
 // Building, binaries, compiling and linking, and programs that are not rewritten.
 #include "fixture.hpp"
 
+#include <fstream>
+
 namespace clcl::test {
 namespace {
 
 using testing::HasSubstr;
 
-void expect_advance(const Bench &bench, const cl::Program &program) {
+void expect_advance(const Bench &bench, const cl::Program &program, cl_uint total = 7) {
   const cl::Buffer data = bench.buffer();
   bench.launch(program, "advance", {}, data, 7U);
-  EXPECT_EQ(bench.read(data), advanced(7));
+  EXPECT_EQ(bench.read(data), advanced(total));
 }
 
 cl::Program reloaded(const Bench &bench, const cl::Program &program) {
@@ -105,21 +107,154 @@ TEST(Programs, ObjectsAndLibrariesLinkAndSplit) {
   EXPECT_EQ(report.at("advance").split_launches, 1U) << report.at("advance").reason;
 }
 
-TEST(Programs, ObjectsWithClashingStaticNamesRunOnOneDevice) {
+TEST(Programs, ObjectsKeepTheirPrivateNamesAndPragmas) {
   const Report report = report_on([] {
     const Bench bench;
+    const cl::Program helper = compiled(bench, R"(
+      #pragma pack(1)
+      typedef struct { char c; int i; } Word;
+      static __attribute__((overloadable)) uint own(int x) { return sizeof(Word); }
+      uint other(void) { return own(0); })");
     const cl::Program user = compiled(bench, R"(
+      typedef uint Word;
+      struct Padded { char c; int i; };
       uint other(void);
-      static uint own(void) { return 3; }
-      kernel void advance(global uint *data, uint step) {
-        data[get_global_id(0)] += own() + other() + get_global_id(0);
+      static __attribute__((overloadable)) uint own(float x) { return sizeof(struct Padded); }
+      kernel void advance(global Word *data, uint step) {
+        data[get_global_id(0)] += 10 * own(0) + other() + step + get_global_id(0);
       })");
-    const cl::Program helper =
-        compiled(bench, "static uint own(void) { return 4; } uint other(void) { return own(); }");
-    expect_advance(bench, linked(bench, {user, helper}));
+    const cl::Program program = linked(bench, {helper, user}, "-g");
+    expect_advance(bench, program, 85 + 7);
+    EXPECT_EQ(cl::Kernel(program, "advance").getArgInfo<CL_KERNEL_ARG_TYPE_NAME>(0), "Word*");
   });
-  EXPECT_EQ(report.at("advance").split_launches, 0U);
-  EXPECT_THAT(report.at("advance").reason, HasSubstr("own"));
+  EXPECT_EQ(report.at("advance").split_launches, 1U) << report.at("advance").reason;
+}
+
+TEST(Programs, TheDriverJudgesUnusualLinkOptions) {
+  const Bench bench, real(0, reference_device(real_devices()));
+  const auto status_on = [](const Bench &where, const char *options) {
+    const cl::Program object = compiled(where, advance_source);
+    cl_int status = CL_SUCCESS;
+    const cl::Program program(clLinkProgram(where.context(), 0, nullptr, options, 1, &object(),
+                                            nullptr, nullptr, &status));
+    return status;
+  };
+  for (const char *options : {"-create-library -w", "-no-such-option"})
+    EXPECT_EQ(status_on(bench, options), status_on(real, options)) << options;
+}
+
+TEST(Programs, OverloadsOfBuiltInsAndPragmasThatOpenAKernelSplit) {
+  const Report report = report_on([] {
+    const Bench bench;
+    expect_advance(bench, bench.build(R"(
+      typedef uint word;
+      __attribute__((overloadable)) uint mad24(uint a, uint b, uint c) { return c; }
+      __attribute__((overloadable)) long mul24(long a, long b) { return 0; }
+      kernel void advance(global word *const data, uint word) {
+      #pragma OPENCL FP_CONTRACT OFF
+        const uint ulong4 = get_global_id(0);
+        data[mad24(word, word, ulong4)] = mul24(ulong4, 1U) + word;
+      })"));
+  });
+  EXPECT_EQ(report.at("advance").split_launches, 1U) << report.at("advance").reason;
+}
+
+/// Header files that make `AMOUNT` 7 in a roundabout way, until they change.
+class ChangingHeaders {
+public:
+  ChangingHeaders() {
+    folder_.write("lib/outer.h", "#pragma once\n/* first */ # include \\\n \"inner.h\"\n"
+                                 "constant uint amount = AMOUNT;\n");
+    folder_.write("lib/inner.h", "#include <lib/outer.h>\n#if !__has_include(\"late.h\")\n"
+                                 "#define AMOUNT 7\n#endif\n");
+    folder_.write("pick.h", "#include CHOICE\n#undef CHOICE\n");
+    folder_.write("zero.h", "enum { zero };\n");
+    folder_.write("one.h", "enum { one = 1 };\n");
+    current_path(folder_.path());
+  }
+  ChangingHeaders(const ChangingHeaders &) = delete;
+  ~ChangingHeaders() { current_path(earlier_); }
+
+  void change() const {
+    folder_.write("lib/inner.h", "#define AMOUNT 8\n");
+    folder_.write("lib/late.h", "");
+    folder_.write("one.h", "enum { one = 2 };\n");
+    std::filesystem::remove("zero.h");
+    current_path(folder_.path() / "lib");
+  }
+
+  static std::string source(const std::string &first_lines = "") {
+    return first_lines + R"(
+      #include "outer.h"
+      #define CHOICE "zero.h"
+      #include "pick.h"
+      #define CHOICE "one.h"
+      #include "pick.h"
+      kernel void advance(global uint *data, uint step) {
+        data[get_global_id(0)] += amount * one + zero + get_global_id(0);
+      })";
+  }
+  static constexpr const char *options = "-I lib -I.";
+
+private:
+  ScratchFolder folder_;
+  std::filesystem::path earlier_ = std::filesystem::current_path();
+};
+
+const std::string only_for_drivers = "#if !defined(__x86_64__) && !defined(__aarch64__) && "
+                                     "!defined(__NV_CL_C_VERSION)\n#error no vendor\n#endif\n";
+
+KernelReport link_after_headers_change(const std::string &first_lines) {
+  return report_on([&] {
+           const Bench bench;
+           const ChangingHeaders headers;
+           const cl::Program object(bench.context, ChangingHeaders::source());
+           object.compile(ChangingHeaders::options);
+           headers.change();
+           expect_advance(bench, linked(bench, {compiled(bench, first_lines + "void idle(void) {}"),
+                                                reloaded(bench, object)}));
+         })
+      .at("advance");
+}
+
+TEST(Programs, AnObjectKeepsItsHeaders) {
+  const KernelReport kernel = link_after_headers_change("");
+  EXPECT_EQ(kernel.split_launches, 1U) << kernel.reason;
+}
+
+TEST(Programs, ObjectsThatCannotBeJoinedKeepTheirHeadersAndRunOnOneDevice) {
+  const KernelReport kernel = link_after_headers_change("#pragma of_some_vendor\n");
+  EXPECT_EQ(kernel.split_launches, 0U);
+  EXPECT_THAT(kernel.reason, HasSubstr("<source 1>:1:1: error: cannot join the sources"));
+}
+
+TEST(Programs, ABinaryThatIsNotRewrittenKeepsItsHeaders) {
+  const Report report = report_on([] {
+    const Bench bench;
+    const ChangingHeaders headers;
+    const cl::Program built =
+        bench.build(ChangingHeaders::source(only_for_drivers), ChangingHeaders::options);
+    headers.change();
+    const cl::Program loaded = reloaded(bench, built);
+    loaded.build();
+    expect_advance(bench, loaded);
+  });
+  EXPECT_THAT(report.at("advance").reason, HasSubstr("no vendor"));
+}
+
+TEST(Programs, BinariesOfTheFirstReleaseStillSplit) {
+  const Report report = report_on([] {
+    const Bench bench;
+    const auto load = [&](const char *name) {
+      std::ifstream file(std::filesystem::path(RELEASED_BINARIES) / name, std::ios::binary);
+      return cl::Program(bench.context, {bench.device}, {{std::istreambuf_iterator(file), {}}});
+    };
+    const cl::Program executable = load("executable");
+    executable.build();
+    expect_advance(bench, executable);
+    expect_advance(bench, linked(bench, {load("library")}));
+  });
+  EXPECT_EQ(report.at("advance").split_launches, 2U) << report.at("advance").reason;
 }
 
 TEST(Programs, TheLogPointsIntoTheSource) {
@@ -177,9 +312,7 @@ TEST(Programs, RunWhenTheRewriterFails) {
 TEST(Programs, RunWhenOnlyTheDriverUnderstandsThem) {
   const Report report = report_on([] {
     const Bench bench;
-    expect_advance(bench, bench.build("#if !defined(__x86_64__) && !defined(__aarch64__) && "
-                                      "!defined(__NV_CL_C_VERSION)\n#error no vendor\n#endif" +
-                                      advance_source));
+    expect_advance(bench, bench.build(only_for_drivers + advance_source));
   });
   EXPECT_THAT(report.at("advance").reason, HasSubstr("no vendor"));
 }

@@ -71,13 +71,16 @@ Build build_on_pocl(const Device &device, const std::string &text, const std::st
   return build_program(device, program_from(device, text), options);
 }
 
+std::string driver_identity(const DeviceInfo &info) {
+  return fmt::format("{}\n{}\n{}", info.platform_name, info.name, info.driver_version);
+}
+
 /// Rewritten source includes no files, so its binary can be reused, which skips the driver's front
 /// end. A binary that the driver refuses is replaced.
 Build build_through_cache(const Device &device, const Cache &cache, const std::string &text,
                           const std::string &options) {
   const DeviceInfo &info = device.info();
-  const std::string key = fmt::format("{}\n{}\n{}\n{}\n{}", info.platform_name, info.name,
-                                      info.driver_version, options, text);
+  const std::string key = fmt::format("{}\n{}\n{}", driver_identity(info), options, text);
   if (const auto binary = cache.load(key)) {
     const std::size_t size = binary->size();
     const auto *bytes = reinterpret_cast<const unsigned char *>(binary->data());
@@ -96,6 +99,40 @@ Build build_through_cache(const Device &device, const Cache &cache, const std::s
       ask(build.program.get(), CL_PROGRAM_BINARIES, sizeof target, &target, nullptr) == CL_SUCCESS)
     cache.store(key, binary);
   return build;
+}
+
+Build compile(Device &device, const Unit &unit) {
+  const ExitDelay delay;
+  std::vector<Owned<cl_program>> owners;
+  std::vector<cl_program> headers;
+  std::vector<const char *> names;
+  for (const auto &[name, contents] : unit.headers) {
+    headers.push_back(owners.emplace_back(program_from(device, contents)).get());
+    names.push_back(name.c_str());
+  }
+  Owned<cl_program> program = program_from(device, unit.source);
+  const cl_int status =
+      device.cl().clCompileProgram(program.get(), 1, &device.info().id,
+                                   distinct(unit.options + " -cl-kernel-arg-info", device).c_str(),
+                                   headers.size(), headers.empty() ? nullptr : headers.data(),
+                                   names.empty() ? nullptr : names.data(), nullptr, nullptr);
+  return outcome(device, std::move(program), status);
+}
+
+Build link_units(Device &device, std::span<const Unit> units, const char *options) {
+  const ExitDelay delay;
+  std::vector<Build> objects;
+  std::vector<cl_program> inputs;
+  for (const Unit &unit : units) {
+    objects.push_back(compile(device, unit));
+    if (!objects.back().program) return std::move(objects.back());
+    inputs.push_back(objects.back().program.get());
+  }
+  cl_int status = CL_SUCCESS;
+  Owned<cl_program> program(device.cl().clLinkProgram(device.context(), 1, &device.info().id,
+                                                      options, inputs.size(), inputs.data(),
+                                                      nullptr, nullptr, &status));
+  return outcome(device, std::move(program), status);
 }
 
 } // namespace
@@ -124,39 +161,32 @@ Recipe rewritten_recipe(const Rewritten &source, std::string_view options,
   };
 }
 
-Build compile(Device &device, const Unit &unit) {
-  const ExitDelay delay;
-  std::vector<Owned<cl_program>> owners;
-  std::vector<cl_program> headers;
-  std::vector<const char *> names;
-  for (const auto &[name, contents] : unit.headers) {
-    headers.push_back(owners.emplace_back(program_from(device, contents)).get());
-    names.push_back(name.c_str());
-  }
-  Owned<cl_program> program = program_from(device, unit.source);
-  const cl_int status =
-      device.cl().clCompileProgram(program.get(), 1, &device.info().id,
-                                   distinct(unit.options + " -cl-kernel-arg-info", device).c_str(),
-                                   headers.size(), headers.empty() ? nullptr : headers.data(),
-                                   names.empty() ? nullptr : names.data(), nullptr, nullptr);
-  return outcome(device, std::move(program), status);
+std::string check_unit(const Engine &engine, const Unit &unit, const Unit &fixed) {
+  Device &device = engine.lead();
+  std::string key = fmt::format("object\n{}\n{}\n{}\n{}", driver_identity(device.info()),
+                                fixed.options, fixed.source.size(), fixed.source);
+  for (const auto &[name, contents] : fixed.headers)
+    key += fmt::format("\n{}\n{}\n{}", name, contents.size(), contents);
+  const Cache cache(engine.settings(), Cache::Kind::Binaries);
+  if (auto log = cache.load(key)) return *std::move(log);
+  const Build build = compile(device, unit);
+  if (!build.program) throw Error(build.status, build.log);
+  cache.store(key, build.log);
+  return build.log;
+}
+
+bool takes_link_options(Device &device, const std::string &options) {
+  const Unit unit{"kernel void idle(void) {}"};
+  return link_units(device, {&unit, 1}, options.c_str()).status != CL_INVALID_LINKER_OPTIONS;
 }
 
 Recipe link_recipe(std::vector<Unit> units) {
-  return [units = std::move(units)](Device &device) {
-    std::vector<Build> objects;
-    std::vector<cl_program> inputs;
-    for (const Unit &unit : units) {
-      objects.push_back(compile(device, unit));
-      if (!objects.back().program) return std::move(objects.back());
-      inputs.push_back(objects.back().program.get());
-    }
-    cl_int status = CL_SUCCESS;
-    Owned<cl_program> program(device.cl().clLinkProgram(device.context(), 1, &device.info().id,
-                                                        nullptr, inputs.size(), inputs.data(),
-                                                        nullptr, nullptr, &status));
-    return outcome(device, std::move(program), status);
-  };
+  return [units = std::move(units)](Device &device) { return link_units(device, units, nullptr); };
+}
+
+Recipe unit_recipe(const Unit &unit) {
+  return unit.headers.empty() ? source_recipe(unit.source, unit.options + " -cl-kernel-arg-info")
+                              : link_recipe({unit});
 }
 
 } // namespace clcl::exec

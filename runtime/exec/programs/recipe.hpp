@@ -23,11 +23,19 @@ Recipe source_recipe(std::string text, std::string options);
 Recipe rewritten_recipe(const Rewritten &source, std::string_view options,
                         const Settings &settings);
 
-/// Compiles a unit as it is, without linking it.
-Build compile(Device &device, const Unit &unit);
+/// Has the primary's driver compile `unit`, unless it has accepted `fixed` before, which is the
+/// same with its headers embedded. Returns the log, or throws it in an `Error`.
+std::string check_unit(const Engine &engine, const Unit &unit, const Unit &fixed);
+
+/// Whether the driver takes `options` for a link.
+bool takes_link_options(Device &device, const std::string &options);
 
 /// Compiles units as they are, and links them without options. Those only permit optimisations, and
 /// PoCL does not describe the parameters of a program that was linked with any.
 Recipe link_recipe(std::vector<Unit> units);
+
+/// Builds a unit as it is: as one text if it has no headers, and otherwise by compiling and
+/// linking.
+Recipe unit_recipe(const Unit &unit);
 
 } // namespace clcl::exec

@@ -1,6 +1,5 @@
 #include "exec/programs/rewriter.hpp"
 
-#include "exec/programs/joining.hpp"
 #include "exec/system/cache.hpp"
 #include "exec/system/process.hpp"
 #include "exec/system/text.hpp"
@@ -29,21 +28,16 @@ fs::path find_rewriter(const Settings &settings) {
   return "clcl-rewrite";
 }
 
-/// The arguments that make the rewriter see the unit as all the devices would.
-std::vector<std::string> arguments_for(const Engine &engine, const Unit &unit) {
+/// The arguments that make the rewriter see a source as all the devices would.
+std::vector<std::string> arguments_for(const Engine &engine) {
   std::vector<DeviceInfo> devices;
   for (std::size_t i = 0; i < engine.size(); ++i) devices.push_back(engine.device(i).info());
   const unsigned version = std::ranges::min(devices, {}, &DeviceInfo::version).version;
   const bool images = std::ranges::all_of(devices, &DeviceInfo::images);
   std::string extensions = "-cl-ext=-all";
   for (const std::string &name : common_extensions(devices)) extensions += ",+" + name;
-  return {extensions,
-          "--device-macro",
-          fmt::format("__OPENCL_VERSION__={}", version),
-          "--device-macro",
-          images ? "__IMAGE_SUPPORT__=1" : "__IMAGE_SUPPORT__",
-          "--options",
-          unit.options};
+  return {extensions, "--device-macro", fmt::format("__OPENCL_VERSION__={}", version),
+          "--device-macro", images ? "__IMAGE_SUPPORT__=1" : "__IMAGE_SUPPORT__"};
 }
 
 std::string tool_identity(const fs::path &tool) {
@@ -54,15 +48,19 @@ std::string tool_identity(const fs::path &tool) {
 
 /// Everything that decides the result, except the files that the source includes.
 std::string cache_key(const fs::path &tool, const std::vector<std::string> &arguments,
-                      const Unit &unit) {
+                      std::span<const Unit> units) {
   std::string key = tool_identity(tool);
   const auto add = [&](const std::string &part) {
     key += fmt::format("\n{}:{}", part.size(), part);
   };
   for (const std::string &argument : arguments) add(argument);
-  for (const auto &[name, contents] : unit.headers) add(name), add(contents);
-  add(unit.path);
-  add(unit.source);
+  for (const Unit &unit : units) {
+    add(std::to_string(unit.headers.size()));
+    for (const auto &[name, contents] : unit.headers) add(name), add(contents);
+    add(unit.options);
+    add(unit.path);
+    add(unit.source);
+  }
   std::error_code ignored;
   if (key.find("include") != key.npos) add(fs::current_path(ignored));
   return key;
@@ -73,31 +71,23 @@ std::string fingerprint(const std::string &path) {
   return contents ? metadata::digest(*contents) : "absent";
 }
 
-Rewritten from_entry(const Json &entry) {
-  Rewritten result = Rewritten::pair(entry.at("text"), entry.at("metadata").get<std::string>());
-  result.log = entry.at("log");
-  return result;
-}
-
 /// Entries are CBOR, which unlike JSON holds source text in any encoding.
-std::optional<Rewritten> load(const Cache &cache, const std::string &key) {
-  const auto stored = cache.load(key);
-  if (!stored) return std::nullopt;
-  try {
-    const Json entry = Json::from_cbor(*stored);
-    for (const auto &input : entry.at("inputs").items())
-      if (input.value() != fingerprint(input.key())) return std::nullopt;
-    return from_entry(entry);
-  } catch (const std::exception &) {
-    return std::nullopt;
-  }
+void store(const Cache &cache, const std::string &key, const Json &entry) {
+  std::string bytes;
+  Json::to_cbor(entry, bytes);
+  cache.store(key, bytes);
 }
 
-[[noreturn]] void report_failure(int status, const std::string &log) {
+/// The rewriter's messages and its exit status.
+struct ToolRun {
+  std::string log;
+  int status = 0;
+};
+
+[[noreturn]] void report_failure(const ToolRun &run) {
+  const auto &[log, status] = run;
   if (log.starts_with("clcl-rewrite: error: invalid option"))
     throw Error(CL_INVALID_BUILD_OPTIONS, log);
-  for (const std::string &line : split(log, '\n'))
-    if (line.find("past the rewriter's limit") != line.npos) throw Error(CL_OUT_OF_RESOURCES, line);
   if (WIFEXITED(status) && WEXITSTATUS(status) <= 1 && log.find("error") != log.npos)
     throw Error(CL_BUILD_PROGRAM_FAILURE, log);
   throw Error(CL_COMPILER_NOT_AVAILABLE,
@@ -106,76 +96,109 @@ std::optional<Rewritten> load(const Cache &cache, const std::string &key) {
                           WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status), log));
 }
 
-int run_tool(const std::vector<std::string> &arguments, const fs::path &input,
-             const fs::path &log) {
+/// Throws if the rewriter cannot start, hangs, or stops at one of its limits.
+ToolRun run_tool(std::vector<std::string> arguments, const fs::path &input,
+                 const fs::path &folder) {
+  // A working rewriter gives up a second earlier, by itself.
+  constexpr std::chrono::seconds patience{30};
+  arguments.insert(arguments.end(), {"--limit-file", folder / "limit"});
+  ToolRun run;
   try {
-    return run_process(arguments, input, log);
+    run.status = run_process(arguments, input, folder / "log", patience);
   } catch (const std::system_error &error) {
+    if (error.code() == std::errc::timed_out)
+      throw Error(CL_OUT_OF_RESOURCES, fmt::format("clcl-rewrite was stopped after {} s without a "
+                                                   "result",
+                                                   patience.count()));
     throw Error(CL_COMPILER_NOT_AVAILABLE,
                 fmt::format("{}; it is needed for source that was not rewritten at build time "
                             "(CLCL_REWRITER can name it)",
                             error.what()));
   }
+  run.log = read_file(folder / "log").value_or("");
+  if (!read_file(folder / "limit") || read_file(folder / "out.cl")) return run;
+  // The error that names the limit is the last.
+  std::vector<std::string> lines = split(run.log, '\n');
+  std::erase_if(lines, [](const std::string &line) { return line.find("error: ") == line.npos; });
+  throw Error(CL_OUT_OF_RESOURCES, lines.empty() ? run.log : lines.back());
 }
 
-/// Runs the rewriter with its output in `folder`, and returns that text and the log.
-std::pair<std::string, std::string> run_rewriter(const fs::path &tool,
-                                                 std::vector<std::string> arguments,
-                                                 const Unit &unit, const fs::path &folder) {
-  write_file(folder / "source", unit.source);
-  const fs::path input = unit.path.empty()         ? "-"
-                         : unit.path.is_absolute() ? unit.path
-                                                   : "." / unit.path;
-  arguments.insert(arguments.begin(),
-                   {tool, input, "--stdin-name", "<source>", "-o", folder / "out.split.cl",
-                    "--inputs", folder / "inputs.json"});
-  for (const auto &[name, contents] : unit.headers) {
-    const fs::path path = folder / fmt::format("header-{}", arguments.size());
-    write_file(path, contents);
-    arguments.insert(arguments.end(), {"--header", name + '=' + path.string()});
+/// Writes the units into `folder`, and returns the command that reads them and writes there too.
+/// A single unit is also the command's standard input.
+std::vector<std::string> prepare_command(const fs::path &tool,
+                                         const std::vector<std::string> &flags,
+                                         std::span<const Unit> units, const fs::path &folder) {
+  const bool links = units.size() > 1;
+  const fs::path &path = units[0].path;
+  const fs::path input = path.empty() ? "-" : path.is_absolute() ? path : "." / path;
+  std::vector<std::string> command{
+      tool, links ? "link" : input, "--stdin-name", "<source>",
+      "-o", folder / "out.cl",      "--inputs",     folder / "inputs.json"};
+  command.insert(command.end(), flags.begin(), flags.end());
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    const fs::path source = folder / fmt::format("source-{}", i);
+    write_file(source, units[i].source);
+    if (links) command.insert(command.end(), {source, "--name", fmt::format("<source {}>", i + 1)});
+    command.insert(command.end(), {"--options", units[i].options});
+    for (const auto &[name, contents] : units[i].headers) {
+      // Units share most of their headers.
+      const fs::path header = folder / metadata::digest(contents);
+      if (!exists(header)) write_file(header, contents);
+      command.insert(command.end(), {"--header", name + '=' + header.string()});
+    }
   }
-  const int status = run_tool(arguments, folder / "source", folder / "log");
-  const std::string log = read_file(folder / "log").value_or("");
-  const auto text = read_file(folder / "out.split.cl");
-  if (status != 0 || !text) report_failure(status, log);
-  return {*text, log};
+  return command;
 }
 
-Json make_entry(const fs::path &tool, const std::vector<std::string> &arguments, const Unit &unit) {
+Json make_entry(const fs::path &tool, const std::vector<std::string> &flags,
+                std::span<const Unit> units) {
   const TemporaryFolder scratch;
   const fs::path &folder = scratch.path();
-  const auto [text, log] = run_rewriter(tool, arguments, unit, folder);
-  const auto metadata = read_file(folder / "out.split.json");
+  const ToolRun run =
+      run_tool(prepare_command(tool, flags, units, folder), folder / "source-0", folder);
+  const auto text = read_file(folder / "out.cl");
   const Json inputs = Json::parse(read_file(folder / "inputs.json").value_or(""), nullptr, false);
   const auto lists = [&](const char *name) {
     return inputs.contains(name) && inputs[name].is_array() &&
            std::ranges::all_of(inputs[name], &Json::is_string);
   };
-  if (!metadata || !lists("read") || !lists("absent")) report_failure(0, log);
+  if (run.status != 0 || !text || !lists("read") || !lists("absent")) report_failure(run);
 
-  Json entry{{"text", text}, {"metadata", *metadata}, {"log", log}, {"inputs", Json::object()}};
+  Json entry{{"text", *text},
+             {"metadata", read_file(folder / "out.json").value_or("")},
+             {"log", run.log},
+             {"inputs", Json::object()}};
   for (const char *list : {"read", "absent"})
     for (const std::string &path : inputs.at(list).get<std::vector<std::string>>())
       if (!path.starts_with(folder.native())) entry["inputs"][path] = fingerprint(path);
   return entry;
 }
 
-/// Each unit is preprocessed by itself, so that its macros stay its own.
-Unit joined(const fs::path &tool, const Engine &engine, std::span<const Unit> units) {
-  Unit all;
-  std::vector<std::string> sources;
-  for (const Unit &unit : units) {
-    std::vector<std::string> language = split(unit.options, ' ');
-    std::erase_if(language, [](const std::string &word) { return !word.starts_with("-cl-"); });
-    if (&unit != units.data() && join(language, " ") != all.options)
-      throw Error(CL_BUILD_PROGRAM_FAILURE, "its parts were compiled with different -cl options");
-    all.options = join(language, " ");
-    std::vector<std::string> arguments = arguments_for(engine, unit);
-    arguments.emplace_back("-E");
-    sources.push_back(run_rewriter(tool, arguments, unit, TemporaryFolder().path()).first);
+/// What `read` makes of the rewriter's outputs, which come from the cache if no input has changed.
+/// Outputs for which `read` throws are not kept.
+template <class Read>
+auto run_cached(const Engine &engine, std::vector<std::string> flags, std::span<const Unit> units,
+                Read read) {
+  const ExitDelay delay;
+  const fs::path tool = find_rewriter(engine.settings());
+  std::ranges::copy(arguments_for(engine), std::back_inserter(flags));
+  const Cache cache(engine.settings(), Cache::Kind::Rewritten);
+  const std::string key = cache_key(tool, flags, units);
+  if (const auto stored = cache.load(key)) {
+    try {
+      const Json entry = Json::from_cbor(*stored);
+      bool current = true;
+      for (const auto &input : entry.at("inputs").items())
+        current = current && input.value() == fingerprint(input.key());
+      if (current) return read(entry);
+    } catch (const std::exception &) {
+      // An entry that cannot be used is replaced.
+    }
   }
-  all.source = join_sources(sources);
-  return all;
+  const Json entry = make_entry(tool, flags, units);
+  auto result = read(entry);
+  store(cache, key, entry);
+  return result;
 }
 
 template <class Source, class Parse>
@@ -204,19 +227,13 @@ Json make_fusion_entry(const fs::path &tool, const std::array<SplitKernel, 2> &k
     write_file(base + ".json", metadata::to_json(source->rewritten.metadata));
     arguments.push_back(fmt::format("{}.cl:{}", base, name));
   }
-  const int status = run_tool(arguments, "/dev/null", folder / "log");
-  const std::string log = read_file(folder / "log").value_or("");
+  const ToolRun run = run_tool(arguments, "/dev/null", folder);
+  const std::string &log = run.log;
   if (const std::size_t start = log.find("cannot fuse '"); start != log.npos)
     return {{"refusal", log.substr(start, log.find('\n', start) - start)}};
   const auto text = read_file(folder / "out.cl"), metadata = read_file(folder / "out.json");
-  if (status != 0 || !text || !metadata) report_failure(status, log);
+  if (run.status != 0 || !text || !metadata) report_failure(run);
   return {{"text", *text}, {"metadata", *metadata}};
-}
-
-void store(const Cache &cache, const std::string &key, const Json &entry) {
-  std::string bytes;
-  Json::to_cbor(entry, bytes);
-  cache.store(key, bytes);
 }
 
 } // namespace
@@ -230,18 +247,21 @@ Fused Fused::pair(std::string text, std::string_view json) {
 }
 
 Rewritten rewrite(const Engine &engine, std::span<const Unit> units) {
-  const ExitDelay delay;
-  const fs::path tool = find_rewriter(engine.settings());
-  const Unit unit = units.size() == 1 ? units[0] : joined(tool, engine, units);
-  const std::vector<std::string> arguments = arguments_for(engine, unit);
-  const Cache cache(engine.settings(), Cache::Kind::Rewritten);
-  const std::string key = cache_key(tool, arguments, unit);
-  if (auto cached = load(cache, key)) return *std::move(cached);
+  return run_cached(engine, {}, units, [](const Json &entry) {
+    Rewritten result = Rewritten::pair(entry.at("text"), entry.at("metadata").get<std::string>());
+    result.log = entry.at("log");
+    return result;
+  });
+}
 
-  const Json entry = make_entry(tool, arguments, unit);
-  Rewritten result = from_entry(entry);
-  store(cache, key, entry);
-  return result;
+ComputedIncludes find_computed_includes(const Engine &engine, const Unit &unit) {
+  return run_cached(engine, {"--computed-includes"}, {&unit, 1}, [](const Json &entry) {
+    ComputedIncludes found;
+    for (const std::string &line : split(entry.at("text").get<std::string>(), '\n'))
+      if (const std::size_t space = line.find(' '); space != line.npos)
+        found[line.substr(0, space)].push_back(line.substr(space + 1));
+    return found;
+  });
 }
 
 Fused fuse(const Settings &settings, const std::array<SplitKernel, 2> &kernels) {

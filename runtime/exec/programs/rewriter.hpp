@@ -5,6 +5,8 @@
 #include "exec/engine.hpp"
 #include "metadata/fusion.hpp"
 
+#include <map>
+
 namespace clcl::exec {
 
 /// Two kernels of rewritten programs as one.
@@ -41,8 +43,15 @@ struct Unit {
 /// `CL_BUILD_PROGRAM_FAILURE` with the diagnostics, `CL_INVALID_BUILD_OPTIONS`,
 /// `CL_OUT_OF_RESOURCES` for source past the rewriter's limits, which a driver may still build, or
 /// `CL_COMPILER_NOT_AVAILABLE` if the rewriter is missing or crashes.
-/// Several units become one, which fails if their file-scope names clash.
+/// Several units are linked, which fails where one source cannot mean what they do.
 Rewritten rewrite(const Engine &engine, std::span<const Unit> units);
+
+/// For the operand of each `#include MACRO`, without white space: the names that it stood for in
+/// turn, with their quotes or angle brackets.
+using ComputedIncludes = std::map<std::string, std::vector<std::string>>;
+
+/// Preprocesses as `rewrite` does, and throws as it does, but not for errors in the source.
+ComputedIncludes find_computed_includes(const Engine &engine, const Unit &unit);
 
 /// What a program was built from.
 struct ProgramSource {
