@@ -52,6 +52,8 @@ public:
   bool strided() const;
   /// The number of ranges stored: what an operation on the region costs.
   std::size_t complexity() const;
+  /// The number of bands, which unlike `complexity` is known at once.
+  std::size_t bands() const { return bands_.size(); }
   bool contains(Range range) const;
   bool contains(const Region &other) const;
   bool intersects(const Region &other) const;

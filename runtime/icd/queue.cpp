@@ -241,6 +241,7 @@ void Queue::await_dispatch(const std::function<bool()> &give_up) {
   if (unissued_count_ == 0) return;
   std::vector<std::shared_ptr<Event>> waiting;
   std::unique_lock lock(context->mutex);
+  if (give_up()) return;
   waiting.assign(unissued_.rbegin(), unissued_.rend());
   for (const auto &event : waiting)
     context->changed.wait(lock, [&] { return event->issued || give_up(); });

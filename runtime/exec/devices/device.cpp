@@ -172,6 +172,10 @@ void Device::remember(Sequence sequence, cl_event event, Time enqueued, Watch wa
   if (markers_.size() % markers_between_sweeps != 0) return;
   if (event == nullptr && cl().clEnqueueMarker(queue_.get(), &event) == CL_SUCCESS)
     markers_.back().event.reset(event);
+  retire_finished();
+}
+
+void Device::retire_finished() {
   Sequence done = 0;
   for (const Marker &marker : markers_) {
     if (!marker.event) continue;
@@ -201,6 +205,8 @@ void Device::keep_until(Sequence sequence, const std::shared_ptr<void> &object) 
   if (!busy(sequence)) return;
   try {
     submit("a marker", {.event = true, .keep = object}, cl().clEnqueueMarker);
+    const std::lock_guard lock(markers_mutex_);
+    retire_finished();
   } catch (const Error &) {
     outlast(sequence);
   }

@@ -153,6 +153,8 @@ private:
   void hand_over(cl_event event, Time enqueued, Watch watch);
   std::pair<Owned<cl_event>, Sequence> event_at(Sequence sequence);
   void retire(Sequence sequence);
+  /// Retires the commands that their events show to be complete. Needs the markers' mutex.
+  void retire_finished();
   bool writes_host_memory();
   /// When a finished command ran, on the host's clock, which the device's is matched to by the
   /// moment that both saw the command queued. Without timers, that is from `enqueued` until now.

@@ -1,7 +1,6 @@
 #include "exec/devices/link.hpp"
 
 #include <algorithm>
-#include <fmt/core.h>
 
 namespace clcl::exec {
 namespace {
@@ -47,12 +46,7 @@ Link::Link(Device &device, Recorder &recorder, std::optional<bool> staged)
     : device_(device), recorder_(recorder) {
   const DeviceInfo &info = device.info();
   const bool on_bus = info.type == CL_DEVICE_TYPE_GPU && !info.unified_memory && !info.remote;
-  if (!staged.value_or(on_bus && host_cores() > 2)) return;
-  try {
-    staging_ = std::make_unique<Staging>(device);
-  } catch (const Error &error) {
-    warn(fmt::format("{}; transfers will be slower", error.what()));
-  }
+  if (staged.value_or(on_bus && host_cores() > 2)) staging_ = std::make_unique<Staging>(device);
 }
 
 bool Link::stages(const Stripes &where, const std::byte *host, Sequence after) const {

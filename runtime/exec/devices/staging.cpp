@@ -62,21 +62,17 @@ cl_int enqueue_transfer(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
 
 Staging::Staging(const Device &device)
     : device_(device), lanes_(std::min(host_cores(), most_lanes)),
-      pins_in_place_(device.shares_host() || device.info().platform_name == "NVIDIA CUDA") {
-  memory_ = pin(lanes_ * largest_block);
-  for (unsigned i = 0; i < lanes_; ++i)
-    free_.push_back({make_queue(device), memory_.get() + i * largest_block});
-  // Threads start and queues come to life on their first use, which should not be the program's.
-  const auto buffer = create("allocating on " + device.label(), device.cl().clCreateBuffer,
-                             device.context(), CL_MEM_READ_WRITE, 4096, nullptr);
-  for (const Lane &lane : free_)
-    check(enqueue_transfer(lane.queue.get(), buffer.get(), CL_TRUE, {0, 4096, 4096},
-                           Source{lane.bytes}, nullptr),
-          "a transfer on " + device.label());
-  parallel_for(host_cores(), host_cores(), [](std::size_t) {});
-}
+      registers_(device.info().platform_name == "NVIDIA CUDA") {}
 
 std::shared_ptr<std::byte> Staging::pin(std::uint64_t size) {
+  // NVIDIA's driver takes 0.6 ms to allocate a MiB of pinned memory, and 0.04 ms to pin huge pages.
+  if (registers_) {
+    const std::shared_ptr<std::byte> memory = allocate_host(size);
+    populate(memory.get(), size);
+    if (auto pinning = pin_in_place(memory.get(), size))
+      return {std::make_shared<std::pair<decltype(memory), decltype(pinning)>>(memory, pinning),
+              memory.get()};
+  }
   // It may outlive this object, so it has a queue of its own to be unmapped with.
   struct Mapping {
     Owned<cl_command_queue> queue;
@@ -113,7 +109,7 @@ std::shared_ptr<std::byte> Staging::pin(std::uint64_t size) {
 
 std::shared_ptr<void> Staging::pin_in_place(std::byte *start, std::uint64_t size) {
   // NVIDIA's driver pins the memory of such a buffer when it is made. No command ever uses it.
-  if (!pins_in_place_ || is_pinned(start) || is_pinned(start + size - 1)) return nullptr;
+  if (!pins_in_place() || is_pinned(start) || is_pinned(start + size - 1)) return nullptr;
   cl_mem buffer =
       device_.cl().clCreateBuffer(device_.context(), CL_MEM_USE_HOST_PTR, size, start, nullptr);
   if (buffer == nullptr) return nullptr;
@@ -132,17 +128,34 @@ bool Staging::is_pinned(const std::byte *address) const {
   return block != pinned_->starts.end() && std::less_equal{}(block->second, address);
 }
 
-void Staging::on_lane(const std::function<cl_int(const Lane &)> &move) {
+void Staging::on_lane(bool with_memory, const std::function<cl_int(const Lane &)> &move) {
   std::unique_lock lock(mutex_);
-  freed_.wait(lock, [&] { return !free_.empty(); });
-  Lane lane = std::move(free_.back());
-  free_.pop_back();
+  freed_.wait(lock, [&] { return busy_ < lanes_; });
+  Lane lane;
+  if (!free_.empty()) lane = std::move(free_.back()), free_.pop_back();
+  ++busy_;
   lock.unlock();
-  const cl_int status = move(lane);
+  std::exception_ptr failure;
+  try {
+    if (!lane.queue) lane.queue = make_queue(device_);
+    if (with_memory && !lane.bytes) lane.bytes = lane_memory();
+    if (const cl_int status = move(lane); status != CL_SUCCESS)
+      check(status, "a transfer on " + device_.label());
+  } catch (...) {
+    failure = std::current_exception();
+  }
   lock.lock();
   free_.push_back(std::move(lane));
+  --busy_;
   freed_.notify_one();
-  if (status != CL_SUCCESS) check(status, "a transfer on " + device_.label());
+  if (failure) std::rethrow_exception(failure);
+}
+
+std::shared_ptr<std::byte> Staging::lane_memory() try {
+  return pin(largest_block);
+} catch (const Error &error) {
+  warn(std::string(error.what()) + "; transfers will be slower");
+  return allocate_host(largest_block);
 }
 
 void Staging::for_each_block(const Stripes &where,
@@ -151,16 +164,17 @@ void Staging::for_each_block(const Stripes &where,
       where, std::min(largest_block,
                       plan::round_up(plan::ceil_div(where.size(), lanes_), smallest_block)));
   parallel_for(blocks.size(), lanes_, [&](std::size_t i) {
-    on_lane([&](const Lane &lane) { return move(lane, blocks[i]); });
+    on_lane(true, [&](const Lane &lane) { return move(lane, blocks[i]); });
   });
 }
 
 void Staging::upload(cl_mem buffer, const Stripes &where, Source from) {
   if (is_pinned(from.data))
-    return on_lane(
-        [&](const Lane &lane) { return move_and_finish(lane.queue.get(), buffer, where, from); });
+    return on_lane(false, [&](const Lane &lane) {
+      return move_and_finish(lane.queue.get(), buffer, where, from);
+    });
   for_each_block(where, [&](const Lane &lane, const Block &block) {
-    const Target packed{lane.bytes, block.stripes.length};
+    const Target packed{lane.bytes.get(), block.stripes.length};
     stream_rows(packed, block.in(from), block.stripes);
     return move_and_finish(lane.queue.get(), buffer, block.stripes, Source(packed));
   });
@@ -168,10 +182,11 @@ void Staging::upload(cl_mem buffer, const Stripes &where, Source from) {
 
 void Staging::download(cl_mem buffer, const Stripes &where, Target to) {
   if (is_pinned(to.data))
-    return on_lane(
-        [&](const Lane &lane) { return move_and_finish(lane.queue.get(), buffer, where, to); });
+    return on_lane(false, [&](const Lane &lane) {
+      return move_and_finish(lane.queue.get(), buffer, where, to);
+    });
   for_each_block(where, [&](const Lane &lane, const Block &block) {
-    const Target packed{lane.bytes, block.stripes.length};
+    const Target packed{lane.bytes.get(), block.stripes.length};
     const cl_int status = move_and_finish(lane.queue.get(), buffer, block.stripes, packed);
     if (status == CL_SUCCESS)
       (where.size() > larger_than_caches ? stream_rows : copy_rows)(block.in(to), packed,

@@ -9,7 +9,7 @@ namespace clcl::exec {
 
 /// Transfers through pinned buffers. A driver copies ordinary memory into such a buffer on one
 /// thread, which is several times slower than the bus; here every core does, each with a queue of
-/// its own. Thread-safe.
+/// its own. These lanes are made when a transfer first needs them. Thread-safe.
 class Staging {
 public:
   explicit Staging(const Device &device);
@@ -24,29 +24,31 @@ public:
   /// Makes the caller's memory such, for as long as the result lives. Null if the driver cannot.
   std::shared_ptr<void> pin_in_place(std::byte *start, std::uint64_t size);
   bool is_pinned(const std::byte *address) const;
-  bool pins_in_place() const { return pins_in_place_; }
+  bool pins_in_place() const { return registers_ || device_.shares_host(); }
 
 private:
   struct Lane {
     Owned<cl_command_queue> queue;
-    std::byte *bytes;
+    std::shared_ptr<std::byte> bytes;
   };
   struct Pinned {
     std::mutex mutex;
     std::map<const std::byte *, const std::byte *> starts; ///< By end.
   };
-  void on_lane(const std::function<cl_int(const Lane &)> &move);
+  /// Calls `move` with a lane that is its own meanwhile, and throws unless it returns success.
+  void on_lane(bool with_memory, const std::function<cl_int(const Lane &)> &move);
+  std::shared_ptr<std::byte> lane_memory();
   void for_each_block(const Stripes &where,
                       const std::function<cl_int(const Lane &, const Block &)> &move);
 
   const Device &device_;
   std::shared_ptr<Pinned> pinned_ = std::make_shared<Pinned>();
-  std::shared_ptr<std::byte> memory_;
   std::mutex mutex_;
   std::condition_variable freed_;
   std::vector<Lane> free_;
-  unsigned lanes_;
-  bool pins_in_place_;
+  unsigned busy_ = 0;
+  unsigned lanes_; ///< The most that there may be.
+  bool registers_; ///< Whether the driver pins the memory under a `CL_MEM_USE_HOST_PTR` buffer.
 };
 
 /// Enqueues a write from `host`, or a read into it, as a plain or as a rectangular transfer.

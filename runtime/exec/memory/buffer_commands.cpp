@@ -77,6 +77,25 @@ std::byte *host_to_overwrite(Storage &storage) {
     }
 }
 
+/// Makes the device, or else the host, the holder of the whole storage once its part is in so many
+/// pieces that each further write, and each later transfer of a piece, would cost more than moving
+/// the rest.
+void defragment(Storage &storage, Device *device) {
+  constexpr std::size_t most_pieces = 1024;
+  const MemoryId memory = device != nullptr ? storage.memory(*device) : MemoryId::Host;
+  const Range all{0, storage.size()};
+  const plan::Directory &directory = storage.directory();
+  if (std::max(directory.valid(memory).bands(), directory.undefined().bands()) < most_pieces ||
+      (device != nullptr && !storage.addressable(*device, all)))
+    return;
+  try {
+    device != nullptr ? storage.supply(*device, all) : storage.gather(all);
+    storage.written(memory, all);
+  } catch (const Error &) {
+    // The write has succeeded, and whatever needs the other bytes will report them.
+  }
+}
+
 void note_host_use(Storage &storage, std::uint64_t bytes) {
   if (bytes >= storage.size() / 4) storage.habit.note_host_use();
 }
@@ -195,14 +214,17 @@ void write(Storage &storage, const Stripes &where, Source from, Command &command
     if (try_on_device([&] {
           transfer({&storage, true}, lock, where.size(),
                    [&] { last = storage.upload(*device, where, from, last); });
-        }))
-      return note_device_write(storage, *device, Region(where), last, command);
+        })) {
+      note_device_write(storage, *device, Region(where), last, command);
+      return defragment(storage, device);
+    }
     storage.lose(Region(where));
   }
   const Target to{host_to_overwrite(storage) + where.offset, where.pitch};
   transfer({&storage, true}, lock, where.size(),
            [&] { copy_on_host(storage, Activity::Kind::Upload, to, from, where); });
   storage.written(MemoryId::Host, Region(where));
+  defragment(storage, nullptr);
 }
 
 void read(Storage &storage, const Stripes &where, Target to) {

@@ -28,6 +28,23 @@ void Residency::evict(Storage &storage) {
   residents_.erase(&storage);
 }
 
+Storage *Residency::next_victim(std::uint64_t turn) {
+  const auto describe = [&](Storage *storage) {
+    return Victim{storage->anchoring(device_), storage->last_admitted(device_), storage};
+  };
+  for (bool listed_anew = false;; listed_anew = true) {
+    for (; !victims_.empty(); victims_.pop_back())
+      if (Storage *storage = std::get<Storage *>(victims_.back());
+          residents_.contains(storage) && describe(storage) == victims_.back())
+        return storage;
+    if (listed_anew) return nullptr;
+    for (Storage *storage : residents_)
+      if (storage->anchoring(device_) != Anchoring::Firm && storage->last_admitted(device_) != turn)
+        victims_.push_back(describe(storage));
+    std::ranges::sort(victims_, std::greater{});
+  }
+}
+
 void Residency::admit(std::span<Storage *const> storages, std::span<const Range> windows) {
   const auto wanted = [&](std::size_t s) {
     return windows.empty() ? Range{0, storages[s]->size()} : windows[s];
@@ -54,15 +71,10 @@ void Residency::admit(std::span<Storage *const> storages, std::span<const Range>
       needed += wanted(s).size();
     }
   }
-  const auto urge_to_stay = [&](Storage *storage) {
-    const std::optional<Anchoring> anchoring = storage->anchoring(device_);
-    const std::uint64_t admitted = storage->last_admitted(device_);
-    return std::tuple(admitted == turn || anchoring == Anchoring::Firm, anchoring, admitted);
-  };
-  while (used_ + *lent_ + needed > capacity_.total && !residents_.empty()) {
-    Storage *const first_to_go = *std::ranges::min_element(residents_, {}, urge_to_stay);
-    if (std::get<bool>(urge_to_stay(first_to_go))) break;
-    evict(*first_to_go);
+  while (used_ + *lent_ + needed > capacity_.total) {
+    Storage *const victim = next_victim(turn);
+    if (victim == nullptr) break;
+    evict(*victim);
   }
   // Some of this launch's own storages may have larger windows than it needs.
   for (std::size_t s = 0; s < storages.size() && used_ + needed > capacity_.total; ++s) {

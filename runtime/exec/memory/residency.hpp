@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exec/devices/device.hpp"
+#include "exec/memory/anchors.hpp"
 #include "plan/rounds.hpp"
 
 #include <unordered_set>
@@ -33,7 +33,12 @@ public:
   void forget(Storage &storage);
 
 private:
+  /// A resident's anchoring and last admission, which order the evictions, and the resident.
+  using Victim = std::tuple<std::optional<Anchoring>, std::uint64_t, Storage *>;
+
   void evict(Storage &storage);
+  /// The resident to evict next, or null if all are firmly anchored or were admitted at `turn`.
+  Storage *next_victim(std::uint64_t turn);
 
   Device &device_;
   plan::Capacity capacity_;
@@ -46,6 +51,9 @@ private:
   /// Keeps a storage from going while it is evicted.
   std::mutex mutex_;
   std::unordered_set<Storage *> residents_;
+  /// The residents as they were when last sorted, the next to go at the back. An entry whose
+  /// storage has been used or has gone since is skipped, so one sort serves many evictions.
+  std::vector<Victim> victims_;
 };
 
 } // namespace clcl::exec

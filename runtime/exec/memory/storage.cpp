@@ -8,7 +8,8 @@ namespace clcl::exec {
 
 namespace {
 
-constexpr std::uint64_t least_bytes_to_pin = 128 << 10;
+/// The drivers' sub-buffers that a copy keeps for reuse.
+constexpr std::size_t most_views = 64;
 
 // Drivers use host memory in place only if it is aligned, so a buffer over it is widened at both
 // ends. That stays within its pages.
@@ -180,14 +181,15 @@ void Storage::evict(Device &device) {
 DeviceBuffer Storage::view(Device &device, Range range) {
   const DeviceBuffer whole = buffer(device);
   if (range.size() == size_ && whole.origin == 0) return whole;
-  auto &[view, serial] = copies_[device.index()].views[{range.begin, range.end}];
-  if (!view) {
-    const cl_buffer_region region{range.begin - whole.origin, range.size()};
-    view = create("creating a sub-buffer on " + device.label(), device.cl().clCreateSubBuffer,
-                  whole.buffer, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region);
-    serial = next_serial();
-  }
-  return {view.get(), std::int64_t(range.begin), serial};
+  auto &views = copies_[device.index()].views;
+  const std::pair key(range.begin, range.end);
+  if (const auto known = views.find(key); known != views.end()) return known->second;
+  if (views.size() == most_views) views.clear();
+  const cl_buffer_region region{range.begin - whole.origin, range.size()};
+  const std::shared_ptr<_cl_mem> view =
+      create("creating a sub-buffer on " + device.label(), device.cl().clCreateSubBuffer,
+             whole.buffer, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region);
+  return views[key] = {view.get(), std::int64_t(range.begin), next_serial(), view};
 }
 
 void Storage::anchor(const Device &device, Anchoring anchoring) {

@@ -18,6 +18,8 @@ struct DeviceBuffer {
   std::int64_t origin = 0;
   /// Unique in the process, unlike the handle, which a driver may hand out again.
   std::uint64_t serial = 0;
+  /// Set for a sub-buffer, which its storage may stop keeping before the launch is enqueued.
+  std::shared_ptr<void> owner = {};
 
   Stripes locate(Stripes stripes) const {
     stripes.offset -= origin;
@@ -148,8 +150,7 @@ private:
     Owned<cl_mem> owner;
     DeviceBuffer buffer;
     /// After `owner`, so that they are released before it.
-    std::map<std::pair<std::uint64_t, std::uint64_t>, std::pair<Owned<cl_mem>, std::uint64_t>>
-        views;
+    std::map<std::pair<std::uint64_t, std::uint64_t>, DeviceBuffer> views;
     Sequence last_use = 0;
     Sequence last_write = 0;
     Range window;

@@ -2,6 +2,7 @@
 
 #include "exec/system/threads.hpp"
 
+#include <cstdlib>
 #include <cstring>
 #include <sys/mman.h>
 #ifdef __SSE2__
@@ -12,8 +13,7 @@ namespace clcl::exec {
 namespace {
 
 constexpr std::uint64_t huge_page = 2 << 20;
-constexpr std::uint64_t smallest_mapping = 128 << 10;
-constexpr std::align_val_t alignment{128};
+constexpr std::uint64_t page = 4096;
 /// Enough to be worth waking a thread for.
 constexpr std::uint64_t bytes_per_thread = 1 << 20;
 
@@ -36,23 +36,26 @@ void stream_bytes(std::byte *to, const std::byte *from, std::uint64_t size) {
 } // namespace
 
 std::shared_ptr<std::byte> allocate_host(std::uint64_t size) {
-  if (size < smallest_mapping) {
-    size = plan::round_up(size, std::uint64_t(alignment));
-    auto *data = static_cast<std::byte *>(std::memset(operator new(size, alignment), 0, size));
-    return {data, [](std::byte *block) { operator delete(block, alignment); }};
-  }
   const bool huge = size >= 2 * huge_page;
-  const std::uint64_t mapped = huge ? size + huge_page : size;
-  // Small pages cost several times more when they are faulted in one by one.
-  const int flags = MAP_PRIVATE | MAP_ANONYMOUS | (huge ? 0 : MAP_POPULATE);
-  void *base = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, flags, -1, 0);
-  if (base == MAP_FAILED) throw std::bad_alloc();
-  auto *data = static_cast<std::byte *>(base);
-  if (huge) {
-    data += -reinterpret_cast<std::uintptr_t>(base) % huge_page;
-    madvise(data, size, MADV_HUGEPAGE);
-  }
-  return {data, [=](std::byte *) { munmap(base, mapped); }};
+  // Memory that may be pinned must have its pages to itself.
+  const std::uint64_t alignment = huge ? huge_page : size >= least_bytes_to_pin ? page : 128;
+  size = plan::round_up(size, std::min(alignment, page));
+  // The C library reuses the smaller blocks, which spares them the faults of new pages.
+  void *base = huge ? mmap(nullptr, size + alignment, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+                    : std::calloc(size + alignment, 1);
+  if (base == MAP_FAILED || base == nullptr) throw std::bad_alloc();
+  auto *data = static_cast<std::byte *>(base) + -reinterpret_cast<std::uintptr_t>(base) % alignment;
+  if (!huge) return {data, [base](std::byte *) { std::free(base); }};
+  madvise(data, size, MADV_HUGEPAGE);
+  return {data, [=](std::byte *) { munmap(base, size + alignment); }};
+}
+
+void populate(std::byte *zeros, std::uint64_t size) {
+  parallel_for(plan::ceil_div(size, 2 * huge_page), host_cores(), [&](std::size_t block) {
+    const std::uint64_t end = std::min(size, (block + 1) * 2 * huge_page);
+    for (std::uint64_t at = block * 2 * huge_page; at < end; at += page) zeros[at] = {};
+  });
 }
 
 Blocks::Blocks(const Stripes &stripes, std::uint64_t limit)

@@ -14,6 +14,11 @@ using plan::Stripes;
 
 /// Zeroed memory, aligned for any OpenCL type. Large blocks cost nothing until they are touched.
 std::shared_ptr<std::byte> allocate_host(std::uint64_t size);
+/// Has the system supply the pages of such memory now, and not when each is first used.
+void populate(std::byte *zeros, std::uint64_t size);
+
+/// Smaller blocks are not worth pinning for a GPU.
+inline constexpr std::uint64_t least_bytes_to_pin = 128 << 10;
 
 /// Rows in host memory. Their length and number are those of the `Stripes` they go with.
 template <class Byte> struct HostRows {
