@@ -1,8 +1,9 @@
 add_executable(test-generated draft.cpp expressions.cpp kernel.cpp main.cpp sequence.cpp
   simulators.cpp trial.cpp)
-target_link_libraries(test-generated PRIVATE clcl_fixture ${CMAKE_DL_LIBS})
+target_link_libraries(test-generated PRIVATE clcl_fixture clcl_plain_opencl
+  nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_compile_definitions(test-generated PRIVATE OCLGRIND_ICD="${CLCL_OCLGRIND_ICD}")
-add_dependencies(test-generated clcl-rewrite)
+add_dependencies(test-generated clcl-icd clcl-rewrite)
 
 clcl_add_device_test(generated-oclgrind POCL basic COMMAND test-generated --oclgrind 3 --count 12)
 # PoCL takes seconds to compile a sequence. It is the oracle here, and shares launches with Oclgrind.

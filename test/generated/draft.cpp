@@ -32,8 +32,9 @@ Shape random_shape(Dice &dice) {
 
 } // namespace
 
-Draft::Draft(Dice &dice, std::string name, int buffer_size)
-    : dice(dice), name(std::move(name)), shape(random_shape(dice)), buffer_size_(buffer_size) {}
+Draft::Draft(Dice &dice, std::string name, int buffer_size, Extras extras)
+    : dice(dice), name(std::move(name)), extras(extras), shape(random_shape(dice)),
+      buffer_size_(buffer_size) {}
 
 std::string Draft::fresh(std::string_view stem) {
   return code("$0$1_$2", {std::string(stem), names_++, name});
@@ -102,6 +103,22 @@ Zone Draft::reserve(int size, int alignment, bool written) {
   return zone;
 }
 
+void Draft::pass_through_table() {
+  Parameter &table = parameters.back();
+  auto &[type, text] = starts_.at(parameters.size() - 1);
+  if (dice.one_in(2)) {
+    table.noted_by = "note_number";
+    table.type = "global const ulong *";
+    text = code("(($0)$1[1])", {type, table.name});
+    return;
+  }
+  const std::string note = fresh("Note");
+  helpers += code("typedef struct { long tag; global void *at; } $0;\n", {note});
+  table.noted_by = "note_pointer";
+  table.type = code("global $0 *", {note});
+  text = code("(($0)$1->at)", {type, table.name});
+}
+
 std::string Draft::start_of(Zone &zone, const std::string &type) {
   const std::string wanted = code("$0 $1 *", {zone.space, type});
   if (!zone.parameter || dice.one_in(3)) {
@@ -115,14 +132,16 @@ std::string Draft::start_of(Zone &zone, const std::string &type) {
     zone.parameter = parameters.size();
     parameters.push_back({dice.one_in(3) ? code("$0 $1 *", {zone.space, other}) : wanted,
                           code("p$0", {parameters.size()}), view});
+    starts_[*zone.parameter] = {parameters.back().type, parameters.back().name};
+    if (extras.addresses && zone.space == "global" && dice.one_in(6)) pass_through_table();
   }
-  const Parameter from = parameters[*zone.parameter];
-  const int distance = zone.span.begin - from.view->begin;
-  if (distance == 0) return from.type == wanted ? from.name : code("(($0)$1)", {wanted, from.name});
+  const auto &[from_type, from] = starts_.at(*zone.parameter);
+  const int distance = zone.span.begin - parameters[*zone.parameter].view->begin;
+  if (distance == 0) return from_type == wanted ? from : code("(($0)$1)", {wanted, from});
   for (const Scalar &scalar : scalars)
-    if (distance % scalar.width == 0 && from.type == code("$0 $1 *", {zone.space, scalar.name}))
-      return code("(($0)($1 + $2))", {wanted, from.name, number(distance / scalar.width)});
-  return code("(($0)(($1 char *)$2 + $3))", {wanted, zone.space, from.name, number(distance)});
+    if (distance % scalar.width == 0 && from_type == code("$0 $1 *", {zone.space, scalar.name}))
+      return code("(($0)($1 + $2))", {wanted, from, number(distance / scalar.width)});
+  return code("(($0)(($1 char *)$2 + $3))", {wanted, zone.space, from, number(distance)});
 }
 
 std::string Draft::pointer(Zone &zone, const std::string &type) {

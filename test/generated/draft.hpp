@@ -5,6 +5,7 @@
 
 #include <array>
 #include <functional>
+#include <map>
 #include <optional>
 
 namespace clcl::test {
@@ -15,6 +16,16 @@ inline constexpr int buffer_count = 7;
 inline constexpr int largest_zone = 3072;
 /// The buffer `order` holds the numbers below this, shuffled, and is never written.
 inline constexpr int order_length = 256;
+
+/// The images `m0` and so on, if a sequence has any.
+inline constexpr int image_count = 3, image_width = 44, image_height = 30;
+
+/// What a sequence has besides buffers and one source.
+struct Extras {
+  bool images = false;
+  bool units = false;
+  bool addresses = false;
+};
 
 /// The largest launch of a kernel. Any other has fewer groups and is the same otherwise.
 struct Shape {
@@ -42,6 +53,8 @@ struct Parameter {
   std::optional<Span> view;
   /// Without a view: draws an argument in the notation of test/cases.
   std::function<std::string(Dice &)> draw;
+  /// If set, the argument is a table in whose second word this kernel has left the view's address.
+  std::string noted_by = {};
 };
 
 /// The bytes that one statement uses. Zones of a kernel overlap only if neither is written.
@@ -55,7 +68,7 @@ struct Zone {
 
 class Draft {
 public:
-  Draft(Dice &dice, std::string name, int buffer_size);
+  Draft(Dice &dice, std::string name, int buffer_size, Extras extras);
 
   /// A name that the program does not have yet.
   std::string fresh(std::string_view stem);
@@ -74,19 +87,25 @@ public:
 
   Dice &dice;
   const std::string name;
+  const Extras extras;
   Shape shape;
   std::vector<Parameter> parameters;
   std::string helpers; ///< What precedes the kernel.
+  std::string opening; ///< Statements that change `h` before all others.
   std::string locals;  ///< Its `local` variables.
 
 private:
   std::optional<Span> beside_another(int size, int alignment, bool written);
   Zone place(int size, int alignment, bool written);
+  /// Turns the latest parameter into a table that holds its address.
+  void pass_through_table();
   std::string start_of(Zone &zone, const std::string &type);
 
   int buffer_size_, buffers_used_ = 0, names_ = 0;
   bool has_twins_ = false;
   std::vector<Zone> zones_;
+  /// By parameter with a view: the type and the text of the pointer to its start.
+  std::map<std::size_t, std::pair<std::string, std::string>> starts_;
 };
 
 } // namespace clcl::test

@@ -37,6 +37,9 @@ public:
     salt_ = make_.knob(0, 1 << 20).text;
     std::string body = code("uint h = ((uint)$0 + $1) * 2654435761u;\n",
                             {make_.combine(make_.item_digits(), true).value.text, salt_});
+    body += draft_.opening;
+    const int image = draft_.extras.images ? dice_.below(image_count) : 0;
+    if (draft_.extras.images && !dice_.one_in(4)) body += controlled([&] { return sample(image); });
     for (int i = dice_.between(0, 2); i > 0; i--) body += controlled([&] { return gather(); });
     const bool cooperates = !draft_.shape.open && dice_.one_in(4);
     if (cooperates) body += cooperate();
@@ -44,6 +47,8 @@ public:
       if (!cooperates && dice_.one_in(8)) body += code("if $0 return;\n", {make_.condition(1)});
       body += controlled([&] { return output(); });
     }
+    if (draft_.extras.images && dice_.one_in(3))
+      body += controlled([&] { return paint((image + 1) % image_count); });
     return define(body);
   }
 
@@ -213,6 +218,37 @@ private:
     return anywhere(
         false, [&] { return any_field(); },
         [&](Zone &zone, const Place &place) { return load(zone, place); });
+  }
+
+  std::string image_parameter(const char *access, int image) {
+    return draft_.parameter(code("$0 image2d_t", {access}),
+                            [=](Dice &) { return code("m$0", {image}); });
+  }
+
+  /// Reads a pixel, which a sampler may have to bring inside the image.
+  std::string sample(int image) {
+    const std::string from = image_parameter("read_only", image), pixel = draft_.fresh("v");
+    std::string place = code("(int2)($0, $1)", {make_.any(2).text, make_.any(1).text});
+    if (dice_.one_in(3)) {
+      place = code("clamp($0, (int2)0, get_image_dim($1) - 1)", {place, from});
+    } else {
+      const std::string sampler = draft_.fresh("edge");
+      draft_.helpers +=
+          code("constant sampler_t $0 = CLK_NORMALIZED_COORDS_FALSE | CLK_FILTER_NEAREST | $1;\n",
+               {sampler, dice_.pick({"CLK_ADDRESS_CLAMP", "CLK_ADDRESS_CLAMP_TO_EDGE"})});
+      place = code("$0, $1 % 64", {sampler, place});
+    }
+    return code("uint4 $0 = read_imageui($1, $2);\n", {pixel, from, place}) +
+           absorb(code("($0.x + 3 * $0.y + 5 * $0.z + 7 * $0.w)", {pixel}));
+  }
+
+  /// Writes a pixel that belongs to the work-item, with values that fit every type of channel.
+  std::string paint(int image) {
+    const Value key = make_.scramble(make_.combine(make_.item_digits(), false).value);
+    const Index index = make_.index(key, image_width * image_height, true);
+    return index.around(code("write_imageui($0, (int2)($1 % $2, $1 / $2), "
+                             "(uint4)(h, h >> 8, h >> 16, h >> 24) & 255);\n",
+                             {image_parameter("write_only", image), index.name, image_width}));
   }
 
   /// Stores whose bytes depend only on where they land, whatever their width.

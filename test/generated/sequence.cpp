@@ -21,35 +21,88 @@ std::string indented(const std::string &source) {
   return text;
 }
 
+/// These leave a buffer's address in the second word of a table, for a later launch to follow.
+constexpr const char *note_kernels = R"(
+typedef struct { long tag; global uchar *at; } Note;
+kernel void note_pointer(global Note *table, global uchar *p) {
+  if (get_global_id(0) == 3) table->at = p;
+}
+kernel void note_number(global ulong *table, global uchar *p) {
+  if (get_global_id(0) == 0) table[1] = (ulong)p;
+}
+)";
+
+/// Seeds that run under a cap on memory have none. Any 12 seeds in a row have each.
+Extras extras_of(std::uint64_t seed) {
+  if (is_capped(seed)) return {};
+  return {.images = seed % 5 < 2, .units = seed % 3 == 1, .addresses = seed % 7 < 2};
+}
+
 class SequenceWriter {
 public:
   explicit SequenceWriter(std::uint64_t seed)
-      : dice_(seed), size_(largest_zone + dice_.between(0, 1200)) {}
+      : dice_(seed), extras_(extras_of(seed)), size_(largest_zone + dice_.between(0, 1200)) {}
 
   std::string write() {
-    std::string source;
-    for (const char *kind : {"base", "extended"})
-      source += code("#pragma OPENCL EXTENSION cl_khr_int64_$0_atomics : enable\n", {kind});
     std::vector<Draft> drafts;
     std::vector<int> turns;
-    for (int k = 0; k < kernels_in_sequence; k++) {
-      source += '\n' + indented(write_kernel(drafts.emplace_back(dice_, code("k$0", {k}), size_)));
-      turns.insert(turns.end(), 2, k);
+    std::string source;
+    const int units = extras_.units ? dice_.between(2, 4) : 1;
+    for (int unit = 0; unit < units; unit++) {
+      if (unit != 0) source += "\n//: unit\n";
+      for (const char *kind : {"base", "extended"})
+        source += code("#pragma OPENCL EXTENSION cl_khr_int64_$0_atomics : enable\n", {kind});
+      if (extras_.units) source += private_names(unit, (unit + 1) % units);
+      for (int k = unit; k < kernels_in_sequence; k += units) {
+        Draft &draft = drafts.emplace_back(dice_, code("k$0", {k}), size_, extras_);
+        if (extras_.units)
+          draft.opening = code("h = from_unit$0(h) ^ from_unit$1(h + sizeof(Pair)) ^ fold(h);\n",
+                               {unit, (unit + 1) % units});
+        source += '\n' + indented(write_kernel(draft));
+        turns.insert(turns.end(), 2, int(drafts.size()) - 1);
+      }
     }
+    if (extras_.addresses) source += note_kernels;
     dice_.shuffle(turns);
 
     data_ = code("//: options -w\n//: data order int $0 shuffled\n", {order_length});
     for (int b = 0; b < buffer_count; b++)
       data_ += code("//: data b$0 char $1 below 256\n", {b, size_});
-    std::string commands;
+    for (int m = 0; extras_.images && m < image_count; m++)
+      data_ += code("//: image m$0 $1 $2x$3 below 256\n",
+                    {m, dice_.pick({"char", "short", "int"}), image_width, image_height});
     for (const int k : turns) {
-      commands += launch(drafts[k]);
-      if (dice_.one_in(4)) commands += host_command();
+      commands_.push_back(launch(drafts[k]));
+      if (dice_.one_in(4)) commands_.push_back(host_command());
     }
-    return data_ + commands + source;
+    return std::accumulate(commands_.begin(), commands_.end(), data_) + source;
   }
 
 private:
+  /// Every unit gives these names a meaning of its own, and exports a function that uses them all.
+  /// A pragma that one unit leaves in force must not reach the next.
+  std::string private_names(int unit, int other) {
+    return code("$0typedef struct { uchar first; $1 second; } Pair;\n"
+                "enum { Turn = $2 };\n#define TWIST $3\nstatic constant uint key = $4;\n"
+                "static uint stir(uint h) { return h * TWIST + (key >> Turn); }\n"
+                "static uint __attribute__((overloadable)) fold($5 v) { return v + sizeof v; }\n"
+                "uint from_unit$6(uint h) { return stir(h) + fold(h >> 3) * sizeof(Pair); }\n"
+                "uint from_unit$7(uint h);\n",
+                {dice_.pick({"", "#pragma pack(1)\n", "#pragma pack(push, 2)\n"}),
+                 scalars[dice_.between(1, 3)].name, dice_.below(8), 2 * dice_.below(500) + 1,
+                 dice_.below(1 << 30), scalars[dice_.below(4)].name, unit, other});
+  }
+
+  /// Has an earlier launch leave the address of `view` in a new table, and returns its name. Other
+  /// commands may move the buffer's contents before the address is followed.
+  std::string noted(const std::string &kernel, const std::string &view) {
+    std::string table = code("t$0", {tables_++});
+    data_ += code("//: addresses $0 2\n", {table});
+    commands_.insert(commands_.begin() + dice_.below(commands_.size() + 1),
+                     code("//: run $0 4 by 1 with $1 $2\n", {kernel, table, view}));
+    return table;
+  }
+
   std::string name_of(const Span &view, int buffer) {
     if (view.begin == 0 && view.end == size_) return code("b$0", {buffer});
     std::string name = code("b$0_$1_$2", {buffer, view.begin, view.end});
@@ -77,9 +130,12 @@ private:
     std::vector<int> buffers(buffer_count);
     std::iota(buffers.begin(), buffers.end(), 0);
     dice_.shuffle(buffers);
-    for (const Parameter &parameter : draft.parameters)
-      text += ' ' + (parameter.view ? name_of(*parameter.view, buffers[parameter.view->buffer])
-                                    : parameter.draw(dice_));
+    for (const Parameter &parameter : draft.parameters) {
+      const std::string argument = parameter.view
+                                       ? name_of(*parameter.view, buffers[parameter.view->buffer])
+                                       : parameter.draw(dice_);
+      text += ' ' + (parameter.noted_by.empty() ? argument : noted(parameter.noted_by, argument));
+    }
     return text + '\n';
   }
 
@@ -96,9 +152,12 @@ private:
   }
 
   Dice dice_;
+  Extras extras_;
   int size_; ///< Of each buffer.
   std::string data_;
+  std::vector<std::string> commands_;
   std::set<std::string> views_;
+  int tables_ = 0;
 };
 
 } // namespace

@@ -69,6 +69,9 @@ void use_simulators(int count, const std::filesystem::path &folder) {
     Table &table = load_table(stem + ".so");
     original_tables[&table] = table;
     take_turns<&Table::clBuildProgram, &Table::clCreateBuffer, &Table::clCreateKernel,
+               &Table::clCompileProgram, &Table::clLinkProgram, &Table::clCreateImage,
+               &Table::clEnqueueReadImage, &Table::clEnqueueWriteImage,
+               &Table::clEnqueueCopyBufferToImage, &Table::clEnqueueCopyImageToBuffer,
                &Table::clEnqueueCopyBuffer, &Table::clEnqueueCopyBufferRect,
                &Table::clEnqueueFillBuffer, &Table::clEnqueueMapBuffer, &Table::clEnqueueMarker,
                &Table::clEnqueueNDRangeKernel, &Table::clEnqueueReadBuffer,

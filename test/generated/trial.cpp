@@ -1,11 +1,18 @@
 #include "trial.hpp"
 
+#include "support/plain_opencl.hpp"
+
 #include "clcl_backend.hpp"
 #include "dice.hpp"
+#include "sequence.hpp"
+#include "support/drivers.hpp"
 
 #include <algorithm>
+#include <fstream>
 #include <iostream>
+#include <nlohmann/json.hpp>
 #include <set>
+#include <thread>
 
 namespace clcl::test {
 namespace {
@@ -81,23 +88,67 @@ private:
   std::set<const LaunchCommand *> refused_;
 };
 
-void add_report(const Report &report, Tally &tally) {
-  for (const KernelReport &kernel : report.kernels) {
-    count_of(tally, "launches") += kernel.launches;
-    count_of(tally, "split") += kernel.split_launches;
-    count_of(tally, "fused") += kernel.fused_launches;
-    for (const std::string &rung : kernel.merges) count_of(tally, rung)++;
-    count_of(tally, "whole") += kernel.split_launches == 0 ? 1 : 0;
+void add_kernel(const KernelReport &kernel, const Case &test_case, Tally &tally) {
+  count_of(tally, "launches") += kernel.launches;
+  count_of(tally, "split") += kernel.split_launches;
+  count_of(tally, "fused") += kernel.fused_launches;
+  for (const std::string &rung : kernel.merges) count_of(tally, rung)++;
+  count_of(tally, "whole") += kernel.split_launches == 0 ? 1 : 0;
+  if (!test_case.units.empty()) count_of(tally, "split after linking") += kernel.split_launches;
+
+  bool images = false, addresses = false;
+  for (const Command &command : test_case.commands)
+    if (const auto *launch = std::get_if<LaunchCommand>(&command);
+        launch != nullptr && launch->kernel == kernel.name)
+      for (const LaunchCommand::Argument &argument : launch->arguments)
+        if (const auto *id = std::get_if<BufferId>(&argument)) {
+          images = images || test_case.buffer(*id).is_image();
+          addresses = addresses || test_case.buffer(*id).holds_addresses;
+        }
+  if (addresses) count_of(tally, "with stored addresses") += kernel.launches;
+  if (!images) return;
+  count_of(tally, "split with images") += kernel.split_launches;
+  count_of(tally, "whole with images") += kernel.launches - kernel.split_launches;
+}
+
+void require_same(const Case &test_case, const std::vector<Observation> &expected,
+                  const std::vector<Observation> &found) {
+  const std::string difference = first_difference(test_case, expected, found);
+  if (!difference.empty()) throw std::runtime_error(difference);
+}
+
+/// Replays the case as an OpenCL program, in a context of its own.
+void run_on_compound_device(const Case &test_case, const std::vector<Observation> &expected,
+                            const std::filesystem::path &report, Tally &tally) {
+  static const cl::Device device(load_compound_device());
+  setenv("CLCL_REPORT", report.c_str(), 1);
+  require_same(test_case, expected, replay(test_case, *make_plain_backend(test_case, device)));
+  // The report is written when the context has gone, which one of clcl's threads may see to.
+  nlohmann::json json;
+  while ((json = nlohmann::json::parse(std::ifstream(report), nullptr, false)).is_discarded())
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  std::filesystem::remove(report);
+  for (const nlohmann::json &entry : json.at("kernels")) {
+    KernelReport kernel;
+    entry.at("name").get_to(kernel.name);
+    entry.at("launches").get_to(kernel.launches);
+    entry.at("split_launches").get_to(kernel.split_launches);
+    entry.at("fused_launches").get_to(kernel.fused_launches);
+    entry.at("merges").get_to(kernel.merges);
+    add_kernel(kernel, test_case, tally);
   }
 }
 
 } // namespace
 
 Tally run_trial(std::uint64_t seed, const std::filesystem::path &file) {
+  const Case test_case = load_case(file);
   Dice dice(~seed);
   // Any four seeds in a row have each of these.
   const bool in_place = seed % 4 == 0 || (seed % 4 == 3 && dice.one_in(2)), fuses = seed % 4 == 3;
-  const bool capped = seed % 4 == 2 || (fuses && dice.one_in(4));
+  // Only the C++ interface says which launch was refused, and one that stores an address must run.
+  const bool capped = (is_capped(seed) || (fuses && dice.one_in(4))) && !test_case.needs_opencl() &&
+                      std::ranges::none_of(test_case.buffers, &CaseBuffer::holds_addresses);
   const std::size_t cap = capped ? dice.between(2000, 9000) : 0;
   choose("CLCL_IN_PLACE", in_place ? "1" : "0");
   choose("CLCL_DEVICE_MEMORY", capped ? std::to_string(cap) : "");
@@ -109,12 +160,20 @@ Tally run_trial(std::uint64_t seed, const std::filesystem::path &file) {
       dice.pick({"static,1", "static,2", "static,3", "custom", "custom"}),
       fuses ? "auto" : dice.pick({"dynamic,1", "dynamic,2", "guided", "auto"})};
 
-  const Case test_case = load_case(file);
   std::cout << "on one plain device" << std::endl;
   const auto plain = make_plain_backend(test_case);
   const std::vector<Observation> expected = replay(test_case, *plain);
 
   Tally tally{};
+  if (test_case.needs_opencl()) {
+    std::cout << "on the compound device" << std::endl;
+    for (const std::string &name : schedules) {
+      // A variable cannot hold those that are made in code.
+      choose("CLCL_SCHEDULE", name == "weighted" ? "static" : name == "custom" ? "static,1" : name);
+      run_on_compound_device(test_case, expected, file.parent_path() / "report.json", tally);
+    }
+    return tally;
+  }
   const Context context;
   const Program program = Program::from_file(context, file, test_case.options);
   for (const std::string &name : schedules) {
@@ -124,11 +183,9 @@ Tally run_trial(std::uint64_t seed, const std::filesystem::path &file) {
     const std::vector<Observation> found = replay(test_case, backend);
     const Case accepted = backend.accepted();
     const bool complete = accepted.commands.size() == test_case.commands.size();
-    const std::string difference =
-        first_difference(test_case, complete ? expected : replay(accepted, *plain), found);
-    if (!difference.empty()) throw std::runtime_error(difference);
+    require_same(test_case, complete ? expected : replay(accepted, *plain), found);
   }
-  add_report(context.report(), tally);
+  for (const KernelReport &kernel : context.report().kernels) add_kernel(kernel, test_case, tally);
   return tally;
 }
 

@@ -7,9 +7,22 @@
 
 namespace clcl::test {
 
-/// What a run has to have done at least once. The rungs count kernels, and the others launches.
-inline constexpr std::array feats{"launches", "split",  "fused",   "in windows", "refused",
-                                  "slice",    "packed", "combine", "diff",       "whole"};
+/// What a run has to have done at least once. The rungs and "whole" count kernels, and the others
+/// launches.
+inline constexpr std::array feats{"launches",
+                                  "split",
+                                  "fused",
+                                  "in windows",
+                                  "refused",
+                                  "split with images",
+                                  "whole with images",
+                                  "split after linking",
+                                  "with stored addresses",
+                                  "slice",
+                                  "packed",
+                                  "combine",
+                                  "diff",
+                                  "whole"};
 using Tally = std::array<std::uint64_t, feats.size()>;
 
 /// Replays a case under settings and schedules that the seed chooses, and prints those. Throws if

@@ -43,6 +43,7 @@ void check_since(const KernelReport &before, Expectation expected, KernelReport 
 void play_under_all_schedules(const std::filesystem::path &file) {
   const Case test_case = load_case(file);
   ASSERT_FALSE(test_case.expectations.empty()) << "a case must say what splits";
+  if (test_case.needs_opencl()) GTEST_SKIP() << "test-compound plays images and linked units";
   const std::vector<Observation> expected = replay(test_case, *make_plain_backend(test_case));
 
   const Context context;

@@ -17,7 +17,8 @@ std::vector<Observation> replay(const Case &test_case, Backend &backend) {
   backend.create_buffers(test_case.buffers);
   for (const Command &command : test_case.commands) std::visit(perform, command);
   for (std::size_t i = 0; i < test_case.buffers.size(); i++)
-    perform(ReadCommand{BufferId{i}, 0, test_case.buffers[i].size});
+    if (!test_case.buffers[i].holds_addresses)
+      perform(ReadCommand{BufferId{i}, 0, test_case.buffers[i].size});
   return seen;
 }
 

@@ -23,6 +23,7 @@ public:
   virtual void execute(const LaunchCommand &launch) = 0;
   virtual void execute(const WriteCommand &write) = 0;
   virtual void execute(const CopyCommand &copy) = 0;
+  /// An image is read only as a whole.
   virtual Bytes read(const ReadCommand &range) = 0;
 };
 
@@ -36,7 +37,8 @@ struct Observation {
   Bytes bytes;
 };
 
-/// Runs the case on new buffers. Returns its own reads, then every buffer's final contents.
+/// Runs the case on new buffers. Returns its own reads, then the final contents of every buffer
+/// that holds no addresses.
 std::vector<Observation> replay(const Case &test_case, Backend &backend);
 
 /// Describes where two replays of a case first differ. Empty if they agree.

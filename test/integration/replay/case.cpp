@@ -81,6 +81,12 @@ public:
     const std::string verb = words.word();
     if (verb == "data")
       parse_data(words);
+    else if (verb == "image")
+      parse_image(words);
+    else if (verb == "addresses")
+      parse_addresses(words);
+    else if (verb == "unit")
+      units_.emplace_back();
     else if (verb == "view")
       parse_view(words);
     else if (verb == "run")
@@ -104,8 +110,11 @@ public:
     if (!words.empty()) throw std::runtime_error("unexpected '" + words.word() + "'");
   }
 
+  void add_to_unit(const std::string &line) { units_.back() += line + '\n'; }
+
   Case finish(std::string source) && {
     case_.source = std::move(source);
+    if (units_.size() > 1) case_.units = std::move(units_);
     const std::vector<Command> once = case_.commands;
     for (std::int64_t i = 1; i < repetitions_; i++)
       case_.commands.insert(case_.commands.end(), once.begin(), once.end());
@@ -124,6 +133,8 @@ private:
     const std::string name = words.word();
     const std::optional<BufferId> id = find_buffer(name);
     if (!id) throw std::runtime_error("no buffer is called '" + name + "'");
+    if (case_.buffer(*id).is_image() || case_.buffer(*id).holds_addresses)
+      throw std::runtime_error("only kernels can use '" + name + "'");
     return {*id, words.extent(case_.buffer(*id).type)};
   }
 
@@ -156,6 +167,25 @@ private:
   void parse_data(Words &words) {
     CaseBuffer buffer{.name = words.word(), .type = words.word()};
     buffer.size = words.extent(buffer.type);
+    add_with_contents(std::move(buffer), words);
+  }
+
+  void parse_image(Words &words) {
+    CaseBuffer image{.name = words.word(), .type = words.word(), .pixels = words.sizes()};
+    if (image.pixels.size() != 2) throw std::runtime_error("an image's size is WIDTHxHEIGHT");
+    if (image.type == "long") throw std::runtime_error("no image has channels of type 'long'");
+    image.size = image.pixels[0] * image.pixels[1] * 4 * encode(image.type, 0).size();
+    add_with_contents(std::move(image), words);
+  }
+
+  void parse_addresses(Words &words) {
+    CaseBuffer table{.name = words.word(), .type = "long", .holds_addresses = true};
+    table.size = words.extent(table.type);
+    table.contents.resize(table.size);
+    case_.buffers.push_back(std::move(table));
+  }
+
+  void add_with_contents(CaseBuffer buffer, Words &words) {
     for (const auto value : parse_contents(words, buffer.size / encode(buffer.type, 0).size()))
       std::ranges::copy(encode(buffer.type, value), std::back_inserter(buffer.contents));
     case_.buffers.push_back(std::move(buffer));
@@ -212,11 +242,16 @@ private:
   }
 
   Case case_;
+  std::vector<std::string> units_{1};
   std::int64_t repetitions_ = 1;
   std::mt19937 random_;
 };
 
 } // namespace
+
+bool Case::needs_opencl() const {
+  return !units.empty() || std::ranges::any_of(buffers, &CaseBuffer::is_image);
+}
 
 Case load_case(const std::filesystem::path &path) {
   std::ifstream file(path, std::ios::binary);
@@ -227,6 +262,7 @@ Case load_case(const std::filesystem::path &path) {
   std::istringstream lines(source);
   std::string line;
   for (int number = 1; std::getline(lines, line); number++) {
+    parser.add_to_unit(line);
     if (!line.starts_with("//:")) continue;
     try {
       parser.parse_line(Words(line.substr(3)));

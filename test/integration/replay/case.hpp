@@ -17,7 +17,7 @@ using Bytes = std::vector<unsigned char>;
 /// A position in `Case::buffers`.
 enum class BufferId : std::size_t {};
 
-/// A buffer or a sub-buffer. From here on, sizes and offsets are in bytes.
+/// A buffer, a sub-buffer or an image. From here on, sizes and offsets are in bytes.
 struct CaseBuffer {
   std::string name;
   std::string type;
@@ -25,6 +25,10 @@ struct CaseBuffer {
   Bytes contents;                 ///< Empty if undefined, and for a sub-buffer.
   std::optional<BufferId> parent; ///< Of a sub-buffer, which starts at `offset` in it.
   std::size_t offset = 0;
+  std::vector<std::size_t> pixels = {}; ///< The width and the height of an image.
+  bool holds_addresses = false;         ///< They differ between runs, so it is not compared.
+
+  bool is_image() const { return !pixels.empty(); }
 };
 
 struct LocalBytes {
@@ -68,12 +72,16 @@ struct Expectation {
 
 struct Case {
   std::string source;
+  /// The parts of `source`, if they are to be compiled one by one and linked.
+  std::vector<std::string> units;
   std::string options;
   std::vector<CaseBuffer> buffers;
   std::vector<Command> commands; ///< With repetitions written out.
   std::vector<Expectation> expectations;
 
   const CaseBuffer &buffer(BufferId id) const { return buffers[static_cast<std::size_t>(id)]; }
+  /// Whether it has images or units, which clcl's C++ interface lacks.
+  bool needs_opencl() const;
 };
 
 /// Throws `std::runtime_error` with the file and line of a mistake. Random contents are the same on

@@ -13,32 +13,70 @@ cl::NDRange to_nd_range(const std::vector<std::size_t> &sizes) {
   }
 }
 
+cl::Program program_of(const cl::Context &context, const Case &test_case) {
+  if (test_case.units.empty()) return built(context, test_case.source, test_case.options);
+  std::vector<cl::Program> objects;
+  for (const std::string &unit : test_case.units) try {
+      objects.emplace_back(context, unit).compile(test_case.options.c_str());
+    } catch (const cl::BuildError &error) {
+      throw std::runtime_error("OpenCL cannot compile a unit:\n" +
+                               error.getBuildLog().at(0).second);
+    }
+  return cl::linkProgram(objects);
+}
+
+cl::ImageFormat format_of(const CaseBuffer &image) {
+  const std::map<std::string, cl_channel_type> types{{"char", CL_UNSIGNED_INT8},
+                                                     {"short", CL_UNSIGNED_INT16},
+                                                     {"int", CL_UNSIGNED_INT32},
+                                                     {"float", CL_FLOAT}};
+  return {CL_RGBA, types.at(image.type)};
+}
+
+struct PlainImage {
+  cl::Image2D memory;
+  cl::array<cl::size_type, 3> extent;
+};
+
 class PlainBackend : public Backend {
 public:
   PlainBackend(const Case &test_case, const cl::Device &device)
-      : device_(device, test_case.source, test_case.options) {}
+      : context_(device), queue_(context_, device), program_(program_of(context_, test_case)) {}
 
   void create_buffers(const std::vector<CaseBuffer> &buffers) override {
     buffers_.clear();
+    images_.clear();
     for (const CaseBuffer &buffer : buffers) {
+      if (buffer.is_image()) {
+        const std::size_t width = buffer.pixels[0], height = buffer.pixels[1];
+        PlainImage &image = images_[BufferId{buffers_.size()}];
+        image = {{context_, CL_MEM_READ_WRITE, format_of(buffer), width, height},
+                 {width, height, 1}};
+        if (!buffer.contents.empty())
+          queue_.enqueueWriteImage(image.memory, CL_TRUE, {}, image.extent, 0, 0,
+                                   buffer.contents.data());
+        buffers_.emplace_back();
+        continue;
+      }
       if (buffer.parent) {
         const cl_buffer_region region{buffer.offset, buffer.size};
         buffers_.push_back(
             at(*buffer.parent).createSubBuffer(0, CL_BUFFER_CREATE_TYPE_REGION, &region));
         continue;
       }
-      buffers_.emplace_back(device_.context, CL_MEM_READ_WRITE, buffer.size);
+      buffers_.emplace_back(context_, CL_MEM_READ_WRITE, buffer.size);
       if (!buffer.contents.empty())
         execute(WriteCommand{BufferId{buffers_.size() - 1}, 0, buffer.contents});
     }
   }
 
   void execute(const LaunchCommand &launch) override {
-    cl::Kernel kernel(device_.program, launch.kernel.c_str());
+    cl::Kernel kernel(program_, launch.kernel.c_str());
     for (cl_uint i = 0; i < launch.arguments.size(); i++) {
       const LaunchCommand::Argument &argument = launch.arguments[i];
       if (const auto *id = std::get_if<BufferId>(&argument))
-        kernel.setArg(i, at(*id));
+        images_.contains(*id) ? kernel.setArg(i, images_.at(*id).memory)
+                              : kernel.setArg(i, at(*id));
       else if (const auto *value = std::get_if<Bytes>(&argument))
         kernel.setArg(i, value->size(), value->data());
       else if (const auto *local = std::get_if<LocalBytes>(&argument))
@@ -46,32 +84,38 @@ public:
       else
         kernel.setArg(i, cl::Buffer());
     }
-    device_.queue.enqueueNDRangeKernel(kernel, to_nd_range(launch.offset),
-                                       to_nd_range(launch.global), to_nd_range(launch.local));
+    queue_.enqueueNDRangeKernel(kernel, to_nd_range(launch.offset), to_nd_range(launch.global),
+                                to_nd_range(launch.local));
   }
 
   void execute(const WriteCommand &write) override {
-    device_.queue.enqueueWriteBuffer(at(write.buffer), CL_TRUE, write.offset, write.bytes.size(),
-                                     write.bytes.data());
+    queue_.enqueueWriteBuffer(at(write.buffer), CL_TRUE, write.offset, write.bytes.size(),
+                              write.bytes.data());
   }
 
   void execute(const CopyCommand &copy) override {
-    device_.queue.enqueueCopyBuffer(at(copy.from.buffer), at(copy.to), copy.from.offset,
-                                    copy.offset, copy.from.size);
+    queue_.enqueueCopyBuffer(at(copy.from.buffer), at(copy.to), copy.from.offset, copy.offset,
+                             copy.from.size);
   }
 
   Bytes read(const ReadCommand &range) override {
     Bytes bytes(range.size);
-    device_.queue.enqueueReadBuffer(at(range.buffer), CL_TRUE, range.offset, range.size,
-                                    bytes.data());
+    if (const auto image = images_.find(range.buffer); image != images_.end())
+      queue_.enqueueReadImage(image->second.memory, CL_TRUE, {}, image->second.extent, 0, 0,
+                              bytes.data());
+    else
+      queue_.enqueueReadBuffer(at(range.buffer), CL_TRUE, range.offset, range.size, bytes.data());
     return bytes;
   }
 
 private:
   cl::Buffer &at(BufferId id) { return buffers_[static_cast<std::size_t>(id)]; }
 
-  PlainProgram device_;
-  std::vector<cl::Buffer> buffers_;
+  cl::Context context_;
+  cl::CommandQueue queue_;
+  cl::Program program_;
+  std::vector<cl::Buffer> buffers_; ///< Null where the case has an image.
+  std::map<BufferId, PlainImage> images_;
 };
 
 } // namespace
