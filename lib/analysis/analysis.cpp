@@ -88,19 +88,19 @@ public:
 private:
   /// Whether the guards tell exactly when the access runs, and for which rounds of its loops.
   bool runs_when_guarded(const Access &access, std::optional<std::uint32_t> loop) const {
-    std::vector<std::uint32_t> around;
+    std::vector<ExprId> roots = access.guards;
+    roots.push_back(*access.offset);
+    std::set<std::uint64_t> counted;
+    for (const ExprId id : builder_.parts_of(roots))
+      if (const Expr expr = builder_.node(id); expr.op == Op::Counter) counted.insert(expr.value);
     for (; loop; loop = kernel_.loops[*loop].parent) {
+      // Without the loop's counter, the access is the same in the first round, which always starts.
+      if (counted.erase(*loop) == 0) continue;
       const auto guarded = [&](ExprId id) { return llvm::is_contained(access.guards, id); };
       if (!kernel_.loops[*loop].exact || !llvm::all_of(kernel_.loops[*loop].conditions, guarded))
         return false;
-      around.push_back(*loop);
     }
-    std::vector<ExprId> roots = access.guards;
-    roots.push_back(*access.offset);
-    return llvm::all_of(builder_.parts_of(roots), [&](ExprId id) {
-      const Expr expr = builder_.node(id);
-      return expr.op != Op::Counter || llvm::is_contained(around, expr.value);
-    });
+    return counted.empty();
   }
 
   /// Sets the offset. A bulk copy becomes a loop over its elements inside `loop`, and replaces it.

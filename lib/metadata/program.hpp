@@ -64,8 +64,8 @@ struct Access {
   AtomicOp atomic = AtomicOp::Other;
   /// One-bit expressions that are true whenever the access runs.
   std::vector<ExprId> guards;
-  /// In a launch that finishes, the access also runs whenever its guards are true. The guards then
-  /// include the conditions of all loops around it, and mention no other loop's counter.
+  /// In a launch that finishes, the access also runs whenever its guards are true. Any loop whose
+  /// counter it mentions then lies around it, and has its conditions among the guards.
   bool certain = false;
   std::string file;
   std::uint32_t line = 0;

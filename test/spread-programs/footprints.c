@@ -45,6 +45,14 @@ int main(void) {
     for (int column = 0; column < 5; column++) out[row * 5 + column] = small[row / 2 * 3 + column / 2];
   show("enlarged", out, N * sizeof(int));
 
+  /* The bounds of an inner loop are certain to be read, whatever they turn out to be. */
+  int *starts = fenced(10 * sizeof(int), 1);
+  for (int row = 0; row < 10; ++row) starts[row] = row * (row + 1) / 2;
+#pragma omp target spread spread_schedule(static, 2) map(out[0:N])
+  for (int row = 0; row < 9; row++)
+    for (int k = starts[row]; k < starts[row + 1]; k++) out[k] = row;
+  show("ragged", out, N * sizeof(int));
+
   /* The host may change what the loop leaves alone, inside the array and after it. */
   options->count = 6;
 #pragma omp target spread nowait spread_schedule(static, 4)
