@@ -2,6 +2,8 @@
 
 #include "exec/system/text.hpp"
 
+#include <set>
+
 namespace clcl::icd {
 namespace {
 
@@ -34,14 +36,44 @@ exec::Rewritten rewrite_leniently(const exec::Engine &engine, std::vector<exec::
   }
 }
 
+/// Lines that undefine the feature macros which the units mention and the compound device does not
+/// offer, though a member's compiler may define them. Empty if there are none.
+std::string feature_retractions(Device &device, std::span<const exec::Unit> units) {
+  if (!device.compound()) return {};
+  constexpr std::string_view prefix = "__opencl_c_",
+                             letters = "_0123456789abcdefghijklmnopqrstuvwxyz";
+  std::set<std::string_view> names;
+  const auto collect = [&](std::string_view text) {
+    for (std::size_t at = text.find(prefix); at != text.npos; at = text.find(prefix, at + 1))
+      names.insert(text.substr(at, text.find_first_not_of(letters, at) - at));
+  };
+  for (const exec::Unit &unit : units) {
+    collect(unit.source);
+    for (const auto &[name, contents] : unit.headers) collect(contents);
+  }
+  for (const std::string &offered : exec::common_extensions(device.members())) names.erase(offered);
+  std::string lines;
+  for (const std::string_view name : names) lines.append("#undef ").append(name) += '\n';
+  return lines.empty() ? lines : lines + "#line 1\n";
+}
+
 /// Builds that start in this call get the source as it was written, exactly as without clcl. A
 /// member that builds later gets the headers of this moment.
 std::shared_ptr<exec::Program> build_unchanged(const Context &context, const Binary &binary,
                                                const std::optional<exec::Unit> &written,
                                                const std::string &reason) {
-  const auto now = written ? std::make_shared<exec::Recipe>(exec::unit_recipe(*written)) : nullptr;
-  exec::Recipe later =
-      binary.linked ? exec::link_recipe(binary.units) : exec::unit_recipe(binary.units[0]);
+  const auto as_offered =
+      [lines = feature_retractions(context.device(), binary.units)](exec::Unit unit) {
+        constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+        unit.source.insert(unit.source.starts_with(byte_order_mark) ? byte_order_mark.size() : 0,
+                           lines);
+        return unit;
+      };
+  std::vector<exec::Unit> units;
+  std::ranges::transform(binary.units, std::back_inserter(units), as_offered);
+  const auto now =
+      written ? std::make_shared<exec::Recipe>(exec::unit_recipe(as_offered(*written))) : nullptr;
+  exec::Recipe later = binary.linked ? exec::link_recipe(units) : exec::unit_recipe(units[0]);
   return exec::Program::pass_through(
       context.engine,
       [during = std::weak_ptr(now), later = std::move(later)](exec::Device &device) {

@@ -225,7 +225,6 @@ cl_int Program::advance(const char *options, const std::function<void(State &)> 
   std::unique_lock lock(mutex_);
   require(kernels == 0 && state_->status != CL_BUILD_IN_PROGRESS, CL_INVALID_OPERATION);
   State next{CL_BUILD_SUCCESS, options != nullptr ? options : "", {}, state_->binary};
-  next.options_given = options != nullptr;
   state_ = std::make_shared<State>(State{CL_BUILD_IN_PROGRESS, next.options});
   lock.unlock();
   cl_int status = CL_SUCCESS;

@@ -16,7 +16,6 @@ public:
     std::string log;
     Binary binary;
     std::shared_ptr<exec::Program> executable;
-    bool options_given = false; ///< If only an empty string.
   };
   /// A state is replaced and never changed, so queries need not wait for a build.
   std::shared_ptr<const State> state();

@@ -48,7 +48,8 @@ set_tests_properties(${later} compound-platforms PROPERTIES
 # On posing GPUs, commands stay in flight. PoCL is there as the reference, and in some as a member.
 set(gpus_only POCL basic GPUS 3 ENVIRONMENT CLCL_DEVICES=gpu)
 set(compiled AFTER compound-api compound-sequences-static compound-sequences-fused)
-add_compound_test(gpus static "Sequences.*:FusedSequences.*:Addresses.*:Events.*:Exit.*" ${gpus_only} ${compiled})
+add_compound_test(gpus static "Sequences.*:FusedSequences.*:Addresses.*:Device.*:Events.*:Exit.*"
+  ${gpus_only} ${compiled})
 add_compound_test(gpus-guided guided "Sequences.*" POCL basic GPUS 2
   ENVIRONMENT CLCL_DEVICES=gpu SEQUENCE_SEEDS=8 ${compiled})
 add_compound_test(gpus-capped static "Sequences.*" ${gpus_only} SEQUENCE_SEEDS=8 POSING_SEED=2

@@ -113,6 +113,61 @@ TEST(Device, TakesWhatCommonDriversTake) {
   EXPECT_EQ(kernel.getArgInfo<CL_KERNEL_ARG_NAME>(0), "data");
 }
 
+TEST(Device, ShowsNoCommandAsRunningBeforeThoseThatItWaitsFor) {
+  const Bench bench;
+  cl::Kernel kernel(bench.build(advance_source), "advance");
+  const cl::Buffer data = bench.buffer();
+  kernel.setArg(0, data);
+  kernel.setArg(1, 1U);
+  // One group runs on one device, which may leave it in flight.
+  std::vector<cl::Event> launches(64);
+  for (cl::Event &launch : launches)
+    bench.queue.enqueueNDRangeKernel(kernel, {}, group_size, group_size, nullptr, &launch);
+  const cl_int last = launches.back().getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>();
+  const cl_int before = launches.rbegin()[1].getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>();
+  EXPECT_TRUE(last > CL_RUNNING || before == CL_COMPLETE) << last << " after " << before;
+}
+
+TEST(Device, KeepsTheBytesBetweenThousandsOfScatteredWrites) {
+  constexpr cl_uint count = 8 * item_count;
+  const Bench bench;
+  cl::Kernel kernel(bench.build(advance_source), "advance");
+  // The writes go to the host after a split launch, and to the device after a whole one.
+  for (const std::size_t items : {std::size_t(count), group_size}) {
+    const cl::Buffer data = bench.buffer(Words(count));
+    kernel.setArg(0, data);
+    kernel.setArg(1, 1U);
+    bench.queue.enqueueNDRangeKernel(kernel, {}, items, group_size);
+    Words expected(count);
+    for (cl_uint i = 0; i < items; ++i) expected[i] = i + 1;
+    for (cl_uint i = 1; i < count; i += i % 3 + 2) {
+      expected[i] = ~i;
+      bench.queue.enqueueWriteBuffer(data, CL_FALSE, i * sizeof i, sizeof i, &expected[i]);
+    }
+    EXPECT_EQ(bench.read(data), expected);
+  }
+}
+
+TEST(Device, TakesAnyNumberOfSubBuffersAsConstants) {
+  constexpr cl_uint views = 150, words_in_view = 128;
+  const Bench bench;
+  const cl::Program program = bench.build(R"(
+    kernel void add_both(global uint *sums, constant uint *a, constant uint *b) {
+      sums[get_global_id(0)] += a[0] + b[0];
+    })");
+  Words table((views + 1) * words_in_view);
+  for (cl_uint i = 0; i <= views; ++i) table[i * words_in_view] = i;
+  cl::Buffer whole = bench.buffer(table);
+  const auto view = [&](cl_uint i) {
+    const cl_buffer_region region{i * words_in_view * sizeof i, sizeof i};
+    return whole.createSubBuffer(0, CL_BUFFER_CREATE_TYPE_REGION, &region);
+  };
+  const cl::Buffer sums = bench.buffer();
+  for (cl_uint i = 0; i < views; ++i)
+    bench.launch(program, "add_both", {}, sums, view(i), view(i + 1));
+  EXPECT_EQ(bench.read(sums), Words(item_count, views * views));
+}
+
 TEST(Device, MapsTheProgramsOwnMemory) {
   const Bench bench;
   Words own(item_count);

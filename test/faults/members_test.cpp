@@ -165,6 +165,25 @@ TEST_F(Members, AGpuUnderTwoDriversCountsOnce) {
   });
 }
 
+TEST_F(Members, NoCompilerDefinesAFeatureThatAnotherMemberLacks) {
+  in_new_process(
+      [&] {
+        constexpr cl_device_info features = 0x106F;
+        Disguise disguise(real[1]);
+        disguise.answer(real[1], features, std::array<char, 68>{});
+        const Client client;
+        const auto builds = [&](const std::string &test) {
+          cl::Program program(client.plain.context,
+                              test + " __opencl_c_fp64\n#error\n#endif\nkernel void k() {}");
+          return clBuildProgram(program(), 0, nullptr, "-cl-std=CL3.0", nullptr, nullptr) ==
+                 CL_SUCCESS;
+        };
+        EXPECT_TRUE(builds("#ifdef"));
+        EXPECT_FALSE(builds("#ifndef"));
+      },
+      "");
+}
+
 TEST_F(Members, TheStrictestDoesNotRefuseForThePrimary) {
   in_new_process([&] {
     constexpr std::size_t offset = 128;

@@ -32,6 +32,17 @@ protected:
   }
 };
 
+TEST_F(Staging, PinsNothingBeforeATransferNeedsIt) {
+  DriverSpy spy;
+  const Context context(devices("0"));
+  const Buffer buffer(context, 4 << 20);
+  const std::vector<int> source = indices(1 << 20);
+  buffer.write(source.data(), 4096);
+  EXPECT_LT(spy.take().peak_bytes, 5U << 20);
+  buffer.write(source);
+  EXPECT_GE(spy.take().peak_bytes, 8U << 20);
+}
+
 TEST_F(Staging, OddSizesAndOffsetsArrive) {
   DriverSpy spy;
   const Context context(devices("0"));
