@@ -187,6 +187,19 @@ TEST_F(Events, AMarkerStartsAfterWorkInAnotherQueueThatItWaitsFor) {
   }
 }
 
+TEST_F(Events, AFlushedLaunchCompletesThoughNobodyWaits) {
+  cl::Kernel kernel(program, "advance");
+  kernel.setArg(0, data);
+  kernel.setArg(1, 1U);
+  // The first launch may be held back by the build.
+  for (int round = 0; round < 3; round++) {
+    cl::Event launch;
+    bench.queue.enqueueNDRangeKernel(kernel, {}, group_size, group_size, nullptr, &launch);
+    bench.queue.flush();
+    ASSERT_TRUE(eventually([&] { return status_of(launch) == CL_COMPLETE; }));
+  }
+}
+
 TEST_F(Events, ThreadsShareAContextAProgramAndAQueue) {
   constexpr cl_uint rounds = 50, thread_count = 4;
   std::atomic<cl_uint> callbacks = 0;

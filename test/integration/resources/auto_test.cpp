@@ -9,7 +9,7 @@ namespace {
 
 const char *const auto_kernels = R"(
 uint churn(uint value, int steps) {
-  for (int i = 0; i < steps; i++) value = value * value + 12345;
+  for (int i = 0; i < steps; i++) value = value * (2 * value + 1) + 12345;
   return value;
 }
 kernel void plainly_long(global uint *io, int steps) {
@@ -41,7 +41,7 @@ public:
     kernel == "plainly_long" ? run({{items}, {4}}, values, steps)
                              : run({{items}, {4}}, values, secret);
     unsigned expected = 3;
-    for (int i = 0; i < steps; i++) expected = expected * expected + 12345;
+    for (int i = 0; i < steps; i++) expected = expected * (2 * expected + 1) + 12345;
     EXPECT_THAT(read_ints(values), testing::Each(int(expected)));
     return report_of(context, kernel);
   }

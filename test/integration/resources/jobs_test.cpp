@@ -9,10 +9,11 @@
 namespace clcl::test {
 namespace {
 
+/// Each step is a permutation, so the result tells the input and the number of steps.
 const char *const job_kernels = R"(
 kernel void grind(global uint *out, global const uint *in, int steps) {
   uint value = in[get_global_id(0)];
-  for (int i = 0; i < steps; i++) value = value * value + 12345;
+  for (int i = 0; i < steps; i++) value = value * (2 * value + 1) + 12345;
   out[get_global_id(0)] = value;
 })";
 
@@ -22,6 +23,9 @@ protected:
   static constexpr std::size_t items = 4, bytes = items * sizeof(int);
   static constexpr int brief = 300'000;
 
+  /// Timings from an earlier run would change what becomes a job.
+  Grinding() { set("CLCL_CACHE_DIR", cache.path()); }
+
   void open() { grind.emplace(Program::from_source(context.emplace(), job_kernels), "grind"); }
   void launch(const Buffer &out, const Buffer &in, int steps) const {
     (*grind)({{items}, {items}}, out, in, steps);
@@ -30,11 +34,12 @@ protected:
     return {*context, std::vector<int>(count, value)};
   }
   static auto ground(unsigned value, int steps) {
-    for (int i = 0; i < steps; i++) value = value * value + 12345;
+    for (int i = 0; i < steps; i++) value = value * (2 * value + 1) + 12345;
     return testing::Each(int(value));
   }
   KernelReport report() const { return report_of(*context, "grind"); }
 
+  ScratchFolder cache;
   DriverSpy spy;
   std::optional<Context> context;
   std::optional<Kernel> grind;
