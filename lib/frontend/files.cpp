@@ -3,6 +3,7 @@
 #include "frontend/errors.hpp"
 #include "frontend/limits.hpp"
 
+#include <filesystem>
 #include <fmt/core.h>
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/Support/ConvertUTF.h>
@@ -81,6 +82,10 @@ public:
   explicit RecordingFileSystem(Inputs &inputs)
       : ProxyFileSystem(llvm::vfs::getRealFileSystem()), inputs_(inputs) {}
 
+  llvm::ErrorOr<std::string> getCurrentWorkingDirectory() const override {
+    return working_folder();
+  }
+
   llvm::ErrorOr<llvm::vfs::Status> status(const llvm::Twine &path) override {
     auto status = look_up(path);
     if (!status || !status->isRegularFile()) return status;
@@ -122,6 +127,12 @@ Source read_source(const std::string &path) {
   if (const std::error_code error = read_bytes(path, bytes))
     throw UsageError(fmt::format("cannot read '{}': {}", path, error.message()));
   return {path == "-" ? "<stdin>" : path, decode(bytes)};
+}
+
+std::string working_folder() {
+  std::error_code error;
+  const std::string path = std::filesystem::current_path(error);
+  return error ? "/proc/self/cwd" : path;
 }
 
 llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> recording_file_system(Inputs &inputs) {

@@ -29,6 +29,9 @@ struct Inputs {
 /// UTF-8 mark is dropped. Throws `UsageError`.
 Source read_source(const std::string &path);
 
+/// An absolute path of the working directory, even if that has been removed.
+std::string working_folder();
+
 /// The real file system, with files decoded as by `read_source`. It notes in `inputs`, which must
 /// outlive it, every path that it is asked for. It opens no device or pipe.
 llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> recording_file_system(Inputs &inputs);

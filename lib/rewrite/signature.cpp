@@ -1,5 +1,7 @@
 #include "rewrite/signature.hpp"
 
+#include "frontend/printer.hpp"
+
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/Attr.h>
 #include <clang/AST/Expr.h>
@@ -191,6 +193,11 @@ std::string overload_signature(const clang::FunctionDecl &function) {
   for (const clang::ParmVarDecl *parameter : function.parameters())
     text += parameter->getType().getCanonicalType().getUnqualifiedType().getAsString() + ",";
   return text + (function.isVariadic() ? "...)" : ")");
+}
+
+Edit spell_out(const clang::ASTContext &context, const clang::PredefinedExpr &name) {
+  return {token_at(context, name.getLocation()),
+          frontend::string_literal(name.getFunctionName()->getString())};
 }
 
 FunctionBody body_of(const clang::FunctionDecl &definition) {

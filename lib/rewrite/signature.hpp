@@ -8,6 +8,7 @@ namespace clang {
 class ASTContext;
 class CallExpr;
 class FunctionDecl;
+class PredefinedExpr;
 class SourceLocation;
 } // namespace clang
 
@@ -25,6 +26,9 @@ Mention mention_of_call(const clang::ASTContext &context, const clang::CallExpr 
 
 /// The types of the parameters, which are what tells overloads apart, also in different sources.
 std::string overload_signature(const clang::FunctionDecl &function);
+
+/// Replaces `__func__` or its like by its value, which then outlasts a renaming.
+Edit spell_out(const clang::ASTContext &context, const clang::PredefinedExpr &name);
 
 FunctionBody body_of(const clang::FunctionDecl &definition);
 

@@ -170,7 +170,7 @@ private:
   std::string vector_; ///< A name for the type `ulong4` that nothing hides.
   std::vector<LaunchParameters> needs_;
   unsigned language_version_;
-  std::vector<Edit> edits_;
+  std::vector<Edit> edits_ = survey_.function_names;
   std::set<WorkItemFunction> replaced_;
   bool passes_undivided_ = false;
 };

@@ -107,6 +107,12 @@ public:
     return true;
   }
 
+  bool VisitPredefinedExpr(clang::PredefinedExpr *name) {
+    if (current_ && current_->overloaded)
+      result_.function_names.push_back(spell_out(context_, *name));
+    return true;
+  }
+
   bool VisitNamedDecl(clang::NamedDecl *declaration) {
     if (declaration->getIdentifier() == vector_name_ && !llvm::isa<clang::FieldDecl>(declaration) &&
         (current_ || llvm::isa<clang::ParmVarDecl>(declaration)))

@@ -68,6 +68,8 @@ struct Survey {
   std::vector<Function> functions;
   /// Calls outside any function's body: under `sizeof`, or in a block at program scope.
   std::vector<Call> outer_calls;
+  /// Each `__func__` in an overloaded function, and its value.
+  std::vector<Edit> function_names;
   /// No identifier of the program starts with it.
   std::string prefix;
   /// A parameter, variable or the like is called `ulong4`, and hides the type.

@@ -20,7 +20,11 @@ void use_every_device() {
     platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
     Bench bench(0, devices.at(0));
     bench.context = cl::Context(devices);
-    const cl::Program program = bench.build(advance_source);
+    // All devices but one build at their first launch, when the header has changed.
+    const ScratchFolder folder;
+    const std::string header = folder.write("advance.h", advance_source);
+    const cl::Program program = bench.build("#include \"" + header + '"');
+    folder.write("advance.h", "kernel void advance(global uint *data, uint step) {}");
     const cl::Buffer data = bench.buffer();
     std::vector<cl::Event> after;
     for (const cl::Device &device : devices) {

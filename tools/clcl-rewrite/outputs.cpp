@@ -32,9 +32,10 @@ std::string escape_for_make(llvm::StringRef path) {
 }
 
 llvm::json::Array absolute_paths(const std::set<std::string> &paths) {
+  const fs::path folder = frontend::working_folder();
   std::set<std::string> unique;
   for (const std::string &path : paths) {
-    llvm::SmallString<128> absolute(fs::absolute(path).string());
+    llvm::SmallString<128> absolute((folder / path).string());
     // `..` has to stay, as it may follow a symbolic link.
     llvm::sys::path::remove_dots(absolute);
     unique.insert(llvm::json::isUTF8(absolute) ? absolute.str().str()

@@ -19,11 +19,14 @@ std::set<int> attribute_kinds(const clang::Decl &declaration) {
   return kinds;
 }
 
-/// C99's `inline` alone defines a function for its own source only.
-bool is_inline_definition(const clang::FunctionDecl &function) {
-  const clang::FunctionDecl *definition = function.getDefinition();
+/// Whether a definition with external linkage still serves only its own source. C99's `inline`
+/// alone is like that, and so is a sampler, which compilers treat as a constant with no symbol.
+bool defines_no_symbol(const clang::NamedDecl &declaration) {
+  if (const auto *variable = llvm::dyn_cast<clang::VarDecl>(&declaration))
+    return variable->getType()->isSamplerT() && variable->getAnyInitializer();
+  const clang::FunctionDecl *definition = declaration.getAsFunction()->getDefinition();
   return definition && !definition->hasAttr<clang::OpenCLKernelAttr>() &&
-         function.getASTContext().GetGVALinkageForFunction(definition) ==
+         declaration.getASTContext().GetGVALinkageForFunction(definition) ==
              clang::GVA_AvailableExternally;
 }
 
@@ -92,8 +95,7 @@ public:
   }
 
   bool VisitPredefinedExpr(clang::PredefinedExpr *name) {
-    result_.function_names.push_back({token_at(context_, name->getLocation()),
-                                      '"' + name->getFunctionName()->getString().str() + '"'});
+    result_.function_names.push_back(spell_out(context_, *name));
     return true;
   }
 
@@ -122,7 +124,7 @@ private:
       symbol.kind = Symbol::Kind::Enumerator;
       symbol.tag = tag_of(*llvm::cast<clang::TagDecl>(declaration.getDeclContext()));
     } else if (has_linkage(declaration) && declaration.hasExternalFormalLinkage() &&
-               !(function && is_inline_definition(*function))) {
+               !defines_no_symbol(declaration)) {
       const clang::Decl &latest = *declaration.getMostRecentDecl();
       symbol.kind = is_written(latest) ? Symbol::Kind::External : Symbol::Kind::Builtin;
       symbol.defined = function ? function->isDefined()
