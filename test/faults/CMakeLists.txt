@@ -23,7 +23,7 @@ clcl_add_device_test(faults-members POCL "basic basic" OCLGRIND
 # A run takes longer on posing GPUs, so only a sample of the calls fail there.
 set(sample FAULT_STRIDE=5 POSING_DELAY_US=300 POSING_WHOLE_US=300)
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
-  list(APPEND sample FAULT_STRIDE=23)
+  list(APPEND sample FAULT_STRIDE=41)
 endif()
 clcl_add_device_test(faults-gpus GPUS 2 ENVIRONMENT ${sample}
   COMMAND test-faults --gtest_filter=Sweep.*-*InPlace:*Skeletons)

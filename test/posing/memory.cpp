@@ -96,6 +96,12 @@ void memory_info(const Ref<Memory> &memory, cl_mem_info name, std::size_t room, 
   check(Real()->cl.clGetMemObjectInfo(memory->real, name, room, value, needed));
 }
 
+void image_info(const Ref<Memory> &image, cl_image_info name, std::size_t room, void *value,
+                std::size_t *needed) {
+  if (name == CL_IMAGE_BUFFER) return Answer{room, value, needed}(image->parent.get());
+  check(Real()->cl.clGetImageInfo(image->real, name, room, value, needed));
+}
+
 void set_destructor(const Ref<Memory> &memory, void (*call)(cl_mem, void *), void *data) {
   const std::lock_guard lock(memory->mutex);
   memory->on_destruction.emplace_back(
@@ -223,6 +229,7 @@ void add_memory_entries(Table &table) {
   table.clCreateImage = entry<create_image>;
   table.clGetSupportedImageFormats = entry<image_formats>;
   table.clGetMemObjectInfo = entry<memory_info>;
+  table.clGetImageInfo = entry<image_info>;
   table.clSetMemObjectDestructorCallback = entry<set_destructor>;
   table.clRetainMemObject = entry<retain<Memory>>;
   table.clReleaseMemObject = entry<release<Memory>>;
