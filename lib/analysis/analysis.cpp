@@ -46,7 +46,6 @@ void touch_everything(metadata::Kernel &kernel, const Place &place) {
 /// Describes a kernel of which nothing is known.
 void give_up(metadata::Kernel &kernel, std::string reason) {
   if (!kernel.reason) kernel.reason = std::move(reason);
-  kernel.addresses = metadata::AddressUse::Unknown;
   kernel.accesses.clear();
   touch_everything(kernel, {});
   // Its groups may wait for each other, in a loop of unknown length.
@@ -244,6 +243,7 @@ private:
 void analyse(llvm::Module &module, std::span<metadata::Kernel> kernels) {
   Analyser analyser;
   for (metadata::Kernel &kernel : kernels) {
+    kernel.addresses = metadata::AddressUse::Unknown;
     llvm::Function *function = module.getFunction(kernel.name);
     if (function == nullptr || function->isDeclaration() ||
         function->arg_size() != kernel.parameters.size())

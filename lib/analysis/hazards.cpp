@@ -53,7 +53,7 @@ std::optional<std::string> hazard_of(const llvm::Instruction &instruction,
                                      const llvm::Function &kernel) {
   if (const auto *call = llvm::dyn_cast<llvm::CallBase>(&instruction))
     if (std::optional<std::string> hazard = call_hazard(*call)) return hazard;
-  if (const char *leak = address_leak(instruction, kernel)) return leak;
+  if (const auto leak = address_leak(instruction, kernel)) return leak->how;
   for (const Effect &effect : effects_of(instruction)) {
     if (!effect.observed && !effect.is_volatile) continue;
     if (effect.pointer->getType()->getPointerAddressSpace() == Constant ||
@@ -117,9 +117,12 @@ metadata::AddressUse address_use(std::span<const llvm::Function *const> function
   AddressUse use = AddressUse::None;
   for (const llvm::Function *function : functions)
     for (const llvm::Instruction &instruction : llvm::instructions(*function)) {
-      if (address_leak(instruction, *functions[0]) != nullptr) return AddressUse::Stores;
-      if (is_opaque(instruction)) use = AddressUse::Unknown;
-      if (use == AddressUse::None && makes_pointer_from_data(instruction))
+      const auto leak = address_leak(instruction, *functions[0]);
+      if (leak && leak->lasts) return AddressUse::Stores;
+      if (is_opaque(instruction) && may_handle_addresses(llvm::cast<llvm::CallBase>(instruction)))
+        use = AddressUse::Unknown;
+      // An address that is only compared may be compared with a stored one.
+      if (use == AddressUse::None && (leak || makes_pointer_from_data(instruction)))
         use = AddressUse::Follows;
     }
   return use;

@@ -25,7 +25,7 @@ Engine::Member::Member(std::size_t index, cl_device_id id, const Settings &setti
     : device(index, DeviceInfo(id),
              !settings.device_memory && settings.in_place.value_or(!settings.schedule),
              settings.queues),
-      link(device, recorder, settings.staging), residency(device, capacity_of(device, settings)) {}
+      link(device, recorder, settings.staging), residency(anchors, capacity_of(device, settings)) {}
 
 Engine::Engine(std::span<const cl_device_id> devices, Settings settings)
     : settings_(std::move(settings)), recorder_(!settings_.trace.empty()),

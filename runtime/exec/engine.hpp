@@ -70,8 +70,8 @@ private:
     Member(std::size_t index, cl_device_id id, const Settings &settings, Recorder &recorder);
     Device device;
     Link link;
-    Residency residency;
     Anchors anchors{device};
+    Residency residency;
   };
 
   Birthplace birthplace_;

@@ -57,7 +57,7 @@ std::string feature_retractions(Device &device, std::span<const exec::Unit> unit
   return lines.empty() ? lines : lines + "#line 1\n";
 }
 
-/// Builds that start in this call get the source as it was written, exactly as without clcl. A
+/// Builds that start in this call get the source as it was written, and read its headers. A
 /// member that builds later gets the headers of this moment.
 std::shared_ptr<exec::Program> build_unchanged(const Context &context, const Binary &binary,
                                                const std::optional<exec::Unit> &written,

@@ -81,8 +81,7 @@ void unmap(cl_command_queue handle, cl_mem object, void *pointer, cl_uint count,
         if (!*mapping.written) return;
         if (mapping.padded)
           return write_volume(*storage, mapping.where, own, *mapping.padded, command);
-        // A launch on other bytes may have copied these to a device since they were mapped.
-        exec::acquire(*storage, mapping.where.region(), false, true);
+        exec::end_loan(*storage, mapping.where.region());
       });
   lock.lock();
   if (find() != memory.mappings.end()) memory.mappings.erase(find());

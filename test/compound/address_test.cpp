@@ -21,8 +21,10 @@ const char *const addressing_source = R"(
     ((global uint *)address)[get_global_id(0)] += step + get_global_id(0);
   }
   kernel void choose(global uint *even, global uint *odd) {
-    global uint *both[] = {even, odd};
-    both[get_global_id(0) % 2][get_global_id(0)] = 1;
+    global uint *local chosen;
+    if (get_local_id(0) == 0) chosen = get_group_id(0) % 2 ? odd : even;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    chosen[get_global_id(0)] = 1;
   })";
 
 struct Addressing : Bench {
@@ -88,6 +90,33 @@ TEST(Addresses, KeepTheirBufferFromBeingEvicted) {
   bench.run("note", bench.link, others[1]);
   EXPECT_EQ(code_of([&] { bench.run("note", bench.link, others[2]); }),
             CL_MEM_OBJECT_ALLOCATION_FAILURE);
+}
+
+TEST(Addresses, LeaveTheRestOfTheMemoryToLaunchesInRounds) {
+  const ScopedVariable cap("CLCL_DEVICE_MEMORY", "6K");
+  const Addressing bench;
+  bench.run("note", bench.link, bench.data);
+  const cl::Buffer other = bench.buffer();
+  testing::internal::CaptureStderr();
+  bench.run("advance", other, 1U);
+  EXPECT_EQ(bench.read(other), advanced(1));
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
+}
+
+TEST(Addresses, ThatMayExistTakeNothingFromAMappedBuffer) {
+  const ScopedVariable rewriter("CLCL_REWRITER", scratch_folder() / "missing");
+  const ScopedVariable cap("CLCL_DEVICE_MEMORY", "9K");
+  const Addressing bench;
+  bench.run("advance", bench.data, 1U);
+  auto *mapped = static_cast<cl_uint *>(
+      bench.queue.enqueueMapBuffer(bench.data, CL_TRUE, CL_MAP_WRITE, 0, byte_count));
+  const cl::Buffer second = bench.buffer(), third = bench.buffer();
+  bench.run("advance", second, 1U);
+  bench.queue.finish();
+  mapped[5] = 42;
+  bench.run("advance", third, 1U); // This evicts the mapped buffer.
+  bench.queue.enqueueUnmapMemObject(bench.data, mapped);
+  EXPECT_EQ(bench.read(bench.data)[5], 42U);
 }
 
 TEST(Addresses, HoldNothingBackOnceTheirBuffersAreGone) {

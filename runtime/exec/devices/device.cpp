@@ -259,6 +259,9 @@ void Device::outlast(Sequence sequence) {
   auto [event, covered] = event_at(sequence);
   cl_int status = CL_SUCCESS;
   if (event) {
+    // Oclgrind runs the queue on the waiting thread, and aborts if two do.
+    std::unique_lock lock(queue_mutex_, std::defer_lock);
+    if (info_.platform_name == "Oclgrind") lock.lock();
     status = wait_for(event.get());
   } else {
     // Two threads on one queue deadlock PoCL's basic driver. A GPU can be fed meanwhile.

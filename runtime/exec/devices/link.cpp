@@ -46,7 +46,12 @@ Link::Link(Device &device, Recorder &recorder, std::optional<bool> staged)
     : device_(device), recorder_(recorder) {
   const DeviceInfo &info = device.info();
   const bool on_bus = info.type == CL_DEVICE_TYPE_GPU && !info.unified_memory && !info.remote;
-  if (staged.value_or(on_bus && host_cores() > 2)) staging_ = std::make_unique<Staging>(device);
+  if (!staged.value_or(on_bus && host_cores() > 2)) return;
+  try {
+    staging_ = std::make_unique<Staging>(device);
+  } catch (const Error &error) {
+    warn(std::string(error.what()) + "; transfers will be slower");
+  }
 }
 
 bool Link::stages(const Stripes &where, const std::byte *host, Sequence after) const {

@@ -62,11 +62,13 @@ cl_int enqueue_transfer(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
 
 Staging::Staging(const Device &device)
     : device_(device), lanes_(std::min(host_cores(), most_lanes)),
-      registers_(device.info().platform_name == "NVIDIA CUDA") {}
+      registers_(device.info().platform_name == "NVIDIA CUDA") {
+  free_.push_back({make_queue(device)});
+}
 
 std::shared_ptr<std::byte> Staging::pin(std::uint64_t size) {
   // NVIDIA's driver takes 0.6 ms to allocate a MiB of pinned memory, and 0.04 ms to pin huge pages.
-  if (registers_) {
+  if (registers_ && size >= least_bytes_to_pin) {
     const std::shared_ptr<std::byte> memory = allocate_host(size);
     populate(memory.get(), size);
     if (auto pinning = pin_in_place(memory.get(), size))
@@ -130,14 +132,17 @@ bool Staging::is_pinned(const std::byte *address) const {
 
 void Staging::on_lane(bool with_memory, const std::function<cl_int(const Lane &)> &move) {
   std::unique_lock lock(mutex_);
-  freed_.wait(lock, [&] { return busy_ < lanes_; });
-  Lane lane;
-  if (!free_.empty()) lane = std::move(free_.back()), free_.pop_back();
-  ++busy_;
+  try {
+    if (free_.empty() && made_ < lanes_) free_.push_back({make_queue(device_)}), ++made_;
+  } catch (const Error &) {
+    // The lanes that there are take turns.
+  }
+  freed_.wait(lock, [&] { return !free_.empty(); });
+  Lane lane = std::move(free_.back());
+  free_.pop_back();
   lock.unlock();
   std::exception_ptr failure;
   try {
-    if (!lane.queue) lane.queue = make_queue(device_);
     if (with_memory && !lane.bytes) lane.bytes = lane_memory();
     if (const cl_int status = move(lane); status != CL_SUCCESS)
       check(status, "a transfer on " + device_.label());
@@ -146,7 +151,6 @@ void Staging::on_lane(bool with_memory, const std::function<cl_int(const Lane &)
   }
   lock.lock();
   free_.push_back(std::move(lane));
-  --busy_;
   freed_.notify_one();
   if (failure) std::rethrow_exception(failure);
 }

@@ -29,7 +29,7 @@ public:
 private:
   struct Lane {
     Owned<cl_command_queue> queue;
-    std::shared_ptr<std::byte> bytes;
+    std::shared_ptr<std::byte> bytes = {};
   };
   struct Pinned {
     std::mutex mutex;
@@ -46,7 +46,7 @@ private:
   std::mutex mutex_;
   std::condition_variable freed_;
   std::vector<Lane> free_;
-  unsigned busy_ = 0;
+  unsigned made_ = 1;
   unsigned lanes_; ///< The most that there may be.
   bool registers_; ///< Whether the driver pins the memory under a `CL_MEM_USE_HOST_PTR` buffer.
 };

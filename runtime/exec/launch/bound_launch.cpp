@@ -56,6 +56,7 @@ BoundLaunch::BoundLaunch(const Launch &launch) : launch_(launch), values_(launch
     const std::size_t position = std::ranges::find(storages_, storage) - storages_.begin();
     if (position == storages_.size()) storages_.push_back(storage);
     bindings_.push_back({i, std::uint32_t(position), argument.range});
+    storage->on_loan = {};
     storage->require_alignment(kernel().use(i).alignment);
     has_images_ = has_images_ || argument.image;
   }
@@ -78,7 +79,7 @@ Device *BoundLaunch::anchored_device(std::optional<std::size_t> chosen) const {
   for (const std::size_t index : engine().ranking()) {
     const Anchors &anchors = engine().anchors(index);
     if (anchors.any_firm()) return &anchors.device();
-    if (anchors.any() && loose == nullptr) loose = &anchors.device();
+    if (anchors.any() && loose == nullptr && !anchors.device().failed()) loose = &anchors.device();
   }
   return chosen || kernel().tied() ? nullptr : loose;
 }

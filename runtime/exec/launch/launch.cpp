@@ -47,8 +47,7 @@ private:
   void choose_and_run() {
     const plan::Schedule &schedule = chosen_schedule();
     if (Device *anchored = launch_.anchored_device(command_.device))
-      reason_ = "it may follow an address that another launch has stored",
-      run_on(*anchored, division_.all(), true);
+      follow_addresses_on(*anchored);
     else if (command_.device)
       run_on(engine_.device(*command_.device), division_.all(), true);
     else if (!kernel_.metadata().rewritten || (kernel_.metadata().reason && schedule) ||
@@ -59,6 +58,13 @@ private:
       run_scheduled(schedule);
     else
       run_automatic();
+  }
+
+  /// Only an address that is known to have been stored is worth failing for.
+  void follow_addresses_on(Device &device) {
+    reason_ = "it may follow an address that another launch has stored";
+    if (engine_.anchors(device.index()).any_firm()) return run_on(device, division_.all(), true);
+    stay(device, reason_);
   }
 
   const plan::Schedule &chosen_schedule() const {
@@ -134,7 +140,7 @@ private:
 
   void stay(Device &device, std::string_view reason) {
     reason_ = reason;
-    if (roomy(device)) return run_anywhere(device, division_.all(), true);
+    if (!launch_.compact(device)) return run_anywhere(device, division_.all(), true);
     run_in_rounds({{division_.all(), device.index()}}, {&device});
   }
 
@@ -182,7 +188,8 @@ private:
       if (!chunks[i].device) chunks[i].device = devices[i % devices.size()]->index();
     std::vector<plan::Capacity> capacities;
     for (std::size_t i = 0; i < engine_.size(); ++i)
-      capacities.push_back(engine_.residency(i).capacity());
+      capacities.emplace_back(engine_.residency(i).capacity()).total -=
+          engine_.anchors(i).firm_bytes();
     division_ = plan::choose_compact_division(launch_.facts());
     std::vector<plan::Round> rounds;
     try {

@@ -6,20 +6,21 @@ namespace clcl::exec {
 
 void Anchors::recall() {
   const std::lock_guard lock(mutex_);
-  for (auto stray = strays_.begin(); stray != strays_.end(); stray = strays_.erase(stray))
-    (*stray)->return_to_anchor();
+  // A storage may leave the set while it is recalled.
+  for (Storage *stray : std::vector(strays_.begin(), strays_.end()))
+    if (stray->return_to_anchor()) strays_.erase(stray);
 }
 
-void Anchors::add(Anchoring anchoring) {
+void Anchors::add(const Storage &storage, Anchoring anchoring) {
   ++count_;
-  if (anchoring == Anchoring::Firm) ++firm_;
+  if (anchoring == Anchoring::Firm) firm_bytes_ += storage.size();
 }
 
 void Anchors::remove(Storage &storage, Anchoring anchoring) {
   const std::lock_guard lock(mutex_);
   strays_.erase(&storage);
   --count_;
-  if (anchoring == Anchoring::Firm) --firm_;
+  if (anchoring == Anchoring::Firm) firm_bytes_ -= storage.size();
 }
 
 void Anchors::note_stray(Storage &storage) {

@@ -26,7 +26,9 @@ public:
 
   Device &device() const { return device_; }
   bool any() const { return count_ != 0; }
-  bool any_firm() const { return firm_ != 0; }
+  bool any_firm() const { return firm_bytes_ != 0; }
+  /// The memory of the device that no eviction can free.
+  std::uint64_t firm_bytes() const { return firm_bytes_; }
 
   /// Makes the device's memory the only holder of every anchored byte, before a launch that may
   /// follow an address. Throws if some cannot be had.
@@ -37,7 +39,7 @@ public:
 
   // For `Storage`, on any thread.
 
-  void add(Anchoring anchoring);
+  void add(const Storage &storage, Anchoring anchoring);
   void remove(Storage &storage, Anchoring anchoring);
   /// Has the next `recall` look at the storage, which another memory or device has used.
   void note_stray(Storage &storage);
@@ -45,7 +47,7 @@ public:
 private:
   Device &device_;
   std::atomic<std::size_t> count_ = 0;
-  std::atomic<std::size_t> firm_ = 0;
+  std::atomic<std::uint64_t> firm_bytes_ = 0;
   std::atomic<Sequence> last_follower_ = 0;
   /// Guards `strays_`, and keeps those storages from being destroyed while they are recalled. It
   /// is recursive because a storage gives up its anchor when it finds that the device has failed.

@@ -86,7 +86,7 @@ void defragment(Storage &storage, Device *device) {
   const Range all{0, storage.size()};
   const plan::Directory &directory = storage.directory();
   if (std::max(directory.valid(memory).bands(), directory.undefined().bands()) < most_pieces ||
-      (device != nullptr && !storage.addressable(*device, all)))
+      (device != nullptr && (!storage.addressable(*device, all) || !storage.on_loan.empty())))
     return;
   try {
     device != nullptr ? storage.supply(*device, all) : storage.gather(all);
@@ -128,8 +128,8 @@ void copy_within(MemoryId memory, Storage &source, const Stripes &from, Storage 
     return target.written(memory, Region(to));
   }
   Device &device = source.engine().device(plan::device_of(memory));
-  const DeviceBuffer in = source.buffer(device);
-  const DeviceBuffer out = target.buffer(device);
+  const DeviceBuffer &in = source.buffer(device);
+  const DeviceBuffer &out = target.buffer(device);
   const std::size_t in_origin[] = {in.locate(from).offset, 0, 0};
   const std::size_t out_origin[] = {out.locate(to).offset, 0, 0};
   const auto copy_rows_on_device = [&](cl_command_queue queue, cl_event *event) {
@@ -281,7 +281,7 @@ void fill(Storage &storage, const Stripes &where, std::span<const std::byte> pat
   const auto lock = enter(storage, true, false);
   Device *device = destination(storage, where, command);
   const auto fill_on_device = [&] {
-    const DeviceBuffer out = storage.buffer(*device);
+    const DeviceBuffer &out = storage.buffer(*device);
     const Sequence sequence =
         device->submit("a fill", watch_for(command), [&](cl_command_queue queue, cl_event *event) {
           return device->cl().clEnqueueFillBuffer(queue, out.buffer, pattern.data(), pattern.size(),
@@ -328,7 +328,18 @@ void acquire(Storage &storage, const Region &region, bool reads, bool writes) {
     // Tries other holders, and throws if some bytes are nowhere.
     storage.gather(region);
   }
-  if (writes) storage.written(MemoryId::Host, region);
+  if (!writes) return;
+  storage.written(MemoryId::Host, region);
+  storage.on_loan |= region;
+}
+
+void end_loan(Storage &storage, const Region &region) {
+  const auto lock = enter(storage, true, true);
+  host_to_overwrite(storage);
+  note_host_use(storage, region.size());
+  // A launch on other bytes may have copied these to a device since they were acquired.
+  storage.written(MemoryId::Host, region);
+  storage.on_loan -= region;
 }
 
 } // namespace clcl::exec

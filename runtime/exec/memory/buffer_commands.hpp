@@ -32,6 +32,9 @@ std::byte *host_address(Storage &storage);
 /// outdates the devices' copies if it `writes`.
 void acquire(Storage &storage, const Region &region, bool reads, bool writes);
 
+/// Takes the host's bytes of a `region` that was acquired for writing as its contents.
+void end_loan(Storage &storage, const Region &region);
+
 /// Waits until nothing uses the program's own host copy. The storage must not be used afterwards.
 void give_back(Storage &storage);
 

@@ -134,7 +134,7 @@ DeviceBuffer Image::object(Device &device) {
 void Image::load(Device &device, Storage &storage, Range range) {
   Copy &copy = copies_[device.index()];
   if (copy.version == storage.version()) return;
-  const DeviceBuffer bytes = storage.buffer(device);
+  const DeviceBuffer &bytes = storage.buffer(device);
   const std::uint64_t offset = range.begin - bytes.origin;
   device.submit("loading an image", {}, [&](cl_command_queue queue, cl_event *) {
     if (copy.backing)
@@ -159,7 +159,7 @@ void Image::load(Device &device, Storage &storage, Range range) {
 
 Sequence Image::store(Device &device, Storage &storage, Range range, Watch watch) {
   const Copy &copy = copies_[device.index()];
-  const DeviceBuffer bytes = storage.buffer(device);
+  const DeviceBuffer &bytes = storage.buffer(device);
   const std::uint64_t offset = range.begin - bytes.origin;
   return device.submit(
       "storing an image", std::move(watch), [&](cl_command_queue queue, cl_event *event) {

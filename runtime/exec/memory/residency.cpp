@@ -9,10 +9,10 @@
 namespace clcl::exec {
 
 bool Residency::holds(std::span<Storage *const> storages) const {
-  std::uint64_t sum = 0;
+  std::uint64_t sum = anchors_.firm_bytes();
   for (const Storage *storage : storages) {
     if (storage->size() > capacity_.largest) return false;
-    sum += storage->size();
+    if (storage->anchoring(device_) != Anchoring::Firm) sum += storage->size();
   }
   return sum <= capacity_.total;
 }
@@ -88,7 +88,7 @@ void Residency::admit(std::span<Storage *const> storages, std::span<const Range>
     throw Error(CL_MEM_OBJECT_ALLOCATION_FAILURE,
                 fmt::format("the launch needs {} bytes on {}, which has {}{}", used_ + needed,
                             device_.label(), capacity_.total,
-                            storages[0]->engine().anchors(device_.index()).any_firm()
+                            anchors_.any_firm()
                                 ? "; buffers whose addresses a kernel has stored must stay there"
                                 : ""));
   // A borrower destroys its storages before it gives the room back.

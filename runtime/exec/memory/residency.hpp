@@ -13,14 +13,15 @@ class Storage;
 /// Anchored ones go last, or never.
 class Residency {
 public:
-  Residency(Device &device, plan::Capacity capacity) : device_(device), capacity_(capacity) {}
+  Residency(const Anchors &anchors, plan::Capacity capacity)
+      : device_(anchors.device()), anchors_(anchors), capacity_(capacity) {}
 
   const plan::Capacity &capacity() const { return capacity_; }
   /// Whether one more allocation of this size needs no eviction.
   bool has_room(std::uint64_t size) const {
     return size <= capacity_.largest && used_ + *lent_ + size <= capacity_.total;
   }
-  /// Whether these storages can all be on the device in full.
+  /// Whether these storages can all be on the device in full, beside the firmly anchored ones.
   bool holds(std::span<Storage *const> storages) const;
 
   /// Gives each storage an allocation that covers its window, or all of it if there are no windows.
@@ -41,6 +42,7 @@ private:
   Storage *next_victim(std::uint64_t turn);
 
   Device &device_;
+  const Anchors &anchors_;
   plan::Capacity capacity_;
   std::atomic<std::uint64_t> used_ = 0;
   /// Shared with the borrowers, which may outlive the engine.

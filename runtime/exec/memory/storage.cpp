@@ -46,7 +46,13 @@ Storage::Storage(std::shared_ptr<Engine> engine, std::uint64_t size, void *exter
 }
 
 Storage::~Storage() {
-  if (engine_->abandoned()) return;
+  // Kernels may still use the host copy, and the drivers may not be callable.
+  if (engine_->abandoned()) {
+    keep_for_good(engine_);
+    keep_for_good(host_);
+    keep_for_good(std::make_shared<std::vector<Copy>>(std::move(copies_)));
+    return;
+  }
   for (std::size_t i = 0; i < copies_.size(); ++i) engine_->residency(i).forget(*this);
   drop_anchor();
   for (std::size_t i = 0; i < copies_.size(); ++i) {
@@ -179,7 +185,7 @@ void Storage::evict(Device &device) {
 }
 
 DeviceBuffer Storage::view(Device &device, Range range) {
-  const DeviceBuffer whole = buffer(device);
+  const DeviceBuffer &whole = buffer(device);
   if (range.size() == size_ && whole.origin == 0) return whole;
   auto &views = copies_[device.index()].views;
   const std::pair key(range.begin, range.end);
@@ -198,7 +204,7 @@ void Storage::anchor(const Device &device, Anchoring anchoring) {
   drop_anchor();
   anchor_ = &engine_->anchors(device.index());
   anchoring_ = anchoring;
-  anchor_->add(anchoring);
+  anchor_->add(*this, anchoring);
   stray();
 }
 
@@ -219,14 +225,17 @@ void Storage::stray_to(MemoryId other) {
   if (anchor_ != nullptr && other != memory(anchor_->device())) stray();
 }
 
-void Storage::return_to_anchor() {
+bool Storage::return_to_anchor() {
   Device &device = anchor_->device();
-  const Range allocated{window(device).begin, std::min(window(device).end, size_)};
+  Region wanted = Range{window(device).begin, std::min(window(device).end, size_)};
+  const bool waits = anchoring_ == Anchoring::Loose && !on_loan.empty();
+  if (waits) wanted -= on_loan;
   device.require_sound();
   await_others(device);
-  supply(device, allocated);
-  written(memory(device), allocated);
-  strayed_ = false;
+  supply(device, wanted);
+  if (!directory_.owns(memory(device), wanted.hull())) written(memory(device), wanted);
+  strayed_ = waits && anchor_ != nullptr;
+  return !strayed_;
 }
 
 void Storage::gather(const Region &region) {
@@ -262,12 +271,12 @@ void Storage::supply(Device &device, const Region &region) {
 }
 
 Sequence Storage::upload(Device &device, const Stripes &where, Source from, Sequence after) {
-  const DeviceBuffer to = buffer(device);
+  const DeviceBuffer &to = buffer(device);
   return engine_->link(device.index()).upload(to.buffer, to.locate(where), from, after);
 }
 
 void Storage::download(Device &device, const Stripes &where, Target to, Sequence after) {
-  const DeviceBuffer from = buffer(device);
+  const DeviceBuffer &from = buffer(device);
   engine_->link(device.index()).download(from.buffer, from.locate(where), to, after);
 }
 

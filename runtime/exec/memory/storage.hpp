@@ -118,7 +118,8 @@ public:
   /// Whether it is anchored, and `Anchors::recall` would have to look at it.
   bool strayed() const { return strayed_; }
   /// For `Anchors`: makes the anchor's device the only holder of the bytes that it has allocated.
-  void return_to_anchor();
+  /// Returns false if it is still a stray, since a loose anchor leaves alone what is on loan.
+  bool return_to_anchor();
 
   /// Brings `region` up to date on the host. Throws `DataError` if no memory can give it.
   void gather(const Region &region);
@@ -144,6 +145,9 @@ public:
   void written(MemoryId memory, Range range);
 
   Habit habit;
+  /// The bytes of the host copy that the program may be writing through a pointer. A loan ends with
+  /// an unmap or with the storage's next launch.
+  Region on_loan;
 
 private:
   struct Copy {

@@ -46,7 +46,7 @@ public:
   /// Whether the device can be expected to run groups of this size now. Thread-safe.
   bool accepts(const Device &device, const plan::Index3 &local) const;
   /// Notes that it could not, with a warning the first time. The device then sits out this launch
-  /// and the next, and four times as many after each further refusal in a row. Thread-safe.
+  /// and the next, and about four times as many after each further refusal in a row. Thread-safe.
   void refused(const Device &device, const plan::Index3 &local, const Error &error);
   /// Counts a launch towards the end of such pauses.
   void count_launch() { ++launches_; }

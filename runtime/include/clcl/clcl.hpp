@@ -170,7 +170,8 @@ public:
 
   enum class Use { Read, Overwrite, ReadWrite };
   /// The host copy, brought up to date unless it is to be overwritten. It may be used as stated
-  /// until the next other use of the buffer.
+  /// until the next other use of the buffer. Once a kernel has stored the buffer's address, that
+  /// includes any launch that may follow a stored address.
   void *acquire(Use use = Use::ReadWrite) const;
 
 private:

@@ -84,6 +84,9 @@ TEST(Addresses, AreStoredInEveryWayThatOutlivesALaunch) {
   for (const char *body :
        {"((global Link *)q)->to = p;", "Link l[2] = {{1, p}, {2, q}}; *(global Link *)q = l[*p];",
         "*(global ulong *)q = (ulong)p;", "printf(\"first\"); *(global ulong *)q = (ulong)p;",
+        "local Link l[2]; l[*p].to = p; *(global Link *)q = l[*q];",
+        "local Link l[2]; l[*p].to = p; *(global ulong *)q = ((local ulong *)l)[*q];",
+        "local Link l; l.to = p; async_work_group_copy(q, (local int *)&l, 4, 0);",
         "Pun u; u.to = p; *(global ulong *)q = u.number;",
         "Pun u[2] = {0}; u[*p].to = p; *(global ulong *)q = u[*q].number;",
         "global int *both[2] = {p, q}; *(global ulong *)q = ((ulong *)both)[*p];"}) {
@@ -100,13 +103,16 @@ TEST(Addresses, AreFollowedFromAnyData) {
   for (const char *body :
        {"**(global int *global *)q = 1;", "*(global int *)*(global ulong *)q = 1;",
         "((global char *)0)[*(global ulong *)q] = 1;", "*p = *(global int *global *)q == p;",
-        "global int *both[2] = {p, q}; *both[*p] = 1;"}) {
+        "global int *local shared; shared = p; barrier(CLK_LOCAL_MEM_FENCE); *shared = 1;"}) {
     const metadata::Kernel kernel = probe(body);
     EXPECT_EQ(kernel.addresses, metadata::AddressUse::Follows) << body;
     EXPECT_EQ(kernel.reason, std::nullopt) << body;
   }
-  for (const char *body : {"(*p ? p : q)[*q] = (size_t)p % 16;", "printf(\"%d\", *p);",
-                           "write_imagef(im, (int2)0, (float4)0);"})
+  for (const char *body : {"*q = (size_t)p != (size_t)q;", "*(global int *)((size_t)p & ~15) = 1;"})
+    EXPECT_EQ(probe(body).addresses, metadata::AddressUse::Follows) << body;
+  for (const char *body : {"global int *both[2] = {p, q}; *both[*p] = 1;",
+                           "__asm__ volatile(\"nop\");", "(*p ? p : q)[*q] = (size_t)p % 16;",
+                           "printf(\"%d\", *p);", "write_imagef(im, (int2)0, (float4)0);"})
     EXPECT_EQ(probe(body).addresses, metadata::AddressUse::None) << body;
 }
 
