@@ -5,6 +5,7 @@
 #include "frontend/limits.hpp"
 #include "frontend/macros.hpp"
 
+#include <clang/AST/Attr.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Sema/Lookup.h>
@@ -83,7 +84,8 @@ std::optional<std::vector<clang::NamedDecl *>> declare_builtin(clang::Sema &sema
 
 /// Clang declares a built-in only when it finds nothing else of that name, so one overload by the
 /// user would hide them all. Drivers that declare them in a header keep them, and so does this
-/// token watcher, which sees a name before the parser looks it up.
+/// token watcher, which sees a name before the parser looks it up. A function that is not
+/// `overloadable` takes all calls of its name.
 class BuiltinKeeper {
 public:
   explicit BuiltinKeeper(clang::CompilerInstance &compiler) : compiler_(compiler) {}
@@ -95,7 +97,9 @@ public:
     const auto first = sema.IdResolver.begin(name);
     if (first == sema.IdResolver.end()) return;
     auto *own = llvm::dyn_cast<clang::FunctionDecl>(*first);
-    if (!own || own->isLocalExternDecl() || !done_.insert(name).second) return;
+    if (!own || !own->hasAttr<clang::OverloadableAttr>() || own->isLocalExternDecl() ||
+        !done_.insert(name).second)
+      return;
     const auto versions = declare_builtin(sema, *name);
     if (!versions) return;
     for (clang::NamedDecl *version : *versions)

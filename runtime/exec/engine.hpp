@@ -21,7 +21,7 @@ struct Command {
   /// Set if the command belongs on one device, which then does all of it.
   std::optional<std::size_t> device = {};
   /// Such a launch becomes a job if possible, so that launches on different devices overlap even if
-  /// their drivers run them inside the enqueue call.
+  /// their drivers run them inside the enqueue call. It goes to another device if its own refuses.
   bool in_background = false;
   /// A launch that would keep the caller waiting for several devices may do nothing instead.
   bool may_decline = false;

@@ -51,6 +51,8 @@ cl_kernel create_kernel(cl_program handle, const char *name) {
   require(name != nullptr, CL_INVALID_VALUE);
   auto kernel = executable->kernel(name);
   require(kernel != nullptr, CL_INVALID_KERNEL_NAME);
+  // A driver may lack a kernel that was built, as PoCL does one with a built-in's name.
+  kernel->instance(kernel->spokesman());
   return std::make_shared<Kernel>(program, std::move(kernel))->hand_out();
 }
 

@@ -32,13 +32,10 @@ std::vector<Setting> settings() {
   const std::pair<std::string, std::string> split{"CLCL_SCHEDULE", "static"};
   const std::pair<std::string, std::string> in_place{"CLCL_IN_PLACE", "1"};
   const std::vector<std::string> rungs{"\"slice\"", "\"packed\"", "\"combine\"", "\"diff\""};
-  const std::set<std::string> job_starts{"clCreateContext", "clCreateCommandQueue",
-                                         "clCreateBuffer", "clSetKernelArg",
-                                         "clEnqueueNDRangeKernel"};
-  // The jobs name their devices, so no other device steps in for one that lacks the kernel.
-  std::set<std::string> starts{"clCreateProgramWithSource", "clCreateProgramWithBinary",
-                               "clBuildProgram", "clCreateKernel"};
-  starts.insert(job_starts.begin(), job_starts.end());
+  const std::set<std::string> starts{
+      "clCreateContext", "clCreateCommandQueue",  "clCreateProgramWithSource",
+      "clBuildProgram",  "clCreateBuffer",        "clCreateKernel",
+      "clSetKernelArg",  "clEnqueueNDRangeKernel"};
   const auto nonzero = [](const std::string &count) { return '"' + count + "\": *[1-9]"; };
   return {
       {"Split", compound, {split}, rungs, starts},
@@ -48,8 +45,8 @@ std::vector<Setting> settings() {
       {"Verified", library, {split, {"CLCL_VERIFY", "1"}}, {nonzero("verified_launches")}},
       {"Auto", compound, {}, {nonzero("launches")}},
       {"AutoInPlace", compound, {in_place}, {nonzero("launches")}},
-      {"Jobs", jobs, {{"CLCL_QUEUES", "2"}}, {nonzero("job_launches")}, job_starts},
-      {"JobsInPlace", jobs, {in_place}, {nonzero("job_launches")}, job_starts},
+      {"Jobs", jobs, {{"CLCL_QUEUES", "2"}}, {nonzero("job_launches")}, starts},
+      {"JobsInPlace", jobs, {in_place}, {nonzero("job_launches")}, starts},
       {"Fused", library, {{"CLCL_FUSE", "always"}}, {nonzero("fused_launches")}},
       {"Skeletons", play_skeletons, {}, {nonzero("split_launches")}},
       {"Unanalysed", compound, {{"CLCL_REWRITER", "/nowhere"}}, {"could not be analysed"}},

@@ -27,7 +27,7 @@ plan::Touch by_address(const plan::Touch &touch, Storage &storage) {
 
 } // namespace
 
-bool Job::may_wait(const BoundLaunch &launch, std::optional<std::size_t> chosen) {
+bool Job::may_wait(const BoundLaunch &launch, std::optional<std::size_t> chosen) try {
   Kernel &kernel = launch.kernel();
   const metadata::Kernel &described = kernel.metadata();
   // Other reasons against splitting, such as printing, are effects that footprints do not show.
@@ -41,6 +41,9 @@ bool Job::may_wait(const BoundLaunch &launch, std::optional<std::size_t> chosen)
   for (const Argument &argument : launch.launch().arguments) local_memory += argument.local_size;
   return launch.grid().group_size() <= instance.largest_group &&
          local_memory <= device.info().local_memory;
+} catch (const Error &) {
+  // The device lacks the kernel. An ordinary launch tries the others, or names the fault.
+  return false;
 }
 
 Job::Job(const BoundLaunch &launch, const Command &command)
@@ -50,8 +53,7 @@ Job::Job(const BoundLaunch &launch, const Command &command)
 }
 
 Command Job::command() const {
-  const bool usable = chosen_ && !bound_.engine().device(*chosen_).failed();
-  return {.on_device_time = on_device_time_, .device = usable ? chosen_ : std::nullopt};
+  return {.on_device_time = on_device_time_, .device = chosen_, .in_background = true};
 }
 
 plan::JobFacts Job::facts(const Device &device) const {

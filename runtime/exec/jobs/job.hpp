@@ -25,7 +25,7 @@ public:
   std::span<const plan::Touch> touches() const { return touches_; }
   plan::JobFacts facts(const Device &device) const;
   const std::shared_ptr<Ticket> &ticket() const { return ticket_; }
-  /// What its caller asked for, without the choice of a device that has failed since.
+  /// What its caller asked for.
   Command command() const;
 
   /// Whether their footprints show that one may write a byte that the other uses.

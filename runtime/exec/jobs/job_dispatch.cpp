@@ -186,8 +186,7 @@ void JobQueue::work(Slot &slot, Lock &lock) {
   for (const Job *job : batch.jobs) {
     const auto entry = find(job);
     if (!ran) {
-      // As an ordinary launch, it will evict what it must, try other devices unless its caller
-      // chose one, or name its fault.
+      // As an ordinary launch, it will evict what it must, try other devices, or name its fault.
       entry->state = Entry::State::Waiting;
       entry->leader = nullptr;
       entry->pinned.reset();

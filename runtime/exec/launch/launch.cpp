@@ -48,6 +48,8 @@ private:
     const plan::Schedule &schedule = chosen_schedule();
     if (Device *anchored = launch_.anchored_device(command_.device))
       follow_addresses_on(*anchored);
+    else if (command_.device && command_.in_background)
+      run_anywhere(engine_.device(*command_.device), division_.all(), true);
     else if (command_.device)
       run_on(engine_.device(*command_.device), division_.all(), true);
     else if (!kernel_.metadata().rewritten || (kernel_.metadata().reason && schedule) ||

@@ -49,7 +49,9 @@ public:
   explicit PrivateFolder(const std::filesystem::path &path)
       : folder_(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
     struct stat facts {};
-    const bool there = stat(path.c_str(), &facts) == 0 && S_ISDIR(facts.st_mode);
+    // Another thread may have made the folder since it was found missing.
+    const bool there = (folder_ >= 0 || errno != ENOENT) && stat(path.c_str(), &facts) == 0 &&
+                       S_ISDIR(facts.st_mode);
     // Entries are code that will run, and they show the user's source.
     usable_ = fstat(folder_, &facts) == 0 && facts.st_uid == geteuid() &&
               ((facts.st_mode & 077) == 0 || fchmod(folder_, facts.st_mode & 0700) == 0);
