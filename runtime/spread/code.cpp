@@ -2,16 +2,12 @@
 
 #include <algorithm>
 #include <fmt/core.h>
-#include <queue>
 
 namespace clcl::spread {
 namespace {
 
 /// No address is as high, and regions can hold it.
 constexpr std::uint64_t end_of_memory = std::uint64_t(1) << 58;
-
-/// How often `Code::narrow` may halve a range of iterations or rounds, for each end.
-constexpr int most_halvings = 1024;
 
 /// By expression: whether loaded values decide it, as they do a counter that nothing else bounds.
 std::vector<bool> decided_by_data(const metadata::Kernel &kernel) {
@@ -28,20 +24,6 @@ std::vector<bool> decided_by_data(const metadata::Kernel &kernel) {
       changed = changed || decided[id];
     }
   return decided;
-}
-
-/// Appends guards that keep `counter` within the `GroupRange` that is argument `index`.
-void confine(metadata::Kernel &kernel, metadata::ExprId counter, std::size_t index,
-             std::vector<metadata::ExprId> &guards) {
-  using metadata::Op;
-  const auto add = [&](metadata::Expr expr) {
-    kernel.expressions.push_back(expr);
-    return metadata::ExprId(kernel.expressions.size() - 1);
-  };
-  const auto first = add({Op::Argument, 64, {}, index, offsetof(plan::GroupRange, first)});
-  const auto count = add({Op::Argument, 64, {}, index, offsetof(plan::GroupRange, count)});
-  guards.push_back(add({Op::ULe, 1, {first, counter}}));
-  guards.push_back(add({Op::ULt, 1, {counter, add({Op::Add, 64, {first, count}})}}));
 }
 
 } // namespace
@@ -129,31 +111,18 @@ const Code &Code::of(const Context &context, const ClclSpreadLoop &loop) {
 
 Code::Code(const Kernel &kernel)
     : kernel_(detail::Access::state(kernel).kernel),
-      probe_(plan::certain_as_writes(kernel_->metadata())), probe_of_rounds_(probe_),
-      follows_data_(probe_.parameters.size()), inner_loops_(probe_.parameters.size()) {
+      probe_(plan::certain_as_writes(kernel_->metadata())),
+      follows_data_(probe_.parameters.size()) {
   if (!probe_.rewritten)
     throw std::runtime_error("the loop's kernel could not be analysed: " +
                              probe_.reason.value_or("it was not rewritten"));
   const std::vector<bool> decided = decided_by_data(probe_);
   for (const metadata::Access &access : probe_.accesses)
     if (!access.offset || decided[*access.offset]) follows_data_[access.parameter] = true;
-  for (metadata::Access &access : probe_of_rounds_.accesses) {
-    if (!access.offset) continue;
-    std::vector<metadata::ExprId> guards;
-    for (const metadata::ExprId id :
-         metadata::reachable(probe_.expressions, {&*access.offset, 1})) {
-      if (probe_.expressions[id].op != metadata::Op::Counter) continue;
-      const std::size_t loop = probe_.expressions[id].value;
-      confine(probe_of_rounds_, id, probe_.parameters.size() + loop, guards);
-      if (access.certain) inner_loops_[access.parameter].insert(loop);
-    }
-    access.guards.insert(access.guards.begin(), guards.begin(), guards.end());
-  }
 }
 
 std::vector<Reach> Code::reach(std::vector<exec::Argument> arguments, std::span<const Array> arrays,
-                               plan::GroupRange iterations,
-                               std::span<const plan::GroupRange> rounds) const {
+                               plan::GroupRange iterations) const {
   arguments[0] = long_argument(std::int64_t(iterations.first));
   arguments[1] = long_argument(std::int64_t(iterations.count));
   // Each array gets all memory as its buffer, from the lowest address that an element can have.
@@ -165,12 +134,9 @@ std::vector<Reach> Code::reach(std::vector<exec::Argument> arguments, std::span<
     values.push_back({std::as_bytes(std::span(argument.value))});
   for (const Array &array : arrays)
     values[array.parameter].buffer_size = array.base != 0 ? end_of_memory : 0;
-  for (const plan::GroupRange &some : rounds)
-    values.push_back({std::as_bytes(std::span(&some, 1))});
 
   const plan::Grid grid{.groups = {iterations.count, 1, 1}};
-  const auto footprints = metadata::evaluate(rounds.empty() ? probe_ : probe_of_rounds_, grid,
-                                             values, {{}, grid.groups});
+  const auto footprints = metadata::evaluate(probe_, grid, values, {{}, grid.groups});
   std::vector<Reach> all;
   all.reserve(arrays.size());
   for (const Array &array : arrays) {
@@ -187,67 +153,6 @@ std::vector<Reach> Code::reach(std::vector<exec::Argument> arguments, std::span<
         {certain.shifted(lowest), span_of(certain), span_of(read.coarse() | written.coarse())});
   }
   return all;
-}
-
-Reach Code::narrow(const std::vector<exec::Argument> &arguments, std::span<const Array> arrays,
-                   std::size_t which, std::uint64_t iterations, Reach whole) const {
-  const auto is_settled = [&](Span span, bool upper) {
-    const Span sure = arrays[which].outer(whole.sure);
-    return span.empty() ||
-           (!sure.empty() && (upper ? span.end <= sure.end : span.begin >= sure.begin));
-  };
-  struct Piece {
-    plan::GroupRange iterations;
-    std::vector<plan::GroupRange> rounds = {};
-    Span possible = {};
-    int halvings = 0;
-  };
-  const auto look_at = [&](const Piece &piece) {
-    const Reach found = reach(arguments, arrays, piece.iterations, piece.rounds)[which];
-    whole.sure = plan::cover(whole.sure, found.sure);
-    return common(found.possible, whole.possible);
-  };
-  // The range to halve next: the iterations, and then the rounds from the outermost loop inwards.
-  const auto range_of = [&](Piece &piece) -> plan::GroupRange * {
-    if (piece.iterations.count > 1) return &piece.iterations;
-    piece.rounds.resize(probe_.loops.size(), {0, INT64_MAX});
-    for (const std::size_t loop : inner_loops_[arrays[which].parameter])
-      if (piece.rounds[loop].count > 1) return &piece.rounds[loop];
-    return nullptr;
-  };
-  for (const bool upper : {false, true}) {
-    if (is_settled(whole.possible, upper)) continue;
-    // Most loops touch their ends first and last.
-    look_at({{0, 1}});
-    look_at({{iterations - 1, 1}});
-    // The piece that may reach furthest comes first, and of several such the smallest.
-    const auto comes_later = [upper](const Piece &a, const Piece &b) {
-      return std::pair(upper ? a.possible.end : ~a.possible.begin, a.halvings) <
-             std::pair(upper ? b.possible.end : ~b.possible.begin, b.halvings);
-    };
-    std::priority_queue<Piece, std::vector<Piece>, decltype(comes_later)> pieces(comes_later);
-    pieces.push({{0, iterations}, {}, whole.possible});
-    for (int i = 0; i < most_halvings && !pieces.empty(); ++i) {
-      Piece piece = pieces.top();
-      plan::GroupRange *range = range_of(piece);
-      if (is_settled(piece.possible, upper) || range == nullptr) break;
-      pieces.pop();
-      ++piece.halvings;
-      const auto [first, count] = *range;
-      // Few inner loops come near the limit that their rounds start with.
-      const bool vast = range != &piece.iterations && first == 0 && count > 256;
-      const std::uint64_t half = vast ? 1UL << std::bit_width(count) / 2 : count / 2;
-      for (const auto part : {plan::GroupRange{first, half}, {first + half, count - half}}) {
-        *range = part;
-        piece.possible = look_at(piece);
-        if (!piece.possible.empty()) pieces.push(piece);
-      }
-    }
-    if (pieces.empty()) return {};
-    const Span furthest = pieces.top().possible;
-    (upper ? whole.possible.end : whole.possible.begin) = upper ? furthest.end : furthest.begin;
-  }
-  return whole;
 }
 
 } // namespace clcl::spread

@@ -5,7 +5,6 @@
 #include "plan/rounds.hpp"
 
 #include <clcl/spread.h>
-#include <set>
 
 namespace clcl::spread {
 
@@ -58,10 +57,12 @@ struct Array : Variable {
   Array(Variable variable, std::size_t position, bool written)
       : Variable(std::move(variable)), parameter(position), writes(written) {}
 
+  bool inferred() const { return (direction & ClclSpreadInfer) != 0; }
+
   std::size_t parameter; ///< The first of its two.
   bool writes;
-  /// Set by `clcl_spread_infer`: all of the array, or nothing if its length is not known.
-  std::optional<Span> extent;
+  /// All of an inferred array, or nothing if its size is not known.
+  Span extent;
   /// The loop may leave the ends of `required` alone, though no section names them.
   bool loose = false;
   /// Those ends may not even belong to the array.
@@ -92,26 +93,14 @@ public:
   const std::shared_ptr<exec::Kernel> &kernel() const { return kernel_; }
   /// Whether what the kernel loads decides where it reads or writes through the parameter.
   bool follows_data(std::size_t parameter) const { return follows_data_[parameter]; }
-  /// For each of `arrays`. Of `arguments`, only the user's values count. If there are `rounds`,
-  /// only those of each inner loop count.
+  /// For each of `arrays`. Of `arguments`, only the user's values count.
   std::vector<Reach> reach(std::vector<exec::Argument> arguments, std::span<const Array> arrays,
-                           plan::GroupRange iterations,
-                           std::span<const plan::GroupRange> rounds = {}) const;
-  /// Brings the spans of `whole`, the reach of all `iterations` in `arrays[which]`, closer together
-  /// by looking for the iterations and rounds that touch its ends. They meet unless no access to an
-  /// end is certain, or the search takes too long.
-  Reach narrow(const std::vector<exec::Argument> &arguments, std::span<const Array> arrays,
-               std::size_t which, std::uint64_t iterations, Reach whole) const;
+                           plan::GroupRange iterations) const;
 
 private:
   std::shared_ptr<exec::Kernel> kernel_;
   metadata::Kernel probe_; ///< From `plan::certain_as_writes`.
-  /// The probe with one more argument for each inner loop: the `GroupRange` of its rounds that
-  /// count.
-  metadata::Kernel probe_of_rounds_;
   std::vector<bool> follows_data_;
-  /// By parameter: the inner loops whose counters enter a certain access.
-  std::vector<std::set<std::size_t>> inner_loops_;
 };
 
 /// The value of a `long` parameter.

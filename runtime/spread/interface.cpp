@@ -69,18 +69,6 @@ template <class Function> auto at(const Site &site, Function function) {
   }
 }
 
-/// `length` is that of `clcl_spread_infer`, and absent for `clcl_spread_array`.
-void add_array(ClclSpread &spread, const Variable &variable, std::optional<long> length) {
-  spread.loop->add_array(
-      variable,
-      length ? std::optional(variable.section(0, variable.base != 0 ? *length : 0)) : std::nullopt);
-  if (spread.lists_devices) return;
-  if (auto devices = process().table.devices_of(variable); !devices.empty()) {
-    spread.loop->clauses().devices = std::move(devices);
-    spread.lists_devices = true;
-  }
-}
-
 } // namespace
 } // namespace clcl::spread
 
@@ -120,16 +108,13 @@ void clcl_spread_array(ClclSpread *clcl_spread, const char *clcl_name, const voi
                        unsigned long clcl_element_size, int clcl_direction) {
   if (!clcl_spread->loop) return;
   spread::at(clcl_spread->site, [&] {
-    spread::add_array(*clcl_spread, {clcl_name, clcl_base, clcl_element_size, clcl_direction}, {});
-  });
-}
-
-void clcl_spread_infer(ClclSpread *clcl_spread, const char *clcl_name, const void *clcl_base,
-                       unsigned long clcl_element_size, int clcl_direction, long clcl_length) {
-  if (!clcl_spread->loop) return;
-  spread::at(clcl_spread->site, [&] {
-    spread::add_array(*clcl_spread, {clcl_name, clcl_base, clcl_element_size, clcl_direction},
-                      clcl_length);
+    const spread::Variable variable(clcl_name, clcl_base, clcl_element_size, clcl_direction);
+    clcl_spread->loop->add_array(variable);
+    if (clcl_spread->lists_devices) return;
+    if (auto devices = spread::process().table.devices_of(variable); !devices.empty()) {
+      clcl_spread->loop->clauses().devices = std::move(devices);
+      clcl_spread->lists_devices = true;
+    }
   });
 }
 

@@ -5,9 +5,12 @@
 #include "spread/mapping.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cerrno>
 #include <fmt/core.h>
 #include <numeric>
 #include <sys/mman.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 namespace clcl::spread {
@@ -15,12 +18,22 @@ namespace {
 
 /// About this many chunks are held against their own sections, and the whole loop against all.
 constexpr std::size_t checked_chunks = 16;
-/// The widest table that `ClclSpreadInfer` maps, though data decides where it is read.
-constexpr std::uint64_t largest_guessed_table = 1 << 20;
 
-bool exists(Span span) {
-  const std::uint64_t start = plan::round_down(span.begin, sysconf(_SC_PAGESIZE));
-  return span.empty() || msync(pointer_to(start), span.end - start, MS_ASYNC) == 0;
+bool is_readable(Span span) {
+  const std::uint64_t page = sysconf(_SC_PAGESIZE);
+  std::uint64_t at = plan::round_down(span.begin, page);
+  if (msync(pointer_to(at), span.end - at, MS_ASYNC) != 0) return false;
+  // Guard pages exist too, so the system is asked for a byte of each page, if it allows that.
+  std::array<iovec, 256> from{};
+  std::array<char, from.size()> bytes{};
+  while (at < span.end) {
+    std::size_t count = 0;
+    for (; count < from.size() && at < span.end; at += page) from[count++] = {pointer_to(at), 1};
+    const iovec to{bytes.data(), count};
+    const ssize_t got = process_vm_readv(getpid(), &to, 1, from.data(), count, 0);
+    if (got != ssize_t(count)) return got < 0 && errno != EFAULT;
+  }
+  return true;
 }
 
 } // namespace
@@ -46,13 +59,12 @@ void Loop::add_value(const void *value, std::size_t size) {
   arguments_.push_back(detail::Access::convert(kernel(), arguments_.size(), {value, size}));
 }
 
-void Loop::add_array(Variable variable, std::optional<Span> extent) {
+void Loop::add_array(Variable variable) {
   const std::size_t parameter = arguments_.size();
   const std::int64_t zero = 0;
   add_value(nullptr, 0);
   add_value(&zero, sizeof zero);
-  arrays_.emplace_back(std::move(variable), parameter, kernel().use(parameter).writes).extent =
-      extent;
+  arrays_.emplace_back(std::move(variable), parameter, kernel().use(parameter).writes);
 }
 
 std::optional<plan::GroupRange> Loop::next() {
@@ -73,6 +85,10 @@ void Loop::add_section(int array, std::int64_t lower, std::int64_t length) {
   if (!open_ || array < 0 || std::size_t(array) >= arrays_.size())
     throw std::invalid_argument("a section belongs to no chunk or no array");
   Array &target = arrays_[array];
+  if (target.inferred()) {
+    if (target.base != 0) target.extent = target.section(lower, length);
+    return;
+  }
   const Span section = target.section(lower, length);
   if (section.empty()) return;
   sections_[array] |= section;
@@ -121,39 +137,38 @@ void Loop::survey(const std::function<Span(const Variable &)> &resident) {
   }
 }
 
-void Loop::infer(std::size_t index, Reach reach, Span present) {
+void Loop::infer(std::size_t index, const Reach &reach, Span present) {
   Array &array = arrays_[index];
-  const bool indirect = code_.follows_data(array.parameter);
-  const bool may_guess = (array.direction & ClclSpreadInfer) != 0;
-  const bool bounded = array.extent && !array.extent->empty();
-  if (bounded) reach.possible = plan::cover(common(reach.possible, *array.extent), reach.sure);
-  if (!indirect && !covers(present, reach.possible) &&
-      (!bounded || !present.empty() || (array.writes && nowait())))
-    reach = code_.narrow(arguments_, arrays_, index, iterations_, reach);
-  const auto &[certain, sure, possible] = reach;
-
-  if (overlap(possible, present)) {
-    array.wanted = common(possible, present);
-    array.required = plan::cover(array.wanted, sure);
-    return;
-  }
-  if (!array.extent && !may_guess) {
+  Span sure = reach.sure;
+  Span possible = reach.possible;
+  // Only a data region can say where an array of unknown size ends, unless the loop disproves it.
+  if (!array.extent.empty()) {
+    possible = plan::cover(common(possible, array.extent), sure);
+  } else if (overlap(possible, present) && covers(present, sure)) {
+    possible = common(possible, present);
+  } else if (!array.inferred()) {
     if (sure.empty()) return;
     throw std::invalid_argument(
         fmt::format("the loop uses {}, but its sections are empty", array.spell(sure)));
   }
   array.wanted = array.required = possible;
+  if (covers(present, possible)) return;
+  // An index such as `i / 2` is exact only for single iterations, and the outermost often reach
+  // furthest.
+  for (const std::uint64_t iteration : {std::uint64_t(0), iterations_ - 1})
+    if (!covers(array.outer(sure), possible))
+      sure = plan::cover(sure, code_.reach(arguments_, arrays_, {iteration, 1})[index].sure);
   array.loose = !covers(array.outer(sure), possible);
-  array.guessed = array.loose && !bounded;
-  if (!array.guessed) return;
-  const bool plausible =
-      covers(array.section(0, 1), possible) ||
-      (may_guess && (!indirect || (!array.writes && possible.size() <= largest_guessed_table)));
-  if (!plausible || !exists(possible))
-    throw std::invalid_argument(
-        fmt::format("cannot tell which elements of '{}' the loop uses; give it a section in a "
-                    "map clause or a data region",
-                    array.name));
+  array.guessed = array.loose && array.extent.empty();
+}
+
+void Loop::check_guesses() const {
+  for (const Array &array : arrays_)
+    if (array.guessed && !is_readable(array.required))
+      throw std::invalid_argument(
+          fmt::format("cannot tell which elements of '{}' the loop uses; give it a section in a "
+                      "map clause or a data region",
+                      array.name));
 }
 
 bool Loop::uses_all_devices() const {

@@ -13,12 +13,14 @@ public:
 
   // As in the C interface.
   void add_value(const void *value, std::size_t size);
-  void add_array(Variable variable, std::optional<Span> extent);
+  void add_array(Variable variable);
   std::optional<plan::GroupRange> next();
   void add_section(int array, std::int64_t lower, std::int64_t length);
 
-  /// Settles what each array needs. `resident` gives the part of an array that a data region has.
+  /// Settles what each array needs. `resident` gives the hull of an array's parts in data regions.
   void survey(const std::function<Span(const Variable &)> &resident);
+  /// Throws if a guess cannot be read. Any wait may end the life of memory next to an array.
+  void check_guesses() const;
 
   Site site() const;
   /// False in spite of the clause if the loop would write back elements that the program has no
@@ -44,8 +46,8 @@ private:
   void check(plan::GroupRange iterations, std::span<const Reach> reach,
              std::span<const plan::Region> sections) const;
   void finish_chunk();
-  /// Settles an array that has no section. A data region has `present` of it.
-  void infer(std::size_t index, Reach reach, Span present);
+  /// Settles an array that has no section. Data regions have parts of it within `present`.
+  void infer(std::size_t index, const Reach &reach, Span present);
   bool uses_all_devices() const;
   bool uses_one_device() const;
   /// The largest size up to the preferred one at which every chunk starts a work-group.

@@ -28,6 +28,15 @@ Mapping *Table::region_of(const Variable &variable) const {
   return found;
 }
 
+Span Table::resident_hull(const Variable &variable) const {
+  Span hull;
+  if (const Mapping *found = region_of(variable))
+    for (const auto &mapping : mappings_)
+      if (std::ranges::find_first_of(mapping->bases, found->bases) != mapping->bases.end())
+        hull = plan::cover(hull, mapping->used);
+  return hull;
+}
+
 std::shared_ptr<Mapping> Table::overlapping(Span span, bool resident) const {
   const auto found = std::ranges::find_if(mappings_, [&](const auto &mapping) {
     return (mapping->regions != 0) == resident && overlap(mapping->used, span);
@@ -50,7 +59,7 @@ Span Table::place_in_regions(Loop &loop) {
     const auto writes_it = [&](const Array &other) {
       return other.writes && overlap(other.required, array.required);
     };
-    if (!covers(mapping.used, array.required) && array.extent &&
+    if (!covers(mapping.used, array.required) && array.inferred() &&
         std::ranges::none_of(loop.arrays(), writes_it)) {
       if (const Span busy = copy_for(array); !busy.empty()) return busy;
       continue;
@@ -93,7 +102,7 @@ std::vector<Table::Group> Table::groups_of(Loop &loop) {
     Group &group = groups.back();
     group.span = plan::cover(group.span, array->hull);
     group.arrays.push_back(array);
-    group.guessed = group.guessed || (array->guessed && array->writes);
+    group.guessed = group.guessed || array->guessed;
     if ((array->direction & ClclSpreadFrom) != 0) group.returns |= array->hull;
   }
   for (Group &group : groups)
@@ -112,7 +121,7 @@ void Table::attach(const Group &group, const Loop &loop) {
     mapping = std::make_shared<Mapping>(
         loop.nowait() && !group.separate ? with_margins(extent) : extent, group.span);
     mapping->returns = group.returns;
-    mapping->guessed = group.guessed;
+    mapping->guessed = group.guessed && !group.returns.empty();
     mapping->open(spares_, group.separate);
     mappings_.push_back(mapping);
   }
@@ -121,6 +130,7 @@ void Table::attach(const Group &group, const Loop &loop) {
 }
 
 Span Table::try_to_attach(Loop &loop) {
+  loop.check_guesses();
   if (const Span busy = place_in_regions(loop); !busy.empty()) return busy;
   const std::vector<Group> groups = groups_of(loop);
   for (const Group &group : groups) {
@@ -139,10 +149,7 @@ void Table::run(const std::shared_ptr<Loop> &loop, bool after_all) {
   Lock lock(mutex_);
   while (uses_.size() >= most_loops) retire(uses_.front(), false, lock);
   const std::vector<Use> earlier = after_all ? uses_ : std::vector<Use>();
-  loop->survey([&](const Variable &variable) {
-    const Mapping *mapping = region_of(variable);
-    return mapping != nullptr ? mapping->used : Span{};
-  });
+  loop->survey([&](const Variable &variable) { return resident_hull(variable); });
   for (Span busy = try_to_attach(*loop); !busy.empty(); busy = try_to_attach(*loop))
     settle(busy, lock);
 

@@ -44,11 +44,14 @@ private:
     Span span;
     std::vector<Array *> arrays;
     bool separate = false;
+    /// It may include memory that the program changes or frees meanwhile, so it is `separate`.
     bool guessed = false;
     plan::Region returns = {};
   };
 
   Mapping *region_of(const Variable &variable) const;
+  /// From the lowest to the highest section that data regions have of the array.
+  Span resident_hull(const Variable &variable) const;
   std::shared_ptr<Mapping> overlapping(Span span, bool resident) const;
   /// Returns a span whose users have to complete first, or else maps the loop's arrays.
   Span try_to_attach(Loop &loop);

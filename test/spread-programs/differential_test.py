@@ -96,22 +96,26 @@ class Memory(Comparison):
     def test_stale(self):
         self.compare("stale.c", counts=(3,))
 
-    def test_a_pointer_needs_a_section_if_loaded_data_decides_how_far_it_is_used(self):
-        bodies = ["if (i < known[0]) p[i] = 1;", "if (known[i]) known[i] = p[i];",
-                  "if (known[i] == 0) continue; p[i] = 1;", "known[i] = p[known[i] & 63];",
-                  "for (int j = 0; j < known[0]; j++) p[i * 9 + j] = 1;",
-                  "for (int j = 0; j < 9; j++) { if (!known[j]) break; p[i * 9 + j] = 1; }",
-                  "p[i] = known[i] ? p[i + 99] : 0;"]
+    def test_an_array_needs_a_section_if_what_the_loop_may_use_cannot_be_mapped(self):
+        unknown, partial = "cannot tell .* of 'p' .* a section", r"needs known\[0:99\], but .* only"
+        cases = [("", "if (i < known[0]) p[i] = 1;", unknown),
+                 ("", "if (known[i]) known[i] = p[i];", unknown),
+                 ("", "known[i] = p[known[i]];", unknown),
+                 ("", "for (int j = 0; j < known[0]; j++) p[i * 9 + j] = 1;", unknown),
+                 ("known[0:50]", "if (p[0]) known[i] = 1;", partial),
+                 ("p[0:9], p[20:9]", "if (known[i]) p[known[i]] = 1;", r"needs p\[0:29\], but")]
         source = self.folder / "unknown.c"
-        source.write_text("int known[99], room[999], *p = room;\n"
-                          "int main(int count, char **words) { (void)count;\n" + "".join(
-                              f"if (*words[1] == '{n}') {{\n#pragma omp target spread\n"
-                              f"for (int i = 0; i < 99; i++) {{ {body} }} }}\n"
-                              for n, body in enumerate(bodies)) + "}\n")
+        source.write_text('#include "fenced.h"\nint known[99];\n'
+                          "int main(int count, char **words) { int *p = fenced(200, count);\n"
+                          + "".join(f"if (*words[1] == '{n}') {{\n"
+                                    + (region and f"#pragma omp target data spread map({region})")
+                                    + "\n{\n#pragma omp target spread\n"
+                                    f"for (int i = 0; i < 99; i++) {{ {body} }} }} }}\n"
+                                    for n, (region, body, _) in enumerate(cases)) + "}\n")
         program = self.build(source)
-        for n, body in enumerate(bodies):
+        for n, (_, body, message) in enumerate(cases):
             with self.subTest(body), self.assertRaisesRegex(
-                    AssertionError, f"unknown.c:{4 + 3 * n}: error: .* of 'p' .* a section"):
+                    AssertionError, f"unknown.c:{7 + 5 * n}: error: .*{message}"):
                 run(program, str(n))
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 GLOBALS = ("g0", "g1", "g2")
-POINTERS = ("p0", "p1", "p2")  # Any access beyond one of their ends is a crash.
+POINTERS = ("p0", "p1", "p2")  # A store beyond one of their ends is a crash.
 ARRAYS = GLOBALS + POINTERS
 
 PROLOGUE = """\
@@ -62,7 +62,8 @@ static Word nested(const Word *from, long k, int rounds) {{
 }}
 
 int main(void) {{
-  Word *p0 = fenced(sizeof g0, 1), *p1 = fenced(sizeof g0, 0), *p2 = fenced(sizeof g0, 1);
+  Word *p0 = fenced_by(PROT_READ, sizeof g0, 1), *p1 = fenced_by(PROT_READ, sizeof g0, 0);
+  Word *p2 = fenced_by(PROT_READ, sizeof g0, 1);
   Word *to_limit = &limit, *to_high = &pair.high, *nothing = NULL, *counts = sizes;
   struct Pair *to_pair = &pair;
   for (Word i = 0; i < N; i++) {{
@@ -84,15 +85,12 @@ class Loop:
     own: str = "omp_spread_start:omp_spread_size"
     # Whether the target is used only as far as loaded data says.
     guarded: bool = False
-    # The arrays whose elements loaded data chooses.
-    unknown: set[str] = field(default_factory=set)
 
 
 class Writer:
     def __init__(self, seed: int) -> None:
         self.random = random.Random(seed)
         self.length = self.random.randint(257, 700)
-        self.resident: list[str] = []
         self.decks: dict[str, list[Callable[[Loop], str]]] = {}
 
     def deal(self, kind: str, loop: Loop) -> str:
@@ -158,7 +156,6 @@ class Writer:
 
     def head_too_long(self, loop: Loop) -> str:
         loop.guarded, loop.own = True, "0:N"
-        loop.unknown |= {loop.target, *loop.sources}
         return f"int i = 0; i < N + {self.number(1, 3000)}; i++"
 
     # Expressions of type `Word`.
@@ -175,7 +172,6 @@ class Writer:
 
     def value_indirect(self, loop: Loop) -> str:
         source, places = loop.sources
-        loop.unknown.add(source)
         return self.pick(f"{source}[{places}[k] % N]", f"({places}[k] & 8 ? {source}[k] : 1)")
 
     def value_before_end(self, loop: Loop) -> str:
@@ -230,7 +226,6 @@ class Writer:
         return f"if (k % {self.number(2, 50)} == 1) {loop.target}[k] = v;"
 
     def store_if_loaded(self, loop: Loop) -> str:
-        loop.unknown.add(loop.target)
         cell = f"{loop.target}[k]"
         return self.pick(f"if (v & 4) {cell} = v;", f"if (v % 5 < 2) continue; {cell} += v;",
                          f"for (Word j = 0; j < v % 4; j++) {cell} += j;",
@@ -249,7 +244,7 @@ class Writer:
         value = f"{self.deal('value', loop)} * 31 + {self.deal('value', loop)} + (Word)k"
         store = self.deal("store", loop)
         maps = [f"map({'tofrom' if name == target else 'to'}: {name}[0:N])"
-                for name in sorted(loop.unknown & set(POINTERS) - set(self.resident))]
+                for name in (target, *sources) if self.number(0, 5) == 0]
         if self.number(0, 1) and not any(target in clause for clause in maps):
             maps.append(f"map({self.pick('from', 'tofrom')}: {target}[{loop.own}])")
         guard = ["if (k >= sizes[4]) continue;"] if loop.guarded else []
@@ -269,12 +264,11 @@ class Writer:
                 for line in (self.setter() if self.number(0, 2) == 0 else []) + self.loop()]
 
     def region(self, count: int) -> list[str]:
-        self.resident = self.random.sample(ARRAYS, self.number(1, 6))
-        sections = [f"{name}[0:N]" for name in self.resident]
+        resident = self.random.sample(ARRAYS, self.number(1, 6))
+        sections = [f"{name}[0:N]" for name in resident]
         sections += self.random.sample(["table.entries[0:8]", "to_limit[0:1]", "to_high[0:1]"], 2)
         lines = [f"#pragma omp target data spread map({', '.join(sections)}) "
                  f"map({self.pick('to', 'tofrom')}: sizes)", "{", *self.loops(count), "}"]
-        self.resident = []
         # After `to`, the two builds have different sizes.
         return [*lines, "for (int i = 0; i < 8; i++) sizes[i] = (Word)i * 29 + 40;"]
 

@@ -26,7 +26,7 @@ int main(void) {
   const int *end = a + N, *middle = a + N / 2, *same = a, *absent = NULL;
   const char *flag = "set";
 
-#pragma omp target spread spread_schedule(static, 7)
+#pragma omp target spread spread_schedule(static, 7) map(to: a[0:N], b[0:N])
   for (int i = 0; i < N; i++) {
     const int *here = a + i, *found = NULL;
     int *row = results[i];

@@ -4,6 +4,16 @@ namespace clcl::rewrite::spread {
 
 using namespace clang;
 
+namespace {
+
+bool is_last(const FieldDecl &field) {
+  const RecordDecl &record = *field.getParent();
+  return record.isUnion() ||
+         field.getFieldIndex() + 1 == std::distance(record.field_begin(), record.field_end());
+}
+
+} // namespace
+
 bool holds(const Type &type, bool (Type::*test)() const) {
   const Type &element = *type.getBaseElementTypeUnsafe();
   if ((type.*test)() || (element.*test)()) return true;
@@ -27,6 +37,8 @@ std::optional<Path> path_of(const Expr &expression, bool through_any_pointer) {
   if (!path) return std::nullopt;
   if (base.IgnoreParenImpCasts()->getType()->isPointerType()) path->pointers.push_back(path->text);
   path->has_address = (path->has_address || member->isArrow()) && !member->refersToBitField();
+  const auto *field = dyn_cast<FieldDecl>(member->getMemberDecl());
+  path->open_ended = (path->open_ended || member->isArrow()) && field && is_last(*field);
   const std::string name = member->getMemberDecl()->getNameAsString();
   if (!name.empty())
     path->text += (member->isArrow() ? "->" : ".") + name;

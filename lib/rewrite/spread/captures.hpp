@@ -12,6 +12,8 @@ struct Path {
   /// The pointers that `text` follows, in their order.
   std::vector<std::string> pointers = {};
   bool has_address = true; ///< Unlike a register or a bit-field.
+  /// It ends a struct that a pointer leads to, so an array may go on past its declared size.
+  bool open_ended = false;
 
   bool operator==(const Path &) const = default;
 };

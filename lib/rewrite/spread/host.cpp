@@ -243,22 +243,18 @@ std::string HostWriter::array(const Directive &directive, const Capture &capture
     direction = direction.value_or(Alloc) | section.direction;
     if (!section.dimensions.empty()) ranges.push_back(bounds(section));
   }
+  const bool inferred = ranges.empty();
+  if (object) ranges.emplace_back("0, 1");
+  if (ranges.empty() && has_extent(capture.type) && capture.path.root && !capture.path.open_ended)
+    ranges.push_back(capture.remote
+                         ? fmt::format("0, {}", size_of(capture.type) / unit)
+                         : fmt::format("0, (long)(sizeof {} / {})", capture.path.text, unit));
   for (const std::string &range : ranges)
     sections += fmt::format("    clcl_spread_section(clcl_spread, {}, {});\n", index, range);
-  const std::string arguments = fmt::format(
-      "clcl_spread, {}, {}, {}, {}", string_literal(capture.path.text), address(capture), unit,
-      direction_names.at(direction.value_or(capture.written ? ToFrom : To)));
-  if (!ranges.empty()) return fmt::format("  clcl_spread_array({});\n", arguments);
-
-  std::string length = object ? "1" : "0";
-  if (has_extent(capture.type) && capture.path.root)
-    length = capture.remote ? std::to_string(size_of(capture.type) / unit)
-                            : fmt::format("(long)(sizeof {} / {})", capture.path.text, unit);
-  // Before C had flexible array members, they were declared with one element.
-  if (const auto *fixed = context_.getAsConstantArrayType(capture.type);
-      fixed && fixed->getSize() == 1 && !capture.path.pointers.empty())
-    length = "0";
-  return fmt::format("  clcl_spread_infer({}, {});\n", arguments, length);
+  return fmt::format("  clcl_spread_array(clcl_spread, {}, {}, {}, {}{});\n",
+                     string_literal(capture.path.text), address(capture), unit,
+                     direction_names.at(direction.value_or(capture.written ? ToFrom : To)),
+                     inferred ? " | ClclSpreadInfer" : "");
 }
 
 Wrapper HostWriter::loop(const Directive &directive, const Loop &loop, const Kernel &kernel) {

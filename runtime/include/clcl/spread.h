@@ -90,9 +90,10 @@ enum {
   ClclSpreadTo = 1,
   ClclSpreadFrom = 2,
   ClclSpreadToFrom = 3,
-  /* Added to a direction if the array gets no clcl_spread_section(). It is then mapped as by
-   * clcl_spread_infer(), except that all that the loop may use is read, so long as its pages exist
-   * and data decides no index of a store or of more than 1 MiB. Only changed bytes come back. */
+  /* Added to a direction if the kernel's footprints stand for the array's sections. If its size is
+   * known, clcl_spread_section() gives all of the array. Otherwise a data region that has the array
+   * bounds it, or else all that the loop may use must be readable; of that, only changed bytes come
+   * back. */
   ClclSpreadInfer = 4
 };
 
@@ -112,13 +113,6 @@ void clcl_spread_value(ClclSpread *clcl_spread, const void *clcl_value, unsigned
  * on the host is touched below the lowest section or above the highest. */
 void clcl_spread_array(ClclSpread *clcl_spread, const char *clcl_name, const void *clcl_base,
                        unsigned long clcl_element_size, int clcl_direction);
-
-/* As clcl_spread_array(), for an array that gets no clcl_spread_section(): its sections are the
- * kernel's footprints. `length` is its number of elements, or 0 if that is not known. Then it is an
- * error unless the loop is certain to use the lowest and the highest element that it may use, uses
- * none but element 0, or finds the array in a data region. */
-void clcl_spread_infer(ClclSpread *clcl_spread, const char *clcl_name, const void *clcl_base,
-                       unsigned long clcl_element_size, int clcl_direction, long clcl_length);
 
 /* After all arguments: gives the next chunk's first iteration and size, or returns 0. Call it until
  * it does. Under `auto`, the chunks that run may be cut otherwise. */
