@@ -141,6 +141,9 @@ void Loop::infer(std::size_t index, const Reach &reach, Span present) {
   Array &array = arrays_[index];
   Span sure = reach.sure;
   Span possible = reach.possible;
+  if ((array.direction & ClclSpreadOpenEnded) != 0 &&
+      (overlap(possible, present) || !covers(array.extent, sure) || is_readable(possible)))
+    array.extent = {};
   // Only a data region can say where an array of unknown size ends, unless the loop disproves it.
   if (!array.extent.empty()) {
     possible = plan::cover(common(possible, array.extent), sure);

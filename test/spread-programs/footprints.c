@@ -78,6 +78,13 @@ int main(void) {
     if (ring[i] > 2) list->tail.items[i] *= 3;
   show("trailing", list->tail.items, N * sizeof(int));
 
+  /* Nothing but the declared size bounds this index. */
+  int bits[N];
+  for (int i = 0; i < N; ++i) bits[i] = ring[i] & 1;
+#pragma omp target spread
+  for (int i = 0; i < N; i++) out[i] = list->tail.items[bits[i]];
+  show("declared", out, N * sizeof(int));
+
   /* The region has half of an array, newer than the host's, and two pieces of another. */
   static int whole[N];
   for (int i = 0; i < N; ++i) whole[i] = 5 * i;

@@ -245,16 +245,21 @@ std::string HostWriter::array(const Directive &directive, const Capture &capture
   }
   const bool inferred = ranges.empty();
   if (object) ranges.emplace_back("0, 1");
-  if (ranges.empty() && has_extent(capture.type) && capture.path.root && !capture.path.open_ended)
+  // Before C had flexible array members, they were declared with one element.
+  const bool flexible =
+      capture.path.open_ended && has_extent(capture.type) &&
+      size_of(capture.type) <= size_of(context_.getAsArrayType(capture.type)->getElementType());
+  if (ranges.empty() && has_extent(capture.type) && capture.path.root && !flexible)
     ranges.push_back(capture.remote
                          ? fmt::format("0, {}", size_of(capture.type) / unit)
                          : fmt::format("0, (long)(sizeof {} / {})", capture.path.text, unit));
   for (const std::string &range : ranges)
     sections += fmt::format("    clcl_spread_section(clcl_spread, {}, {});\n", index, range);
-  return fmt::format("  clcl_spread_array(clcl_spread, {}, {}, {}, {}{});\n",
-                     string_literal(capture.path.text), address(capture), unit,
-                     direction_names.at(direction.value_or(capture.written ? ToFrom : To)),
-                     inferred ? " | ClclSpreadInfer" : "");
+  return fmt::format(
+      "  clcl_spread_array(clcl_spread, {}, {}, {}, {}{}{});\n", string_literal(capture.path.text),
+      address(capture), unit, direction_names.at(direction.value_or(capture.written ? ToFrom : To)),
+      inferred ? " | ClclSpreadInfer" : "",
+      inferred && !object && capture.path.open_ended ? " | ClclSpreadOpenEnded" : "");
 }
 
 Wrapper HostWriter::loop(const Directive &directive, const Loop &loop, const Kernel &kernel) {

@@ -94,7 +94,10 @@ enum {
    * known, clcl_spread_section() gives all of the array. Otherwise a data region that has the array
    * bounds it, or else all that the loop may use must be readable; of that, only changed bytes come
    * back. */
-  ClclSpreadInfer = 4
+  ClclSpreadInfer = 4,
+  /* Added to ClclSpreadInfer if the array may go on past its size, which then counts only where
+   * there is no other bound. */
+  ClclSpreadOpenEnded = 8
 };
 
 /* No `devices` means those of a data region that has an array of the loop, or else all. `chunk` is
