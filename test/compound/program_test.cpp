@@ -131,7 +131,12 @@ TEST(Programs, ObjectsKeepTheirPrivateNamesAndPragmas) {
 }
 
 TEST(Programs, TheDriverJudgesUnusualLinkOptions) {
-  const Bench bench, real(0, reference_device(real_devices()));
+  const std::vector<cl::Device> devices = real_devices();
+  const auto gpu = std::ranges::find(devices, CL_DEVICE_TYPE_GPU, [](const cl::Device &device) {
+    return device.getInfo<CL_DEVICE_TYPE>();
+  });
+  // Drivers differ in this, and a GPU is the primary.
+  const Bench bench, real(0, gpu != devices.end() ? *gpu : reference_device(devices));
   const auto status_on = [](const Bench &where, const char *options) {
     const cl::Program object = compiled(where, advance_source);
     cl_int status = CL_SUCCESS;
