@@ -117,8 +117,9 @@ bool check_link_options(const Context &context, const std::string &options) {
     return word.starts_with("-cl-") || word == "-g" || word == "-create-library" ||
            (library && word == "-enable-link-options");
   });
-  require(usual || exec::takes_link_options(context.engine->lead(), options),
-          CL_INVALID_LINKER_OPTIONS);
+  const cl_int status =
+      usual ? CL_SUCCESS : exec::judge_link_options(context.engine->lead(), options);
+  require(status == CL_SUCCESS, status);
   return library;
 }
 

@@ -175,9 +175,12 @@ std::string check_unit(const Engine &engine, const Unit &unit, const Unit &fixed
   return build.log;
 }
 
-bool takes_link_options(Device &device, const std::string &options) {
+cl_int judge_link_options(Device &device, const std::string &options) {
   const Unit unit{"kernel void idle(void) {}"};
-  return link_units(device, {&unit, 1}, options.c_str()).status != CL_INVALID_LINKER_OPTIONS;
+  const cl_int status = link_units(device, {&unit, 1}, options.c_str()).status;
+  // NVIDIA's driver fails the link for an option that it does not know.
+  const bool refused = status == CL_INVALID_LINKER_OPTIONS || status == CL_LINK_PROGRAM_FAILURE;
+  return refused ? status : CL_SUCCESS;
 }
 
 Recipe link_recipe(std::vector<Unit> units) {

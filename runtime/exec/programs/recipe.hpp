@@ -27,8 +27,8 @@ Recipe rewritten_recipe(const Rewritten &source, std::string_view options,
 /// same with its headers embedded. Returns the log, or throws it in an `Error`.
 std::string check_unit(const Engine &engine, const Unit &unit, const Unit &fixed);
 
-/// Whether the driver takes `options` for a link.
-bool takes_link_options(Device &device, const std::string &options);
+/// The status with which the driver refuses `options` for a link, or `CL_SUCCESS`.
+cl_int judge_link_options(Device &device, const std::string &options);
 
 /// Compiles units as they are, and links them without options. Those only permit optimisations, and
 /// PoCL does not describe the parameters of a program that was linked with any.
