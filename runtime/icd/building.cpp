@@ -62,13 +62,12 @@ std::string feature_retractions(Device &device, std::span<const exec::Unit> unit
 std::shared_ptr<exec::Program> build_unchanged(const Context &context, const Binary &binary,
                                                const std::optional<exec::Unit> &written,
                                                const std::string &reason) {
-  const auto as_offered =
-      [lines = feature_retractions(context.device(), binary.units)](exec::Unit unit) {
-        constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-        unit.source.insert(unit.source.starts_with(byte_order_mark) ? byte_order_mark.size() : 0,
-                           lines);
-        return unit;
-      };
+  const auto as_offered = [lines = feature_retractions(context.device(), binary.units)](
+                              exec::Unit unit) {
+    unit.source.insert(
+        unit.source.starts_with(exec::byte_order_mark) ? exec::byte_order_mark.size() : 0, lines);
+    return unit;
+  };
   std::vector<exec::Unit> units;
   std::ranges::transform(binary.units, std::back_inserter(units), as_offered);
   const auto now =

@@ -14,7 +14,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view line_blanks = " \t\r\f\v";
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 /// `text` with spaces for its comments and escaped line breaks. Every byte keeps its offset.
 std::string without_comments(std::string text) {

@@ -9,6 +9,8 @@
 
 namespace clcl::exec {
 
+inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
 /// The parts of `text` between separators, without surrounding white space and empty ones.
 std::vector<std::string> split(std::string_view text, char separator);
 
