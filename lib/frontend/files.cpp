@@ -110,10 +110,8 @@ public:
 private:
   llvm::ErrorOr<llvm::vfs::Status> look_up(const llvm::Twine &path) {
     auto status = ProxyFileSystem::status(path);
-    if (!status)
-      inputs_.absent.insert(path.str());
-    else if (status->isRegularFile())
-      inputs_.read.insert(path.str());
+    if (status && !status->isRegularFile()) return status;
+    if ((status ? inputs_.read : inputs_.absent).insert(path.str()).second) note_input(path.str());
     return status;
   }
 

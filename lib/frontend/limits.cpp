@@ -1,5 +1,6 @@
 #include "frontend/limits.hpp"
 
+#include <atomic>
 #include <clang/AST/ASTConsumer.h>
 #include <clang/AST/ASTContext.h>
 #include <clang/Lex/Preprocessor.h>
@@ -27,6 +28,13 @@ constexpr Limit member_limit{65'536, "members in a struct and those inside it"};
 constexpr unsigned bytes_per_token = 32;
 
 std::string limit_file;
+
+/// A list that only grows, so that a signal handler or another thread can read it at any time.
+struct NotedInput {
+  std::string path;
+  const NotedInput *earlier;
+};
+std::atomic<const NotedInput *> latest_input;
 
 void enforce(const Limit &limit, std::uint64_t count, clang::DiagnosticsEngine &engine,
              clang::SourceLocation location) {
@@ -144,9 +152,20 @@ private:
 
 void set_limit_file(std::string path) { limit_file = std::move(path); }
 
-void note_limit() {
-  if (const int file = ::open(limit_file.c_str(), O_WRONLY | O_CREAT, 0666); file >= 0)
-    ::close(file);
+void note_input(std::string path) { latest_input = new NotedInput{std::move(path), latest_input}; }
+
+void note_limit(Blame blame) {
+  const int file = ::open(limit_file.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0666);
+  if (file < 0) return;
+  const auto put = [&](std::string_view text) {
+    return ::write(file, text.data(), text.size()) == std::ssize(text);
+  };
+  const NotedInput *input = latest_input;
+  while (input != nullptr && put({input->path.c_str(), input->path.size() + 1}))
+    input = input->earlier;
+  // It comes last, so that a list that was cut short does not pass for a whole one.
+  if (input == nullptr) put(blame == Blame::Source ? "source" : "machine");
+  ::close(file);
 }
 
 void limit_preprocessor(clang::Preprocessor &preprocessor,

@@ -22,9 +22,15 @@ inline constexpr unsigned most_warnings = 100;
 /// Has `note_limit` create the file `path`. Call it before any other thread starts.
 void set_limit_file(std::string path);
 
+/// Adds a file that was read or looked for to those that `note_limit` lists.
+void note_input(std::string path);
+
+/// What a run that ends at a limit owes that to: the source, or the machine's state at the time.
+enum class Blame : std::uint8_t { Source, Machine };
+
 /// Tells the program that started this one that a limit, not a mistake in the source, is ending
 /// it. Safe in a signal handler.
-void note_limit();
+void note_limit(Blame blame = Blame::Source);
 
 // Clang cannot be interrupted by an exception, and does not stop for a diagnostic. So past a limit,
 // the two checks below report it at its place and end the process with status 1.

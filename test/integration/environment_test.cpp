@@ -82,20 +82,52 @@ TEST_F(Variables, TheReportIsWrittenAtExitIfAContextLivesOn) {
   EXPECT_EQ(report.at("kernels").at(0).at("launches"), 2);
 }
 
-TEST_F(Variables, TheCacheSparesTheRewriterAndSurvivesDamage) {
-  const ScratchFolder folder;
-  const fs::path real = program_folder() / "clcl-rewrite";
-  fs::create_symlink(real, folder.path() / "counting.real");
-  const fs::path counting =
-      folder.write("counting", "#!/bin/sh\necho >>\"$0.calls\"\nexec \"$0.real\" \"$@\"\n");
-  fs::permissions(counting, fs::perms::owner_all);
-  set("CLCL_REWRITER", counting);
-  set("CLCL_CACHE_DIR", folder.path() / "cache");
-  const auto calls_after_building = [&] {
-    const Kernel idle(Program::from_source(Context(), "kernel void idle() {}"), "idle");
-    return fs::file_size(folder.path() / "counting.calls");
-  };
+class CountedRewriter : public Variables {
+protected:
+  /// Has the rewriter count its runs, each of which begins with the shell commands `first`.
+  void count_calls(const std::string &first = "") {
+    fs::create_symlink(program_folder() / "clcl-rewrite", folder.path() / "counting.real");
+    const fs::path counting = folder.write("counting", "#!/bin/sh\necho >>\"$0.calls\"\n" + first +
+                                                           "\nexec \"$0.real\" \"$@\"\n");
+    fs::permissions(counting, fs::perms::owner_all);
+    set("CLCL_REWRITER", counting);
+    set("CLCL_CACHE_DIR", folder.path() / "cache");
+  }
 
+  std::uintmax_t calls_after_building(const std::string &start = "") {
+    const Context context;
+    Kernel(Program::from_source(context, start + "kernel void idle() {}"), "idle")({{1}, {1}});
+    reason = report_of(context, "idle").reason;
+    return fs::file_size(folder.path() / "counting.calls");
+  }
+
+  const ScratchFolder folder;
+  std::string reason;
+};
+
+TEST_F(CountedRewriter, ARefusalAtALimitIsKeptUntilAHeaderChanges) {
+  count_calls();
+  const std::string include = "#include \"" + (folder.path() / "text.h").string() + "\"\n";
+  folder.write("text.h", "constant char text[] = \"" + std::string(200000, 'x') + "\";\n");
+  for (int run = 0; run < 2; ++run) {
+    EXPECT_EQ(calls_after_building(include), 1U);
+    EXPECT_THAT(reason, testing::HasSubstr("past the rewriter's limit"));
+  }
+  folder.write("text.h", "\n");
+  EXPECT_EQ(calls_after_building(include), 2U);
+  EXPECT_THAT(reason, testing::Not(testing::HasSubstr("limit")));
+}
+
+TEST_F(CountedRewriter, ARefusalForTimeOnTheClockIsNotKept) {
+  // The source never arrives.
+  count_calls(R"(mkfifo "$0.$$"; exec <>"$0.$$"; set -- "$@" --wall-limit 1)");
+  EXPECT_EQ(calls_after_building(), 1U);
+  EXPECT_THAT(reason, testing::HasSubstr("on the clock"));
+  EXPECT_EQ(calls_after_building(), 2U);
+}
+
+TEST_F(CountedRewriter, TheCacheSparesItAndSurvivesDamage) {
+  count_calls();
   EXPECT_EQ(calls_after_building(), 1U);
   EXPECT_EQ(calls_after_building(), 1U);
   for (const auto &entry : fs::recursive_directory_iterator(folder.path() / "cache"))

@@ -16,6 +16,8 @@
 namespace clcl::rewrite_tool {
 namespace {
 
+using frontend::Blame;
+
 /// Only the pages in use count as memory.
 constexpr std::size_t stack_bytes = std::size_t{512} << 20;
 /// Larger than any frame, so that none steps over it.
@@ -35,15 +37,16 @@ struct sigaction usual_fault_action {};
 }
 
 /// Ends the process for want of time or memory, which a driver may have. Safe in a signal handler.
-[[noreturn]] void give_up(std::string_view message) {
-  frontend::note_limit();
+[[noreturn]] void give_up(Blame blame, std::string_view message) {
+  frontend::note_limit(blame);
   end_with(message);
 }
 
 void on_fault(int, siginfo_t *fault, void *) {
   const auto address = reinterpret_cast<std::uintptr_t>(fault->si_addr);
   if (address + stack_guard_bytes >= stack_bottom && address < stack_bottom + stack_guard_bytes)
-    give_up("past the rewriter's limit of 512 MiB of stack; the source nests too deeply");
+    give_up(Blame::Source,
+            "past the rewriter's limit of 512 MiB of stack; the source nests too deeply");
   // The instruction runs again, and fails as it would have.
   sigaction(SIGSEGV, &usual_fault_action, nullptr);
 }
@@ -107,26 +110,27 @@ std::uint64_t resident_mebibytes() {
 
 void check_resources(const ResourceLimits &limits, std::chrono::milliseconds waited) {
   constexpr std::uint64_t usual_wait_seconds = 20;
-  const auto check = [](std::uint64_t used, std::uint64_t most, const char *unit,
-                        const char *flag) {
+  const auto check = [](std::uint64_t used, std::uint64_t most, const char *unit, const char *flag,
+                        Blame blame = Blame::Source) {
     if (most != 0 && used >= most)
-      give_up(fmt::format("past the rewriter's limit of {} {}; {} sets it", most, unit, flag));
+      give_up(blame,
+              fmt::format("past the rewriter's limit of {} {}; {} sets it", most, unit, flag));
   };
   check(std::clock() / CLOCKS_PER_SEC, limits.cpu_seconds, "s of CPU time", "--time-limit");
   check(resident_mebibytes(), limits.memory_mebibytes, "MiB of memory", "--memory-limit");
   check(waited / std::chrono::seconds(1),
         limits.wall_seconds.value_or(
             limits.cpu_seconds == 0 ? 0 : limits.cpu_seconds + usual_wait_seconds),
-        "s on the clock", "--wall-limit");
+        "s on the clock", "--wall-limit", Blame::Machine);
 }
 
 } // namespace
 
 void run_guarded(const ResourceLimits &limits, const std::function<void()> &work) {
   // Neither can throw through Clang's code.
-  std::set_new_handler([] { give_up("out of memory"); });
+  std::set_new_handler([] { give_up(Blame::Machine, "out of memory"); });
   llvm::install_bad_alloc_error_handler(
-      [](void *, const char *, bool) { give_up("out of memory"); });
+      [](void *, const char *, bool) { give_up(Blame::Machine, "out of memory"); });
   llvm::install_fatal_error_handler([](void *, const char *reason, bool) { end_with(reason); });
 
   Task task(work);

@@ -6,6 +6,7 @@
 #include "metadata/digest.hpp"
 #include "metadata/json.hpp"
 
+#include <ctime>
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 #include <sys/wait.h>
@@ -71,12 +72,42 @@ std::string fingerprint(const std::string &path) {
   return contents ? metadata::digest(*contents) : "absent";
 }
 
-/// Entries are CBOR, which unlike JSON holds source text in any encoding.
-void store(const Cache &cache, const std::string &key, const Json &entry) {
-  std::string bytes;
-  Json::to_cbor(entry, bytes);
-  cache.store(key, bytes);
+/// The contents of `paths` as they are now, except for those in the rewriter's own `folder`.
+Json fingerprints(const std::vector<std::string> &paths, const fs::path &folder) {
+  Json result = Json::object();
+  for (const std::string &path : paths)
+    if (!path.starts_with(folder.native())) result[path] = fingerprint(path);
+  return result;
 }
+
+/// The place of one result in the cache. Entries are CBOR, which unlike JSON holds source text in
+/// any encoding.
+struct Slot {
+  Cache cache;
+  std::string key;
+
+  void store(const Json &entry) const {
+    std::string bytes;
+    Json::to_cbor(entry, bytes);
+    cache.store(key, bytes);
+  }
+
+  /// The entry, if none of its inputs has changed. Throws if it says that a limit was passed.
+  std::optional<Json> load() const try {
+    // Even CPU time grows with the machine's load, so a source near that limit gets another try.
+    constexpr std::time_t refusal_seconds = std::time_t{24} * 60 * 60;
+    Json entry = Json::from_cbor(cache.load(key).value_or(""));
+    for (const Json inputs = entry.value("inputs", Json::object());
+         const auto &input : inputs.items())
+      if (input.value() != fingerprint(input.key())) return std::nullopt;
+    if (!entry.contains("limit")) return entry;
+    if (std::abs(std::time(nullptr) - entry.at("time").get<std::time_t>()) >= refusal_seconds)
+      return std::nullopt;
+    throw Error(CL_OUT_OF_RESOURCES, entry.at("limit").get<std::string>());
+  } catch (const Json::exception &) {
+    return std::nullopt;
+  }
+};
 
 /// The rewriter's messages and its exit status.
 struct ToolRun {
@@ -96,9 +127,10 @@ struct ToolRun {
                           WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status), log));
 }
 
-/// Throws if the rewriter cannot start, hangs, or stops at one of its limits.
-ToolRun run_tool(std::vector<std::string> arguments, const fs::path &input,
-                 const fs::path &folder) {
+/// Throws if the rewriter cannot start, hangs, or stops at one of its limits. A limit that the
+/// source is to blame for is kept in `slot`.
+ToolRun run_tool(std::vector<std::string> arguments, const fs::path &input, const fs::path &folder,
+                 const Slot &slot) {
   // A working rewriter gives up a second earlier, by itself.
   constexpr std::chrono::seconds patience{30};
   arguments.insert(arguments.end(), {"--limit-file", folder / "limit"});
@@ -116,11 +148,21 @@ ToolRun run_tool(std::vector<std::string> arguments, const fs::path &input,
                             error.what()));
   }
   run.log = read_file(folder / "log").value_or("");
-  if (!read_file(folder / "limit") || read_file(folder / "out.cl")) return run;
+  const auto limit = read_file(folder / "limit");
+  if (!limit || read_file(folder / "out.cl")) return run;
   // The error that names the limit is the last.
   std::vector<std::string> lines = split(run.log, '\n');
   std::erase_if(lines, [](const std::string &line) { return line.find("error: ") == line.npos; });
-  throw Error(CL_OUT_OF_RESOURCES, lines.empty() ? run.log : lines.back());
+  const std::string &message = lines.empty() ? run.log : lines.back();
+  std::vector<std::string> paths;
+  std::size_t start = 0;
+  for (std::size_t end = 0; (end = limit->find('\0', start)) != limit->npos; start = end + 1)
+    paths.push_back(limit->substr(start, end - start));
+  if (limit->substr(start) == "source")
+    slot.store({{"limit", message},
+                {"time", std::time(nullptr)},
+                {"inputs", fingerprints(paths, folder)}});
+  throw Error(CL_OUT_OF_RESOURCES, message);
 }
 
 /// Writes the units into `folder`, and returns the command that reads them and writes there too.
@@ -151,11 +193,11 @@ std::vector<std::string> prepare_command(const fs::path &tool,
 }
 
 Json make_entry(const fs::path &tool, const std::vector<std::string> &flags,
-                std::span<const Unit> units) {
+                std::span<const Unit> units, const Slot &slot) {
   const TemporaryFolder scratch;
   const fs::path &folder = scratch.path();
   const ToolRun run =
-      run_tool(prepare_command(tool, flags, units, folder), folder / "source-0", folder);
+      run_tool(prepare_command(tool, flags, units, folder), folder / "source-0", folder, slot);
   const auto text = read_file(folder / "out.cl");
   const Json inputs = Json::parse(read_file(folder / "inputs.json").value_or(""), nullptr, false);
   const auto lists = [&](const char *name) {
@@ -169,8 +211,7 @@ Json make_entry(const fs::path &tool, const std::vector<std::string> &flags,
              {"log", run.log},
              {"inputs", Json::object()}};
   for (const char *list : {"read", "absent"})
-    for (const std::string &path : inputs.at(list).get<std::vector<std::string>>())
-      if (!path.starts_with(folder.native())) entry["inputs"][path] = fingerprint(path);
+    entry["inputs"].update(fingerprints(inputs.at(list), folder));
   return entry;
 }
 
@@ -182,22 +223,17 @@ auto run_cached(const Engine &engine, std::vector<std::string> flags, std::span<
   const ExitDelay delay;
   const fs::path tool = find_rewriter(engine.settings());
   std::ranges::copy(arguments_for(engine), std::back_inserter(flags));
-  const Cache cache(engine.settings(), Cache::Kind::Rewritten);
-  const std::string key = cache_key(tool, flags, units);
-  if (const auto stored = cache.load(key)) {
+  const Slot slot{{engine.settings(), Cache::Kind::Rewritten}, cache_key(tool, flags, units)};
+  if (const auto stored = slot.load()) {
     try {
-      const Json entry = Json::from_cbor(*stored);
-      bool current = true;
-      for (const auto &input : entry.at("inputs").items())
-        current = current && input.value() == fingerprint(input.key());
-      if (current) return read(entry);
+      return read(*stored);
     } catch (const std::exception &) {
       // An entry that cannot be used is replaced.
     }
   }
-  const Json entry = make_entry(tool, flags, units);
+  const Json entry = make_entry(tool, flags, units, slot);
   auto result = read(entry);
-  store(cache, key, entry);
+  slot.store(entry);
   return result;
 }
 
@@ -217,7 +253,8 @@ Source with_metadata(std::string text, std::string_view json, Parse parse) {
 }
 
 /// The fused text and its metadata, or else the refusal, which is as much worth keeping.
-Json make_fusion_entry(const fs::path &tool, const std::array<SplitKernel, 2> &kernels) {
+Json make_fusion_entry(const fs::path &tool, const std::array<SplitKernel, 2> &kernels,
+                       const Slot &slot) {
   const TemporaryFolder scratch;
   const fs::path &folder = scratch.path();
   std::vector<std::string> arguments{tool, "fuse", "--split-inputs", "-o", folder / "out.cl"};
@@ -227,7 +264,7 @@ Json make_fusion_entry(const fs::path &tool, const std::array<SplitKernel, 2> &k
     write_file(base + ".json", metadata::to_json(source->rewritten.metadata));
     arguments.push_back(fmt::format("{}.cl:{}", base, name));
   }
-  const ToolRun run = run_tool(arguments, "/dev/null", folder);
+  const ToolRun run = run_tool(arguments, "/dev/null", folder, slot);
   const std::string &log = run.log;
   if (const std::size_t start = log.find("cannot fuse '"); start != log.npos)
     return {{"refusal", log.substr(start, log.find('\n', start) - start)}};
@@ -266,11 +303,11 @@ ComputedIncludes find_computed_includes(const Engine &engine, const Unit &unit) 
 
 Fused fuse(const Settings &settings, const std::array<SplitKernel, 2> &kernels) {
   const fs::path tool = find_rewriter(settings);
-  const Cache cache(settings, Cache::Kind::Fused);
   std::string key = tool_identity(tool);
   for (const auto &[source, name] : kernels) key += fmt::format("\n{} {}", source->identity, name);
-  Json entry = Json::from_cbor(cache.load(key).value_or(""), true, false);
-  if (!entry.is_object()) store(cache, key, entry = make_fusion_entry(tool, kernels));
+  const Slot slot{{settings, Cache::Kind::Fused}, key};
+  Json entry = slot.load().value_or(Json());
+  if (entry.is_null()) slot.store(entry = make_fusion_entry(tool, kernels, slot));
   if (entry.contains("refusal")) throw Error(CL_BUILD_PROGRAM_FAILURE, entry.at("refusal"));
   return Fused::pair(entry.at("text"), entry.at("metadata").get<std::string>());
 }
