@@ -45,7 +45,7 @@ void touch_everything(metadata::Kernel &kernel, const Place &place) {
 
 /// Describes a kernel of which nothing is known.
 void give_up(metadata::Kernel &kernel, std::string reason) {
-  if (!kernel.reason) kernel.reason = std::move(reason);
+  note_hazard(kernel, metadata::Hazard::Other, std::move(reason));
   kernel.accesses.clear();
   touch_everything(kernel, {});
   // Its groups may wait for each other, in a loop of unknown length.
@@ -212,7 +212,8 @@ public:
     const llvm::Instruction *recursion = flattener_.summary(function).recursion;
     const std::vector<const llvm::Function *> functions = flattener_.functions_run_by(function);
     if (functions.empty()) return give_up(kernel, out_of_effort_);
-    if (!kernel.reason) kernel.reason = find_hazard(functions, recursion);
+    if (const auto found = find_hazard(functions, recursion))
+      note_hazard(kernel, found->hazard, found->reason);
     kernel.uses_groups = uses_groups(functions);
     kernel.addresses = address_use(functions);
     if (count_loops(function) > max_loops) return give_up(kernel, too_many_loops_);

@@ -12,7 +12,7 @@ class Module;
 namespace clcl::analysis {
 
 /// Adds accesses, hazards, counts, `addresses` and `uses_groups` to `kernels`, whose names and
-/// parameters are set. A reason that is already there stays. `module` is Clang's `spir64` output
+/// parameters are set. A hazard that is already there stays. `module` is Clang's `spir64` output
 /// for the preprocessed, not yet rewritten source, with line tables, as emitted for `-O1` before
 /// any LLVM pass has run. It is left in no useful state.
 void analyse(llvm::Module &module, std::span<metadata::Kernel> kernels);

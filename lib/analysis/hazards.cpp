@@ -4,7 +4,6 @@
 #include "analysis/builtins.hpp"
 #include "analysis/effects.hpp"
 #include "analysis/origins.hpp"
-#include "metadata/reasons.hpp"
 
 #include <fmt/core.h>
 #include <llvm/ADT/SmallPtrSet.h>
@@ -16,6 +15,7 @@
 namespace clcl::analysis {
 namespace {
 
+using metadata::Hazard;
 using SeenValues = llvm::SmallPtrSet<const llvm::Value *, 16>;
 
 /// A variable in `space` that `value` refers to, through constant expressions and initialisers too.
@@ -49,26 +49,26 @@ std::optional<std::string> call_hazard(const llvm::CallBase &call) {
   return std::nullopt;
 }
 
-std::optional<std::string> hazard_of(const llvm::Instruction &instruction,
-                                     const llvm::Function &kernel) {
+std::optional<Finding> hazard_of(const llvm::Instruction &instruction,
+                                 const llvm::Function &kernel) {
   if (const auto *call = llvm::dyn_cast<llvm::CallBase>(&instruction))
-    if (std::optional<std::string> hazard = call_hazard(*call)) return hazard;
-  if (const auto leak = address_leak(instruction, kernel)) return leak->how;
+    if (std::optional<std::string> what = call_hazard(*call)) return Finding{*what};
+  if (const auto leak = address_leak(instruction, kernel)) return Finding{leak->how};
   for (const Effect &effect : effects_of(instruction)) {
     if (!effect.observed && !effect.is_volatile) continue;
     if (effect.pointer->getType()->getPointerAddressSpace() == Constant ||
         !origins_of(effect.pointer, &kernel).may_be_buffer())
       continue;
     if (effect.observed)
-      return fmt::format("{} on global memory is used", metadata::atomic_result_reason);
-    return "a volatile access to global memory";
+      return Finding{"the result of an atomic on global memory is used", Hazard::AtomicResult};
+    return Finding{"a volatile access to global memory"};
   }
   return std::nullopt;
 }
 
-std::string located(std::string_view what, const llvm::Instruction &instruction) {
+Finding located(const Finding &found, const llvm::Instruction &instruction) {
   const Place place = place_of(instruction);
-  return fmt::format("{} at {}:{}", what, place.file, place.line);
+  return {fmt::format("{} at {}:{}", found.reason, place.file, place.line), found.hazard};
 }
 
 } // namespace
@@ -89,26 +89,27 @@ bool is_opaque(const llvm::Instruction &instruction) {
          (callee->isDeclaration() && !callee->isIntrinsic() && !builtin_called(*call));
 }
 
-std::optional<std::string> find_hazard(std::span<const llvm::Function *const> functions,
-                                       const llvm::Instruction *recursion) {
-  std::optional<std::string> first, atomic;
+std::optional<Finding> find_hazard(std::span<const llvm::Function *const> functions,
+                                   const llvm::Instruction *recursion) {
+  std::optional<Finding> first, atomic;
   SeenValues seen;
   for (const llvm::Function *function : functions)
     for (const llvm::Instruction &instruction : llvm::instructions(*function)) {
       for (const llvm::Value *operand : instruction.operand_values())
         if (const llvm::GlobalVariable *variable = variable_in(operand, Global, seen))
-          return located(fmt::format("{} '{}' is used", metadata::own_variable_reason,
-                                     variable->getName().str()),
-                         instruction);
+          return located(
+              {fmt::format("program-scope variable '{}' is used", variable->getName().str()),
+               Hazard::ProgramVariable},
+              instruction);
       if (first) continue;
-      const std::optional<std::string> hazard = hazard_of(instruction, *functions[0]);
-      if (!hazard) continue;
-      if (!hazard->starts_with(metadata::atomic_result_reason))
-        first = located(*hazard, instruction);
+      const std::optional<Finding> found = hazard_of(instruction, *functions[0]);
+      if (!found) continue;
+      if (found->hazard != Hazard::AtomicResult)
+        first = located(*found, instruction);
       else if (!atomic)
-        atomic = located(*hazard, instruction);
+        atomic = located(*found, instruction);
     }
-  if (!first && recursion != nullptr) return located("a recursive call", *recursion);
+  if (!first && recursion != nullptr) return located({"a recursive call"}, *recursion);
   return first ? first : atomic;
 }
 

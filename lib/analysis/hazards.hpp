@@ -26,10 +26,15 @@ Place place_of(const llvm::Instruction &instruction);
 /// Whether the instruction runs code that cannot be analysed, and so may do anything.
 bool is_opaque(const llvm::Instruction &instruction);
 
+struct Finding {
+  std::string reason;
+  metadata::Hazard hazard = metadata::Hazard::Other;
+};
+
 /// The weightiest reason not to split, with its place. `functions` are all that a kernel runs,
 /// itself first, and `recursion` a call that closes a cycle, or null.
-std::optional<std::string> find_hazard(std::span<const llvm::Function *const> functions,
-                                       const llvm::Instruction *recursion);
+std::optional<Finding> find_hazard(std::span<const llvm::Function *const> functions,
+                                   const llvm::Instruction *recursion);
 
 /// What a kernel does with addresses. `functions` are all that it runs, itself first.
 metadata::AddressUse address_use(std::span<const llvm::Function *const> functions);

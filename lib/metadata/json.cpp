@@ -1,7 +1,6 @@
 #include "metadata/json.hpp"
 
 #include "metadata/fusion.hpp"
-#include "metadata/reasons.hpp"
 #include "metadata/validate.hpp"
 
 #include <fmt/core.h>
@@ -19,7 +18,7 @@ using Parsed = nlohmann::json;
 using Spellings = std::span<const std::string_view>;
 
 /// The newest version of each format, which is the one that is written.
-constexpr int program_version = 2, fusion_version = 1, counts_version = 1;
+constexpr int program_version = 3, fusion_version = 1, counts_version = 1;
 
 constexpr std::string_view parameter_kinds[] = {
     "value",      "global",      "constant",         "local",
@@ -28,11 +27,19 @@ constexpr std::string_view access_kinds[] = {"read", "write", "atomic"};
 constexpr std::string_view atomic_ops[] = {"add",  "and",  "or",   "xor",  "smin",
                                            "smax", "umin", "umax", "other"};
 constexpr std::string_view address_uses[] = {"none", "follows", "stores", "unknown"};
+constexpr std::string_view hazards[] = {"none", "atomic_result", "program_variable", "other"};
+
+/// Versions 1 and 2 give the hazard by how the reason begins.
+Hazard hazard_before_version_three(const std::optional<std::string> &reason) {
+  if (!reason) return Hazard::None;
+  if (reason->starts_with("the result of an atomic")) return Hazard::AtomicResult;
+  return reason->starts_with("program-scope variable") ? Hazard::ProgramVariable : Hazard::Other;
+}
 
 /// The most that version 1, which does not record it, leaves possible. It gives one reason of
 /// several, and a pointer made from data shows only as an access without an offset.
 AddressUse address_use_in_version_one(const Kernel &kernel) {
-  if (kernel.reason && !has_reason(kernel, atomic_result_reason)) return AddressUse::Unknown;
+  if (kernel.reason && kernel.hazard != Hazard::AtomicResult) return AddressUse::Unknown;
   const bool located = std::ranges::all_of(
       kernel.accesses, [](const Access &one) { return one.offset.has_value(); });
   return located && !kernel.accesses.empty() ? AddressUse::None : AddressUse::Follows;
@@ -85,7 +92,9 @@ template <class Io> void fields(Io &io, Kernel &kernel) {
   io("name", kernel.name);
   bool splittable = !kernel.reason;
   io("splittable", splittable);
+  if (io.version >= 3) io("hazard", kernel.hazard, hazards);
   io("reason", kernel.reason);
+  if (io.version < 3) kernel.hazard = hazard_before_version_three(kernel.reason);
   if (splittable == kernel.reason.has_value())
     throw FormatError("\"splittable\" contradicts \"reason\"");
   io("rewritten", kernel.rewritten);

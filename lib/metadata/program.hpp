@@ -91,6 +91,18 @@ enum class AddressUse : std::uint8_t {
   Unknown, ///< It has code that was not analysed, and may follow and store addresses.
 };
 
+/// What keeps a kernel on one device.
+enum class Hazard : std::uint8_t {
+  None,
+  /// It uses the result of an atomic. This is given only if there is no other hazard, since it
+  /// hides no effect from the footprints.
+  AtomicResult,
+  /// It uses a writable program-scope variable. This is given before any other hazard, since it
+  /// ties all of a program's launches to one device.
+  ProgramVariable,
+  Other,
+};
+
 struct Kernel {
   std::string name;
   /// The user's parameters, without those that the rewriter adds.
@@ -104,15 +116,17 @@ struct Kernel {
   ///    for a sub-buffer inside its parent's allocation, and 0 for a null pointer.
   /// A chunk is launched with the whole launch's dimensions and local size, at offset zero.
   bool rewritten = false;
-  /// Why the kernel always runs on one device, with the line. Absent if it is splittable, which
-  /// implies `rewritten`. The accesses are sound either way.
+  /// `None` if the kernel is splittable, which implies `rewritten`. The accesses are sound either
+  /// way.
+  Hazard hazard = Hazard::None;
+  /// The hazard in words for the user, with the line. Absent just when there is none.
   std::optional<std::string> reason;
   /// From `reqd_work_group_size`.
   std::optional<std::array<std::uint64_t, 3>> required_local_size;
   /// Whether the kernel can tell how work-items are grouped: it asks for a local or group id or
   /// size, or uses local memory, a barrier or a group function.
   bool uses_groups = true;
-  /// `Stores` and `Unknown` imply a `reason`.
+  /// `Stores` and `Unknown` imply a `hazard`.
   AddressUse addresses = AddressUse::None;
   std::vector<Expr> expressions;
   std::vector<Access> accesses;
@@ -121,6 +135,13 @@ struct Kernel {
   std::uint64_t weight = 1;
   Counts counts;
 };
+
+/// Keeps the kernel on one device. A hazard that is already there stays.
+inline void note_hazard(Kernel &kernel, Hazard hazard, std::string reason) {
+  if (kernel.hazard != Hazard::None) return;
+  kernel.hazard = hazard;
+  kernel.reason = std::move(reason);
+}
 
 inline bool may_store_addresses(const Kernel &kernel) {
   return kernel.addresses == AddressUse::Stores || kernel.addresses == AddressUse::Unknown;

@@ -60,6 +60,8 @@ const char *access_defect(const Kernel &kernel, const Access &access) {
 } // namespace
 
 std::optional<std::string> find_defect(const Kernel &kernel) {
+  if (kernel.reason.has_value() == (kernel.hazard == Hazard::None))
+    return "its hazard contradicts its reason";
   if (!kernel.reason && !kernel.rewritten) return "it is splittable, but was not rewritten";
   if (!kernel.reason && may_store_addresses(kernel))
     return "it is splittable, but may store an address";

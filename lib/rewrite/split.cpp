@@ -176,17 +176,20 @@ private:
 };
 
 std::vector<metadata::Kernel> describe_kernels(const Survey &survey, const frontend::Code &code) {
+  using metadata::Hazard;
   std::vector<metadata::Kernel> kernels;
   for (const Function &function : survey.functions) {
     if (!function.kernel) continue;
     metadata::Kernel &kernel = kernels.emplace_back(function.kernel->description);
     kernel.rewritten = !function.obstacle;
     // Shared state comes first, because it also ties later launches to one device.
-    kernel.reason = function.shared_state ? function.shared_state : function.obstacle;
-    if (!kernel.reason && code.omitted.contains(kernel.name))
-      kernel.reason = fmt::format("it is past the rewriter's limit of {} syntax nodes in a "
-                                  "program's kernels and what they call",
-                                  frontend::most_generated_nodes);
+    if (function.shared_state) note_hazard(kernel, Hazard::ProgramVariable, *function.shared_state);
+    if (function.obstacle) note_hazard(kernel, Hazard::Other, *function.obstacle);
+    if (code.omitted.contains(kernel.name))
+      note_hazard(kernel, Hazard::Other,
+                  fmt::format("it is past the rewriter's limit of {} syntax nodes in a "
+                              "program's kernels and what they call",
+                              frontend::most_generated_nodes));
   }
   return kernels;
 }

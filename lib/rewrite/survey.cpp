@@ -1,7 +1,6 @@
 #include "rewrite/survey.hpp"
 
 #include "frontend/parse.hpp"
-#include "metadata/reasons.hpp"
 #include "rewrite/signature.hpp"
 
 #include <clang/AST/ASTContext.h>
@@ -95,9 +94,9 @@ public:
       if (!current_) note_use_in_signature(*parameter, location);
     } else if (current_ && !current_->shared_state) {
       if (const clang::VarDecl *variable = find_writable(reference, harmless_))
-        current_->shared_state = fmt::format(
-            "{} '{}' is used at {}, and each device has its own", metadata::own_variable_reason,
-            variable->getNameAsString(), place_of(context_, location));
+        current_->shared_state =
+            fmt::format("program-scope variable '{}' is used at {}, and each device has its own",
+                        variable->getNameAsString(), place_of(context_, location));
     }
     return true;
   }

@@ -247,19 +247,21 @@ TEST(Programs, ABinaryThatIsNotRewrittenKeepsItsHeaders) {
   EXPECT_THAT(report.at("advance").reason, HasSubstr("no vendor"));
 }
 
-TEST(Programs, BinariesOfTheFirstReleaseStillSplit) {
+TEST(Programs, BinariesOfEarlierVersionsStillSplit) {
   const Report report = report_on([] {
     const Bench bench;
     const auto load = [&](const char *name) {
       std::ifstream file(std::filesystem::path(RELEASED_BINARIES) / name, std::ios::binary);
       return cl::Program(bench.context, {bench.device}, {{std::istreambuf_iterator(file), {}}});
     };
-    const cl::Program executable = load("executable");
-    executable.build();
-    expect_advance(bench, executable);
+    for (const char *name : {"executable", "executable-with-json-2"}) {
+      const cl::Program executable = load(name);
+      executable.build();
+      expect_advance(bench, executable);
+    }
     expect_advance(bench, linked(bench, {load("library")}));
   });
-  EXPECT_EQ(report.at("advance").split_launches, 2U) << report.at("advance").reason;
+  EXPECT_EQ(report.at("advance").split_launches, 3U) << report.at("advance").reason;
 }
 
 TEST(Programs, TheLogPointsIntoTheSource) {

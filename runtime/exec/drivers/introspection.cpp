@@ -32,8 +32,10 @@ metadata::Kernel kernel_of(cl_program program, const std::string &name, const st
   const auto owner =
       create("creating the kernel " + name, driver(program).clCreateKernel, program, name.c_str());
   cl_kernel kernel = owner.get();
-  metadata::Kernel described{
-      .name = name, .reason = reason, .addresses = metadata::AddressUse::Unknown};
+  metadata::Kernel described{.name = name,
+                             .hazard = metadata::Hazard::Other,
+                             .reason = reason,
+                             .addresses = metadata::AddressUse::Unknown};
   const auto count =
       demand<cl_uint>(describing, driver(kernel).clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS);
   for (cl_uint i = 0; i < count; ++i) {

@@ -1,7 +1,6 @@
 #include "exec/jobs/job.hpp"
 
 #include "exec/jobs/fusion.hpp"
-#include "metadata/reasons.hpp"
 
 #include <algorithm>
 #include <set>
@@ -32,7 +31,7 @@ bool Job::may_wait(const BoundLaunch &launch, std::optional<std::size_t> chosen)
   const metadata::Kernel &described = kernel.metadata();
   // Other reasons against splitting, such as printing, are effects that footprints do not show.
   if (!described.rewritten || launch.has_images() || launch.uses_addresses() ||
-      (described.reason && !has_reason(described, metadata::atomic_result_reason)))
+      (described.reason && described.hazard != metadata::Hazard::AtomicResult))
     return false;
   Device &device = chosen ? launch.engine().device(*chosen) : kernel.program().first_device();
   if (!kernel.accepts(device, launch.grid().local) || launch.compact(device)) return false;

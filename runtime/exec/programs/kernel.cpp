@@ -1,6 +1,5 @@
 #include "exec/programs/kernel.hpp"
 
-#include "metadata/reasons.hpp"
 #include "plan/local_size.hpp"
 
 #include <algorithm>
@@ -72,7 +71,7 @@ bool Kernel::takes_value(std::size_t parameter, std::size_t size, const void *va
 // Each device has its own program-scope variables and addresses, and source that was not rewritten
 // may mean something else on each.
 bool Kernel::tied() const {
-  return !metadata_.rewritten || has_reason(metadata_, metadata::own_variable_reason) ||
+  return !metadata_.rewritten || metadata_.hazard == metadata::Hazard::ProgramVariable ||
          metadata_.addresses == metadata::AddressUse::Stores;
 }
 

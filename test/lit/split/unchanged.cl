@@ -20,7 +20,8 @@ kernel void too_large(global int *p, Large value) {
 
 // CHECK: kernel void spawns(global int *p) { spawn(p); }
 // JSON-LABEL: "name": "spawns"
-// JSON: "reason": "a block is used at {{.*}}unchanged.cl:[[@LINE+3]]"
+// JSON: "hazard": "other"
+// JSON-NEXT: "reason": "a block is used at {{.*}}unchanged.cl:[[@LINE+3]]"
 // JSON-NEXT: "rewritten": false
 void spawn(global int *p) {
   enqueue_kernel(get_default_queue(), 0, ndrange_1D(4), ^{ p[get_global_id(0)] = share(); });
@@ -38,7 +39,8 @@ constant int table[2] = {1, 2};
 int peek(void) { return *alias; }
 
 // JSON-LABEL: "name": "peeks"
-// JSON: "reason": "program-scope variable 'total' is used at {{.*}}unchanged.cl:[[@LINE-3]],
+// JSON: "hazard": "program_variable"
+// JSON-NEXT: "reason": "program-scope variable 'total' is used at {{.*}}unchanged.cl:[[@LINE-4]],
 // JSON-NEXT: "rewritten": true
 kernel void peeks(global int *p) { p[get_global_id(0)] = peek(); }
 

@@ -6,6 +6,7 @@ namespace clcl::test {
 namespace {
 
 using metadata::AtomicOp;
+using metadata::Hazard;
 
 /// `before` is on line 1 and `body` on line 3.
 metadata::Kernel probe(const std::string &body, const std::string &before = "",
@@ -34,6 +35,8 @@ metadata::Access update_in(const metadata::Kernel &kernel) {
 // A launch that is held back only by an atomic may overlap others.
 TEST(Hazards, AnAtomicHidesNoOther) {
   EXPECT_TRUE(stops(probe(R"(printf("%d", atomic_inc(p));)"), "printf"));
+  EXPECT_EQ(probe(R"(printf("%d", atomic_inc(p));)").hazard, Hazard::Other);
+  EXPECT_EQ(probe("*q = atomic_inc(p);").hazard, Hazard::AtomicResult);
 }
 
 TEST(Hazards, GroupsThatTalk) {
@@ -61,9 +64,8 @@ TEST(Hazards, EffectsOutsideBuffers) {
       stops(probe("*p = f(*q);", "int f(int n) { return n ? f(n - 1) : 0; }"), "recurs", 1));
   EXPECT_TRUE(stops(probe("*q = (size_t)p >> 12;"), "address"));
   EXPECT_TRUE(stops(probe("*(global int *global *)q = p;"), "pointer"));
-  EXPECT_TRUE(probe("printf(\"x\"); *p = count++;", "global int count;", 200)
-                  .reason.value_or("")
-                  .starts_with("program-scope variable"));
+  EXPECT_EQ(probe("printf(\"x\"); *p = count++;", "global int count;", 200).hazard,
+            Hazard::ProgramVariable);
 }
 
 TEST(Hazards, HarmlessLookAlikes) {

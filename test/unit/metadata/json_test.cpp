@@ -1,5 +1,8 @@
 #include "metadata/json.hpp"
 
+#include "metadata/fusion.hpp"
+
+#include <fstream>
 #include <gtest/gtest.h>
 
 namespace clcl::metadata {
@@ -30,41 +33,73 @@ std::string error_after(std::string_view from, std::string_view to) {
   return "accepted";
 }
 
+/// Reads a program of one kernel from the text that version 1 or 2 has for it.
+Program reread(const Program &program, int version) {
+  std::string text = to_json(program);
+  const auto replace = [&](std::string_view key, const std::string &with) {
+    const std::size_t start = text.find(key);
+    text.replace(start, text.find('\n', start) - start, with);
+  };
+  replace("\"version\"", "\"version\": " + std::to_string(version) + ',');
+  replace("\"hazard\"", "");
+  if (version == 1) replace("\"addresses\"", "");
+  return from_json(text);
+}
+
 TEST(Json, SurvivesARoundTrip) {
   const std::string text = to_json(sample_program());
   const Program program = from_json("\xEF\xBB\xBF" + text);
   EXPECT_EQ(to_json(program), text);
   EXPECT_EQ(program.kernels.at(0).expressions, sample_program().kernels[0].expressions);
   EXPECT_EQ(program.kernels[0].accesses.at(0).atomic, AtomicOp::UMax);
-  EXPECT_NE(text.find("\"splittable\": true,\n      \"reason\": null"), std::string::npos);
+  EXPECT_NE(text.find("\"splittable\": true,\n      \"hazard\": \"none\",\n      \"reason\": null"),
+            std::string::npos);
+}
+
+TEST(Json, OnlyEarlierVersionsTakeTheHazardFromTheWording) {
+  const std::pair<Hazard, const char *> cases[] = {
+      {Hazard::AtomicResult, "the result of an atomic on global memory is used at k.cl:3"},
+      {Hazard::ProgramVariable, "program-scope variable 'n' is used at k.cl:3"},
+      {Hazard::Other, "a call of printf at k.cl:3"}};
+  EXPECT_EQ(to_json(reread(sample_program(), 2)), to_json(sample_program()));
+  for (const auto &[hazard, reason] : cases) {
+    Program program = sample_program();
+    note_hazard(program.kernels[0], hazard, reason);
+    EXPECT_EQ(reread(program, 1).kernels.at(0).hazard, hazard) << reason;
+    EXPECT_EQ(to_json(reread(program, 2)), to_json(program));
+    for (const auto &other : cases) {
+      program.kernels[0].reason = other.second;
+      EXPECT_EQ(from_json(to_json(program)).kernels.at(0).hazard, hazard) << other.second;
+    }
+  }
+}
+
+TEST(Json, AStoredFusionOpensWhole) {
+  std::string text;
+  std::getline(std::ifstream(STORED_FUSION), text, '\0');
+  EXPECT_EQ(to_json(fusion_from_json(text)), text);
 }
 
 TEST(Json, VersionOneGetsTheUseOfAddressesThatItLeavesPossible) {
-  const auto reread = [](const Program &program) {
-    std::string text = to_json(program);
-    const std::string_view key = "\"addresses\": \"none\",", version = "\"version\": 2";
-    text.erase(text.find(key), key.size());
-    text.replace(text.find(version), version.size(), "\"version\": 1");
-    return from_json(text);
-  };
   Program program = sample_program();
-  EXPECT_EQ(to_json(reread(program)), to_json(program));
+  EXPECT_EQ(to_json(reread(program, 1)), to_json(program));
   program.kernels[0].accesses[0].offset.reset();
-  EXPECT_EQ(reread(program).kernels.at(0).addresses, AddressUse::Follows);
-  program.kernels[0].reason = "a call of printf at k.cl:3";
-  EXPECT_EQ(reread(program).kernels.at(0).addresses, AddressUse::Unknown);
+  EXPECT_EQ(reread(program, 1).kernels.at(0).addresses, AddressUse::Follows);
+  note_hazard(program.kernels[0], Hazard::Other, "a call of printf at k.cl:3");
+  EXPECT_EQ(reread(program, 1).kernels.at(0).addresses, AddressUse::Unknown);
 }
 
 TEST(Json, ReplacesBytesThatAreNotUtf8) {
   Program program = sample_program();
-  program.kernels[0].reason = "at caf\xE9.cl:3";
+  note_hazard(program.kernels[0], Hazard::Other, "at caf\xE9.cl:3");
   EXPECT_EQ(from_json(to_json(program)).kernels.at(0).reason, "at caf\xEF\xBF\xBD.cl:3");
 }
 
 TEST(Json, NamesWhatIsWrong) {
   constexpr std::string_view cases[][3] = {
       {"{", "", "not JSON"},
-      {"\"version\": 2", "\"version\": 3", "version 3"},
+      {"\"version\": 3", "\"version\": 4", "version 4"},
+      {"\"hazard\": \"none\"", "\"hazard\": \"other\"", "hazard contradicts"},
       {"\"addresses\": \"none\"", "\"addresses\": \"stores\"", "may store an address"},
       {"\"kernels\"", "\"kernel\"", "\"kernels\" is missing"},
       {"\"splittable\": true", "\"splittable\": false", "contradicts"},
