@@ -199,13 +199,13 @@ std::size_t Region::complexity() const {
   return total;
 }
 
-bool Region::contains(Range range) const {
-  if (range.empty()) return true;
+std::uint64_t Region::count_within(Range range) const {
+  if (range.empty()) return 0;
   std::uint64_t found = 0;
   for (const Band &band : overlapping(bands_, range))
     found += count_below(band, std::min(range.end, band.range.end)) -
              count_below(band, std::max(range.begin, band.range.begin));
-  return found == range.size();
+  return found;
 }
 
 bool Region::contains(const Region &other) const {

@@ -54,7 +54,11 @@ public:
   std::size_t complexity() const;
   /// The number of bands, which unlike `complexity` is known at once.
   std::size_t bands() const { return bands_.size(); }
-  bool contains(Range range) const;
+  bool contains(Range range) const {
+    return (bands_.size() == 1 && bands_[0].period == 0 && bands_[0].range.begin <= range.begin &&
+            range.end <= bands_[0].range.end) ||
+           count_within(range) == (range.empty() ? 0 : range.size());
+  }
   bool contains(const Region &other) const;
   bool intersects(const Region &other) const;
 
@@ -86,6 +90,7 @@ public:
 private:
   enum class Operation : std::uint8_t { Union, Intersection, Difference };
   static Region combine(const Region &a, const Region &b, Operation operation, Range window);
+  std::uint64_t count_within(Range range) const;
   void update(const Region &other, Operation operation);
 
   std::vector<Band> bands_;

@@ -1,5 +1,4 @@
 #include "api/state.hpp"
-#include "exec/memory/buffer_commands.hpp"
 
 #include <fmt/core.h>
 
@@ -67,9 +66,9 @@ void Buffer::write(const void *data, std::size_t size, std::size_t offset) const
   const plan::Stripes where = locate(*this, offset, size);
   if (size == 0) return;
   require_data(data);
-  exec::Command command;
   translated([&] {
-    exec::write(*state_->storage, where, {static_cast<const std::byte *>(data), size}, command);
+    exec::run(exec::Write(state_->storage, where, static_cast<const std::byte *>(data),
+                          exec::contiguous(0, size)));
   });
 }
 
@@ -77,7 +76,10 @@ void Buffer::read(void *data, std::size_t size, std::size_t offset) const {
   const plan::Stripes where = locate(*this, offset, size);
   if (size == 0) return;
   require_data(data);
-  translated([&] { exec::read(*state_->storage, where, {static_cast<std::byte *>(data), size}); });
+  translated([&] {
+    exec::run(exec::Read(state_->storage, where, static_cast<std::byte *>(data),
+                         exec::contiguous(0, size)));
+  });
 }
 
 void Buffer::fill(const void *pattern, std::size_t size) const {
@@ -90,17 +92,16 @@ void Buffer::fill(const void *pattern, std::size_t size) const {
   std::size_t period = 1;
   while (size % period != 0 || !std::equal(bytes.begin() + period, bytes.end(), bytes.begin()))
     ++period;
-  exec::Command command;
   translated([&] {
-    exec::fill(*state_->storage, locate(*this, 0, this->size()),
-               bytes.first(size % 4 == 0 && period <= 2 ? 4 : period), command);
+    exec::run(exec::Fill(state_->storage, locate(*this, 0, this->size()),
+                         bytes.first(size % 4 == 0 && period <= 2 ? 4 : period)));
   });
 }
 
 void Buffer::copy_from(const Buffer &source) const {
   const detail::BufferState &from = Access::state(source);
   const detail::BufferState &to = Access::state(*this);
-  if (&from.storage->engine() != &to.storage->engine())
+  if (from.storage->memories() != to.storage->memories())
     throw Error(CL_INVALID_CONTEXT, "the source of a copy belongs to another context");
   if (source.size() != size())
     throw Error(CL_INVALID_VALUE,
@@ -108,18 +109,21 @@ void Buffer::copy_from(const Buffer &source) const {
   if (from.storage == to.storage && from.range.begin < to.range.end &&
       to.range.begin < from.range.end)
     throw Error(CL_MEM_COPY_OVERLAP, "the two sides of a copy overlap");
-  exec::Command command;
   translated([&] {
-    exec::copy(*from.storage, locate(source, 0, size()), *to.storage, locate(*this, 0, size()),
-               command);
+    exec::run(
+        exec::Copy(from.storage, locate(source, 0, size()), to.storage, locate(*this, 0, size())));
   });
 }
 
 void *Buffer::acquire(Use use) const {
   const auto &[storage, range, loan] = Access::state(*this);
-  return translated([&, &storage = *storage, range = range] {
-    exec::acquire(storage, range, use != Use::Overwrite, use != Use::Read);
-    return exec::host_address(storage) + range.begin;
+  return translated([&, &storage = storage, range = range] {
+    using Kind = exec::Loan::Kind;
+    exec::run(exec::Loan(storage, range,
+                         use == Use::Read        ? Kind::Read
+                         : use == Use::Overwrite ? Kind::Overwrite
+                                                 : Kind::Update));
+    return exec::host_address(*storage) + range.begin;
   });
 }
 

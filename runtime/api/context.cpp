@@ -51,7 +51,7 @@ std::vector<Device> Context::devices() const {
 }
 
 void Context::finish() const {
-  translated([&] { Access::state(*this).engine->finish(); });
+  translated([&] { Access::state(*this).engine->order().finish(); });
 }
 
 Report Context::report() const {

@@ -62,7 +62,7 @@ exec::Argument Access::convert(const exec::Kernel &kernel, std::size_t index,
     if (given.value_ != nullptr || local) throw mismatch("a buffer");
     if (given.buffer_ == nullptr) return {};
     const BufferState &buffer = state(*given.buffer_);
-    if (&buffer.storage->engine() != &kernel.engine())
+    if (buffer.storage->memories().get() != &kernel.members())
       throw error(CL_INVALID_CONTEXT, "the buffer belongs to another context");
     return {buffer.storage, buffer.range};
   }
@@ -120,10 +120,10 @@ Kernel Kernel::with(const Schedule &schedule) const {
 
 Kernel Kernel::on(std::size_t device, bool in_background) const {
   const exec::Kernel &inner = *Access::state(*this).kernel;
-  if (device >= inner.engine().size())
+  if (device >= inner.members().size())
     throw Error(CL_INVALID_DEVICE,
                 fmt::format("kernel '{}' cannot run on device {}, since the context has only {}",
-                            inner.name(), device, inner.engine().size()));
+                            inner.name(), device, inner.members().size()));
   return Kernel(std::make_shared<detail::KernelState>(
       detail::KernelState{state_->kernel, {}, device, in_background}));
 }
@@ -146,7 +146,11 @@ void Kernel::run(const Range &range, std::span<const Argument> arguments) const 
   if (state_->schedule) launch.schedule = &Access::state(*state_->schedule).schedule;
   translated([&] {
     exec::check_range(launch);
-    exec::Command command{.device = state_->device, .in_background = state_->in_background};
+    exec::Command command;
+    if (state_->in_background)
+      command.placement.job_devices = plan::DeviceSet(1) << *state_->device;
+    else
+      command.placement.device = state_->device;
     exec::run(launch, command);
   });
 }

@@ -1,7 +1,7 @@
 // What stands behind the handles of the public interface.
 #pragma once
 
-#include "exec/launch/launch.hpp"
+#include "exec/engine.hpp"
 
 #include <clcl/clcl.hpp>
 
@@ -12,7 +12,7 @@ struct ContextState {
   /// Launches that are held back would keep the engine alive.
   ~ContextState() {
     engine->flush();
-    if (engine->abandoned()) exec::keep_for_good(std::move(engine));
+    if (engine->birthplace().abandoned()) exec::keep_for_good(std::move(engine));
   }
   ContextState(const ContextState &) = delete;
   ContextState &operator=(const ContextState &) = delete;

@@ -1,9 +1,11 @@
 add_library(clcl_exec STATIC
   devices/device.cpp
-  devices/fence.cpp
+  devices/lane.cpp
   devices/link.cpp
   devices/machine.cpp
+  devices/members.cpp
   devices/staging.cpp
+  drivers/contexts.cpp
   drivers/discovery.cpp
   drivers/introspection.cpp
   drivers/layout.cpp
@@ -13,25 +15,27 @@ add_library(clcl_exec STATIC
   jobs/fused_kernel.cpp
   jobs/fusion.cpp
   jobs/job.cpp
-  jobs/job_dispatch.cpp
   jobs/job_queue.cpp
-  jobs/job_run.cpp
+  jobs/launch_operation.cpp
   jobs/models.cpp
-  jobs/pairing.cpp
   launch/automatic.cpp
   launch/bound_launch.cpp
-  launch/launch.cpp
   launch/launch_check.cpp
+  launch/launcher.cpp
   launch/probe.cpp
+  launch/routine.cpp
   launch/split_run.cpp
   launch/verification.cpp
   launch/whole_run.cpp
   memory/anchors.cpp
-  memory/buffer_commands.cpp
   memory/image.cpp
   memory/merge.cpp
   memory/residency.cpp
   memory/storage.cpp
+  memory/storage_transfers.cpp
+  order/claim_index.cpp
+  order/order.cpp
+  order/running.cpp
   programs/includes.cpp
   programs/kernel.cpp
   programs/program.cpp
@@ -39,6 +43,7 @@ add_library(clcl_exec STATIC
   programs/rewriter.cpp
   programs/speeds.cpp
   programs/timing_store.cpp
+  system/block_pool.cpp
   system/cache.cpp
   system/error.cpp
   system/host_memory.cpp
@@ -47,7 +52,11 @@ add_library(clcl_exec STATIC
   system/settings.cpp
   system/spelling.cpp
   system/text.cpp
-  system/threads.cpp)
+  system/threads.cpp
+  tasks/task.cpp
+  transfers/device_transfers.cpp
+  transfers/host_transfers.cpp
+  transfers/routing.cpp)
 target_include_directories(clcl_exec SYSTEM PUBLIC "${CLCL_OPENCL_INCLUDE_DIR}")
 target_link_libraries(clcl_exec
   PUBLIC clcl_plan Threads::Threads

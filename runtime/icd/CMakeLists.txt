@@ -14,6 +14,7 @@ add_library(clcl-icd MODULE
   queue.cpp
   queue_entries.cpp
   sampler.cpp
+  timeline.cpp
   transfers.cpp
   volume.cpp)
 target_link_libraries(clcl-icd PRIVATE clcl_exec)

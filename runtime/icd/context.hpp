@@ -3,6 +3,8 @@
 #include "exec/engine.hpp"
 #include "icd/platform.hpp"
 
+#include <set>
+
 namespace clcl::icd {
 
 /// Functions to call when an object goes, the latest first.
@@ -38,12 +40,12 @@ public:
   const std::shared_ptr<exec::Engine> engine;
   DestructorCallbacks on_destruction;
 
-  /// Guards the state of all events and queues of the context. No object may be destroyed and no
-  /// callback called while it is held.
+  /// Guards the callbacks of all its events, and what its queues keep. No object may be destroyed,
+  /// no callback called and no command waited for while it is held.
   std::mutex mutex;
   std::condition_variable changed;
-  /// User events that have no status yet. While there are none, every command can run.
-  std::size_t open_user_events = 0;
+  /// The numbers of the lanes that its queues have.
+  std::set<unsigned> lanes;
 };
 
 } // namespace clcl::icd

@@ -71,7 +71,8 @@ cl_int current_code() noexcept {
     return rejection.code;
   } catch (const std::exception &) {
     const exec::Error error = exec::current_error();
-    exec::warn(error.what());
+    // That a command in the wait list has failed is no news.
+    if (error.code() != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) exec::warn(error.what());
     return error.code();
   }
 }

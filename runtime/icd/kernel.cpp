@@ -14,17 +14,20 @@ namespace {
 using metadata::ParameterKind;
 using std::size_t;
 
-/// An argument as it was set. A kernel does not keep its buffers alive, but a launch does.
+/// What a kernel knows of an argument besides its value. It does not keep its buffers alive, but a
+/// launch does.
 struct Setting {
-  exec::Argument argument;
-  std::optional<std::weak_ptr<Memory>> memory;
+  bool given = false;
+  cl_mem handle = nullptr;
+  std::weak_ptr<Memory> memory = {};
 };
 
 class Kernel : public Counted<Kernel, _cl_kernel, CL_INVALID_KERNEL> {
 public:
   Kernel(Program &owner, std::shared_ptr<exec::Kernel> inner)
       : program(owner.shared_from_this()), kernel(std::move(inner)),
-        settings(kernel->metadata().parameters.size()) {
+        settings(kernel->metadata().parameters.size()), launch{kernel} {
+    launch.arguments.resize(settings.size());
     ++program->kernels;
   }
   ~Kernel() { --program->kernels; }
@@ -36,7 +39,21 @@ public:
 
   const std::shared_ptr<Program> program;
   const std::shared_ptr<exec::Kernel> kernel;
-  std::vector<std::optional<Setting>> settings;
+  std::vector<Setting> settings;
+  /// With the arguments' values. An enqueue call that has set `in_use` fills in the rest, and keeps
+  /// the range, which has been checked, for the next.
+  exec::Launch launch;
+  std::atomic_flag in_use;
+  bool has_range = false;
+
+  exec::Launch copy_values() const {
+    exec::Launch copy{kernel};
+    for (const exec::Argument &argument : launch.arguments)
+      copy.arguments.push_back({.value = argument.value,
+                                .local_size = argument.local_size,
+                                .sampler = argument.sampler});
+    return copy;
+  }
 };
 
 std::shared_ptr<exec::Program> executable_of(Program &program) {
@@ -52,7 +69,7 @@ cl_kernel create_kernel(cl_program handle, const char *name) {
   auto kernel = executable->kernel(name);
   require(kernel != nullptr, CL_INVALID_KERNEL_NAME);
   // A driver may lack a kernel that was built, as PoCL does one with a built-in's name.
-  kernel->instance(kernel->spokesman());
+  kernel->instance(kernel->query_device());
   return std::make_shared<Kernel>(program, std::move(kernel))->hand_out();
 }
 
@@ -69,6 +86,7 @@ cl_kernel clone_kernel(cl_kernel handle) {
   const Kernel &original = Kernel::from(handle);
   const auto clone = std::make_shared<Kernel>(*original.program, original.kernel);
   clone->settings = original.settings;
+  clone->launch = original.copy_values();
   return clone->hand_out();
 }
 
@@ -79,8 +97,7 @@ template <class Handle> Handle handle_in(size_t size, const void *value) {
   return handle;
 }
 
-Setting memory_setting(const Kernel &kernel, ParameterKind kind, size_t size, const void *value) {
-  cl_mem handle = handle_in<cl_mem>(size, value);
+Setting memory_setting(const Kernel &kernel, ParameterKind kind, cl_mem handle, const void *value) {
   if (handle == nullptr && is_buffer(kind)) return {};
   require(value != nullptr, CL_INVALID_ARG_VALUE);
   Memory &memory = Memory::from(handle);
@@ -89,32 +106,35 @@ Setting memory_setting(const Kernel &kernel, ParameterKind kind, size_t size, co
   require(!(kind == ParameterKind::ReadImage && (memory.flags & CL_MEM_WRITE_ONLY) != 0) &&
               !(kind == ParameterKind::WriteImage && (memory.flags & CL_MEM_READ_ONLY) != 0),
           CL_INVALID_ARG_VALUE);
-  return {{.range = memory.range}, memory.weak_from_this()};
+  return {true, handle, memory.weak_from_this()};
 }
 
 void set_kernel_argument(cl_kernel handle, cl_uint index, size_t size, const void *value) {
   Kernel &kernel = Kernel::from(handle);
   const metadata::Parameter &parameter = kernel.parameter(index);
-  Setting setting;
+  Setting &setting = kernel.settings[index];
+  exec::Argument &argument = kernel.launch.arguments[index];
   if (parameter.kind == ParameterKind::Value) {
     require(value != nullptr, CL_INVALID_ARG_VALUE);
     require(parameter.size != 0 ? size == parameter.size
                                 : kernel.kernel->takes_value(index, size, value),
             CL_INVALID_ARG_SIZE);
-    setting.argument.value.assign(static_cast<const char *>(value), size);
+    if (argument.value.size() != size) argument.value.resize(size);
+    std::memcpy(argument.value.data(), value, size);
   } else if (parameter.kind == ParameterKind::Local) {
     require(value == nullptr, CL_INVALID_ARG_VALUE);
     require(size != 0, CL_INVALID_ARG_SIZE);
-    setting.argument.local_size = size;
+    argument.local_size = size;
   } else if (parameter.kind == ParameterKind::Sampler) {
     require(value != nullptr, CL_INVALID_ARG_VALUE);
     const Sampler &sampler = Sampler::from(handle_in<cl_sampler>(size, value));
     require(sampler.context == kernel.program->context, CL_INVALID_SAMPLER);
-    setting.argument.sampler = sampler.sampler;
-  } else {
-    setting = memory_setting(kernel, parameter.kind, size, value);
+    argument.sampler = sampler.sampler;
+  } else if (cl_mem memory = handle_in<cl_mem>(size, value);
+             memory != setting.handle || setting.memory.expired()) {
+    setting = memory_setting(kernel, parameter.kind, memory, value);
   }
-  kernel.settings[index] = std::move(setting);
+  setting.given = true;
 }
 
 void get_kernel_info(const Answer &answer, cl_kernel handle, cl_kernel_info name) {
@@ -126,7 +146,7 @@ void get_kernel_info(const Answer &answer, cl_kernel handle, cl_kernel_info name
   case CL_KERNEL_CONTEXT: return answer.as<cl_context>(kernel.program->context->handle());
   case CL_KERNEL_PROGRAM: return answer.as<cl_program>(kernel.program->handle());
   case CL_KERNEL_ATTRIBUTES: {
-    cl_kernel real = kernel.kernel->instance(kernel.kernel->spokesman()).kernel.get();
+    cl_kernel real = kernel.kernel->instance(kernel.kernel->query_device()).kernel.get();
     return answer.text(exec::query<std::string>(exec::driver(real).clGetKernelInfo, real, name));
   }
   default: throw Rejection{CL_INVALID_VALUE};
@@ -160,7 +180,7 @@ void get_work_group_info(const Answer &answer, cl_kernel handle, cl_device_id ta
   // The lead answers, so that the answer does not depend on which other builds have ended. A member
   // that cannot run a group of the stated size is left out of the launch.
   const auto pinned = context.member_for(device);
-  exec::Device &member = pinned ? context.engine->device(*pinned) : kernel.kernel->spokesman();
+  exec::Device &member = pinned ? context.engine->device(*pinned) : kernel.kernel->query_device();
   const exec::Kernel::Instance &instance = kernel.kernel->instance(member);
   switch (name) {
   case CL_KERNEL_WORK_GROUP_SIZE:
@@ -173,7 +193,7 @@ void get_work_group_info(const Answer &answer, cl_kernel handle, cl_device_id ta
         kernel.kernel->metadata().required_local_size.value_or(plan::Index3{}));
   case CL_KERNEL_LOCAL_MEM_SIZE: {
     cl_ulong size = instance.local_memory;
-    for (const auto &setting : kernel.settings) size += setting ? setting->argument.local_size : 0;
+    for (const exec::Argument &argument : kernel.launch.arguments) size += argument.local_size;
     return answer.as<cl_ulong>(size);
   }
   case CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE:
@@ -184,52 +204,83 @@ void get_work_group_info(const Answer &answer, cl_kernel handle, cl_device_id ta
   }
 }
 
-std::vector<exec::Argument> arguments_of(const Kernel &kernel) {
-  std::vector<exec::Argument> arguments;
-  arguments.reserve(kernel.settings.size());
-  for (const auto &setting : kernel.settings) {
-    require(setting.has_value(), CL_INVALID_KERNEL_ARGS);
-    exec::Argument &argument = arguments.emplace_back(setting->argument);
-    if (!setting->memory) continue;
-    // Programs leave released buffers in parameters that the kernel no longer uses.
-    if (std::shared_ptr<Memory> memory = setting->memory->lock()) {
-      argument.image = memory->image;
-      argument.storage = {memory, memory->storage.get()};
-    } else {
-      argument.range = {};
+/// The kernel's launch with its buffers, for the length of one enqueue call.
+class LaunchInUse {
+public:
+  explicit LaunchInUse(Kernel &kernel) : kernel_(kernel) {
+    // Several threads may enqueue one kernel at once.
+    if (kernel.in_use.test_and_set(std::memory_order_acquire))
+      copy_ = std::make_unique<exec::Launch>(kernel.copy_values());
+  }
+  ~LaunchInUse() {
+    if (copy_) return;
+    for (exec::Argument &argument : kernel_.launch.arguments)
+      if (argument.storage) argument.image.reset(), argument.storage.reset();
+    kernel_.in_use.clear(std::memory_order_release);
+  }
+  LaunchInUse(const LaunchInUse &) = delete;
+  LaunchInUse &operator=(const LaunchInUse &) = delete;
+
+  exec::Launch &launch() { return copy_ ? *copy_ : kernel_.launch; }
+
+  void add_buffers() {
+    auto argument = launch().arguments.begin();
+    for (const Setting &setting : kernel_.settings) {
+      require(setting.given, CL_INVALID_KERNEL_ARGS);
+      // Programs leave released buffers in parameters that the kernel no longer uses.
+      std::shared_ptr<Memory> memory = setting.memory.lock();
+      argument->range = memory ? memory->range : plan::Range();
+      if (memory && memory->image) argument->image = memory->image;
+      if (exec::Storage *storage = memory ? memory->storage.get() : nullptr)
+        argument->storage = {std::move(memory), storage};
+      ++argument;
     }
   }
-  return arguments;
-}
+
+  void set_range(cl_uint dimensions, const size_t *offset, const size_t *global,
+                 const size_t *local) {
+    const auto padded = [&](const size_t *sizes, size_t rest) {
+      plan::Index3 all{rest, rest, rest};
+      for (cl_uint d = 0; sizes != nullptr && d < dimensions; ++d) all[d] = sizes[d];
+      return all;
+    };
+    // Drivers take a local size of all zeros as an open one.
+    const auto range = std::tuple(
+        dimensions, padded(offset, 0), padded(global, 1),
+        padded(local, 0) != plan::Index3{} ? std::optional(padded(local, 1)) : std::nullopt);
+    exec::Launch &own = launch();
+    auto last = std::tie(own.dimensions, own.offset, own.global, own.local);
+    if (!copy_ && kernel_.has_range && last == range) return;
+    last = range;
+    if (!copy_) kernel_.has_range = false;
+    try {
+      exec::check_range(own);
+    } catch (const exec::Error &error) {
+      throw Rejection{error.code()};
+    }
+    if (!copy_) kernel_.has_range = true;
+  }
+
+private:
+  Kernel &kernel_;
+  std::unique_ptr<exec::Launch> copy_;
+};
 
 void enqueue_launch(cl_command_type type, cl_command_queue target, cl_kernel handle,
                     cl_uint dimensions, const size_t *offset, const size_t *global,
                     const size_t *local, const Events &events) {
   Queue &queue = Queue::from(target);
-  const Kernel &kernel = Kernel::from(handle);
+  Kernel &kernel = Kernel::from(handle);
   require(kernel.program->context == queue.context, CL_INVALID_CONTEXT);
   require(dimensions >= 1 && dimensions <= 3, CL_INVALID_WORK_DIMENSION);
-  exec::Launch launch{
-      .kernel = kernel.kernel, .dimensions = dimensions, .arguments = arguments_of(kernel)};
-  const Request request{type, kernel.kernel->name(), Pace::Quick, events};
+  LaunchInUse use(kernel);
+  use.add_buffers();
+  const Request request{type, kernel.kernel->name(), events};
   // Since OpenCL 2.1, an empty range is a launch that does nothing.
   if (global == nullptr || std::find(global, global + dimensions, 0) != global + dimensions)
-    return queue.enqueue(request, [](exec::Command &) {});
-
-  std::copy_n(global, dimensions, launch.global.begin());
-  if (offset != nullptr) std::copy_n(offset, dimensions, launch.offset.begin());
-  // Drivers take a local size of all zeros as an open one.
-  if (local != nullptr &&
-      std::any_of(local, local + dimensions, [](size_t size) { return size != 0; }))
-    std::copy_n(local, dimensions, launch.local.emplace(plan::Index3{1, 1, 1}).begin());
-  try {
-    exec::check_range(launch);
-  } catch (const exec::Error &error) {
-    throw Rejection{error.code()};
-  }
-  queue.enqueue(request, [launch = std::move(launch)](exec::Command &command) {
-    exec::run(launch, command);
-  });
+    return queue.enqueue_marker(request);
+  use.set_range(dimensions, offset, global, local);
+  queue.enqueue(request, [&](const exec::Command &command) { exec::run(use.launch(), command); });
 }
 
 void enqueue_range(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,

@@ -1,5 +1,6 @@
 // Mapping hands out a storage's host copy.
-#include "icd/transfers.hpp"
+#include "icd/memory.hpp"
+#include "icd/queue.hpp"
 
 namespace clcl::icd {
 namespace {
@@ -18,17 +19,25 @@ void *enqueue_map(Queue &queue, cl_command_type type, Memory &memory, cl_bool bl
   std::byte *const own = memory.host_pointer;
   std::byte *const pointer =
       padded ? own + padded->offset : exec::host_address(*memory.storage) + where.offset;
-  const auto written = std::make_shared<std::atomic<bool>>();
-  queue.enqueue({type, "map", read_pace(queue, blocking, where), events},
-                [=, storage = memory.share()](exec::Command &) {
-                  if (!padded)
-                    exec::acquire(*storage, where.region(), !discards, writes);
-                  else if (!discards)
-                    read_volume(*storage, where, own, *padded);
-                  *written = writes;
-                });
+  using Kind = exec::Loan::Kind;
+  const Request request{type, "map", events, blocking != CL_FALSE};
+  exec::Receipt receipt;
+  queue.enqueue(request, [&](exec::Command &command) {
+    if (command.receipt == nullptr) command.receipt = &receipt;
+    if (!padded) {
+      exec::run(exec::Loan(memory.share(), where.region(),
+                           discards ? Kind::Overwrite
+                           : writes ? Kind::Update
+                                    : Kind::Read),
+                command);
+    } else {
+      const auto [from, to] = as_slabs(where, *padded);
+      exec::run(exec::Read(memory.share(), from, own, to), command);
+    }
+    receipt = *command.receipt;
+  });
   const std::lock_guard lock(memory.mappings_mutex);
-  memory.mappings.push_back({pointer, where, padded, written});
+  memory.mappings.push_back({pointer, where, padded, writes, std::move(receipt)});
   return pointer;
 }
 
@@ -75,14 +84,17 @@ void unmap(cl_command_queue handle, cl_mem object, void *pointer, cl_uint count,
   const Memory::Mapping mapping = *find();
   lock.unlock();
 
-  queue.enqueue(
-      {CL_COMMAND_UNMAP_MEM_OBJECT, "unmap", Pace::Quick, {count, list, result}},
-      [mapping, own = memory.host_pointer, storage = memory.share()](exec::Command &command) {
-        if (!*mapping.written) return;
-        if (mapping.padded)
-          return write_volume(*storage, mapping.where, own, *mapping.padded, command);
-        exec::end_loan(*storage, mapping.where.region());
-      });
+  const Request request{CL_COMMAND_UNMAP_MEM_OBJECT, "unmap", {count, list, result}};
+  const auto take_back = [&](exec::Command &command) {
+    // After a map that failed, the host's bytes are not the program's.
+    command.prerequisite = &mapping.receipt;
+    if (!mapping.padded)
+      return exec::run(exec::Loan(memory.share(), mapping.where.region(), exec::Loan::Kind::End),
+                       command);
+    const auto [to, from] = as_slabs(mapping.where, *mapping.padded);
+    exec::run(exec::Write(memory.share(), to, memory.host_pointer, from), command);
+  };
+  mapping.writes ? queue.enqueue(request, take_back) : queue.enqueue_marker(request);
   lock.lock();
   if (find() != memory.mappings.end()) memory.mappings.erase(find());
 }

@@ -31,7 +31,7 @@ cl_mem create_buffer(cl_context context, cl_mem_flags flags, std::size_t size, v
 /// Whether the lead's driver takes a sub-buffer at `origin`. Some take less alignment than they ask
 /// for. No other member matters, since a rewritten kernel takes any offset.
 bool takes_origin(const Context &context, std::size_t origin) {
-  const exec::Device &lead = context.engine->lead();
+  const exec::Device &lead = context.engine->primary();
   const cl_buffer_region region{origin % lead.info().alignment, 1};
   if (region.origin == 0) return true;
   const auto whole = exec::create("allocating on " + lead.label(), lead.cl().clCreateBuffer,
@@ -155,8 +155,12 @@ std::shared_ptr<Memory> make_memory(Context &context, cl_mem_flags flags, const 
   std::byte *const external = memory->padded ? nullptr : memory->host_pointer;
   memory->storage = std::make_shared<exec::Storage>(context.engine, layout.bytes(), external);
   if ((flags & CL_MEM_ALLOC_HOST_PTR) != 0) memory->storage->prefer_pinned();
-  if (exec::Command command; data != nullptr && external == nullptr)
-    write_volume(*memory->storage, layout, data, host, command);
+  if (data != nullptr && external == nullptr) {
+    const auto [to, from] = as_slabs(layout, host);
+    exec::Frontier own;
+    exec::run(exec::Write(memory->storage, to, static_cast<const std::byte *>(data), from),
+              {.queue = &own});
+  }
   return memory;
 }
 

@@ -45,8 +45,8 @@ public:
     std::byte *pointer;
     Volume where;
     std::optional<Volume> padded; ///< The same pixels in the program's padded memory.
-    /// Set once a map for writing has succeeded. Otherwise the host's bytes are not the program's.
-    std::shared_ptr<std::atomic<bool>> written;
+    bool writes;
+    exec::Receipt receipt; ///< Of the map.
   };
   std::mutex mappings_mutex;
   std::vector<Mapping> mappings;

@@ -77,7 +77,7 @@ public:
   /// Whether releasing the object could hang, after a fork or an interrupted call. It then stays.
   static bool abandoned(Handle *handle) {
     const Counted &object = Object<Self, Handle, Invalid>::from(handle);
-    return object.birthplace_.inherited() || exec::ActiveCall::abandoned();
+    return object.birthplace_.abandoned();
   }
 
   cl_uint references() const { return references_; }

@@ -118,7 +118,7 @@ bool check_link_options(const Context &context, const std::string &options) {
            (library && word == "-enable-link-options");
   });
   const cl_int status =
-      usual ? CL_SUCCESS : exec::judge_link_options(context.engine->lead(), options);
+      usual ? CL_SUCCESS : exec::judge_link_options(context.engine->primary(), options);
   require(status == CL_SUCCESS, status);
   return library;
 }

@@ -1,13 +1,14 @@
 #include "icd/queue.hpp"
 
+#include "exec/transfers/marker.hpp"
+
 #include <algorithm>
-#include <ranges>
 
 namespace clcl::icd {
 namespace {
 
-/// A program that takes events and never waits has the finished ones cleared at this interval.
-constexpr std::size_t events_between_sweeps = 256;
+/// A program that times commands and never waits has the finished ones cleared at this interval.
+constexpr std::size_t timelines_between_sweeps = 256;
 
 std::size_t next_queue_number() {
   static std::atomic<std::size_t> next = 0;
@@ -19,251 +20,152 @@ std::size_t next_queue_number() {
 Queue::Queue(std::shared_ptr<Context> owner, Device &target, cl_command_queue_properties bits,
              std::vector<cl_queue_properties> given)
     : context(std::move(owner)), device(target), member(context->member_for(target)), flags(bits),
-      properties(std::move(given)), number_(next_queue_number()) {}
-
-bool Queue::idle() {
+      properties(std::move(given)), number_(next_queue_number()) {
   const std::lock_guard lock(context->mutex);
-  return unissued_.empty() && context->engine->reached(fence_);
+  while (!context->lanes.insert(lane_).second) ++lane_;
+  exec::Engine &engine = *context->engine;
+  for (std::size_t i = 0; i < engine.size() && (profiling() || engine.recorder().tracing()); ++i)
+    engine.device(i).lane(lane_).time_all();
 }
 
-void Queue::add_dependencies(const std::shared_ptr<Event> &event,
-                             std::span<const cl_event> listed) {
-  const auto depend = [&](Event &earlier, bool named) {
-    if (earlier.issued) return event->inherit(earlier, named);
-    earlier.dependents.push_back({event, named});
-    ++event->unissued_dependencies;
-  };
-  for (cl_event handle : listed) {
-    Event &earlier = Event::from(handle);
-    depend(earlier, true);
-    if (event->timeline && earlier.timeline && earlier.queue.get() != this)
-      event->timed_after.push_back(earlier.shared_from_this());
-  }
-
-  const bool in_order = (flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0;
-  const bool after_all =
-      listed.empty() && (event->type == CL_COMMAND_MARKER || event->type == CL_COMMAND_BARRIER);
-  for (const std::shared_ptr<Event> &earlier : std::views::reverse(unissued_)) {
-    const bool blocks = in_order || earlier->type == CL_COMMAND_BARRIER;
-    if (blocks || after_all) depend(*earlier, false);
-    if (in_order || (blocks && !after_all)) break;
-  }
+Queue::~Queue() {
+  const std::lock_guard lock(context->mutex);
+  context->lanes.erase(lane_);
+  for (const auto &open : open_timelines_) open.second->close();
 }
 
-void Queue::enqueue_event(const Request &request, Work work) {
+Queue::Enqueuing::Enqueuing(Queue &queue, const Request &request)
+    : command{{.blocking = request.blocking,
+               .awaited = request.events.result != nullptr,
+               .lane = queue.lane_,
+               .device = queue.member},
+              &queue.commands_},
+      queue_(queue), request_(request) {
   const auto [count, list, result] = request.events;
   require((count == 0) == (list == nullptr), CL_INVALID_EVENT_WAIT_LIST);
-  const std::span listed(list, count);
-  for (cl_event handle : listed)
-    require(Event::from(handle, CL_INVALID_EVENT_WAIT_LIST).context == context, CL_INVALID_CONTEXT);
-
-  const auto event = std::make_shared<Event>(context, shared_from_this(), request.type);
-  event->work = std::move(work);
-  if (exec::Recorder &recorder = context->engine->recorder();
-      recorder.tracing() || (profiling() && result != nullptr))
-    event->timeline = std::make_shared<Timeline>(recorder, std::string(request.name), number_);
-
-  std::unique_lock lock(context->mutex);
-  add_dependencies(event, listed);
-  unissued_.push_back(event);
-  ++unissued_count_;
-  if (event->unissued_dependencies == 0) {
-    std::optional<cl_int> status;
-    if (request.pace != Pace::Slow && !event->doomed) {
-      lock.unlock();
-      status = issue(event, request.pace == Pace::Quick);
-      require(status.value_or(CL_SUCCESS) == CL_SUCCESS, status.value_or(CL_SUCCESS));
-      lock.lock();
-    }
-    if (!status) dispatch(event);
+  for (cl_event handle : std::span(list, count)) {
+    const Event &earlier = Event::from(handle, CL_INVALID_EVENT_WAIT_LIST);
+    require(earlier.context == queue.context, CL_INVALID_CONTEXT);
+    waits_.push_back(&earlier.receipt);
   }
-  if (request.pace == Pace::Blocking) {
-    context->changed.wait(lock, [&] { return event->issued; });
-    complete(*event, lock);
-    const cl_int unreported = event->doomed ? CL_SUCCESS : unreported_.exchange(CL_SUCCESS);
-    const cl_int status = event->status < 0 ? event->status : unreported;
-    require(status == CL_SUCCESS, status);
+  command.waits = waits_;
+  const bool is_barrier = request.type == CL_COMMAND_BARRIER;
+  if (!queue.in_order()) {
+    command.in_order = count == 0 && (is_barrier || request.type == CL_COMMAND_MARKER);
+    const std::lock_guard lock(queue.context->mutex);
+    command.barrier = &(barrier_ = queue.barrier_);
   }
-  if (result != nullptr) *result = event->hand_out();
+  if (request.blocking || is_barrier) command.receipt = &receipt_;
+
+  exec::Recorder &recorder = queue.context->engine->recorder();
+  if (result == nullptr && !recorder.tracing()) return;
+  event_ = std::make_shared<Event>(queue.context, queue.shared_from_this(), request.type);
+  event_->number = ++queue.events_;
+  command.receipt = &event_->receipt;
+  if (!queue.profiling() && !recorder.tracing()) return;
+  const auto &timeline = event_->timeline =
+      std::make_shared<Timeline>(recorder, std::string(request.name), queue.number_);
+  command.placement.on_device_time = [timeline](exec::Interval time) {
+    timeline->ran_on_device(time);
+  };
+  command.placement.on_host_time = [timeline](exec::Interval time) { timeline->ran_on_host(time); };
 }
 
-void Queue::dispatch(std::shared_ptr<Event> event) {
-  dispatcher_.post([this, event = std::move(event)] { issue(event, false); });
+void Queue::Enqueuing::link_timeline() {
+  const std::shared_ptr<Timeline> &timeline = event_->timeline;
+  for (cl_event handle : std::span(request_.events.wait_list, request_.events.count))
+    timeline->follow(Event::from(handle).timeline);
+  std::unique_lock lock(queue_.context->mutex);
+  if (command.in_order) timeline->follow(std::exchange(queue_.last_timeline_, timeline));
+  queue_.open_timelines_.emplace_back(event_->receipt.done, timeline);
+  if (queue_.open_timelines_.size() % timelines_between_sweeps != 0) return;
+  lock.unlock();
+  queue_.close_timelines(timelines_between_sweeps / 2);
 }
 
-std::optional<cl_int> Queue::issue(const std::shared_ptr<Event> &event, bool may_decline) {
-  exec::Command command{.awaited = true, .device = member, .may_decline = may_decline};
-  if (event->timeline)
-    command.on_device_time = [timeline = event->timeline](exec::Interval interval) {
-      timeline->ran_on_device(interval);
-    };
-  const exec::Time start = event->timeline ? exec::now() : 0;
-  cl_int status = event->doomed ? CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST : CL_SUCCESS;
-  if (!event->doomed)
-    status = dispatcher_.is_current() ? unreported_.load() : unreported_.exchange(CL_SUCCESS);
-  try {
-    if (status == CL_SUCCESS) event->work(command);
-  } catch (...) {
-    status = current_code();
+void Queue::Enqueuing::conclude() {
+  if (request_.type == CL_COMMAND_BARRIER && !queue_.in_order()) {
+    const std::lock_guard lock(queue_.context->mutex);
+    queue_.barrier_ = command.receipt->done;
   }
-  if (command.declined) return std::nullopt;
-  if (event->timeline) event->timeline->ran_on_host({start, exec::now()});
-  event->work = nullptr;
-
-  std::unique_lock lock(context->mutex);
-  unissued_.erase(std::ranges::find(unissued_, event));
-  fence_.add(event->fence);
-  fence_.add(command.fence);
-  event->fence = fence_;
-  // When a command starts to run is not known, and it must not seem to before those it waits for.
-  event->status = status < 0 ? status : CL_SUBMITTED;
-  if (status == CL_SUCCESS) in_flight_.push_back(event);
-  if (status < 0 && !event->doomed && dispatcher_.is_current()) {
-    if (unreported_.exchange(status) == CL_SUCCESS) ++failures_;
-    event->failure = failures_;
+  if (event_ && event_->timeline) link_timeline();
+  if (request_.blocking) {
+    queue_.order().wait(*command.receipt);
+    if (event_) event_->wait();
   }
-  --unissued_count_;
-  event->release_dependents();
-  if (!event->callbacks.empty() || references() == 0) watch(event);
-
-  if (status == CL_SUCCESS && context->engine->reached(fence_)) {
-    retire(event.get(), CL_COMPLETE, lock);
-  } else if (!in_flight_.empty() && in_flight_.size() % events_between_sweeps == 0) {
-    const std::shared_ptr<Event> older = in_flight_[in_flight_.size() / 2];
-    lock.unlock();
-    poll(*older);
-  } else if (dispatcher_.is_current() && unissued_.empty()) {
-    // The program's clFlush may have come before the command got this far.
-    lock.unlock();
-    context->engine->flush();
-  }
-  return status;
+  if (request_.events.result != nullptr) *request_.events.result = event_->hand_out();
 }
 
-void Queue::issued_unobserved(const exec::Fence &fence, Pace pace) {
-  std::unique_lock lock(context->mutex);
-  fence_.add(fence);
-  if (pace == Pace::Blocking) await_issued(lock);
-}
-
-void Queue::close_timeline(Event &event, std::vector<std::shared_ptr<Event>> &retired) {
-  exec::Time earliest = last_end_;
-  for (std::shared_ptr<Event> &earlier : std::exchange(event.timed_after, {})) {
-    if (event.status == CL_COMPLETE) earlier->queue->end_through(*earlier, CL_COMPLETE, retired);
-    earliest = std::max(earliest, earlier->timeline->with([](const exec::CommandRecord &times) {
-      return times.run.end;
-    }));
-    retired.push_back(std::move(earlier));
-  }
-  // A command on the host may have overtaken an unrelated one on a device, and each device's clock
-  // is matched to the host's with some error.
-  event.timeline->with([&](exec::CommandRecord &times) {
-    times.run.start = std::max({times.run.start, times.submitted, earliest});
-    last_end_ = times.run.end = std::max(times.run.end, times.run.start + 1);
-    if (times.callback.end == 0)
-      times.callback.start = times.callback.end = std::max(last_end_, exec::now());
+void Queue::enqueue_marker(const Request &request) {
+  enqueue(request, [&](const exec::Command &command) {
+    exec::Marker marker(context->engine, profiling() && request.events.result != nullptr);
+    order().submit(marker, command);
   });
 }
 
-void Queue::end_through(const Event &last, cl_int status,
-                        std::vector<std::shared_ptr<Event>> &retired) {
-  while (last.status > CL_COMPLETE) {
-    Event &event = *retired.emplace_back(std::move(in_flight_.front()));
-    in_flight_.pop_front();
-    event.status = status;
-    if (event.timeline) close_timeline(event, retired);
-  }
+void Queue::close_timelines(std::size_t kept) {
+  const std::lock_guard lock(context->mutex);
+  for (; open_timelines_.size() > kept && order().poll(open_timelines_.front().first);
+       open_timelines_.pop_front())
+    open_timelines_.front().second->close();
 }
 
-void Queue::retire(const Event *last, cl_int status, std::unique_lock<std::mutex> &lock) {
-  std::vector<std::shared_ptr<Event>> retired;
-  end_through(*last, status, retired);
-  lock.unlock();
-  retired.clear();
-  lock.lock();
+void Queue::finish() {
+  order().wait(order().copy(commands_));
+  if (events_ == 0) return;
+  close_timelines(0);
+  await_callbacks(nullptr);
 }
 
-void Queue::complete(Event &event, std::unique_lock<std::mutex> &lock) {
-  if (event.status <= CL_COMPLETE) return;
-  lock.unlock();
-  cl_int status = CL_COMPLETE;
-  try {
-    context->engine->wait(event.fence);
-  } catch (...) {
-    status = current_code();
-  }
-  lock.lock();
-  retire(&event, status, lock);
-}
-
-void Queue::poll(Event &event) {
-  std::unique_lock lock(context->mutex);
-  if (!event.issued || event.status <= CL_COMPLETE) return;
-  lock.unlock();
-  if (!context->engine->poll(event.fence)) return;
-  lock.lock();
-  complete(event, lock);
+void Queue::after_issue(const exec::Frontier &commands, std::function<void()> task) {
+  order().when_issued(commands, [this, task = std::move(task)]() mutable {
+    // The task may hold the last reference to objects that must not end under the engine's mutex.
+    const auto kept = new std::function<void()>(std::move(task));
+    try {
+      watcher_.post([kept] { (*std::unique_ptr<std::function<void()>>(kept))(); });
+    } catch (const std::exception &error) {
+      exec::warn(std::string(error.what()) + "; an event's callbacks will not be called");
+    }
+  });
 }
 
 void Queue::watch(std::shared_ptr<Event> event) {
-  watched_.push_back(event.get());
-  watcher_.post([this, event = std::move(event)] {
-    std::unique_lock lock(context->mutex);
-    complete(*event, lock);
-    lock.unlock();
+  {
+    const std::lock_guard lock(context->mutex);
+    watched_.insert(event->number);
+  }
+  after_issue(event->receipt.done, [this, event] {
+    event->wait();
     event->call_back();
-    lock.lock();
-    watched_.pop_front();
+    const std::lock_guard lock(context->mutex);
+    watched_.erase(watched_.find(event->number));
     context->changed.notify_all();
   });
 }
 
 // Programs tend to assume that callbacks have run when a wait returns. The specification does not
 // promise it, and a callback may need a lock that the waiting thread holds, so patience is limited.
-void Queue::await_callbacks(std::unique_lock<std::mutex> &lock) {
+void Queue::await_callbacks(const Event *last) {
+  const std::uint64_t number = last != nullptr ? last->number : events_.load();
+  std::unique_lock lock(context->mutex);
   if (watched_.empty() || watcher_.is_current()) return;
   context->changed.wait_for(lock, std::chrono::milliseconds(100), [&] {
-    return watched_.empty() || watched_.front()->status > CL_COMPLETE;
+    return in_order() || last == nullptr ? watched_.empty() || *watched_.begin() > number
+                                         : !watched_.contains(number);
   });
 }
 
-void Queue::await_issued(std::unique_lock<std::mutex> &lock) {
-  const exec::Fence fence = fence_;
-  std::shared_ptr<Event> last = in_flight_.empty() ? nullptr : in_flight_.back();
-  const cl_int unreported = unreported_.exchange(CL_SUCCESS);
-  lock.unlock();
-  context->engine->wait(fence);
-  if (last) last->wait();
-  require(unreported == CL_SUCCESS, unreported);
-}
-
-void Queue::await_dispatch(const std::function<bool()> &give_up) {
-  if (unissued_count_ == 0) return;
-  std::vector<std::shared_ptr<Event>> waiting;
-  std::unique_lock lock(context->mutex);
-  if (give_up()) return;
-  waiting.assign(unissued_.rbegin(), unissued_.rend());
-  for (const auto &event : waiting)
-    context->changed.wait(lock, [&] { return event->issued || give_up(); });
-}
-
-void Queue::catch_up() {
-  await_dispatch([&] { return context->open_user_events != 0 || dispatcher_.is_current(); });
-}
-
-void Queue::finish() {
-  await_dispatch([] { return false; });
-  std::unique_lock lock(context->mutex);
-  await_callbacks(lock);
-  await_issued(lock);
-}
-
-void Queue::seen(const Event &event) {
-  if (event.failure != 0 && event.failure == failures_) unreported_ = CL_SUCCESS;
-}
-
 void Queue::abandon() {
-  if (!in_flight_.empty()) watch(in_flight_.back());
+  exec::Receipt all{order().copy(commands_)};
+  if (order().poll(all.done)) return close_timelines(0);
+  after_issue(all.done, [self = shared_from_this(), all] {
+    try {
+      self->order().wait(all, false);
+    } catch (const exec::Error &) {
+      // An event, or the next use of the results, tells of it.
+    }
+    self->close_timelines(0);
+  });
 }
 
 } // namespace clcl::icd

@@ -49,7 +49,6 @@ void release_queue(cl_command_queue handle) {
   const std::shared_ptr<Queue> queue = Queue::from(handle).shared_from_this();
   Queue::release(handle);
   queue->context->engine->flush();
-  const std::lock_guard lock(queue->context->mutex);
   if (queue->references() == 0) queue->abandon();
 }
 
@@ -67,27 +66,11 @@ void get_queue_info(const Answer &answer, cl_command_queue handle, cl_command_qu
   }
 }
 
-/// Programs time a stretch of commands between two markers, so a marker takes its times from the
-/// devices that are still at work.
-void time_marker(const Queue &queue, exec::Command &command) {
-  const exec::Engine &engine = *queue.context->engine;
-  for (std::size_t i = 0; i < engine.size(); ++i) {
-    exec::Device &device = engine.device(i);
-    if (queue.member.value_or(i) != i || !device.busy(device.issued())) continue;
-    command.fence.add(device, device.submit("a marker", {true, command.on_device_time},
-                                            device.cl().clEnqueueMarker));
-  }
-}
-
 template <cl_command_type Type>
 void enqueue_nothing(cl_command_queue handle, cl_uint count, const cl_event *list,
                      cl_event *result) {
-  Queue &queue = Queue::from(handle);
-  queue.enqueue(
-      {Type, Type == CL_COMMAND_MARKER ? "marker" : "barrier", Pace::Quick, {count, list, result}},
-      [&queue](exec::Command &command) {
-        if (queue.profiling() && command.on_device_time) time_marker(queue, command);
-      });
+  Queue::from(handle).enqueue_marker(
+      {Type, Type == CL_COMMAND_MARKER ? "marker" : "barrier", {count, list, result}});
 }
 
 void enqueue_marker(cl_command_queue handle, cl_event *result) {

@@ -1,5 +1,6 @@
 // The commands that read, write, copy and fill buffers and images.
-#include "icd/transfers.hpp"
+#include "icd/memory.hpp"
+#include "icd/queue.hpp"
 
 #include <bit>
 
@@ -8,22 +9,29 @@ namespace {
 
 using std::size_t;
 
-/// A read that is longer than this, or that has to wait for a device, is left to the queue's
-/// thread.
-constexpr std::uint64_t largest_quick_read = 64 << 10;
-
 plan::Index3 size_of(const size_t *region) {
   require(region != nullptr, CL_INVALID_VALUE);
   return {region[0], region[1], region[2]};
+}
+
+/// Enqueues the transfer that `make` gives for two volumes of one size, unless they are empty.
+template <class Make>
+void enqueue_slabs(Queue &queue, const Request &request, const Volume &a, const Volume &b,
+                   Make make) {
+  if (a.bytes() == 0) return queue.enqueue_marker(request);
+  queue.enqueue(request, [&](const exec::Command &command) {
+    exec::run(std::apply(make, as_slabs(a, b)), command);
+  });
 }
 
 void enqueue_read(Queue &queue, cl_command_type type, Memory &memory, cl_bool blocking,
                   const Volume &where, void *data, const Volume &host, const Events &events) {
   require(data != nullptr || where.bytes() == 0, CL_INVALID_VALUE);
   memory.require_host_access(true, false);
-  queue.enqueue(
-      {type, "read", read_pace(queue, blocking, where), events},
-      [=, storage = memory.share()](exec::Command &) { read_volume(*storage, where, data, host); });
+  enqueue_slabs(queue, {type, "read", events, blocking != CL_FALSE}, where, host,
+                [&](const exec::Slab &from, const exec::Slab &to) {
+                  return exec::Read(memory.share(), from, static_cast<std::byte *>(data), to);
+                });
 }
 
 void enqueue_write(Queue &queue, cl_command_type type, Memory &memory, cl_bool blocking,
@@ -31,11 +39,10 @@ void enqueue_write(Queue &queue, cl_command_type type, Memory &memory, cl_bool b
                    const Events &events) {
   require(data != nullptr || where.bytes() == 0, CL_INVALID_VALUE);
   memory.require_host_access(false, true);
-  // Common drivers take the bytes of a non-blocking write at once, and programs come to rely on it.
-  if (blocking == CL_FALSE) queue.catch_up();
-  queue.enqueue({type, "write", blocking != CL_FALSE ? Pace::Blocking : Pace::Quick, events},
-                [=, storage = memory.share()](exec::Command &command) {
-                  write_volume(*storage, where, data, host, command);
+  enqueue_slabs(queue, {type, "write", events, blocking != CL_FALSE}, where, host,
+                [&](const exec::Slab &to, const exec::Slab &from) {
+                  return exec::Write(memory.share(), to, static_cast<const std::byte *>(data),
+                                     from);
                 });
 }
 
@@ -44,23 +51,18 @@ void enqueue_copy(Queue &queue, cl_command_type type, Memory &source, const Volu
   require(source.storage != target.storage || from.bytes() == 0 ||
               !from.region().intersects(to.region()),
           CL_MEM_COPY_OVERLAP);
-  queue.enqueue({type, "copy", Pace::Quick, events},
-                [=, in = source.share(), out = target.share()](exec::Command &command) {
-                  for_each_plane(from, to, [&](const plan::Stripes &a, const plan::Stripes &b) {
-                    exec::copy(*in, a, *out, b, command);
-                  });
+  enqueue_slabs(queue, {type, "copy", events}, from, to,
+                [&](const exec::Slab &in, const exec::Slab &out) {
+                  return exec::Copy(source.share(), in, target.share(), out);
                 });
 }
 
 void enqueue_fill(Queue &queue, cl_command_type type, Memory &memory, const Volume &where,
-                  std::vector<std::byte> pattern, const Events &events) {
-  queue.enqueue(
-      {type, "fill", Pace::Quick, events},
-      [where, pattern = std::move(pattern), storage = memory.share()](exec::Command &command) {
-        for_each_plane(where, where, [&](const plan::Stripes &stripes, const plan::Stripes &) {
-          exec::fill(*storage, stripes, pattern, command);
-        });
-      });
+                  std::span<const std::byte> pattern, const Events &events) {
+  enqueue_slabs(queue, {type, "fill", events}, where, where,
+                [&](const exec::Slab &slab, const exec::Slab &) {
+                  return exec::Fill(memory.share(), slab, pattern);
+                });
 }
 
 /// The entry points of reading and writing differ only in the direction and the pointer's type.
@@ -210,16 +212,10 @@ void migrate(cl_command_queue handle, cl_uint objects, const cl_mem *handles,
   require(objects > 0 && handles != nullptr && (flags & ~known) == 0, CL_INVALID_VALUE);
   for (cl_mem object : std::span(handles, objects))
     require(Memory::from(object).context == queue.context, CL_INVALID_CONTEXT);
-  queue.enqueue({CL_COMMAND_MIGRATE_MEM_OBJECTS, "migrate", Pace::Quick, {count, list, result}},
-                [](exec::Command &) {});
+  queue.enqueue_marker({CL_COMMAND_MIGRATE_MEM_OBJECTS, "migrate", {count, list, result}});
 }
 
 } // namespace
-
-Pace read_pace(Queue &queue, cl_bool blocking, const Volume &where) {
-  if (blocking != CL_FALSE) return Pace::Blocking;
-  return where.bytes() <= largest_quick_read && queue.idle() ? Pace::Quick : Pace::Slow;
-}
 
 void install_transfers(cl_icd_dispatch &table) {
   table.clEnqueueReadBuffer = entry<transfer_buffer<void>>;

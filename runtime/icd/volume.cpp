@@ -27,10 +27,7 @@ plan::Region Volume::region() const {
                               slice_pitch, size[2]);
 }
 
-void for_each_plane(
-    const Volume &a, const Volume &b,
-    const std::function<void(const plan::Stripes &, const plan::Stripes &)> &visit) {
-  if (a.bytes() == 0) return;
+std::pair<exec::Slab, exec::Slab> as_slabs(const Volume &a, const Volume &b) {
   struct Level {
     std::uint64_t count, pitch_a, pitch_b;
   };
@@ -47,24 +44,12 @@ void for_each_plane(
       levels[++top] = level;
   }
   const auto &[row, rows, planes] = levels;
-  for (std::uint64_t i = 0; i < planes.count; ++i)
-    visit(
-        {a.offset + i * planes.pitch_a, row.count, top > 0 ? rows.pitch_a : row.count, rows.count},
-        {b.offset + i * planes.pitch_b, row.count, top > 0 ? rows.pitch_b : row.count, rows.count});
-}
-
-void write_volume(exec::Storage &storage, const Volume &where, const void *data, const Volume &host,
-                  exec::Command &command) {
-  for_each_plane(where, host, [&](const plan::Stripes &to, const plan::Stripes &from) {
-    exec::write(storage, to, {static_cast<const std::byte *>(data) + from.offset, from.pitch},
-                command);
-  });
-}
-
-void read_volume(exec::Storage &storage, const Volume &where, void *data, const Volume &host) {
-  for_each_plane(where, host, [&](const plan::Stripes &from, const plan::Stripes &to) {
-    exec::read(storage, from, {static_cast<std::byte *>(data) + to.offset, to.pitch});
-  });
+  return {{{a.offset, row.count, top > 0 ? rows.pitch_a : row.count, rows.count},
+           planes.count,
+           planes.pitch_a},
+          {{b.offset, row.count, top > 0 ? rows.pitch_b : row.count, rows.count},
+           planes.count,
+           planes.pitch_b}};
 }
 
 } // namespace clcl::icd

@@ -1,7 +1,7 @@
 // Boxes of bytes in linear memory, as rectangular and image commands name them.
 #pragma once
 
-#include "exec/memory/buffer_commands.hpp"
+#include "exec/transfers/slab.hpp"
 
 namespace clcl::icd {
 
@@ -27,12 +27,7 @@ struct Volume {
   plan::Region region() const;
 };
 
-/// Calls `visit` with matching stripes of two volumes of one size, as few as their pitches allow.
-void for_each_plane(const Volume &a, const Volume &b,
-                    const std::function<void(const plan::Stripes &, const plan::Stripes &)> &visit);
-
-void write_volume(exec::Storage &storage, const Volume &where, const void *data, const Volume &host,
-                  exec::Command &command);
-void read_volume(exec::Storage &storage, const Volume &where, void *data, const Volume &host);
+/// Two volumes of one size, in as few rows and planes as their pitches allow.
+std::pair<exec::Slab, exec::Slab> as_slabs(const Volume &a, const Volume &b);
 
 } // namespace clcl::icd

@@ -11,13 +11,6 @@ bool Directory::owns(MemoryId memory, Range range) const {
   return valid(memory).contains(range);
 }
 
-std::optional<MemoryId> Directory::holder(const Region &region, MemoryId preferred) const {
-  if (valid(preferred).contains(region)) return preferred;
-  for (std::size_t i = 0; i < valid_.size(); ++i)
-    if (valid_[i].contains(region)) return static_cast<MemoryId>(i);
-  return std::nullopt;
-}
-
 std::vector<Directory::Source> Directory::sources(Region region) const {
   std::vector<Source> result;
   for (std::size_t i = 0; i < valid_.size() && !region.empty(); ++i) {

@@ -23,7 +23,13 @@ public:
   /// Whether `memory` holds `range` and no other holds any of it.
   bool owns(MemoryId memory, Range range) const;
   /// A memory that holds all of `region`; `preferred` if it does, and otherwise the host first.
-  std::optional<MemoryId> holder(const Region &region, MemoryId preferred) const;
+  template <class Bytes>
+  std::optional<MemoryId> holder(const Bytes &region, MemoryId preferred) const {
+    if (valid(preferred).contains(region)) return preferred;
+    for (std::size_t i = 0; i < valid_.size(); ++i)
+      if (valid_[i].contains(region)) return static_cast<MemoryId>(i);
+    return std::nullopt;
+  }
 
   struct Source {
     MemoryId memory;

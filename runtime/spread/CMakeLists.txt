@@ -4,5 +4,4 @@ target_sources(clcl PRIVATE
   interface.cpp
   loop.cpp
   mapping.cpp
-  pipeline.cpp
   table.cpp)

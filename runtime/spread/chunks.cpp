@@ -50,7 +50,7 @@ plan::Schedule by_speed(exec::Kernel &kernel, std::span<const std::size_t> devic
 /// The schedule, and how many iterations make one of the units that it cuts.
 std::pair<plan::Schedule, std::uint64_t> schedule_of(exec::Kernel &kernel, const Clauses &clauses,
                                                      std::uint64_t iterations) {
-  const exec::Engine &engine = kernel.engine();
+  const exec::Engine &engine = exec::Engine::of(kernel.members());
   const std::uint64_t group = group_size(engine, clauses.devices, iterations);
   const auto chunk = std::uint64_t(clauses.chunk);
   const auto in_iterations = [&](std::string_view name) {

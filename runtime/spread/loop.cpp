@@ -1,6 +1,5 @@
 #include "spread/loop.hpp"
 
-#include "exec/launch/launch.hpp"
 #include "plan/balance.hpp"
 #include "spread/mapping.hpp"
 
@@ -255,9 +254,9 @@ void Loop::run_whole() const {
       return chunks;
     };
   whole.schedule = &schedule;
-  exec::Command command{.awaited = true};
-  exec::run(whole, command);
-  engine_->wait(command.fence);
+  exec::Frontier done;
+  exec::run(whole, {.queue = &done});
+  engine_->order().wait(done);
 }
 
 void Loop::trace_chunks() {
@@ -274,12 +273,36 @@ void Loop::trace_chunks() {
   }
 }
 
-void Loop::run_chunk(std::size_t chunk, std::size_t device) const {
-  const std::uint64_t group = group_size(*engine_, {&device, 1}, chunks_[0].groups.count);
-  exec::Command command{.awaited = true, .device = device};
-  command.in_background = true;
-  exec::run(launch(chunks_[chunk].groups, group, chunk), command);
-  engine_->wait(command.fence);
+std::shared_future<void> Loop::start_chunks() {
+  // The latest loop goes first: its data is still in the cache, and it need not outwait the others.
+  static std::atomic<std::uint64_t> loops = 0;
+  exec::Frontier done;
+  exec::Command command{{.blocking = false, .priority = ++loops}, &done, false};
+  std::exception_ptr refusal;
+  try {
+    trace_chunks();
+    for (std::size_t c = 0; c < chunks_.size(); ++c) {
+      const std::span<const std::size_t> devices =
+          chunks_[c].device ? std::span(&*chunks_[c].device, 1) : std::span(clauses_.devices);
+      command.placement.job_devices = 0;
+      for (const std::size_t device : devices)
+        command.placement.job_devices |= plan::DeviceSet(1) << device;
+      exec::run(
+          launch(chunks_[c].groups, group_size(*engine_, devices, chunks_[0].groups.count), c),
+          command);
+    }
+    engine_->flush();
+  } catch (const std::exception &) {
+    refusal = std::current_exception();
+  }
+  return std::async(std::launch::deferred, [engine = engine_, done, refusal, site = site()] {
+    try {
+      engine->order().wait(done);
+      if (refusal) std::rethrow_exception(refusal);
+    } catch (const std::exception &error) {
+      throw Fault(site, error.what());
+    }
+  });
 }
 
 } // namespace clcl::spread

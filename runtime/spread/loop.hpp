@@ -2,10 +2,12 @@
 
 #include "spread/chunks.hpp"
 
+#include <future>
+
 namespace clcl::spread {
 
 /// One execution of a spread loop. It is described, then mapped by the `Table`, and then runs as
-/// one launch or as a launch a chunk in the `Pipeline`.
+/// one launch or as a job a chunk.
 class Loop {
 public:
   Loop(const Context &context, const ClclSpreadLoop &site, std::uint64_t iterations,
@@ -37,15 +39,17 @@ public:
   /// Whether one launch can follow the schedule, with work-groups of a useful size.
   bool fits_one_launch() const;
   void run_whole() const;
-  /// Sets the arrays' `spans` to what each chunk may touch.
-  void trace_chunks();
-  void run_chunk(std::size_t chunk, std::size_t device) const;
+  /// Returns without waiting. Each chunk starts once those of earlier loops that it depends on are
+  /// done. The result is ready, or has a `Fault`, when all are over.
+  std::shared_future<void> start_chunks();
 
 private:
   /// Throws if iterations certainly touch something outside `sections`, which are by array.
   void check(plan::GroupRange iterations, std::span<const Reach> reach,
              std::span<const plan::Region> sections) const;
   void finish_chunk();
+  /// Sets the arrays' `spans` to what each chunk may touch.
+  void trace_chunks();
   /// Settles an array that has no section. Data regions have parts of it within `present`.
   void infer(std::size_t index, const Reach &reach, Span present);
   bool uses_all_devices() const;

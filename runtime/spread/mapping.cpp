@@ -1,7 +1,5 @@
 #include "spread/mapping.hpp"
 
-#include "exec/memory/buffer_commands.hpp"
-
 #include <algorithm>
 
 namespace clcl::spread {
@@ -9,9 +7,15 @@ namespace {
 
 constexpr std::size_t most_spares = 16;
 
-void set_habit(exec::Storage &storage, const exec::Habit &habit) {
-  const std::lock_guard lock(storage.engine().mutex());
-  storage.habit = habit;
+void set_history(exec::Storage &storage, const exec::UsageHistory &history) {
+  const exec::Lock lock = storage.memories()->lock();
+  storage.history = history;
+}
+
+void read(const std::shared_ptr<exec::Storage> &storage, std::uint64_t offset, std::uint64_t size,
+          std::byte *to) {
+  if (size != 0)
+    exec::run(exec::Read(storage, exec::contiguous(offset, size), to, exec::contiguous(0, size)));
 }
 
 } // namespace
@@ -42,36 +46,34 @@ void Mapping::open(Spares &spares, bool separate) {
   } else {
     storage_ = std::make_shared<exec::Storage>(spares.engine(), extent.size());
     // This keeps the contents on the host until the schedule has chosen devices.
-    storage_->habit.read_in_place = true;
-    exec::Command command;
+    storage_->history.read_in_place = true;
     if (guessed) original_.assign(pointer_to(used.begin), pointer_to(used.end));
-    if (initial)
-      exec::write(*storage_, exec::contiguous(local(used).begin, used.size()),
-                  {guessed ? original_.data() : pointer_to(used.begin), used.size()}, command);
-    spares.engine()->wait(command.fence);
+    if (initial && !used.empty())
+      exec::run(exec::Write(storage_, exec::contiguous(local(used).begin, used.size()),
+                            guessed ? original_.data() : pointer_to(used.begin),
+                            exec::contiguous(0, used.size())));
   }
-  set_habit(*storage_, {});
+  set_history(*storage_, {});
 }
 
 void Mapping::expect_reads(bool always) const {
   if (regions == 0 && !separate_)
-    set_habit(*storage_, {.read_in_place = true, .always_read = always});
+    set_history(*storage_, {.read_in_place = true, .always_read = always});
 }
 
 void Mapping::fetch(Span span) {
   if (!written) return;
-  if (!separate_) return exec::acquire(*storage_, local(span), true, false);
+  if (!separate_) return exec::run(exec::Loan(storage_, local(span), exec::Loan::Kind::Read));
   // Outside a data region, a separate storage belongs to one loop and ends with it.
   if (regions == 0) return;
   if (original_.empty()) original_.assign(pointer_to(used.begin), pointer_to(used.end));
-  exec::read(*storage_, exec::contiguous(local(span).begin, span.size()),
-             {pointer_to(span.begin), span.size()});
+  read(storage_, local(span).begin, span.size(), pointer_to(span.begin));
 }
 
 void Mapping::forget(const plan::Region &addresses) const {
   if (separate_) return;
   for (const plan::Stripes &part : addresses.coarse().stripes())
-    exec::acquire(*storage_, local({part.offset, part.end()}), true, true);
+    exec::run(exec::Loan(storage_, local({part.offset, part.end()}), exec::Loan::Kind::Update));
 }
 
 void Mapping::close(Spares &spares) {
@@ -84,8 +86,7 @@ void Mapping::close(Spares &spares) {
   for (const plan::Stripes &part : returns.stripes())
     for (std::uint64_t row = 0, at = part.offset; row < part.count; ++row, at += part.pitch) {
       std::vector<std::byte> results(guessed ? part.length : 0);
-      exec::read(*storage_, exec::contiguous(at - extent.begin, part.length),
-                 {guessed ? results.data() : pointer_to(at), part.length});
+      read(storage_, at - extent.begin, part.length, guessed ? results.data() : pointer_to(at));
       for (std::size_t i = 0; i < results.size(); ++i)
         if (results[i] != original_[at - used.begin + i]) *pointer_to(at + i) = results[i];
     }

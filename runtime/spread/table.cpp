@@ -163,7 +163,7 @@ void Table::run(const std::shared_ptr<Loop> &loop, bool after_all) {
     array.mapping->expect_reads(!whole);
   }
   std::promise<void> over;
-  const Use use{loop, whole ? over.get_future().share() : pipeline_.add(loop)};
+  const Use use{loop, whole ? over.get_future().share() : loop->start_chunks()};
   uses_.push_back(use);
   if (loop->nowait()) return;
   if (whole) {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "spread/loop.hpp"
 #include "spread/mapping.hpp"
-#include "spread/pipeline.hpp"
 
 struct ClclSpreadRegion {
   clcl::spread::Site site;
@@ -15,8 +15,7 @@ namespace clcl::spread {
 /// of its mappings never overlap. Thread-safe.
 class Table {
 public:
-  explicit Table(const std::shared_ptr<exec::Engine> &engine)
-      : spares_(engine), pipeline_(engine->size()) {}
+  explicit Table(const std::shared_ptr<exec::Engine> &engine) : spares_(engine) {}
 
   /// Maps the loop's arrays and runs it. `after_all` is for a loop with a `depend` clause.
   void run(const std::shared_ptr<Loop> &loop, bool after_all);
@@ -74,7 +73,6 @@ private:
   Spares spares_;
   std::vector<std::shared_ptr<Mapping>> mappings_;
   std::vector<Use> uses_; ///< The oldest first.
-  Pipeline pipeline_;
 };
 
 } // namespace clcl::spread

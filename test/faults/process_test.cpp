@@ -32,7 +32,7 @@ TEST(Threads, GetADeepStackWhereTheProgramHasOne) {
   const rlimit raised{usual.rlim_max, usual.rlim_max};
   ASSERT_EQ(setrlimit(RLIMIT_STACK, &raised), 0);
   std::size_t bytes = 0;
-  Worker().post([&] {
+  Strand().post([&] {
     pthread_attr_t attributes;
     pthread_getattr_np(pthread_self(), &attributes);
     pthread_attr_getstacksize(&attributes, &bytes);

@@ -1,7 +1,7 @@
 // `Fusions` and `FusedKernel`, driven as the job queue drives them.
 #include "exec/drivers/selection.hpp"
+#include "exec/engine.hpp"
 #include "exec/jobs/fusion.hpp"
-#include "exec/memory/buffer_commands.hpp"
 #include "exec/system/process.hpp"
 
 #include <gmock/gmock.h>
@@ -54,9 +54,7 @@ protected:
         continue;
       }
       launch.arguments.push_back({std::make_shared<Storage>(engine, bytes), {0, bytes}});
-      Command command;
-      fill(*launch.arguments.back().storage, contiguous(0, bytes), std::array<std::byte, 1>{},
-           command);
+      run(Fill(launch.arguments.back().storage, contiguous(0, bytes), std::array<std::byte, 1>{}));
     }
     return launch;
   }
@@ -70,22 +68,24 @@ protected:
   void run_fused(const Launch &a, const Launch &b, plan::Mix mix) const {
     Device &device = engine->device(0);
     const BoundLaunch first(a), second(b);
+    Lock lock = engine->lock();
     const auto place = [&](const BoundLaunch &launch) {
-      std::vector<DeviceBuffer> buffers = launch.allocate(device, {});
+      std::vector<DeviceBuffer> buffers = launch.allocate(lock, device, {});
       for (Storage *storage : launch.storages()) {
-        storage->supply(device, Range{0, storage->size()});
+        storage->supply(lock, device.lane(), Range{0, storage->size()});
         storage->written(storage->memory(device), Range{0, storage->size()});
       }
       return buffers;
     };
     const auto fused = find(*a.kernel, *b.kernel);
     ASSERT_TRUE(fused) << refusal(a, b);
-    device.wait(fused->enqueue(device, first, place(first), second, place(second), mix, {}));
+    Fence(fused->enqueue(device.lane(), first, place(first), second, place(second), mix, {}))
+        .wait();
   }
 
   static std::vector<int> result_of(const Launch &launch) {
     Storage &storage = *launch.arguments[0].storage;
-    acquire(storage, Range{0, storage.size()}, true, false);
+    run(Loan(launch.arguments[0].storage, Range{0, storage.size()}, Loan::Kind::Read));
     const auto *words = reinterpret_cast<const int *>(host_address(storage));
     return {words, words + storage.size() / sizeof(int)};
   }

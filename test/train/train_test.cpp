@@ -1,5 +1,4 @@
 #include "exec/jobs/models.hpp"
-#include "exec/memory/buffer_commands.hpp"
 #include "exec/system/process.hpp"
 #include "exec/system/text.hpp"
 #include "train/workbench.hpp"
@@ -88,7 +87,7 @@ TEST(Workloads, AreValidOpenCl) {
       const std::vector before(values, values + workload.arrays.back().elements.at(n));
       CaptureStderr();
       Workbench::start(launch, oclgrind);
-      exec::acquire(*output.storage, output.range, true, false);
+      exec::run(exec::Loan(output.storage, output.range, exec::Loan::Kind::Read));
       EXPECT_EQ(GetCapturedStderr(), "") << workload.kernel;
       EXPECT_FALSE(std::equal(before.begin(), before.end(), values)) << workload.kernel;
       EXPECT_TRUE(std::isfinite(std::reduce(values, values + before.size()))) << workload.kernel;

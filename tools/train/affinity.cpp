@@ -1,4 +1,3 @@
-#include "exec/memory/buffer_commands.hpp"
 #include "train/campaign.hpp"
 #include "train/progress.hpp"
 
@@ -18,18 +17,19 @@ exec::Time host_to_host(Workbench &bench, const Workload &workload, std::size_t 
   const exec::Launch launch = bench.wrapping(workload, n);
   const auto bring_to_host = [&](std::size_t array, bool writes) {
     const exec::Argument &argument = launch.arguments[array];
-    exec::acquire(*argument.storage, argument.range, true, writes);
+    exec::run(exec::Loan(argument.storage, argument.range,
+                         writes ? exec::Loan::Kind::Update : exec::Loan::Kind::Read));
   };
   // Some drivers allocate a buffer only at its first use.
   for (std::size_t i = 0; i < workload.arrays.size(); ++i) {
-    exec::Storage &storage = *launch.arguments[i].storage;
+    const auto &storage = launch.arguments[i].storage;
     std::array<std::byte, 4> first{};
-    std::copy_n(exec::host_address(storage), first.size(), first.begin());
-    exec::Command command{.device = device.index()};
-    exec::write(storage, exec::contiguous(0, first.size()), {first.data(), first.size()}, command);
+    std::copy_n(exec::host_address(*storage), first.size(), first.begin());
+    const exec::Slab start = exec::contiguous(0, first.size());
+    exec::run(exec::Write(storage, start, first.data(), start), {{.device = device.index()}});
     bring_to_host(i, true);
   }
-  bench.engine().finish();
+  bench.engine().order().finish();
 
   const exec::Time start = exec::now();
   Workbench::start(launch, device);

@@ -18,7 +18,7 @@ void compile_kernel(Workbench &bench, const Workload &workload) {
     const exec::Launch launch = bench.wrapping(workload, n);
     for (const exec::Device *device : {&bench.cpu(), &bench.gpu()})
       if (device->info().type == CL_DEVICE_TYPE_CPU) Workbench::start(launch, *device);
-    bench.engine().finish();
+    bench.engine().order().finish();
   };
   run(sizes[0]);
   const auto *wide = std::ranges::find_if(

@@ -21,16 +21,8 @@ struct Member {
   Member(const exec::Launch &launch, exec::Device &device)
       : bound(launch), buffers(bound.buffers(device)) {}
 
-  exec::Sequence enqueue(exec::Device &device) const {
-    return bound.enqueue(device, buffers, {{}, bound.grid().groups}, {});
-  }
-  /// With the arguments that the last `enqueue` set.
-  void repeat(exec::Device &device, cl_command_queue queue) const {
-    const exec::Launch &launch = bound.launch();
-    exec::check(device.cl().clEnqueueNDRangeKernel(
-                    queue, bound.kernel().instance(device).kernel.get(), launch.dimensions, nullptr,
-                    launch.global.data(), launch.local->data(), 0, nullptr, nullptr),
-                "the launch on a second queue");
+  exec::Fence enqueue(exec::Lane &lane) const {
+    return bound.enqueue(lane, buffers, {{}, bound.grid().groups}, {});
   }
 
   exec::BoundLaunch bound;
@@ -40,9 +32,7 @@ struct Member {
 class PairTimer {
 public:
   PairTimer(Workbench &bench, Journal &journal)
-      : bench_(bench), gpu_(bench.gpu()), journal_(journal),
-        queue_(exec::create("creating a second queue", gpu_.cl().clCreateCommandQueue,
-                            gpu_.context(), gpu_.info().id, CL_QUEUE_PROFILING_ENABLE)) {}
+      : bench_(bench), gpu_(bench.gpu()), journal_(journal), second_(gpu_) {}
 
   /// At several random sizes.
   void sample(const Workload &first, const Workload &second, const Allowance &time) {
@@ -87,8 +77,9 @@ private:
                PairSample &pair) {
     Workbench::start(first, gpu_);
     Workbench::start(second, gpu_);
-    bench_.engine().finish();
-    const std::lock_guard lock(bench_.engine().mutex());
+    bench_.engine().order().finish();
+    const exec::Lock lock = bench_.engine().lock();
+    exec::Lane &lane = gpu_.lane();
     const Member a(first, gpu_), b(second, gpu_);
     if (const std::string why = fused.refusal(a.bound, b.bound, gpu_); !why.empty())
       throw exec::Error(CL_INVALID_KERNEL, why);
@@ -101,19 +92,19 @@ private:
     };
     const auto round = [&] {
       clock(pair.in_turn, [&] {
-        a.enqueue(gpu_);
-        gpu_.wait(b.enqueue(gpu_));
+        a.enqueue(lane);
+        b.enqueue(lane).wait();
       });
       clock(pair.two_queues, [&] {
-        const exec::Sequence own = a.enqueue(gpu_);
-        gpu_.flush();
-        b.repeat(gpu_, queue_.get());
-        exec::check(gpu_.cl().clFinish(queue_.get()), "waiting for the second queue");
-        gpu_.wait(own);
+        const exec::Fence own = a.enqueue(lane);
+        own.flush();
+        b.enqueue(second_).wait();
+        own.wait();
       });
       for (auto &entry : pair.fused)
         clock(entry.second, [&] {
-          gpu_.wait(fused.enqueue(gpu_, a.bound, a.buffers, b.bound, b.buffers, entry.first, {}));
+          exec::Fence(fused.enqueue(lane, a.bound, a.buffers, b.bound, b.buffers, entry.first, {}))
+              .wait();
         });
     };
     round();
@@ -125,7 +116,7 @@ private:
   Workbench &bench_;
   exec::Device &gpu_;
   Journal &journal_;
-  exec::Owned<cl_command_queue> queue_;
+  exec::Lane second_;
   std::map<JobKey, exec::Launch> launches_;
   std::mt19937 random_{2};
 };

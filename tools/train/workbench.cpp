@@ -2,7 +2,6 @@
 
 #include "exec/drivers/selection.hpp"
 #include "exec/launch/bound_launch.hpp"
-#include "exec/memory/buffer_commands.hpp"
 #include "exec/system/process.hpp"
 
 #include <bit>
@@ -82,22 +81,20 @@ exec::Launch Workbench::resident(const Workload &workload, std::size_t n) {
   fill(workload, n);
   exec::Launch launch = describe(workload, n, false);
   for (std::size_t i = 0; i < workload.arrays.size(); ++i) {
-    exec::Storage &storage = *launch.arguments[i].storage;
-    exec::Command command{.device = gpu().index()};
-    exec::write(storage, exec::contiguous(0, storage.size()),
-                {arrays_[i].first.get(), storage.size()}, command);
+    const auto &storage = launch.arguments[i].storage;
+    const exec::Slab all = exec::contiguous(0, storage->size());
+    exec::run(exec::Write(storage, all, arrays_[i].first.get(), all), {{.device = gpu().index()}});
   }
   return launch;
 }
 
 void Workbench::start(const exec::Launch &launch, const exec::Device &device) {
-  exec::Command command{.device = device.index()};
-  exec::run(launch, command);
+  exec::run(launch, {{.device = device.index()}});
 }
 
 plan::JobFacts Workbench::facts(const Workload &workload, std::size_t n) {
   const exec::Launch launch = describe(workload, n, false);
-  const std::lock_guard lock(engine_->mutex());
+  const exec::Lock lock = engine_->lock();
   const exec::BoundLaunch bound(launch);
   const plan::Division division(bound.grid().groups, 2);
   return plan::job_facts(bound.facts(), plan::touch(bound.facts(), division, division.all()),

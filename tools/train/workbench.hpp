@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exec/launch/launch.hpp"
+#include "exec/engine.hpp"
 #include "plan/features.hpp"
 #include "train/workloads.hpp"
 

@@ -7,18 +7,11 @@ namespace {
 
 /// Below this size, waking threads costs more than they save.
 constexpr std::uint64_t smallest_staged_transfer = 2 << 20;
+/// From ordinary memory, a rectangular transfer can be a hundred times slower than a plain one.
 constexpr std::uint64_t most_unstaged_rows = 64;
-
-class Counted {
-public:
-  explicit Counted(std::atomic<unsigned> &count) : count_(count) { ++count_; }
-  ~Counted() { --count_; }
-  Counted(const Counted &) = delete;
-  Counted &operator=(const Counted &) = delete;
-
-private:
-  std::atomic<unsigned> &count_;
-};
+/// Up to this size, a GPU's driver takes ordinary memory as fast as pinned memory, and copying an
+/// upload aside costs less than waiting for it.
+constexpr std::uint64_t largest_small_upload = 64 << 10;
 
 /// PoCL-Remote 6.0 puts the bytes of a rectangular transfer in the wrong places.
 template <class Host>
@@ -42,82 +35,135 @@ cl_int enqueue_rows(const Device &device, cl_command_queue queue, cl_mem buffer,
 
 } // namespace
 
-Link::Link(Device &device, Recorder &recorder, std::optional<bool> staged)
+Link::Link(Device &device, Recorder &recorder, const Settings &settings)
     : device_(device), recorder_(recorder) {
   const DeviceInfo &info = device.info();
   const bool on_bus = info.type == CL_DEVICE_TYPE_GPU && !info.unified_memory && !info.remote;
-  if (!staged.value_or(on_bus && host_cores() > 2)) return;
-  try {
-    staging_ = std::make_unique<Staging>(device);
-  } catch (const Error &error) {
-    warn(std::string(error.what()) + "; transfers will be slower");
-  }
+  const std::uint64_t budget = settings.pinned_memory.value_or(host_memory_size() / 4);
+  if (budget != 0 && settings.staging.value_or(on_bus && host_cores() > 2))
+    staging_ = std::make_unique<Staging>(device, budget);
 }
 
-bool Link::stages(const Stripes &where, const std::byte *host, Sequence after) const {
-  if (!staging_) return false;
-  // From ordinary memory, a rectangular transfer can be a hundred times slower than a plain one.
-  if (where.size() >= smallest_staged_transfer || where.count > most_unstaged_rows) return true;
-  // In the device's own queue, it would wait for kernels and transfers that do not concern it.
-  if (device_.occupied() && !device_.held_up(after)) return true;
-  return users_ > 1 || (where.size() > largest_deferred_upload && staging_->is_pinned(host));
+bool Link::stages(const Stripes &where) const {
+  return staging_ && where.size() >= smallest_staged_transfer;
 }
 
-Sequence Link::send(cl_mem buffer, const Stripes &where, Source from, Sequence after) {
-  const Counted counted(users_);
+std::shared_ptr<std::byte> Link::scratch(std::uint64_t size) {
+  return staging_ ? staging_->scratch(size) : reuse_host(size);
+}
+
+template <class Host>
+Completion Link::enqueue(Lane &lane, cl_mem buffer, const Stripes &where, Host host, Watch watch) {
+  const cl_bool blocking = watch.blocking;
+  return lane.submit(std::is_same_v<Host, Source> ? "a write" : "a read", std::move(watch),
+                     [&](cl_command_queue queue, cl_event *event) {
+                       return enqueue_rows(device_, queue, buffer, blocking, where, host, event);
+                     });
+}
+
+bool Link::uploads_at_once(std::uint64_t size) const {
+  return size < smallest_staged_transfer && !device_.info().remote;
+}
+
+Completion Link::send(Lane &lane, cl_mem buffer, const Stripes &where, Source from,
+                      const Fence &after) {
   device_.require_sound();
-  if (stages(where, from.data, after)) {
-    device_.wait(after);
+  if (stages(where)) {
+    after.wait();
     staging_->upload(buffer, where, from);
-    return after;
+    return {};
   }
-  const bool deferred =
-      where.size() <= largest_deferred_upload && device_.info().type == CL_DEVICE_TYPE_GPU;
-  std::shared_ptr<std::byte> aside;
-  if (deferred || device_.info().remote) {
-    aside = allocate_host(where.size());
-    copy_in_parallel({aside.get(), where.length}, from, where);
-    from = {aside.get(), where.length};
+  lane.follow(after);
+  const bool small = where.size() <= largest_small_upload && where.count <= most_unstaged_rows;
+  const bool gpu = device_.info().type == CL_DEVICE_TYPE_GPU;
+  const bool aside =
+      uploads_at_once(where.size()) &&
+      (Fence(lane.last()).blocks() || (gpu && small) || (staging_ && where.count > 1));
+  if (!aside && !device_.info().remote) {
+    // A blocking call would keep all other threads from enqueueing while the lane is busy.
+    if (const Fence earlier = lane.last(); earlier.blocks()) earlier.wait();
+    return enqueue(lane, buffer, where, from, {.blocking = true});
   }
-  const Watch watch{.keep = aside, .blocking = !deferred};
-  return device_.submit("a write", watch, [&](cl_command_queue queue, cl_event *event) {
-    return enqueue_rows(device_, queue, buffer, watch.blocking, where, from, event);
-  });
+  const std::shared_ptr<std::byte> copy =
+      small ? allocate_host(where.size()) : scratch(where.size());
+  copy_in_parallel({copy.get(), where.length}, from, where);
+  return enqueue(lane, buffer, where, Source{copy.get(), where.length},
+                 {.keep = copy, .blocking = !aside});
 }
 
-void Link::receive(cl_mem buffer, const Stripes &where, Target to, Sequence after) {
-  const Counted counted(users_);
+Completion Link::enqueue_read(Lane &lane, cl_mem buffer, const Stripes &where, Target to,
+                              Watch watch) {
+  if (!device_.info().remote && (!staging_ || staging_->is_pinned(to.data)))
+    return enqueue(lane, buffer, where, to, std::move(watch));
+  const std::shared_ptr<std::byte> copy = scratch(where.size());
+  const Target packed{copy.get(), where.length};
+  watch.keep = copy;
+  watch.on_end = [to, packed, where] { copy_rows(to, packed, where); };
+  return enqueue(lane, buffer, where, packed, std::move(watch));
+}
+
+void Link::receive(cl_mem buffer, const Stripes &where, Target to, const Fence &after) {
   device_.require_sound();
-  if (stages(where, to.data, after)) {
-    device_.wait(after);
+  // Right behind the last writer, the transfer needs no wait of its own.
+  Lane *lane = &device_.lane();
+  bool behind = !lane->busy();
+  after.for_each([&](Lane &writer, Sequence sequence) {
+    lane = &writer;
+    behind = writer.load() == 0 || writer.held_up(sequence);
+  });
+  if (stages(where) || (staging_ && !behind)) {
+    after.wait();
     return staging_->download(buffer, where, to);
   }
-  const std::shared_ptr<std::byte> aside =
-      device_.info().remote ? allocate_host(where.size()) : nullptr;
-  const Target target = aside ? Target{aside.get(), where.length} : to;
-  const Sequence sequence = device_.submit(
-      "a read", {.keep = aside, .blocking = true}, [&](cl_command_queue queue, cl_event *event) {
-        return enqueue_rows(device_, queue, buffer, CL_TRUE, where, target, event);
-      });
-  device_.finished(sequence);
-  device_.wait(sequence);
-  if (aside) copy_in_parallel(to, target, where);
+  lane->follow(after);
+  // NVIDIA's driver is quick to read into ordinary memory only in a blocking call, which keeps all
+  // other threads from enqueueing.
+  const bool blocking = !staging_;
+  if (const Fence earlier = lane->last(); blocking && earlier.held_up()) earlier.wait();
+  Fence(enqueue_read(*lane, buffer, where, to, {.blocking = blocking, .complete = blocking}))
+      .wait();
 }
 
-Sequence Link::upload(cl_mem buffer, const Stripes &where, Source from, Sequence after) {
-  if (recorder_.tracing()) device_.wait(after);
+Completion Link::upload(Lane &lane, cl_mem buffer, const Stripes &where, Source from,
+                        const Fence &after) {
   const Time start = now();
-  const Sequence sequence = send(buffer, where, from, after);
+  const Completion completion = send(lane, buffer, where, from, after);
   recorder_.add({Activity::Kind::Upload, {}, device_.index(), {start, now()}, where.size()});
-  return sequence;
+  return completion;
 }
 
-void Link::download(cl_mem buffer, const Stripes &where, Target to, Sequence after) {
+void Link::download(cl_mem buffer, const Stripes &where, Target to, const Fence &after) {
   // A trace should show the transfer, and not the wait for a kernel before it.
-  if (recorder_.tracing()) device_.wait(after);
+  if (recorder_.tracing()) after.wait();
   const Time start = now();
   receive(buffer, where, to, after);
   recorder_.add({Activity::Kind::Download, {}, device_.index(), {start, now()}, where.size()});
+}
+
+void Link::record_later(Activity::Kind kind, std::uint64_t size, Watch &watch) {
+  const auto record = [this, kind, size](Interval time) {
+    recorder_.add({kind, {}, device_.index(), time, size});
+  };
+  recorder_.tracing() ? watch.also_tell(record) : record({});
+}
+
+Completion Link::start_upload(Lane &lane, cl_mem buffer, const Stripes &where, Source from,
+                              const Fence &after, Watch watch) {
+  lane.follow(after);
+  record_later(Activity::Kind::Upload, where.size(), watch);
+  return enqueue(lane, buffer, where, from, std::move(watch));
+}
+
+bool Link::can_start_download(const Stripes &where, const std::byte *to) const {
+  return !device_.info().remote &&
+         (!staging_ || where.size() < smallest_staged_transfer || staging_->is_pinned(to));
+}
+
+Completion Link::start_download(Lane &lane, cl_mem buffer, const Stripes &where, Target to,
+                                const Fence &after, Watch watch) {
+  lane.follow(after);
+  record_later(Activity::Kind::Download, where.size(), watch);
+  return enqueue_read(lane, buffer, where, to, std::move(watch));
 }
 
 plan::LinkModel Link::measure() {
@@ -130,9 +176,9 @@ plan::LinkModel Link::measure() {
     for (int round = 0; round < 2; ++round) {
       const Time start = now();
       if (up)
-        device_.wait(send(buffer.get(), {0, size, size}, {host.get()}, 0));
+        Fence(send(device_.lane(), buffer.get(), {0, size, size}, {host.get()}, {})).wait();
       else
-        receive(buffer.get(), {0, size, size}, {host.get()}, 0);
+        receive(buffer.get(), {0, size, size}, {host.get()}, {});
       least = std::min(least, now() - start);
     }
     return seconds(least);

@@ -5,36 +5,55 @@
 
 namespace clcl::exec {
 
-/// Up to this size, copying an upload aside costs less than waiting for the device's queue.
-inline constexpr std::uint64_t largest_deferred_upload = 64 << 10;
-
 /// Moves bytes between the host and one device's memory, and counts them. Strided bytes travel
-/// packed, in rectangular transfers. Thread-safe.
+/// packed, in rectangular transfers. Each transfer begins after the fence `after`, whose lanes
+/// belong to the device. Thread-safe.
 class Link {
 public:
-  /// Unless told otherwise, it stages for a GPU with memory of its own.
-  Link(Device &device, Recorder &recorder, std::optional<bool> staged);
+  /// Unless the settings say otherwise, it stages for a GPU with memory of its own.
+  Link(Device &device, Recorder &recorder, const Settings &settings);
 
-  /// Both begin after the command `after`. This one returns when `from` may change; the device may
-  /// still be at work on the returned command.
-  Sequence upload(cl_mem buffer, const Stripes &where, Source from, Sequence after);
+  /// Returns when `from` may change. The device may still be at work on the returned command.
+  Completion upload(Lane &lane, cl_mem buffer, const Stripes &where, Source from,
+                    const Fence &after);
+  /// Whether an `upload` of this size never waits for the device.
+  bool uploads_at_once(std::uint64_t size) const;
+  /// Returns at once. `from` must not change until the returned command has finished.
+  Completion start_upload(Lane &lane, cl_mem buffer, const Stripes &where, Source from,
+                          const Fence &after, Watch watch);
+
   /// Returns when the bytes are there.
-  void download(cl_mem buffer, const Stripes &where, Target to, Sequence after);
+  void download(cl_mem buffer, const Stripes &where, Target to, const Fence &after);
+  /// Whether `start_download` is allowed, and as fast as `download`.
+  bool can_start_download(const Stripes &where, const std::byte *to) const;
+  /// Returns at once. The bytes are there when a wait for the returned command is over.
+  Completion start_download(Lane &lane, cl_mem buffer, const Stripes &where, Target to,
+                            const Fence &after, Watch watch);
 
+  /// Memory of any contents from which `start_upload` is as fast as it can be.
+  std::shared_ptr<std::byte> scratch(std::uint64_t size);
+  /// Whether the device reaches these bytes of the host at full speed by itself.
+  bool is_pinned(const std::byte *address) const {
+    return staging_ && staging_->is_pinned(address);
+  }
   /// Null if it does not stage.
   Staging *staging() const { return staging_.get(); }
   /// Times a few transfers, which do not count as the program's.
   plan::LinkModel measure();
 
 private:
-  bool stages(const Stripes &where, const std::byte *host, Sequence after) const;
-  Sequence send(cl_mem buffer, const Stripes &where, Source from, Sequence after);
-  void receive(cl_mem buffer, const Stripes &where, Target to, Sequence after);
+  bool stages(const Stripes &where) const;
+  Completion send(Lane &lane, cl_mem buffer, const Stripes &where, Source from, const Fence &after);
+  void receive(cl_mem buffer, const Stripes &where, Target to, const Fence &after);
+  Completion enqueue_read(Lane &lane, cl_mem buffer, const Stripes &where, Target to, Watch watch);
+  template <class Host>
+  Completion enqueue(Lane &lane, cl_mem buffer, const Stripes &where, Host host, Watch watch);
+  /// Counts a transfer that has not run yet, and has it timed for a trace.
+  void record_later(Activity::Kind kind, std::uint64_t size, Watch &watch);
 
   Device &device_;
   Recorder &recorder_;
   std::unique_ptr<Staging> staging_;
-  std::atomic<unsigned> users_ = 0; ///< The threads that are in a transfer.
 };
 
 } // namespace clcl::exec

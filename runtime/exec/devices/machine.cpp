@@ -16,7 +16,7 @@ plan::DeviceModel model_of(const Device &device, const Link &link) {
                           .launch_seconds = gpu ? 20e-6 : 15e-6 + 5e-6 * info.compute_units,
                           .overlaps = link.staging() != nullptr};
   model.gpu = gpu;
-  if (info.platform_name == "Portable Computing Language") model.first_launch_seconds = 0.2;
+  if (info.is_pocl()) model.first_launch_seconds = 0.2;
   model.link.latency = gpu ? 15e-6 : model.launch_seconds;
   // Staging is as fast as the host's cores can copy, up to the speed of the bus.
   if (model.overlaps) {
@@ -42,6 +42,12 @@ void MachineModel::add(Device &device, Link &link) {
                   info.compute_units, device.shares_host(), device.in_place(), info.remote);
   identity_ += fmt::format("{} of {}\n", kind, host_cores());
   kinds_.push_back(kind);
+  twins_.push_back(0);
+  for (std::size_t i = 0; i < kinds_.size(); ++i)
+    if (kinds_[i] == kind) {
+      twins_[i] |= plan::DeviceSet(1) << device.index();
+      twins_.back() |= plan::DeviceSet(1) << i;
+    }
   change([&](plan::Machine &machine) {
     machine.host_cores = host_cores();
     machine.devices.push_back(model_of(device, link));
@@ -64,13 +70,6 @@ void MachineModel::add(Device &device, Link &link) {
       warn(error.what());
     }
   });
-}
-
-plan::DeviceSet MachineModel::twins(std::size_t device) const {
-  plan::DeviceSet set = 0;
-  for (std::size_t i = 0; i < kinds_.size(); ++i)
-    if (kinds_[i] == kinds_[device]) set |= plan::DeviceSet(1) << i;
-  return set;
 }
 
 } // namespace clcl::exec

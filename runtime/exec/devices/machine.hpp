@@ -17,7 +17,7 @@ public:
     return machine_;
   }
   /// The devices that are of the same kind as this one, itself included.
-  plan::DeviceSet twins(std::size_t device) const;
+  plan::DeviceSet twins(std::size_t device) const { return twins_[device]; }
   /// All that the timings of kernels depend on.
   const std::string &identity() const { return identity_; }
 
@@ -27,6 +27,7 @@ private:
   mutable std::mutex mutex_;
   std::shared_ptr<const plan::Machine> machine_ = std::make_shared<plan::Machine>();
   std::vector<std::string> kinds_;
+  std::vector<plan::DeviceSet> twins_;
   std::string identity_;
 };
 

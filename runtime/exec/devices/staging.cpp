@@ -1,11 +1,14 @@
 #include "exec/devices/staging.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace clcl::exec {
 namespace {
 
-constexpr unsigned most_lanes = 12;
+constexpr unsigned most_channels = 12;
+/// The released pinned memory that a device keeps for reuse.
+constexpr std::uint64_t most_spare_bytes = 512 << 20;
 constexpr std::uint64_t largest_block = 4 << 20;
 /// The driver takes transfers one at a time, at about 25 us each.
 constexpr std::uint64_t smallest_block = 1 << 20;
@@ -34,11 +37,6 @@ cl_int enqueue_either(Plain plain, Rectangular rectangular, cl_command_queue que
   return status;
 }
 
-Owned<cl_command_queue> make_queue(const Device &device) {
-  return create("creating a queue on " + device.label(), device.cl().clCreateCommandQueue,
-                device.context(), device.info().id, 0);
-}
-
 /// A blocking write may return before the bytes have reached the device.
 template <class Host>
 cl_int move_and_finish(cl_command_queue queue, cl_mem buffer, const Stripes &where, Host host) {
@@ -60,138 +58,158 @@ cl_int enqueue_transfer(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
                         queue, buffer, blocking, where, host, event);
 }
 
-Staging::Staging(const Device &device)
-    : device_(device), lanes_(std::min(host_cores(), most_lanes)),
-      registers_(device.info().platform_name == "NVIDIA CUDA") {
-  free_.push_back({make_queue(device)});
+Staging::Staging(const Device &device, std::uint64_t budget)
+    : device_(device), budget_(budget), channels_(std::min(host_cores(), most_channels)),
+      registers_(device.info().platform_name == "NVIDIA CUDA"),
+      blocks_(std::min(budget / 2, most_spare_bytes)) {}
+
+std::shared_ptr<void> Staging::reserve(std::uint64_t size) const {
+  static std::atomic<std::uint64_t> pinned = 0;
+  const bool fits = (pinned += size) <= budget_;
+  std::shared_ptr<void> share(&pinned, [size](void *) { pinned -= size; });
+  return fits ? share : nullptr;
 }
 
-std::shared_ptr<std::byte> Staging::pin(std::uint64_t size) {
+std::shared_ptr<std::byte> Staging::enlist(std::byte *start, std::uint64_t size,
+                                           std::shared_ptr<void> owner) {
+  const Lock lock(state_->monitor.mutex);
+  state_->starts[start + size] = start;
+  return {start, [state = state_, size, owner = std::move(owner)](std::byte *first) {
+            const Lock lock(state->monitor.mutex);
+            state->starts.erase(first + size);
+          }};
+}
+
+std::shared_ptr<std::byte> Staging::map_pinned(std::uint64_t size) {
+  // It may outlive this object, so it has a queue of its own to be unmapped with.
+  struct Mapping {
+    std::shared_ptr<void> share;
+    Owned<cl_command_queue> queue;
+    Owned<cl_mem> buffer;
+    void *start = nullptr;
+
+    ~Mapping() {
+      if (start == nullptr) return;
+      const cl_icd_dispatch &cl = driver(queue.get());
+      cl.clEnqueueUnmapMemObject(queue.get(), buffer.get(), start, 0, nullptr, nullptr);
+      cl.clFinish(queue.get());
+    }
+  };
+  const auto mapping = std::make_shared<Mapping>(reserve(size));
+  if (!mapping->share) return nullptr;
+  const std::string what = "pinning host memory for " + device_.label();
+  mapping->queue = device_.make_queue();
+  mapping->buffer = create(what, device_.cl().clCreateBuffer, device_.context(),
+                           CL_MEM_ALLOC_HOST_PTR, size, nullptr);
+  cl_int status = CL_SUCCESS;
+  mapping->start = device_.cl().clEnqueueMapBuffer(mapping->queue.get(), mapping->buffer.get(),
+                                                   CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, size, 0,
+                                                   nullptr, nullptr, &status);
+  check(status, what);
+  return enlist(static_cast<std::byte *>(mapping->start), size, mapping);
+}
+
+std::shared_ptr<std::byte> Staging::pin(std::uint64_t size) try {
   // NVIDIA's driver takes 0.6 ms to allocate a MiB of pinned memory, and 0.04 ms to pin huge pages.
   if (registers_ && size >= least_bytes_to_pin) {
     const std::shared_ptr<std::byte> memory = allocate_host(size);
     populate(memory.get(), size);
     if (auto pinning = pin_in_place(memory.get(), size))
-      return {std::make_shared<std::pair<decltype(memory), decltype(pinning)>>(memory, pinning),
-              memory.get()};
+      return {memory.get(), [memory, pinning](std::byte *) mutable { pinning.reset(); }};
   }
-  // It may outlive this object, so it has a queue of its own to be unmapped with.
-  struct Mapping {
-    Owned<cl_command_queue> queue;
-    Owned<cl_mem> buffer;
-    std::shared_ptr<Pinned> pinned;
-    std::byte *start = nullptr;
-    std::byte *end = nullptr;
+  const std::shared_ptr<std::byte> mapped = map_pinned(size);
+  return mapped ? mapped : allocate_host(size);
+} catch (const Error &error) {
+  warn(std::string(error.what()) + "; transfers will be slower");
+  return allocate_host(size);
+}
 
-    ~Mapping() {
-      if (start == nullptr) return;
-      const std::lock_guard lock(pinned->mutex);
-      pinned->starts.erase(end);
-      driver(queue.get())
-          .clEnqueueUnmapMemObject(queue.get(), buffer.get(), start, 0, nullptr, nullptr);
-      driver(queue.get()).clFinish(queue.get());
-    }
+std::shared_ptr<std::byte> Staging::scratch(std::uint64_t size) {
+  const auto take = [&](std::uint64_t bytes) {
+    return blocks_.take(bytes, [&](std::uint64_t capacity) { return pin(capacity); });
   };
-  const std::string what = "pinning host memory for " + device_.label();
-  const auto mapping =
-      std::make_shared<Mapping>(make_queue(device_),
-                                create(what, device_.cl().clCreateBuffer, device_.context(),
-                                       CL_MEM_ALLOC_HOST_PTR, size, nullptr),
-                                pinned_);
-  cl_int status = CL_SUCCESS;
-  mapping->start = static_cast<std::byte *>(device_.cl().clEnqueueMapBuffer(
-      mapping->queue.get(), mapping->buffer.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, size, 0,
-      nullptr, nullptr, &status));
-  check(status, what);
-  mapping->end = mapping->start + size;
-  const std::lock_guard lock(pinned_->mutex);
-  pinned_->starts[mapping->end] = mapping->start;
-  return {mapping, mapping->start};
+  if (size > largest_block / 2) return take(std::max(size, largest_block));
+  std::shared_ptr<std::byte> full;
+  Lock lock(state_->monitor.mutex);
+  // With no piece in use, starting over keeps to bytes that are in the caches.
+  if (slab_.use_count() == 1) slab_used_ = 0;
+  if (!slab_ || slab_used_ + size > largest_block) {
+    lock.unlock();
+    full = take(largest_block);
+    lock.lock();
+    std::swap(slab_, full);
+    slab_used_ = 0;
+  }
+  return {slab_, slab_.get() + std::exchange(slab_used_, plan::round_up(slab_used_ + size, 128))};
 }
 
 std::shared_ptr<void> Staging::pin_in_place(std::byte *start, std::uint64_t size) {
   // NVIDIA's driver pins the memory of such a buffer when it is made. No command ever uses it.
   if (!pins_in_place() || is_pinned(start) || is_pinned(start + size - 1)) return nullptr;
-  cl_mem buffer =
-      device_.cl().clCreateBuffer(device_.context(), CL_MEM_USE_HOST_PTR, size, start, nullptr);
-  if (buffer == nullptr) return nullptr;
-  const std::lock_guard lock(pinned_->mutex);
-  pinned_->starts[start + size] = start;
-  return {buffer, [pinned = pinned_, end = start + size](cl_mem held) {
-            const std::lock_guard lock(pinned->mutex);
-            pinned->starts.erase(end);
-            driver(held).clReleaseMemObject(held);
-          }};
+  const auto owner = std::make_shared<std::pair<std::shared_ptr<void>, Owned<cl_mem>>>();
+  owner->first = reserve(size);
+  if (owner->first)
+    owner->second.reset(
+        device_.cl().clCreateBuffer(device_.context(), CL_MEM_USE_HOST_PTR, size, start, nullptr));
+  return owner->second ? enlist(start, size, owner) : nullptr;
 }
 
 bool Staging::is_pinned(const std::byte *address) const {
-  const std::lock_guard lock(pinned_->mutex);
-  const auto block = pinned_->starts.upper_bound(address);
-  return block != pinned_->starts.end() && std::less_equal{}(block->second, address);
+  const Lock lock(state_->monitor.mutex);
+  const auto block = state_->starts.upper_bound(address);
+  return block != state_->starts.end() && std::less_equal{}(block->second, address);
 }
 
-void Staging::on_lane(bool with_memory, const std::function<cl_int(const Lane &)> &move) {
-  std::unique_lock lock(mutex_);
+void Staging::on_channel(const std::function<cl_int(cl_command_queue)> &move) {
+  Lock lock(state_->monitor.mutex);
   try {
-    if (free_.empty() && made_ < lanes_) free_.push_back({make_queue(device_)}), ++made_;
+    if (free_.empty() && made_ < channels_) free_.push_back(device_.make_queue()), ++made_;
   } catch (const Error &) {
-    // The lanes that there are take turns.
+    // The channels that there are take turns.
+    if (made_ == 0) throw;
   }
-  freed_.wait(lock, [&] { return !free_.empty(); });
-  Lane lane = std::move(free_.back());
+  state_->monitor.changed.wait(lock, [&] { return !free_.empty(); });
+  Owned<cl_command_queue> queue = std::move(free_.back());
   free_.pop_back();
   lock.unlock();
-  std::exception_ptr failure;
-  try {
-    if (with_memory && !lane.bytes) lane.bytes = lane_memory();
-    if (const cl_int status = move(lane); status != CL_SUCCESS)
-      check(status, "a transfer on " + device_.label());
-  } catch (...) {
-    failure = std::current_exception();
-  }
+  const cl_int status = move(queue.get());
   lock.lock();
-  free_.push_back(std::move(lane));
-  freed_.notify_one();
-  if (failure) std::rethrow_exception(failure);
+  free_.push_back(std::move(queue));
+  state_->monitor.changed.notify_one();
+  if (status != CL_SUCCESS) check(status, "a transfer on " + device_.label());
 }
 
-std::shared_ptr<std::byte> Staging::lane_memory() try {
-  return pin(largest_block);
-} catch (const Error &error) {
-  warn(std::string(error.what()) + "; transfers will be slower");
-  return allocate_host(largest_block);
-}
-
-void Staging::for_each_block(const Stripes &where,
-                             const std::function<cl_int(const Lane &, const Block &)> &move) {
+void Staging::for_each_block(
+    const Stripes &where,
+    const std::function<cl_int(cl_command_queue, const Block &, Target)> &move) {
   const Blocks blocks(
       where, std::min(largest_block,
-                      plan::round_up(plan::ceil_div(where.size(), lanes_), smallest_block)));
-  parallel_for(blocks.size(), lanes_, [&](std::size_t i) {
-    on_lane(true, [&](const Lane &lane) { return move(lane, blocks[i]); });
+                      plan::round_up(plan::ceil_div(where.size(), channels_), smallest_block)));
+  parallel_for(blocks.size(), channels_, [&](std::size_t i) {
+    const Block block = blocks[i];
+    const std::shared_ptr<std::byte> bytes = scratch(block.stripes.size());
+    on_channel([&](cl_command_queue queue) {
+      return move(queue, block, {bytes.get(), block.stripes.length});
+    });
   });
 }
 
 void Staging::upload(cl_mem buffer, const Stripes &where, Source from) {
   if (is_pinned(from.data))
-    return on_lane(false, [&](const Lane &lane) {
-      return move_and_finish(lane.queue.get(), buffer, where, from);
-    });
-  for_each_block(where, [&](const Lane &lane, const Block &block) {
-    const Target packed{lane.bytes.get(), block.stripes.length};
+    return on_channel(
+        [&](cl_command_queue queue) { return move_and_finish(queue, buffer, where, from); });
+  for_each_block(where, [&](cl_command_queue queue, const Block &block, Target packed) {
     stream_rows(packed, block.in(from), block.stripes);
-    return move_and_finish(lane.queue.get(), buffer, block.stripes, Source(packed));
+    return move_and_finish(queue, buffer, block.stripes, Source(packed));
   });
 }
 
 void Staging::download(cl_mem buffer, const Stripes &where, Target to) {
   if (is_pinned(to.data))
-    return on_lane(false, [&](const Lane &lane) {
-      return move_and_finish(lane.queue.get(), buffer, where, to);
-    });
-  for_each_block(where, [&](const Lane &lane, const Block &block) {
-    const Target packed{lane.bytes.get(), block.stripes.length};
-    const cl_int status = move_and_finish(lane.queue.get(), buffer, block.stripes, packed);
+    return on_channel(
+        [&](cl_command_queue queue) { return move_and_finish(queue, buffer, where, to); });
+  for_each_block(where, [&](cl_command_queue queue, const Block &block, Target packed) {
+    const cl_int status = move_and_finish(queue, buffer, block.stripes, packed);
     if (status == CL_SUCCESS)
       (where.size() > larger_than_caches ? stream_rows : copy_rows)(block.in(to), packed,
                                                                     block.stripes);

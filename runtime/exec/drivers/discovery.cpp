@@ -1,11 +1,13 @@
 #include "exec/drivers/discovery.hpp"
 
+#include "exec/drivers/contexts.hpp"
 #include "exec/system/text.hpp"
 
 #include <algorithm>
 #include <cstdio>
 #include <dlfcn.h>
 #include <fmt/core.h>
+#include <utility>
 
 namespace clcl::exec {
 namespace {
@@ -94,8 +96,18 @@ bool add_devices(cl_platform_id platform, std::vector<cl_device_id> &devices) {
   return count != 0;
 }
 
+bool is_local_gpu(cl_device_id device) {
+  return (device_info<cl_device_type>(device, CL_DEVICE_TYPE) & ~CL_DEVICE_TYPE_DEFAULT) ==
+             CL_DEVICE_TYPE_GPU &&
+         !is_remote(device);
+}
+
 struct Discovery {
   Discovery() {
+    // A program that `clcl run` has started is about to use the first GPU, unless the user has
+    // chosen.
+    bool opens_early = !environment("CLCL_DRIVERS").empty() &&
+                       environment("CLCL_DEVICES").empty() && environment("CLCL_PROFILE").empty();
     for (const std::string &library : driver_libraries()) try {
         for (cl_platform_id platform : load_platforms(library))
           if (!add_devices(platform, devices))
@@ -103,6 +115,9 @@ struct Discovery {
                                     library.find("pocl") != library.npos
                                         ? "; it needs a writable HOME or POCL_CACHE_DIR"
                                         : "");
+        if (const auto gpu = std::ranges::find_if(devices, is_local_gpu);
+            gpu != devices.end() && std::exchange(opens_early, false))
+          open_context_early(*gpu);
       } catch (const Error &error) {
         failures += fmt::format("\n  {}", error.what());
       }
@@ -180,6 +195,8 @@ DeviceInfo::DeviceInfo(cl_device_id device)
   const auto version_text = device_info<std::string>(device, CL_DEVICE_VERSION);
   std::sscanf(version_text.c_str(), "OpenCL %u.%u", &major, &minor);
   remote = is_remote(device);
+  runs_inline = platform_name == "Oclgrind" ||
+                (is_pocl() && (name.starts_with("basic") || name.starts_with("cpu-minimal")));
   version = 100 * major + 10 * minor;
   largest_group_sizes.resize(3, 1);
   if (version >= 300)

@@ -53,9 +53,13 @@ struct DeviceInfo {
   bool unified_memory;
   bool images;
   bool remote = false; ///< Reached over a network, through PoCL-Remote.
+  /// Whether its driver computes on the calling thread, in the enqueue call or in a wait, and
+  /// breaks if two threads use one queue. PoCL's `basic` and Oclgrind do.
+  bool runs_inline = false;
   /// The names of its extensions and OpenCL C features, sorted.
   std::vector<std::string> extensions;
 
+  bool is_pocl() const { return platform_name == "Portable Computing Language"; }
   std::string_view type_name() const;
   /// A guess at its speed from what it says of itself, in arbitrary units.
   double nominal_speed() const;

@@ -58,14 +58,9 @@ public:
   /// Returns whether `call` ended while the tether held. If not, it may never end.
   bool run(Tether &tether, std::function<void()> call) {
     if (!tether.holds()) return false;
-    Worker *courier = hire();
     const auto task = std::make_shared<std::packaged_task<void()>>(std::move(call));
     const std::future<void> done = task->get_future();
-    courier->post([this, task, courier] {
-      (*task)();
-      const std::lock_guard lock(mutex_);
-      idle_.push_back(courier);
-    });
+    spawn([task] { (*task)(); }, AtExit::Abandon);
     while (done.wait_for(time_between_looks) != std::future_status::ready && tether.holds()) {
     }
     // A blocking transfer reports success if the connection breaks before it begins to wait.
@@ -103,18 +98,8 @@ private:
         check(CL_DEVICE_NOT_AVAILABLE, "opening a device whose driver waits for a dead server");
   }
 
-  Worker *hire() {
-    const std::lock_guard lock(mutex_);
-    if (idle_.empty()) return &couriers_.emplace_back(Worker::AtExit::Abandon);
-    Worker *courier = idle_.back();
-    idle_.pop_back();
-    return courier;
-  }
-
   std::mutex mutex_;
   std::unordered_map<const void *, std::pair<std::shared_ptr<Tether>, int>> objects_;
-  std::deque<Worker> couriers_;
-  std::vector<Worker *> idle_;
   std::mutex opening_;
   std::vector<std::shared_ptr<Tether>> tethers_; ///< Guarded by `opening_`.
 };

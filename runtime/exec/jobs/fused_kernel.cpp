@@ -95,9 +95,11 @@ std::string FusedKernel::refusal(const BoundLaunch &a, const BoundLaunch &b,
   return {};
 }
 
-Sequence FusedKernel::enqueue(Device &device, const BoundLaunch &a,
-                              std::span<const DeviceBuffer> a_buffers, const BoundLaunch &b,
-                              std::span<const DeviceBuffer> b_buffers, plan::Mix mix, Watch watch) {
+Completion FusedKernel::enqueue(Lane &lane, const BoundLaunch &a,
+                                std::span<const DeviceBuffer> a_buffers, const BoundLaunch &b,
+                                std::span<const DeviceBuffer> b_buffers, plan::Mix mix,
+                                Watch watch) {
+  Device &device = lane.device();
   if (mix.first == 0 || mix.first >= mix.period)
     throw Error(CL_INVALID_VALUE,
                 fmt::format("{} of {} work-groups is no mix", mix.first, mix.period));
@@ -117,10 +119,10 @@ Sequence FusedKernel::enqueue(Device &device, const BoundLaunch &a,
                     local <= once_.largest_group;
   Kernel::Instance &instance = once ? once_ : instance_;
 
-  if (Recorder &recorder = a.engine().recorder(); recorder.tracing())
+  if (Recorder &recorder = a.memories().recorder(); recorder.tracing())
     trace_kernel(watch, recorder, a.kernel().name() + " + " + b.kernel().name(), device,
                  a.grid().group_count() + b.grid().group_count());
-  return device.submit(
+  return lane.submit(
       "the fused launch", std::move(watch), [&](cl_command_queue queue, cl_event *event) {
         ArgumentSetter setter(instance);
         for (std::size_t i = 0; i < launches.size(); ++i) {

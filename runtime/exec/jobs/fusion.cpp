@@ -28,10 +28,10 @@ std::string plain_refusal(const Kernel &a, const Kernel &b) {
 
 class Fusions::Pair {
 public:
-  Pair(Engine &engine, Kernel &a, Kernel &b)
-      : engine_(engine),
+  Pair(Members &members, Kernel &a, Kernel &b)
+      : members_(members),
         kernels_{{{a.program().source(), a.name()}, {b.program().source(), b.name()}}},
-        slots_(engine.size()), refusal_(plain_refusal(a, b)) {
+        slots_(members.size()), refusal_(plain_refusal(a, b)) {
     for (Slot &slot : slots_) slot.settled = !refusal_.empty();
   }
 
@@ -67,7 +67,7 @@ public:
     } catch (...) {
       failure = current_error().what();
     }
-    engine_.recorder().add({Activity::Kind::Build, {}, device.index(), {start, now()}});
+    members_.recorder().add({Activity::Kind::Build, {}, device.index(), {start, now()}});
     const std::lock_guard lock(mutex_);
     if (!kernel) refusal_ = failure;
     if (!fused_)
@@ -88,7 +88,7 @@ private:
             swapped_ = swapped;
             return;
           }
-    fused_ = fuse(engine_.settings(), kernels_);
+    fused_ = fuse(members_.settings(), kernels_);
   }
 
   std::shared_ptr<FusedKernel> build(Device &device) const {
@@ -99,14 +99,14 @@ private:
       macros.insert(macros.end(), own.begin(), own.end());
     }
     const Build built =
-        rewritten_recipe(source, kernels_[0].source->options, engine_.settings())(device);
+        rewritten_recipe(source, kernels_[0].source->options, members_.settings())(device);
     if (!built.program)
       throw Error(built.status,
                   fmt::format("{} cannot build the fused kernel: {}", device.label(), built.log));
     return std::make_shared<FusedKernel>(fused_->metadata, swapped_, device, built.program.get());
   }
 
-  Engine &engine_;
+  Members &members_;
   const std::array<SplitKernel, 2> kernels_;
 
   std::mutex making_; ///< Held throughout `make`, and guards the next two.
@@ -140,7 +140,7 @@ std::shared_ptr<Fusions::Pair> Fusions::pair_of(Kernel &a, Kernel &b) {
     evicted = std::move(recent_.back().second);
     recent_.pop_back();
   }
-  recent_.emplace_front(std::move(key), std::make_shared<Pair>(engine_, a, b));
+  recent_.emplace_front(std::move(key), std::make_shared<Pair>(members_, a, b));
   index_.emplace(recent_.front().first, recent_.begin());
   return recent_.front().second;
 }
@@ -151,7 +151,7 @@ std::shared_ptr<FusedKernel> Fusions::find(Kernel &a, Kernel &b, Device &device,
   if (slot.settled) return slot.kernel;
   if (wait) return pair->make(device);
   if (!slot.requested)
-    worker_.post([wanted = std::weak_ptr(pair), &device] {
+    builds_.post([wanted = std::weak_ptr(pair), &device] {
       if (const auto alive = wanted.lock(); alive && !exiting()) alive->make(device);
     });
   return nullptr;

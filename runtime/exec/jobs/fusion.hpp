@@ -20,9 +20,9 @@ public:
   std::string refusal(const BoundLaunch &a, const BoundLaunch &b, const Device &device) const;
 
   /// Enqueues both launches, for which there is no `refusal`, as one. Needs no mutex of the engine.
-  Sequence enqueue(Device &device, const BoundLaunch &a, std::span<const DeviceBuffer> a_buffers,
-                   const BoundLaunch &b, std::span<const DeviceBuffer> b_buffers, plan::Mix mix,
-                   Watch watch);
+  Completion enqueue(Lane &lane, const BoundLaunch &a, std::span<const DeviceBuffer> a_buffers,
+                     const BoundLaunch &b, std::span<const DeviceBuffer> b_buffers, plan::Mix mix,
+                     Watch watch);
 
 private:
   metadata::Fusion metadata_;
@@ -37,7 +37,7 @@ private:
 /// no program. Thread-safe.
 class Fusions {
 public:
-  explicit Fusions(Engine &engine) : engine_(engine) {}
+  explicit Fusions(Members &members) : members_(members) {}
   /// Drops the background work that has not begun.
   ~Fusions();
 
@@ -55,12 +55,12 @@ private:
 
   std::shared_ptr<Pair> pair_of(Kernel &a, Kernel &b);
 
-  Engine &engine_;
+  Members &members_;
   std::mutex mutex_;
   Recent recent_; ///< The last used first.
   std::unordered_map<std::string_view, Recent::iterator> index_;
   /// Not a device's own, where the build of a program would queue behind optional work.
-  Worker worker_;
+  Strand builds_;
 };
 
 } // namespace clcl::exec

@@ -1,133 +1,109 @@
 #include "exec/jobs/job.hpp"
 
 #include "exec/jobs/fusion.hpp"
+#include "exec/order/pending.hpp"
 
 #include <algorithm>
-#include <set>
+#include <bit>
 
 namespace clcl::exec {
 namespace {
 
-Launch with_settled_groups(const BoundLaunch &launch) {
-  Launch copy = launch.launch();
-  copy.local = launch.grid().local;
-  copy.schedule = nullptr;
-  return copy;
+std::vector<Job *> batch_of(Job &job) {
+  return job.partner != nullptr ? std::vector{&job, job.partner} : std::vector{&job};
 }
 
-bool clash(const plan::Touch &a, const plan::Touch &b) {
-  return a.own.intersects(b.need) || a.own.intersects(b.own) || a.need.intersects(b.own);
-}
-
-plan::Touch by_address(const plan::Touch &touch, Storage &storage) {
-  const auto start = reinterpret_cast<std::uintptr_t>(storage.allocated_host());
-  return {touch.need.shifted(start), touch.own.shifted(start)};
-}
-
-} // namespace
-
-bool Job::may_wait(const BoundLaunch &launch, std::optional<std::size_t> chosen) try {
-  Kernel &kernel = launch.kernel();
-  const metadata::Kernel &described = kernel.metadata();
-  // Other reasons against splitting, such as printing, are effects that footprints do not show.
-  if (!described.rewritten || launch.has_images() || launch.uses_addresses() ||
-      (described.reason && described.hazard != metadata::Hazard::AtomicResult))
-    return false;
-  Device &device = chosen ? launch.engine().device(*chosen) : kernel.program().first_device();
-  if (!kernel.accepts(device, launch.grid().local) || launch.compact(device)) return false;
-  const Kernel::Instance &instance = kernel.instance(device);
-  std::uint64_t local_memory = instance.local_memory;
-  for (const Argument &argument : launch.launch().arguments) local_memory += argument.local_size;
-  return launch.grid().group_size() <= instance.largest_group &&
-         local_memory <= device.info().local_memory;
-} catch (const Error &) {
-  // The device lacks the kernel. An ordinary launch tries the others, or names the fault.
-  return false;
-}
-
-Job::Job(const BoundLaunch &launch, const Command &command)
-    : launch_(with_settled_groups(launch)), bound_(launch_),
-      on_device_time_(command.on_device_time), chosen_(command.device) {
-  touches_ = bound_.kernel().plans().whole(bound_.facts());
-}
-
-Command Job::command() const {
-  return {.on_device_time = on_device_time_, .device = chosen_, .in_background = true};
-}
-
-plan::JobFacts Job::facts(const Device &device) const {
-  return plan::job_facts(bound_.facts(), touches_, device.info().memory);
-}
-
-bool Job::conflicts(const Job &other) const {
-  for (std::size_t s = 0; s < touches_.size(); ++s)
-    for (std::size_t t = 0; t < other.touches_.size(); ++t) {
-      Storage &mine = *bound_.storages()[s];
-      Storage &theirs = *other.bound_.storages()[t];
-      if (&mine == &theirs ? clash(touches_[s], other.touches_[t])
-                           : mine.aliases(theirs) && clash(by_address(touches_[s], mine),
-                                                           by_address(other.touches_[t], theirs)))
-        return true;
-    }
-  return false;
-}
-
-bool Job::conflicts(const Claim &claim) const {
-  for (std::size_t s = 0; s < touches_.size(); ++s)
-    if ((claim.writes || !touches_[s].own.empty()) && bound_.storages()[s]->aliases(*claim.storage))
-      return true;
-  return false;
-}
-
-void Job::record(const Device &device, bool fused) const {
-  const Kernel &kernel = bound_.kernel();
-  kernel.engine().recorder().with([&](Recording &) {
+void record(const Job &job, const Device &device, bool fused, std::uint64_t moved) {
+  const Kernel &kernel = job.launch.kernel();
+  kernel.members().recorder().with([&](Recording &) {
     KernelRecord &record = kernel.record();
     ++record.launches;
     record.fused_launches += fused ? 1 : 0;
     ++record.job_launches;
-    record.groups[device.index()] += bound_.grid().group_count();
+    record.bytes_moved += moved;
+    record.groups[device.index()] += job.launch.grid().group_count();
     record.reason = kernel.metadata().reason.value_or(fused ? "it was fused with another launch"
                                                             : "it ran beside other launches");
     record.choice.clear();
   });
 }
 
-void Job::note_moved(std::uint64_t bytes) const {
-  bound_.engine().recorder().with(
-      [&](Recording &) { bound_.kernel().record().bytes_moved += bytes; });
+std::uint64_t bytes_to_move(const Operand &operand, const Device &device) {
+  const MemoryId memory = operand.storage->memory(device);
+  if (memory == MemoryId::Host) return 0;
+  return (operand.touch->need - operand.storage->directory().valid(memory)).size() +
+         (operand.writes_back ? operand.touch->own.size() : 0);
 }
 
-bool fit_beside_others(std::span<const BoundLaunch *const> launches, const Device &device) {
-  std::set<const Storage *> absent;
-  for (const BoundLaunch *launch : launches) {
-    if (launch->compact(device)) return false;
-    for (const Storage *storage : launch->storages()) {
-      if (storage->addressable(device, {0, storage->size()})) continue;
-      if (!storage->window(device).empty()) return false;
-      absent.insert(storage);
+} // namespace
+
+bool Job::may_wait(const BoundLaunch &launch, plan::DeviceSet devices) {
+  Kernel &kernel = launch.kernel();
+  if (!kernel.metadata().rewritten || launch.has_images() || kernel.has_hidden_effects() ||
+      !launch.aligned())
+    return false;
+  Device &device = devices != 0 ? launch.memories().device(std::countr_zero(devices))
+                                : kernel.program().first_device();
+  return kernel.accepts(device, launch.grid().local) && !launch.compact(device) &&
+         launch.within_limits(device);
+}
+
+bool fits_beside_others(const Job &job) {
+  std::vector<Storage *> all(job.launch.storages().begin(), job.launch.storages().end());
+  if (job.partner != nullptr)
+    for (Storage *storage : job.partner->launch.storages())
+      if (std::ranges::count(all, storage) == 0) all.push_back(storage);
+  return job.launch.memories().residency(job.device->index()).has_room(all);
+}
+
+Time run_job(Job &job, Lock &lock, const std::function<void()> &uploaded) {
+  Device &device = *job.device;
+  const std::vector<Job *> batch = batch_of(job);
+  const auto time = std::make_shared<Time>(0);
+  Watch watch{.on_time = [time](Interval run) { *time = run.duration(); }};
+  std::vector<std::vector<DeviceBuffer>> buffers;
+  std::vector<Operand> operands;
+  std::vector<std::uint64_t> moved;
+  for (const Job *one : batch) {
+    buffers.push_back(one->launch.allocate(lock, device, {}));
+    moved.push_back(0);
+    for (const Operand &operand : one->launch.operands(one->touches, uploaded != nullptr)) {
+      moved.back() += bytes_to_move(operand, device);
+      operand.storage->on_loan = {};
+      operand.storage->history.note_launch(device.index());
+      operands.push_back(operand);
     }
+    watch.also_tell(one->command->placement().on_device_time);
+    time_kernel(watch, one->launch.kernel());
   }
-  std::uint64_t size = 0;
-  for (const Storage *storage : absent) size += storage->size();
-  return size == 0 || launches[0]->engine().residency(device.index()).has_room(size) ||
-         device.in_place();
-}
 
-Sequence Batch::enqueue(Device &device, std::span<const std::vector<DeviceBuffer>> buffers,
-                        Watch watch) const {
-  for (const Job *job : jobs) {
-    if (auto told = job->command().on_device_time)
-      watch.on_done = [earlier = std::move(watch.on_done), told = std::move(told)](Interval time) {
-        if (earlier) earlier(time);
-        told(time);
-      };
-    time_kernel(watch, job->bound().kernel());
+  Task task(*job.lane, operands);
+  try {
+    task.supply(lock);
+    if (uploaded) uploaded();
+    task.start(lock, {}, [&](auto enqueued) {
+      enqueued(job.partner == nullptr
+                   ? job.launch.enqueue(task.lane(), buffers[0], {{}, job.launch.grid().groups},
+                                        std::move(watch))
+                   : job.fused->enqueue(task.lane(), job.launch, buffers[0], job.partner->launch,
+                                        buffers[1], job.mix, std::move(watch)));
+    });
+    if (uploaded) task.confirm(lock);
+  } catch (const std::exception &) {
+    task.abandon();
+    throw;
   }
-  const BoundLaunch &first = jobs[0]->bound();
-  if (!fused) return first.enqueue(device, buffers[0], {{}, first.grid().groups}, std::move(watch));
-  return fused->enqueue(device, first, buffers[0], jobs[1]->bound(), buffers[1], mix,
-                        std::move(watch));
+  try {
+    task.write_back(lock);
+  } catch (const Error &error) {
+    warn(error.what());
+  }
+  task.commit();
+  for (std::size_t i = 0; i < batch.size(); ++i) {
+    batch[i]->completion = task.completion();
+    record(*batch[i], device, job.partner != nullptr, moved[i]);
+  }
+  return uploaded ? *time : 0;
 }
 
 } // namespace clcl::exec

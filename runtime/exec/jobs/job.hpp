@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exec/launch/bound_launch.hpp"
+#include "exec/launch/probe.hpp"
 #include "plan/features.hpp"
 #include "plan/mix.hpp"
 #include "plan/placement.hpp"
@@ -9,55 +9,53 @@ namespace clcl::exec {
 
 class FusedKernel;
 
-/// A launch whose caller has gone on before it has started. It needs the engine's mutex, but must
-/// be destroyed without, since it may hold the last reference to the engine.
-class Job {
-public:
-  /// Whether a launch may start late: that changes nothing that a program can see, and no error
-  /// is in sight that the caller should have got. `chosen` is the device that the caller named.
-  static bool may_wait(const BoundLaunch &launch, std::optional<std::size_t> chosen = {});
+/// A deferred launch for which the `JobQueue` chooses when and where it starts. It needs the
+/// engine's mutex.
+struct Job {
+  enum class State : std::uint8_t { Blocked, Waiting, Uploading, Computing, InTurn, Done };
 
-  Job(const BoundLaunch &launch, const Command &command);
+  /// Whether a launch may start late and elsewhere: that changes nothing that a program can see,
+  /// and no error is in sight that the caller should have got. `devices` are those that it named.
+  static bool may_wait(const BoundLaunch &launch, plan::DeviceSet devices);
 
-  const Launch &launch() const { return launch_; }
-  const BoundLaunch &bound() const { return bound_; }
-  /// For all its work-groups, by storage.
-  std::span<const plan::Touch> touches() const { return touches_; }
-  plan::JobFacts facts(const Device &device) const;
-  const std::shared_ptr<Ticket> &ticket() const { return ticket_; }
-  /// What its caller asked for.
-  Command command() const;
+  Job(const BoundLaunch &bound, Operation &own) : launch(bound), operation(own) {}
 
-  /// Whether their footprints show that one may write a byte that the other uses.
-  bool conflicts(const Job &other) const;
-  /// The same for a command that may touch any byte of a storage.
-  bool conflicts(const Claim &claim) const;
+  bool started() const { return state > State::Waiting; }
+  plan::JobFacts facts(const Device &target) const {
+    return plan::job_facts(launch.facts(), touches, target.info().memory);
+  }
 
-  /// Counts it in the report as a launch on one device.
-  void record(const Device &device, bool fused) const;
-  void note_moved(std::uint64_t bytes) const;
+  const BoundLaunch &launch;
+  Operation &operation;
+  State state = State::Blocked;
+  std::uint64_t number = 0; ///< In order of arrival.
 
-private:
-  Launch launch_;
-  BoundLaunch bound_;
-  std::vector<plan::Touch> touches_;
-  std::function<void(Interval)> on_device_time_;
-  std::optional<std::size_t> chosen_;
-  std::shared_ptr<Ticket> ticket_ = std::make_shared<Ticket>();
+  // Once it is waiting.
+  Pending *command = nullptr;
+  std::vector<plan::Touch> touches; ///< Of all its work-groups.
+  plan::Candidate candidate;
+  Lesson lesson;
+  std::vector<Probe> probes;
+
+  // Once it has started.
+  Device *device = nullptr;
+  Lane *lane = nullptr;
+  Time start = 0;
+  /// The job that it takes along, as one kernel.
+  Job *partner = nullptr;
+  std::shared_ptr<FusedKernel> fused;
+  plan::Mix mix;
+  /// For a job that is `Done` because it was taken along.
+  Completion completion;
 };
 
-/// Whether the device can allocate what the launches lack without evicting anything.
-bool fit_beside_others(std::span<const BoundLaunch *const> launches, const Device &device);
+/// Runs a job that has a lane, with its partner, as one task, and counts them in the report. If
+/// `uploaded` is given, it is called between the uploads and the kernel, and the task is confirmed
+/// and writes back; the kernel's time is then returned. Throws if the jobs have not run, and they
+/// can then run again, unless the device had the only copy of what they read and write.
+Time run_job(Job &job, Lock &lock, const std::function<void()> &uploaded);
 
-/// One job, or two as one fused kernel.
-struct Batch {
-  std::vector<const Job *> jobs;
-  std::shared_ptr<FusedKernel> fused = {};
-  plan::Mix mix = {};
-
-  /// `buffers` are by job. Each job's caller and its kernel's record are told the time.
-  Sequence enqueue(Device &device, std::span<const std::vector<DeviceBuffer>> buffers,
-                   Watch watch) const;
-};
+/// Whether the device can allocate what the job and its partner lack without evicting anything.
+bool fits_beside_others(const Job &job);
 
 } // namespace clcl::exec

@@ -1,270 +1,325 @@
-// The half of `JobQueue` that takes jobs, and keeps other commands out of their way.
-#include "exec/jobs/job_entry.hpp"
+#include "exec/jobs/job_queue.hpp"
+
+#include "exec/jobs/models.hpp"
 #include "exec/launch/automatic.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
 
 namespace clcl::exec {
 namespace {
 
-/// Past this many jobs, a launch runs on its caller's thread.
+using State = Job::State;
+
+/// Past this many jobs, launches run as they come.
 constexpr std::size_t most_jobs = 256;
 constexpr unsigned launches_expected_in_company = 3;
-/// Between dependent jobs a device idles, so a long chain has to return to the device's own queue.
-constexpr unsigned longest_chain = 4;
+/// How many of the waiting jobs are considered as a partner for fusing.
+constexpr std::size_t most_partners = 8;
+/// A build takes a thousand times longer than one fused launch saves, and disturbs the driver.
+constexpr unsigned sightings_before_fusing = 64;
+constexpr std::size_t most_sighted_pairs = 4096;
 
-std::vector<Claim> claims_of(const BoundLaunch &launch) {
-  std::vector<Claim> claims;
-  for (const plan::Binding &binding : launch.bindings())
-    claims.push_back(
-        {launch.storages()[binding.storage], launch.kernel().use(binding.parameter).writes});
-  return claims;
+bool shares_storage(const Job &one, const Job &other) {
+  const auto storages = one.launch.storages();
+  return std::ranges::find_first_of(storages, other.launch.storages()) != storages.end();
+}
+
+/// In proportion to their work-groups, so that the two are spread evenly over the range.
+plan::Mix even_mix(const Job &first, const Job &second) {
+  constexpr std::uint32_t period = 8;
+  const auto own = double(first.launch.grid().group_count());
+  const double share = own / (own + double(second.launch.grid().group_count()));
+  const std::uint32_t count =
+      std::clamp(std::uint32_t(std::lround(period * share)), 1U, period - 1);
+  const std::uint32_t common = std::gcd(count, period);
+  return {count / common, period / common};
 }
 
 } // namespace
 
-JobQueue::JobQueue(Engine &engine)
-    : engine_(engine), overlaps_(engine.size() > 1 || engine.device(0).side_queues() != 0) {
-  if (engine.settings().fuse == Fuse::Always && !engine.settings().schedule)
-    pairing_.emplace(engine);
-}
+JobQueue::JobQueue(Memories &memories, Order &order, Fusions &fusions)
+    : memories_(memories), order_(order), fusions_(fusions),
+      overlaps_(memories.size() > 1 || memories.device(0).side_lanes() != 0),
+      pairs_(memories.settings().fuse == Fuse::Always && !memories.settings().schedule) {}
 
-JobQueue::~JobQueue() = default;
-
-JobQueue::Lock JobQueue::locked() const {
-  require_usable(engine_.birthplace());
-  Lock lock(engine_.mutex(), std::defer_lock);
-  lock_eagerly(lock);
-  return lock;
-}
-
-bool JobQueue::empty() const { return entries_.empty() && transfers_.empty(); }
-
-bool JobQueue::takes_jobs() const {
-  return !pairing_ && draining_ == 0 && entries_.size() < most_jobs;
-}
-
-void JobQueue::outlast(std::span<const std::shared_ptr<Ticket>> pending, Lock &lock) {
-  if (lock) lock.unlock();
-  for (const auto &ticket : pending) ticket->wait();
-  lock_eagerly(lock);
-}
-
-std::vector<std::shared_ptr<Ticket>> JobQueue::tickets(std::span<const Claim> claims,
-                                                       Among among) const {
-  std::vector<std::shared_ptr<Ticket>> found;
-  for (const auto &transfer : transfers_)
-    if (claims.empty() || std::ranges::any_of(claims, [&](const Claim &claim) {
-          return (claim.writes || transfer.first.writes) &&
-                 claim.storage->aliases(*transfer.first.storage);
-        }))
-      found.push_back(transfer.second);
-  if (among == Among::Transfers) return found;
-  for (const Entry &entry : entries_)
-    if (claims.empty() ||
-        std::ranges::any_of(claims, [&](const Claim &claim) { return entry.job.conflicts(claim); }))
-      found.push_back(entry.job.ticket());
-  return found;
-}
-
-void JobQueue::await(std::span<const Claim> claims, Lock &lock, Among among) {
-  // If new jobs have come in meanwhile, no more are taken, so that they cannot starve the caller.
-  for (unsigned again = 0;; again = 1) {
-    const auto pending = tickets(claims, among);
-    if (pending.empty()) return;
-    draining_ += again;
-    help(pending, lock);
-    outlast(pending, lock);
-    draining_ -= again;
-  }
-}
-
-void JobQueue::report_failure() {
-  while (!failed_.empty()) {
-    const std::shared_ptr<Ticket> ticket = std::move(failed_.front());
-    failed_.erase(failed_.begin());
-    ticket->report();
-  }
-}
-
-JobQueue::Lock JobQueue::enter(std::span<const Claim> claims, bool blocks) {
-  Lock lock = enter_quietly(claims, blocks);
-  report_failure();
-  return lock;
-}
-
-JobQueue::Lock JobQueue::enter_quietly(std::span<const Claim> claims, bool blocks) {
-  if (pairing_) pairing_->release(claims);
-  Lock lock = locked();
-  await(claims, lock);
-  // Other threads can go on while this one waits for a long kernel.
-  for (std::size_t i = 0; blocks && i < engine_.size(); ++i) {
-    Device &device = engine_.device(i);
-    const Sequence last = claims[0].storage->pending(device, claims[0].writes);
-    if (!device.held_up(last)) continue;
-    lock.unlock();
-    device.outlast(last);
-    lock_eagerly(lock);
-    await(claims, lock);
-  }
-  return lock;
-}
-
-void JobQueue::step_aside(const Claim &claim, Lock &lock, const std::function<void()> &work) {
-  // Whoever is waiting for quiet must get it.
-  if (draining_ != 0 || pairing_) return work();
-  const auto transfer = transfers_.emplace(transfers_.end(), claim, std::make_shared<Ticket>());
-  lock.unlock();
-  std::exception_ptr failure;
-  try {
-    work();
-  } catch (...) {
-    failure = std::current_exception();
-  }
-  lock_eagerly(lock);
-  transfer->second->resolve({});
-  transfers_.erase(transfer);
-  if (failure) std::rethrow_exception(failure);
-}
-
-void JobQueue::help(std::span<const std::shared_ptr<Ticket>> wanted) {
-  if (pairing_ || std::ranges::all_of(wanted, &Ticket::resolved)) return;
-  Lock lock = locked();
-  help(wanted, lock);
-}
-
-void JobQueue::release() {
-  if (pairing_) pairing_->release();
-}
-
-void JobQueue::finish() {
-  release();
-  Lock lock = locked();
-  outlast(tickets({}), lock);
-  report_failure();
-}
-
-bool JobQueue::hold(const Launch &launch, Command &command) {
-  require_usable(engine_.birthplace());
-  return pairing_ && pairing_->hold(launch, command);
-}
-
-JobQueue::Lock JobQueue::enter(const Launch &launch) {
-  Lock lock(engine_.mutex(), std::try_to_lock);
-  if (!lock) {
-    lock_eagerly(lock);
-    crowded_ = launches_expected_in_company;
-  }
-  // Binding the launch moves such a storage out of the host's memory.
-  for (std::size_t i = 0; !empty() && i < launch.arguments.size(); ++i)
-    if (Storage *storage = launch.arguments[i].storage.get();
-        storage != nullptr && !storage->aligned(launch.kernel->use(i).alignment))
-      await(std::array{Claim{storage, true}}, lock);
-  report_failure();
-  return lock;
-}
-
-bool JobQueue::has_company(const BoundLaunch &launch) const {
-  if (!empty() || crowded_ != 0) return true;
+bool JobQueue::has_company(const BoundLaunch &launch, const Placement &placement) const {
+  if (!empty() || crowded_ != 0 || order_.running() != 0) return true;
+  // A program's own queues overlap on one device by themselves.
+  const bool alone = std::has_single_bit(memories_.model().twins(memories_.ranking()[0]));
+  Device &primary = memories_.primary();
+  if (alone && placement.lane && primary.side_lanes() != 0 &&
+      primary.lane(*placement.lane).load() == 0)
+    return false;
   bool occupied = false;
-  for (std::size_t i = 0; i < engine_.size(); ++i) {
-    const Device &device = engine_.device(i);
-    if (!device.occupied()) continue;
+  for (std::size_t i = 0; i < memories_.size(); ++i) {
+    const Device &device = memories_.device(i);
+    if (device.load() == 0) continue;
     occupied = true;
-    for (const plan::Binding &binding : launch.bindings())
-      if (device.held_up(launch.storages()[binding.storage]->pending(
-              device, launch.kernel().use(binding.parameter).writes)))
+    for (const auto &[parameter, storage, range] : launch.bindings())
+      if (launch.storages()[storage]
+              ->pending(device, range, launch.kernel().use(parameter).writes)
+              .held_up())
         return false;
   }
   return occupied;
 }
 
-bool JobQueue::congested() const {
-  return !transfers_.empty() || std::ranges::any_of(entries_, [](const Entry &entry) {
-    return entry.started() && entry.candidate.demands[entry.device].uploads;
-  });
-}
-
-bool JobQueue::suits(const BoundLaunch &launch) const {
-  if (!overlaps_ || !takes_jobs() || !has_company(launch) || !Job::may_wait(launch)) return false;
-  const Automatic judge(launch, launch.kernel().program().first_device());
+bool JobQueue::wants(const BoundLaunch &launch, const Placement &placement) {
+  if (placement.job_devices != 0)
+    return !pairs_ && memories_.size() > 1 && Job::may_wait(launch, placement.job_devices);
+  if (placement.device || launch.schedule()) return false;
+  if (pairs_) return Job::may_wait(launch, 0);
+  if (!overlaps_ || jobs_.size() >= most_jobs || !has_company(launch, placement) ||
+      !Job::may_wait(launch, 0))
+    return false;
+  Device &primary = launch.kernel().program().first_device();
+  const bool beside = !empty() || order_.running() != 0;
+  // Behind large transfers, even a small one may wait long.
+  const bool congested =
+      order_.running() != 0 && std::ranges::any_of(jobs_, [](const Job *job) {
+        return job->device != nullptr && job->candidate.demands[job->device->index()].uploads;
+      });
   // Behind a launch that fills the device, only transfers could overlap.
-  const bool in_turn = empty() && crowded_ == 0 && foreground_load_ >= 1;
-  return judge.lacks_data(congested()) || (!in_turn && judge.lengthy());
-}
-
-bool JobQueue::needs_quiet(const BoundLaunch &launch) const {
-  const auto on_stray = [](const auto &transfer) { return transfer.first.storage->strayed(); };
-  if (launch.uses_addresses() && (!entries_.empty() || std::ranges::any_of(transfers_, on_stray)))
-    return true;
-  return !std::ranges::all_of(engine_.ranking(), [&](std::size_t i) {
-    return fit_beside_others(std::array{&launch}, engine_.device(i));
-  });
-}
-
-bool JobQueue::take(const BoundLaunch &launch, bool may_be_job, Command &command, Lock &lock) {
-  const auto wanted = [&] {
-    if (!command.device) return suits(launch);
-    return engine_.size() > 1 && takes_jobs() && Job::may_wait(launch, command.device);
-  };
-  while (may_be_job && wanted()) {
-    await(claims_of(launch), lock, Among::Transfers);
-    // That wait may have let another thread's launch store an address.
-    if (launch.uses_addresses()) break;
-    const auto blockers = admit(launch, command);
-    if (blockers.empty()) return true;
-    if (command.may_decline) return command.declined = true;
-    outlast(blockers, lock);
-    report_failure();
-  }
-  if (empty()) return false;
-
-  for (;;) {
-    std::vector<Claim> claims = claims_of(launch);
-    const bool alone = needs_quiet(launch);
-    if (!alone && claims.empty()) return false;
-    if (alone) claims.clear();
-    if (tickets(claims).empty()) return false;
-    if (command.may_decline) return command.declined = true;
-    await(claims, lock);
-    report_failure();
-  }
-}
-
-std::vector<std::shared_ptr<Ticket>> JobQueue::admit(const BoundLaunch &launch, Command &command) {
-  Entries fresh;
-  Entry &entry = fresh.emplace_back(launch, command);
-  std::vector<std::shared_ptr<Ticket>> blockers;
-  for (const Entry &earlier : entries_) {
-    if (!earlier.job.conflicts(entry.job)) continue;
-    entry.blockers.push_back(&earlier.job);
-    blockers.push_back(earlier.job.ticket());
-    entry.depth = std::max(entry.depth, earlier.depth + 1);
-  }
-  if (entry.depth >= longest_chain) return blockers;
-
-  if (blockers.size() < entries_.size() + transfers_.size())
+  const bool in_turn = !beside && crowded_ == 0 && primary.load() >= 1;
+  const Automatic judge(launch, primary);
+  const bool wanted = judge.lacks_data(congested) || (!in_turn && judge.lengthy());
+  if (beside && wanted)
     crowded_ = launches_expected_in_company;
   else if (crowded_ != 0)
     --crowded_;
-  command.fence.add(entry.job.ticket());
-  entries_.splice(entries_.end(), fresh);
-  dispatch();
-  return {};
+  return wanted;
 }
 
-Fence JobQueue::run_in_turn(const Job &job, Lock &lock) {
-  Command command = job.command();
-  try {
-    run_now(job.launch(), command, lock);
-  } catch (const std::exception &) {
-    if (!lock) lock_eagerly(lock);
-    job.bound().lose_results();
-    job.ticket()->fail(current_error());
-    failed_.push_back(job.ticket());
+void JobQueue::announce(Job &job) {
+  job.number = ++arrivals_;
+  jobs_.push_back(&job);
+  // A program that never flushes must not pile up work and memory.
+  if (jobs_.size() > most_jobs) released_ = arrivals_;
+}
+
+void JobQueue::add(Job &job, Pending &command) {
+  job.command = &command;
+  job.state = State::Waiting;
+  job.touches = job.launch.kernel().plans().whole(job.launch.facts());
+  job.candidate.demands.assign(memories_.size(), {plan::least_seconds_to_balance});
+  if (pairs_) return;
+  size_up(job);
+  if (const Placement &placement = command.placement(); placement.job_devices != 0)
+    pinned_[placement.job_devices][{~placement.priority, job.number = ++arrivals_}] = &job;
+  else
+    announce(job);
+}
+
+void JobQueue::size_up(Job &job) const try {
+  Device &primary = job.launch.kernel().program().first_device();
+  Automatic judge(job.launch, primary);
+  job.lesson = judge.lesson();
+  if (job.command->placement().job_devices == 0)
+    job.candidate = judge.as_candidate(
+        job.touches,
+        [&] { return load_models(memories_.settings())->cpu_over_gpu(job.facts(primary)); },
+        job.probes);
+} catch (const std::exception &) {
+  job.candidate.demands.assign(memories_.size(), {INFINITY});
+}
+
+std::vector<plan::Station> JobQueue::stations() const {
+  std::vector<plan::Station> all;
+  const plan::DeviceSet leading = memories_.model().twins(memories_.ranking()[0]);
+  for (std::size_t i = 0; i < memories_.size(); ++i) {
+    const Device &device = memories_.device(i);
+    plan::Station &station =
+        all.emplace_back(plan::Station{(leading >> i & 1) != 0, std::max(1U, device.side_lanes())});
+    // All that is known of a launch that is no job is that others do better elsewhere.
+    if (device.load() != 0) station.backlog = plan::least_seconds_to_balance;
   }
-  if (!lock) lock_eagerly(lock);
-  return command.fence;
+  const Time present = now();
+  for (const Job *job : jobs_) {
+    if (job->lane == nullptr) continue;
+    plan::Station &station = all[job->device->index()];
+    const plan::Demand &demand = job->candidate.demands[job->device->index()];
+    // A job that is overdue will take a while yet.
+    const double spent = seconds(present - job->start);
+    ++station.running;
+    station.uploading += job->state == State::Uploading && demand.uploads ? 1 : 0;
+    station.load += demand.load;
+    station.backlog += demand.load * std::max(demand.seconds - spent, spent / 4);
+  }
+  return all;
+}
+
+bool JobQueue::awaits_shared_input(const Job &job) const {
+  return std::ranges::any_of(jobs_, [&](const Job *other) {
+    return other->state == State::Uploading && other->device != nullptr &&
+           other->candidate.demands[other->device->index()].uploads && shares_storage(job, *other);
+  });
+}
+
+void JobQueue::dispatch(bool wanted) {
+  if (wanted) released_ = arrivals_;
+  if (empty()) return;
+  if (pairs_) return start_pair();
+  while (start_next()) {
+  }
+}
+
+bool JobQueue::start_next() {
+  std::vector<Job *> waiting;
+  std::vector<const plan::Candidate *> candidates;
+  for (Job *job : jobs_) {
+    if (job->state == State::InTurn) return false;
+    if (job->state != State::Waiting || awaits_shared_input(*job)) continue;
+    waiting.push_back(job);
+    candidates.push_back(&job->candidate);
+  }
+  const std::vector<plan::Station> all = stations();
+  const auto placement = plan::place(candidates, all);
+  if (!placement) return start_pinned(all);
+  for (Job *older : std::span(waiting).first(placement->job)) ++older->candidate.overtaken;
+  Job &job = *waiting[placement->job];
+  start(job, placement->device ? &memories_.device(*placement->device) : nullptr);
+  if (placement->device) find_partner(job, waiting);
+  return true;
+}
+
+bool JobQueue::start_pinned(std::span<const plan::Station> stations) {
+  for (const std::size_t device : memories_.ranking()) {
+    auto best = pinned_.end();
+    for (auto some = pinned_.begin(); some != pinned_.end() && stations[device].running == 0;
+         ++some)
+      if ((some->first >> device & 1) != 0 &&
+          (best == pinned_.end() || some->second.begin()->first < best->second.begin()->first))
+        best = some;
+    if (best == pinned_.end()) continue;
+    Job &job = *best->second.extract(best->second.begin()).mapped();
+    if (best->second.empty()) pinned_.erase(best);
+    jobs_.push_back(&job);
+    start(job, &memories_.device(device));
+    return true;
+  }
+  return false;
+}
+
+void JobQueue::start_pair() {
+  Job &first = *jobs_.front();
+  if (first.state != State::Waiting || first.number > released_) return;
+  first.state = State::InTurn;
+  if (const auto next = std::next(jobs_.begin());
+      next != jobs_.end() && (*next)->state == State::Waiting &&
+      order_.flights_in_way((*next)->operation).reached())
+    first.partner = *next;
+  order_.start(*first.command);
+}
+
+void JobQueue::start(Job &job, Device *device) {
+  job.state = device != nullptr ? State::Uploading : State::InTurn;
+  job.device = device;
+  job.start = now();
+  // Programs' queues take the lanes from the first up, and jobs from the last down.
+  for (unsigned number = device != nullptr ? device->side_lanes() : 0;
+       device != nullptr && job.lane == nullptr; --number)
+    if (Lane &lane = device->lane(number);
+        number == 0 || std::ranges::count(jobs_, &lane, &Job::lane) == 0)
+      job.lane = &lane;
+  order_.start(*job.command);
+}
+
+void JobQueue::find_partner(Job &first, std::span<Job *const> waiting) {
+  Device &device = *first.device;
+  if (memories_.settings().fuse == Fuse::Never || device.info().type != CL_DEVICE_TYPE_GPU ||
+      waiting.size() < 2)
+    return;
+  const auto models = load_models(memories_.settings());
+  const plan::JobFacts facts = first.facts(device);
+  const double time = first.candidate.demands[device.index()].seconds;
+  std::size_t tried = 0;
+  for (Job *other : waiting) {
+    // Both end together, so neither should be much the shorter.
+    const double ratio = other->candidate.demands[device.index()].seconds / time;
+    if (other == &first || ratio < 0.5 || ratio > 2) continue;
+    if (++tried > most_partners) return;
+    const auto mix = models->fusion(facts, other->facts(device));
+    if (!mix || !order_.flights_in_way(other->operation).reached()) continue;
+    const BoundLaunch &one = first.launch;
+    const BoundLaunch &two = other->launch;
+    if (sightings_.size() > most_sighted_pairs) sightings_.clear();
+    if (unsigned &seen = sightings_[{&one.kernel(), &two.kernel()}];
+        seen < sightings_before_fusing) {
+      ++seen;
+      continue;
+    }
+    auto fused = fusions_.find(one.kernel(), two.kernel(), device, false);
+    if (!fused || !fused->refusal(one, two, device).empty()) continue;
+    first.partner = other;
+    first.fused = std::move(fused);
+    first.mix = *mix;
+    other->state = State::Computing;
+    return;
+  }
+}
+
+bool JobQueue::prepare_pair(Job &job, Lock &lock) {
+  if (job.partner == nullptr || exiting()) return false;
+  const BoundLaunch &one = job.launch;
+  const BoundLaunch &two = job.partner->launch;
+  Device &device = one.kernel().program().first_device();
+  std::shared_ptr<FusedKernel> fused;
+  {
+    const Unlocked unlocked(lock);
+    fused = fusions_.find(one.kernel(), two.kernel(), device, true);
+  }
+  job.fused = std::move(fused);
+  job.mix = even_mix(job, *job.partner);
+  job.device = &device;
+  job.lane = &device.lane(job.command->placement().lane.value_or(0));
+  return job.fused && job.fused->refusal(one, two, device).empty();
+}
+
+bool JobQueue::run_beside_others(Job &job, Turn &turn) try {
+  for (const Probe &probe : std::exchange(job.probes, {})) probe.start(job.launch, turn);
+  if (pairs_ ? !prepare_pair(job, turn.lock)
+             : job.lane == nullptr || (jobs_.size() == 1 && job.candidate.gains_from_split))
+    return false;
+  if (!fits_beside_others(job)) return false;
+  bool hindered = false;
+  const auto uploaded = [&] {
+    job.state = State::Computing;
+    dispatch(false);
+    hindered = stations()[job.device->index()].load > 1.01;
+  };
+  const Time time = run_job(job, turn.lock, pairs_ ? std::function<void()>() : uploaded);
+  if (job.partner == nullptr && job.lesson.store)
+    job.lesson.job_time(job.device->index(), hindered, seconds(time));
+  return true;
+} catch (const std::exception &error) {
+  // As an ordinary launch, it will try other devices or name its fault.
+  if (job.state == State::Computing) warn(error.what());
+  return false;
+}
+
+void JobQueue::run(Job &job, Turn &turn, const std::function<void(Device *)> &run_alone) {
+  if (job.state == State::Done) return turn.fence.add(job.completion);
+  const bool ran = run_beside_others(job, turn);
+  if (Job *const partner = job.partner) {
+    partner->state = ran ? State::Done : State::Waiting;
+    if (ran) jobs_.remove(partner), order_.start(*partner->command);
+  }
+  try {
+    if (ran) {
+      turn.fence.add(job.completion);
+    } else {
+      const bool chosen = job.command->placement().job_devices != 0;
+      if (!chosen) job.state = State::InTurn;
+      run_alone(chosen ? job.device : nullptr);
+    }
+  } catch (...) {
+    jobs_.remove(&job);
+    throw;
+  }
+  jobs_.remove(&job);
 }
 
 } // namespace clcl::exec

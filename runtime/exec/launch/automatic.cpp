@@ -1,9 +1,5 @@
 #include "exec/launch/automatic.hpp"
 
-#include "exec/jobs/job_queue.hpp"
-
-#include "exec/launch/probe.hpp"
-
 #include <algorithm>
 #include <bit>
 
@@ -21,10 +17,11 @@ constexpr bool has(plan::DeviceSet set, std::size_t device) { return (set >> dev
 
 } // namespace
 
-Automatic::Automatic(const BoundLaunch &launch, Device &lead)
-    : launch_(launch), engine_(launch.engine()), learning_(launch.kernel().learning()), lead_(lead),
-      facts_(launch.facts()), machine_(engine_.model().current()) {
+Automatic::Automatic(const BoundLaunch &launch, Device &primary)
+    : launch_(launch), members_(launch.memories()), learning_(launch.kernel().learning()),
+      primary_(primary), facts_(launch.facts()), machine_(members_.model().current()) {
   size_up();
+  lesson_ = learning_.lesson;
 }
 
 void Automatic::size_up() {
@@ -45,7 +42,8 @@ void Automatic::size_up() {
 }
 
 plan::Situation Automatic::situation() const {
-  return {*machine_, facts_, storages_, *lesson().timings, lesson().units, lead_.index(), ready_};
+  return {*machine_,      facts_,           storages_, *lesson().timings,
+          lesson().units, primary_.index(), ready_};
 }
 
 std::uint64_t Automatic::missing_bytes(const Device &device) const {
@@ -59,28 +57,28 @@ std::uint64_t Automatic::missing_bytes(const Device &device) const {
 }
 
 std::optional<std::pair<Device *, const char *>> Automatic::shortcut() {
-  Device *device = &lead_;
+  Device *device = &primary_;
   if (!launch_.storages().empty())
-    if (const auto home = launch_.storages()[0]->habit.home;
-        home && launch_.kernel().accepts(engine_.device(*home), launch_.grid().local))
-      device = &engine_.device(*home);
+    if (const auto home = launch_.storages()[0]->history.home;
+        home && launch_.kernel().accepts(members_.device(*home), launch_.grid().local))
+      device = &members_.device(*home);
 
   const std::lock_guard lock(learning_.store->mutex());
   const plan::Situation now = situation();
-  if (!now.timings.knows(device->index())) device = &lead_;
+  if (!now.timings.knows(device->index())) device = &primary_;
   const std::optional<double> known = now.seconds(device->index(), false);
   const double time = known ? *known : plan::guess_seconds(now);
-  seen_ = now.seconds(lead_.index(), false).has_value();
+  seen_ = now.seconds(primary_.index(), false).has_value();
   brief_ = time < plan::least_seconds_to_balance;
-  wants_time_ = now.timings.alone[device->index()].samples < 3 ||
-                ++learning_.launches % (brief_ ? 256 : 8) == 0;
+  wants_time_ =
+      now.timings.alone[device->index()].samples < 3 || (!brief_ && ++learning_.launches % 8 == 0);
   if (missing_bytes(*device) > negligible_bytes) return std::nullopt;
   if (brief_) return std::pair(device, "the launch is too short to gain from more devices");
 
   // Results that go straight back to the host may be worth streaming.
   const bool streams = machine_->devices[device->index()].overlaps &&
                        std::ranges::any_of(launch_.storages(), [](const Storage *storage) {
-                         return storage->habit.writes_back();
+                         return storage->history.writes_back();
                        });
   if (!known || streams) return std::nullopt;
   if (!plan::others_could_help(now, device->index(), time))
@@ -91,120 +89,126 @@ std::optional<std::pair<Device *, const char *>> Automatic::shortcut() {
   return std::pair(device, "one device is forecast to be fastest");
 }
 
-bool Automatic::awaits_timing() const {
-  if (seen_ || !learning_.awaited) return false;
-  const Device &device = engine_.device(*learning_.awaited);
-  return device.busy(device.issued());
-}
+Fence Automatic::awaited_timing() const { return seen_ ? Fence() : learning_.awaited; }
 
 void Automatic::survey() {
   for (const Storage *storage : launch_.storages()) {
     plan::StorageState &state = storages_.emplace_back(
-        plan::StorageState{&storage->directory(), 0, storage->habit.horizon()});
-    for (std::size_t i = 0; i < engine_.size(); ++i)
-      if (storage->memory(engine_.device(i)) == MemoryId::Host)
+        plan::StorageState{&storage->directory(), 0, storage->history.horizon()});
+    for (std::size_t i = 0; i < members_.size(); ++i)
+      if (storage->memory(members_.device(i)) == MemoryId::Host)
         state.in_place |= plan::DeviceSet(1) << i;
-      else if (storage->direct(engine_.device(i)))
+      else if (storage->direct(members_.device(i)))
         state.direct |= plan::DeviceSet(1) << i;
   }
   Kernel &kernel = launch_.kernel();
-  for (std::size_t i = 0; i < engine_.size(); ++i)
-    if (const Device &device = engine_.device(i); kernel.accepts(device, launch_.grid().local) &&
-                                                  kernel.program().ready(device) &&
-                                                  !has(*learning_.probing, i))
+  for (std::size_t i = 0; i < members_.size(); ++i)
+    if (const Device &device = members_.device(i); kernel.accepts(device, launch_.grid().local) &&
+                                                   kernel.program().ready(device) &&
+                                                   !has(*learning_.probing, i))
       ready_ |= plan::DeviceSet(1) << i;
 }
 
 plan::Decision Automatic::decide() {
-  if (awaits_timing()) {
-    Device &device = engine_.device(*learning_.awaited);
-    device.wait(device.issued());
-  }
-  learning_.awaited.reset();
+  learning_.awaited = {};
   survey();
   const std::lock_guard lock(learning_.store->mutex());
-  seen_ = situation().seconds(lead_.index(), false).has_value();
+  seen_ = situation().seconds(primary_.index(), false).has_value();
   return learning_.balancer.decide(situation(), launch_.kernel().plans());
+}
+
+std::vector<Probe> Automatic::probes(const plan::Decision &decision) const {
+  const std::lock_guard lock(learning_.store->mutex());
+  const plan::Situation now = situation();
+  const auto most_bytes = std::uint64_t(probe_budget * now.timings.seconds *
+                                        machine_->devices[primary_.index()].link.download_rate);
+  std::vector<Probe> due;
+  for (std::size_t i = 0; i < members_.size(); ++i)
+    if (Device &device = members_.device(i); !has(decision.devices | *learning_.probing, i) &&
+                                             launch_.kernel().accepts(device, launch_.grid().local))
+      if (const auto groups = plan::groups_to_probe(now, i, decision.seconds))
+        due.push_back({&device, decision.division, *groups, most_bytes, lesson_});
+  return due;
 }
 
 void Automatic::begin(const plan::Decision &decision) {
   Kernel &kernel = launch_.kernel();
-  std::vector<std::pair<std::size_t, std::uint64_t>> probes;
-  std::unique_lock lock(learning_.store->mutex());
+  const std::lock_guard lock(learning_.store->mutex());
   plan::Timings &timings = *lesson().timings;
   // Trying a device again is cheap only where a probe can do it.
-  if (!kernel.metadata().reason) timings.note_decision(decision.devices, lead_.index());
+  if (!kernel.metadata().reason) timings.note_decision(decision.devices, primary_.index());
   timings.seconds += seen_ ? decision.seconds : 0;
   learning_.seconds_settled = seen_ && decision.chunks.size() == 1 ? seconds_between_decisions : 0;
   wants_time_ = wants_time_ || timings.alone[*decision.chunks[0].device].samples < 3;
-  learning_.store->note_used(decision.devices & (ready_ | plan::DeviceSet(1) << lead_.index()));
+  learning_.store->note_used(decision.devices & (ready_ | plan::DeviceSet(1) << primary_.index()));
   learning_.store->note_change();
   const plan::Situation now = situation();
-  for (std::size_t i = 0; i < engine_.size(); ++i) {
-    if (has(decision.devices, i) || !kernel.accepts(engine_.device(i), launch_.grid().local))
+  for (std::size_t i = 0; i < members_.size(); ++i) {
+    if (has(decision.devices, i) || !kernel.accepts(members_.device(i), launch_.grid().local))
       continue;
-    if (const auto groups = plan::groups_to_probe(now, i, decision.seconds))
-      probes.emplace_back(i, *groups);
-    else if (const auto known = now.seconds(i, false);
-             known ? *known < 8 * decision.seconds : plan::deserves_trial(now, i))
-      kernel.program().request(engine_.device(i));
+    if (const auto known = now.seconds(i, false);
+        known ? *known < 8 * decision.seconds : plan::deserves_trial(now, i))
+      kernel.program().request(members_.device(i));
   }
-  const auto most_bytes = std::uint64_t(probe_budget * timings.seconds *
-                                        machine_->devices[lead_.index()].link.download_rate);
-  lock.unlock();
-  for (const auto &[device, groups] : probes)
-    start_probe(launch_, engine_.device(device), decision.division, groups, most_bytes, lesson());
 }
 
 bool Automatic::lacks_data(bool any) const {
-  return missing_bytes(lead_) > (any ? 0 : negligible_bytes);
+  return missing_bytes(primary_) > (any ? 0 : negligible_bytes);
 }
 
 bool Automatic::lengthy() const {
   const std::lock_guard lock(learning_.store->mutex());
   const plan::Situation now = situation();
-  return now.seconds(lead_.index(), false).value_or(plan::guess_seconds(now)) >=
+  return now.seconds(primary_.index(), false).value_or(plan::guess_seconds(now)) >=
          plan::least_seconds_to_balance;
 }
 
 plan::Candidate Automatic::as_candidate(std::span<const plan::Touch> touches,
-                                        const std::function<double()> &cpu_over_gpu) {
+                                        const std::function<double()> &cpu_over_gpu,
+                                        std::vector<Probe> &due) {
   survey();
   const plan::Division division(launch_.grid().groups, 2);
   std::unique_lock lock(learning_.store->mutex());
   const plan::Situation now = situation();
-  seen_ = now.seconds(lead_.index(), false).has_value();
+  seen_ = now.seconds(primary_.index(), false).has_value();
   const plan::Appraisal appraisal = plan::appraise(now, touches, cpu_over_gpu);
   lock.unlock();
-  const double time = appraisal.candidate.demands[lead_.index()].seconds;
-  begin({.division = division,
-         .chunks = {{division.all(), lead_.index()}},
-         .devices = ~appraisal.promising,
-         .seconds = time});
-  for (std::size_t i = 0; i < engine_.size(); ++i)
-    if (has(appraisal.favoured, i)) launch_.kernel().program().request(engine_.device(i));
+  const double time = appraisal.candidate.demands[primary_.index()].seconds;
+  const plan::Decision whole{.division = division,
+                             .chunks = {{division.all(), primary_.index()}},
+                             .devices = ~appraisal.promising,
+                             .seconds = time};
+  begin(whole);
+  due = probes(whole);
+  for (std::size_t i = 0; i < members_.size(); ++i)
+    if (has(appraisal.favoured, i)) launch_.kernel().program().request(members_.device(i));
   learning_.seconds_settled = 0;
   return appraisal.candidate;
 }
 
-void Automatic::starts_whole(const Device &device) {
-  if (!brief_) engine_.jobs().note_foreground(plan::occupancy(situation(), device.index()));
-  // Only where the answer would put other devices to work is it worth waiting for.
-  if (!seen_ && !std::has_single_bit(engine_.model().twins(device.index())))
-    learning_.awaited = device.index();
+double Automatic::load(const Device &device) const {
+  return brief_ ? 0 : plan::occupancy(situation(), device.index());
 }
 
-void Automatic::finished(const plan::Decision &decision, const SplitOutcome &outcome,
-                         Time duration) const {
-  const auto groups = double(launch_.grid().group_count());
-  const bool beside = std::ranges::count_if(
-                          outcome.shares, [](const auto &share) { return share.groups != 0; }) > 1;
-  for (std::size_t i = 0; i < outcome.shares.size(); ++i)
-    if (const SplitOutcome::Share &share = outcome.shares[i]; share.groups != 0)
-      lesson().device_time(i, beside, double(share.groups) / groups, seconds(share.computing));
-  if (!outcome.left_over.empty() || decision.uncorrected == 0) return;
-  const std::lock_guard lock(learning_.store->mutex());
-  lesson().timings->corrections[decision.devices].add(seconds(duration) / decision.uncorrected);
+void Automatic::started_whole(Completion completion) {
+  // Only where the answer would put other devices to work is it worth waiting for.
+  if (!seen_ && !std::has_single_bit(members_.model().twins(completion.lane->device().index())))
+    learning_.awaited = completion;
+}
+
+std::function<void(const SplitTimes &)> Automatic::learner(const plan::Decision &decision) const {
+  return [lesson = lesson_, groups = double(launch_.grid().group_count()),
+          devices = decision.devices, forecast = decision.uncorrected](const SplitTimes &times) {
+    const bool beside = std::ranges::count_if(
+                            times.shares, [](const auto &share) { return share.groups != 0; }) > 1;
+    for (std::size_t i = 0; i < times.shares.size(); ++i)
+      if (const SplitTimes::Share &share = times.shares[i];
+          share.groups != 0 && share.computing != 0)
+        lesson.device_time(i, beside, double(share.groups) / groups, seconds(share.computing));
+    if (!times.complete || forecast == 0) return;
+    const std::lock_guard lock(lesson.store->mutex());
+    lesson.timings->corrections[devices].add(seconds(times.duration) / forecast);
+  };
 }
 
 } // namespace clcl::exec

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "exec/launch/probe.hpp"
 #include "exec/launch/split_run.hpp"
 #include "plan/appraisal.hpp"
 
@@ -9,31 +10,37 @@ namespace clcl::exec {
 /// decide, and feeds the measurements back. Needs the engine's mutex.
 class Automatic {
 public:
-  Automatic(const BoundLaunch &launch, Device &lead);
+  Automatic(const BoundLaunch &launch, Device &primary);
 
   /// The device to run on at once, and why, if the launch is not worth a decision.
   std::optional<std::pair<Device *, const char *>> shortcut();
-  /// Whether a decision should wait for the time of an earlier launch, which `decide` then does.
-  bool awaits_timing() const;
+  /// The earlier launch whose time is worth waiting for before a decision.
+  Fence awaited_timing() const;
   plan::Decision decide();
-  /// Commits to a decision, and starts probes of devices that might improve on it.
+  /// The trials of devices that might improve on a decision.
+  std::vector<Probe> probes(const plan::Decision &decision) const;
+  /// Commits to a decision.
   void begin(const plan::Decision &decision);
 
   /// Whether this launch should be timed if it runs whole, and what to do with the time.
   bool wants_time() const { return wants_time_; }
   bool brief() const { return brief_; }
-  const Lesson &lesson() const { return learning_.lesson; }
-  void starts_whole(const Device &device);
-  void finished(const plan::Decision &decision, const SplitOutcome &outcome, Time duration) const;
+  const Lesson &lesson() const { return lesson_; }
+  /// As `Watch::load`, for the whole launch.
+  double load(const Device &device) const;
+  void started_whole(Completion completion);
+  /// What to do with the times of a split that follows `decision`.
+  std::function<void(const SplitTimes &)> learner(const plan::Decision &decision) const;
 
   // For the job queue.
-  /// Whether the launch has much to move, or `any`thing, to the lead, and whether it takes long
+  /// Whether the launch has much to move, or `any`thing, to the primary, and whether it takes long
   /// there.
   bool lacks_data(bool any) const;
   bool lengthy() const;
-  /// What the whole launch would be to each device. It starts probes as `begin` does.
+  /// What the whole launch would be to each device. `due` gets the probes that are due.
   plan::Candidate as_candidate(std::span<const plan::Touch> touches,
-                               const std::function<double()> &cpu_over_gpu);
+                               const std::function<double()> &cpu_over_gpu,
+                               std::vector<Probe> &due);
 
 private:
   void size_up();
@@ -44,9 +51,10 @@ private:
   std::uint64_t missing_bytes(const Device &device) const;
 
   const BoundLaunch &launch_;
-  Engine &engine_;
+  Members &members_;
   Learning &learning_;
-  Device &lead_;
+  Lesson lesson_;
+  Device &primary_;
   plan::LaunchFacts facts_;
   std::shared_ptr<const plan::Machine> machine_;
   std::vector<plan::StorageState> storages_;

@@ -1,6 +1,6 @@
 #include "exec/launch/bound_launch.hpp"
 
-#include "exec/programs/argument_setter.hpp"
+#include "exec/launch/enqueue.hpp"
 
 #include <algorithm>
 
@@ -16,22 +16,17 @@ constexpr std::uint64_t smallest_constant_limit = 64 << 10;
 
 void trace_kernel(Watch &watch, Recorder &recorder, std::string name, const Device &device,
                   std::uint64_t groups) {
-  watch.on_done =
-      [&recorder, told = std::move(watch.on_done),
-       activity = Activity{Activity::Kind::Kernel, std::move(name), device.index(), {}, groups}](
-          Interval interval) mutable {
-        activity.interval = interval;
-        recorder.add(std::move(activity));
-        if (told) told(interval);
-      };
+  watch.also_tell(
+      [&recorder, name = std::move(name), index = device.index(), groups](Interval time) {
+        recorder.add({Activity::Kind::Kernel, name, index, time, groups});
+      });
 }
 
 void time_kernel(Watch &watch, const Kernel &kernel) {
-  watch.on_done = [told = std::move(watch.on_done), &recorder = kernel.engine().recorder(),
+  watch.also_tell([&recorder = kernel.members().recorder(),
                    &record = kernel.record()](Interval time) {
     recorder.with([&](Recording &) { ++record.timed_launches, record.timed += time.duration(); });
-    if (told) told(time);
-  };
+  });
 }
 
 BoundLaunch::BoundLaunch(const Launch &launch) : launch_(launch), values_(launch.arguments.size()) {
@@ -56,8 +51,6 @@ BoundLaunch::BoundLaunch(const Launch &launch) : launch_(launch), values_(launch
     const std::size_t position = std::ranges::find(storages_, storage) - storages_.begin();
     if (position == storages_.size()) storages_.push_back(storage);
     bindings_.push_back({i, std::uint32_t(position), argument.range});
-    storage->on_loan = {};
-    storage->require_alignment(kernel().use(i).alignment);
     has_images_ = has_images_ || argument.image;
   }
 }
@@ -69,26 +62,96 @@ std::vector<std::uint64_t> BoundLaunch::sizes() const {
   return sizes;
 }
 
-bool BoundLaunch::uses_addresses() const {
-  return may_store_addresses(kernel().metadata()) || anchored_device(std::nullopt) != nullptr;
+bool BoundLaunch::at_home(const Device *device) const {
+  return std::ranges::all_of(storages_, [&](const Storage *storage) {
+    return storage->history.at_home() &&
+           (device == nullptr || storage->history.home == device->index());
+  });
+}
+
+void BoundLaunch::add_claims(std::vector<Claim> &claims, bool coarse) const {
+  // Which storages a stored address leads to is not known until the launches before it have run.
+  if (kernel().metadata().addresses != metadata::AddressUse::None)
+    claims.push_back(Claim::on_all(Claim::Everything, true));
+  if (kernel().has_hidden_effects()) claims.push_back(Claim::on_all(Claim::HiddenEffects, true));
+  // Reading an image may load the driver's object, which one thread at a time may do.
+  for (const auto &[parameter, storage, range] : bindings_)
+    if (const bool image = launch_.arguments[parameter].image != nullptr; coarse || image)
+      claims.push_back(
+          Claim::on(*storages_[storage], range, image || kernel().use(parameter).writes));
+  if (coarse) return;
+  const std::vector<plan::Touch> &touches = kernel().plans().whole(facts());
+  for (std::size_t s = 0; s < touches.size(); ++s) {
+    claims.push_back(Claim::on(*storages_[s], touches[s].need.hull(), false));
+    claims.push_back(Claim::on(*storages_[s], touches[s].own.hull(), true));
+  }
+}
+
+bool BoundLaunch::within_limits(Device &device) const try {
+  if (!kernel().is_built(device)) return true;
+  const Kernel::Instance &instance = kernel().instance(device);
+  std::uint64_t local_memory = instance.local_memory;
+  for (const Argument &argument : launch_.arguments) local_memory += argument.local_size;
+  return grid_.group_size() <= instance.largest_group && local_memory <= device.info().local_memory;
+} catch (const Error &) {
+  // The device lacks the kernel.
+  return false;
+}
+
+bool BoundLaunch::aligned() const {
+  return std::ranges::all_of(bindings_, [&](const plan::Binding &binding) {
+    return storages_[binding.storage]->aligned(kernel().use(binding.parameter).alignment);
+  });
+}
+
+void BoundLaunch::take_storages(Turn &turn) const {
+  if (!aligned()) turn.be_alone();
+  for (const plan::Binding &binding : bindings_) {
+    Storage &storage = *storages_[binding.storage];
+    if (!storage.on_loan.empty()) storage.on_loan = {};
+    storage.require_alignment(turn.lock, kernel().use(binding.parameter).alignment);
+  }
+}
+
+std::vector<Operand> BoundLaunch::operands(std::span<const plan::Touch> touches,
+                                           bool writes_back) const {
+  std::vector<Operand> all;
+  all.reserve(touches.size());
+  for (std::size_t s = 0; s < touches.size(); ++s)
+    all.push_back(
+        Operand::of(*storages_[s], touches[s], writes_back && storages_[s]->history.writes_back()));
+  return all;
+}
+
+std::vector<Operand> BoundLaunch::coarse_operands() const {
+  std::vector<Operand> all;
+  all.reserve(bindings_.size());
+  for (const auto &[parameter, storage, range] : bindings_)
+    all.push_back({storages_[storage], range, kernel().use(parameter).writes});
+  return all;
 }
 
 Device *BoundLaunch::anchored_device(std::optional<std::size_t> chosen) const {
   if (kernel().metadata().addresses == metadata::AddressUse::None) return nullptr;
   Device *loose = nullptr;
-  for (const std::size_t index : engine().ranking()) {
-    const Anchors &anchors = engine().anchors(index);
+  for (const std::size_t index : memories().ranking()) {
+    const Anchors &anchors = memories().anchors(index);
     if (anchors.any_firm()) return &anchors.device();
     if (anchors.any() && loose == nullptr && !anchors.device().failed()) loose = &anchors.device();
   }
   return chosen || kernel().tied() ? nullptr : loose;
 }
 
-std::vector<DeviceBuffer> BoundLaunch::allocate(Device &device,
+void BoundLaunch::make_way(Turn &turn, const Device &device) const {
+  if (!memories().residency(device.index()).has_room(storages_)) turn.be_alone();
+}
+
+std::vector<DeviceBuffer> BoundLaunch::allocate(Lock &lock, Device &device,
                                                 std::span<const plan::Touch> touches) const {
-  Residency &residency = engine().residency(device.index());
-  residency.admit(storages_, compact(device) ? plan::windows(touches, sizes(), residency.capacity())
-                                             : std::vector<Range>());
+  Residency &residency = memories().residency(device.index());
+  residency.admit(lock, storages_,
+                  compact(device) ? plan::windows(touches, sizes(), residency.capacity())
+                                  : std::vector<Range>());
   return buffers(device);
 }
 
@@ -99,7 +162,9 @@ std::vector<DeviceBuffer> BoundLaunch::buffers(Device &device) const {
   for (const plan::Binding &binding : bindings_) {
     Storage &storage = *storages_[binding.storage];
     if (const auto &image = launch_.arguments[binding.parameter].image) {
-      buffers.push_back(image->object(device));
+      DeviceBuffer &object = buffers.emplace_back(image->object(device));
+      object.pixels = &storage.buffer(device);
+      object.version = storage.version();
       continue;
     }
     const bool constant_part =
@@ -115,78 +180,35 @@ std::vector<DeviceBuffer> BoundLaunch::buffers(Device &device) const {
 void BoundLaunch::set_arguments(Device &device, ArgumentSetter &setter,
                                 std::span<const DeviceBuffer> buffers,
                                 const plan::Index3 &first_group) const {
-  const metadata::Kernel &described = kernel().metadata();
-  const DeviceBuffer null;
-  auto next = buffers.begin();
-  for (std::size_t i = 0; i < launch_.arguments.size(); ++i) {
-    const Argument &argument = launch_.arguments[i];
-    const ParameterKind kind = described.parameters[i].kind;
-    if (kind == ParameterKind::Value) {
-      setter.set(argument.value);
-    } else if (kind == ParameterKind::Local) {
-      setter.set(bytes_of(argument.local_size), argument.local_size, nullptr);
-    } else if (kind == ParameterKind::Sampler) {
-      cl_sampler sampler = argument.sampler->object(device);
-      setter.set(bytes_of(argument.sampler->serial()), sizeof(cl_sampler), &sampler);
-    } else {
-      const DeviceBuffer &buffer = argument.storage ? *next++ : null;
-      setter.set(bytes_of(buffer.serial), sizeof(cl_mem), &buffer.buffer);
-    }
-  }
-  if (!described.rewritten) return;
-
-  setter.set(first_group);
-  setter.set(grid_.groups);
-  setter.set(grid_.offset);
-  next = buffers.begin();
-  for (std::size_t i = 0; i < launch_.arguments.size(); ++i) {
-    const Argument &argument = launch_.arguments[i];
-    const cl_long origin = argument.storage ? next++->origin - cl_long(argument.range.begin) : 0;
-    if (is_buffer(described.parameters[i].kind)) setter.set(bytes_of(origin));
-  }
+  exec::set_arguments(launch_, grid_, device, setter, first_group,
+                      [&](const Argument &, std::size_t n) -> auto & { return buffers[n]; });
 }
 
-Sequence BoundLaunch::enqueue(Device &device, std::span<const DeviceBuffer> buffers,
-                              const plan::Box &box, Watch watch,
-                              const std::function<void()> &entered) const {
-  if (!has_images_) return enqueue_kernel(device, buffers, box, std::move(watch), entered);
-  for (const Argument &argument : launch_.arguments)
-    if (argument.image) argument.image->load(device, *argument.storage, argument.range);
+Completion BoundLaunch::enqueue(Lane &lane, std::span<const DeviceBuffer> buffers,
+                                const plan::Box &box, Watch watch) const {
+  if (!has_images_) return enqueue_kernel(lane, buffers, box, std::move(watch));
+  for (std::size_t b = 0; b < bindings_.size(); ++b)
+    if (const auto &image = launch_.arguments[bindings_[b].parameter].image)
+      image->load(lane, *buffers[b].pixels, bindings_[b].range, buffers[b].version);
   const bool awaited = watch.event;
-  Sequence last = enqueue_kernel(device, buffers, box, std::move(watch), entered);
-  for (const plan::Binding &binding : bindings_)
-    if (const Argument &argument = launch_.arguments[binding.parameter];
-        argument.image && kernel().use(binding.parameter).writes)
-      last = argument.image->store(device, *argument.storage, argument.range, {awaited});
+  Completion last = enqueue_kernel(lane, buffers, box, std::move(watch));
+  for (std::size_t b = 0; b < bindings_.size(); ++b)
+    if (const auto &image = launch_.arguments[bindings_[b].parameter].image;
+        image && kernel().use(bindings_[b].parameter).writes)
+      last = image->store(lane, *buffers[b].pixels, bindings_[b].range, {awaited});
   return last;
 }
 
-Sequence BoundLaunch::enqueue_kernel(Device &device, std::span<const DeviceBuffer> buffers,
-                                     const plan::Box &box, Watch watch,
-                                     const std::function<void()> &entered) const {
-  Kernel::Instance &instance = kernel().instance(device);
-  const metadata::Kernel &described = kernel().metadata();
-  std::array<std::size_t, 3> global{};
-  for (unsigned d = 0; d < 3; ++d) global[d] = box.count[d] * grid_.local[d];
-  // A kernel that was not rewritten runs exactly as the program asked.
-  const bool shifted = !described.rewritten && grid_.offset != plan::Index3{};
-  const bool open = !described.rewritten && !launch_.local && !described.required_local_size;
-
-  if (Recorder &recorder = engine().recorder(); recorder.tracing())
-    trace_kernel(watch, recorder, kernel().name(), device,
+Completion BoundLaunch::enqueue_kernel(Lane &lane, std::span<const DeviceBuffer> buffers,
+                                       const plan::Box &box, Watch watch) const {
+  if (Recorder &recorder = memories().recorder(); recorder.tracing())
+    trace_kernel(watch, recorder, kernel().name(), lane.device(),
                  box.count[0] * box.count[1] * box.count[2]);
-  const Sequence sequence =
-      device.submit("the launch", std::move(watch), [&](cl_command_queue queue, cl_event *event) {
-        if (entered) entered();
-        ArgumentSetter setter(instance);
-        set_arguments(device, setter, buffers, box.first);
-        if (setter.status() != CL_SUCCESS) return setter.status();
-        return device.cl().clEnqueueNDRangeKernel(
-            queue, instance.kernel.get(), grid_.dimensions, shifted ? grid_.offset.data() : nullptr,
-            global.data(), open ? nullptr : grid_.local.data(), 0, nullptr, event);
-      });
+  const Completion completion =
+      exec::enqueue_kernel(launch_, grid_, lane, box, std::move(watch),
+                           [&](const Argument &, std::size_t n) -> auto & { return buffers[n]; });
   ++enqueued_;
-  return sequence;
+  return completion;
 }
 
 void BoundLaunch::lose_results() const {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "exec/launch/launch.hpp"
+#include "exec/order/operation.hpp"
+#include "exec/tasks/task.hpp"
 
 namespace clcl::exec {
 
@@ -20,8 +22,12 @@ public:
   explicit BoundLaunch(const Launch &launch);
 
   Kernel &kernel() const { return *launch_.kernel; }
-  Engine &engine() const { return kernel().engine(); }
+  Memories &memories() const { return Memories::of(kernel().members()); }
   const Launch &launch() const { return launch_; }
+  /// Its own or else that of the settings. Empty for `auto`.
+  const plan::Schedule &schedule() const {
+    return launch_.schedule != nullptr ? *launch_.schedule : memories().settings().schedule;
+  }
   const plan::Grid &grid() const { return grid_; }
   /// Each storage once, in the order of `plan::Binding::storage`.
   std::span<Storage *const> storages() const { return storages_; }
@@ -33,8 +39,24 @@ public:
 
   std::vector<std::uint64_t> sizes() const; ///< Of the storages.
 
-  /// Whether the launch may follow an address that an earlier one has stored, or store one itself.
-  bool uses_addresses() const;
+  /// Whether its storages have lately been used only by whole launches on one device, or on this
+  /// one. They then move there altogether, and footprints are no longer evaluated.
+  bool at_home(const Device *device = nullptr) const;
+  /// Adds what it touches, or if `coarse`, all of its arguments.
+  void add_claims(std::vector<Claim> &claims, bool coarse) const;
+
+  /// Whether the device's driver can be expected to take groups of this size and their local
+  /// memory. It counts as true until the device has built the kernel.
+  bool within_limits(Device &device) const;
+  /// Whether `take_storages` would move none.
+  bool aligned() const;
+  /// Ends the storages' loans, and moves those that are not aligned for the kernel.
+  void take_storages(Turn &turn) const;
+  /// One for each storage. With `writes_back`, results go to the host copy where that is their
+  /// habit.
+  std::vector<Operand> operands(std::span<const plan::Touch> touches, bool writes_back) const;
+  /// One for each argument, as if the kernel used all of it.
+  std::vector<Operand> coarse_operands() const;
   /// The device on which the addresses that it may follow are valid, if it has to run there.
   /// `chosen` is the device that the program named, which only a firm anchor overrules.
   Device *anchored_device(std::optional<std::size_t> chosen) const;
@@ -43,17 +65,20 @@ public:
   /// all of its buffer, so such a launch gets whole ones or fails.
   bool compact(const Device &device) const {
     return kernel().metadata().addresses != metadata::AddressUse::Stores &&
-           !engine().residency(device.index()).holds(storages_);
+           !memories().residency(device.index()).holds(storages_);
   }
-  /// Allocates what is missing and returns `buffers`. `touches` count only if it is `compact`.
-  std::vector<DeviceBuffer> allocate(Device &device, std::span<const plan::Touch> touches) const;
+  /// Has the turn be alone if the device would have to evict for the launch.
+  void make_way(Turn &turn, const Device &device) const;
+  /// After `make_way`: allocates what is missing, and returns `buffers`. `touches` count only if it
+  /// is `compact`.
+  std::vector<DeviceBuffer> allocate(Lock &lock, Device &device,
+                                     std::span<const plan::Touch> touches) const;
   /// What the device's kernel gets for each binding.
   std::vector<DeviceBuffer> buffers(Device &device) const;
 
-  /// Enqueues the work-groups of `box`. `entered`, if given, is called once the queue is this
-  /// thread's. Needs no mutex of the engine.
-  Sequence enqueue(Device &device, std::span<const DeviceBuffer> buffers, const plan::Box &box,
-                   Watch watch, const std::function<void()> &entered = {}) const;
+  /// Enqueues the work-groups of `box`. Needs no mutex of the engine.
+  Completion enqueue(Lane &lane, std::span<const DeviceBuffer> buffers, const plan::Box &box,
+                     Watch watch) const;
   /// How many commands with work-groups of this launch the devices have taken.
   unsigned enqueued() const { return enqueued_; }
   /// For a launch that the program counts on, but which has failed: nothing may use what it was to
@@ -66,9 +91,8 @@ public:
                      const plan::Index3 &first_group) const;
 
 private:
-  Sequence enqueue_kernel(Device &device, std::span<const DeviceBuffer> buffers,
-                          const plan::Box &box, Watch watch,
-                          const std::function<void()> &entered) const;
+  Completion enqueue_kernel(Lane &lane, std::span<const DeviceBuffer> buffers, const plan::Box &box,
+                            Watch watch) const;
 
   const Launch &launch_;
   plan::Grid grid_;

@@ -1,4 +1,4 @@
-// The one launch path. Every interface describes a `Launch` and calls `run`.
+// A launch as every front end describes it.
 #pragma once
 
 #include "exec/memory/image.hpp"
@@ -30,13 +30,5 @@ struct Launch {
 
 /// Throws unless the launch's sizes suit its kernel and at least one device.
 void check_range(const Launch &launch);
-
-/// Runs a launch whose range has been checked, at once or through the job queue. Thread-safe.
-/// If it throws, the launch has changed nothing, or else all that it was to write counts as lost.
-void run(const Launch &launch, Command &command);
-
-/// The same for the job queue, which has seen to it that no job is in the way. It needs the
-/// engine's mutex, and may return without.
-void run_now(const Launch &launch, Command &command, std::unique_lock<std::mutex> &lock);
 
 } // namespace clcl::exec

@@ -32,11 +32,11 @@ void check_range(const Launch &launch) {
 
   // Some drivers run larger groups than they report if the kernel requires them, so they decide.
   if (required) return;
-  const Engine &engine = kernel.engine();
+  const Members &members = kernel.members();
   std::uint64_t largest = 0;
   bool sides_fit = false;
-  for (std::size_t i = 0; i < engine.size(); ++i) {
-    const DeviceInfo &info = engine.device(i).info();
+  for (std::size_t i = 0; i < members.size(); ++i) {
+    const DeviceInfo &info = members.device(i).info();
     largest = std::max(largest, info.largest_group);
     sides_fit = sides_fit || std::ranges::equal(local, info.largest_group_sizes, std::less_equal{});
   }

@@ -5,9 +5,17 @@
 namespace clcl::exec {
 
 /// Times up to `groups` work-groups of a launch on `device`, in the background and on copies of the
-/// data, so that nothing waits for it. Making the copies is the caller's only cost: if they are
-/// larger than `most_bytes`, nothing happens. Call it before the launch, under the engine's mutex.
-void start_probe(const BoundLaunch &launch, Device &device, const plan::Division &division,
-                 std::uint64_t groups, std::uint64_t most_bytes, const Lesson &lesson);
+/// data, so that nothing waits for it.
+struct Probe {
+  /// Making the copies is the caller's only cost: if they are larger than `most_bytes`, nothing
+  /// happens. Call it in the launch's turn, before it runs.
+  void start(const BoundLaunch &launch, Turn &turn) const;
+
+  Device *device;
+  plan::Division division;
+  std::uint64_t groups;
+  std::uint64_t most_bytes;
+  Lesson lesson;
+};
 
 } // namespace clcl::exec

@@ -3,73 +3,126 @@
 #include "exec/memory/merge.hpp"
 #include "plan/dispenser.hpp"
 
+#include <algorithm>
+
 namespace clcl::exec {
 namespace {
 
 using plan::Piece;
 
+/// With this many threads for a device, one piece's transfers overlap another's kernel.
+constexpr std::size_t overlapping_threads = 3;
+
+bool runs_ahead(const BoundLaunch &launch, const plan::Plan &plan, const SplitOptions &options) {
+  const auto by_itself = [](const Device *device) {
+    return !device->info().remote && !device->info().runs_inline && !device->in_place();
+  };
+  for (std::size_t s = 0; s < plan.merges.size(); ++s)
+    if (!plan.merges[s].contested.empty() ||
+        (plan.merges[s].rung && launch.storages()[s]->history.writes_back()))
+      return false;
+  return options.group_seconds.empty() && std::ranges::all_of(options.devices, by_itself) &&
+         std::ranges::all_of(plan.pieces, [](const Piece &piece) { return !!piece.chunk.device; });
+}
+
+/// Hands the times on once the launch and the commands of all its pieces have let go of it.
+struct Stopwatch {
+  ~Stopwatch() {
+    if (!on_times) return;
+    if (ahead)
+      times.duration += std::ranges::max(times.shares, {}, &SplitTimes::Share::computing).computing;
+    on_times(times);
+  }
+  SplitTimes times;
+  bool ahead = false;
+  std::function<void(const SplitTimes &)> on_times;
+};
+
 /// One split launch. While pieces run, the directories keep describing the contents before the
 /// launch, so every piece reads those or its own device's results; owners change at the end.
 ///
-/// Threads that arrive after `execute` has returned touch nothing but this object.
+/// It needs the engine's mutex. Threads that arrive after `execute` has returned touch nothing but
+/// this object.
 class SplitRun : public std::enable_shared_from_this<SplitRun> {
 public:
-  SplitRun(const BoundLaunch &launch, std::shared_ptr<const plan::Plan> plan,
+  SplitRun(const BoundLaunch &launch, Turn &turn, std::shared_ptr<const plan::Plan> plan,
            const SplitOptions &options)
-      : launch_(launch), storages_(launch.storages()), plan_(std::move(plan)), options_(options),
-        dispenser_(plan_->pieces, launch.engine().size(), options.group_seconds),
-        members_(launch.engine().size()), contests_(storages_.size()) {
-    outcome_.shares.resize(members_.size());
+      : launch_(launch), turn_(turn), storages_(launch.storages()), plan_(std::move(plan)),
+        options_(options), ahead_(runs_ahead(launch, *plan_, options)),
+        monitor_(launch.memories().monitor()),
+        dispenser_(plan_->pieces, launch.memories().size(), options.group_seconds),
+        members_(launch.memories().size()), contests_(storages_.size()) {
+    outcome_.groups.resize(members_.size());
+    if (options.on_times)
+      stopwatch_.reset(new Stopwatch{{std::vector<SplitTimes::Share>(members_.size())}, ahead_});
   }
 
   SplitOutcome execute() {
+    const bool at_once = split_starts_at_once(launch_, *plan_, options_);
+    if (!at_once) await_inputs();
+    const Time start = now();
+    for (const Device *device : options_.devices) launch_.make_way(turn_, *device);
     for (Device *device : options_.devices) enlist(*device);
     for (std::size_t s = 0; s < storages_.size(); ++s) stage(s);
-    for (Device *device : options_.devices) start_runners(*device);
-    work(*options_.devices[0]);
-    {
-      std::unique_lock lock(mutex_);
-      changed_.wait(lock, [&] { return running_ == 0 && !dispenser_.reserved(); });
-      closed_ = true;
-      leave_over(dispenser_.withdraw_common());
+    for (Device *device : options_.devices)
+      at_once ? work(turn_.lock, *device) : start_threads(*device);
+    work(turn_.lock, *options_.devices[0]);
+    changed_.wait(turn_.lock, [&] { return running_ == 0 && !dispenser_.reserved(); });
+    closed_ = true;
+    leave_over(dispenser_.withdraw_common());
+    commit();
+    if (const auto stopwatch = std::move(stopwatch_)) {
+      for (std::size_t i = 0; i < members_.size(); ++i)
+        stopwatch->times.shares[i].groups = outcome_.groups[i];
+      stopwatch->times.duration = now() - start;
+      stopwatch->times.complete = outcome_.left_over.empty();
+      stopwatch->on_times = options_.on_times;
     }
-    for (Device *device : options_.devices) account_for(*device);
-    for (std::size_t s = 0; s < storages_.size(); ++s) commit(s);
     return std::move(outcome_);
   }
 
 private:
+  struct Started {
+    Started(std::size_t index, Lane &lane, std::vector<Operand> given)
+        : piece(index), operands(std::move(given)), task(lane, operands) {}
+    std::size_t piece;
+    std::vector<Operand> operands;
+    Task task;
+  };
   struct Member {
     std::vector<DeviceBuffer> buffers;
-    /// By storage: what is or will be in its memory beyond what the directory says.
-    std::vector<Region> present;
+    /// By storage: what its pieces so far write, which the directory does not say yet.
     std::vector<Region> written;
-    std::vector<std::size_t> pieces; ///< Those that wrote it.
+    std::list<Started> tasks;
     std::optional<Error> failure;
-    /// Whether what it has written cannot be trusted or reached, so that its pieces must run again.
-    bool spoiled = false;
-    /// Its pieces' kernels start in the order in which they were taken, since a piece relies on
-    /// the uploads of those before it.
+    /// Its pieces' kernels start in the order in which they were taken, since a piece relies on the
+    /// uploads and results of those before it.
     std::size_t taken = 0;
     std::size_t started = 0;
   };
 
-  /// With several threads, one piece's transfers overlap another's kernel.
-  void start_runners(Device &device) {
-    const bool overlaps = launch_.engine().link(device.index()).staging() != nullptr &&
-                          plan_->pieces.size() > options_.devices.size();
-    std::size_t threads = &device == options_.devices[0] ? 1 : 0;
+  /// Earlier kernels should not count towards the time of this launch.
+  void await_inputs() const {
+    Fence writers;
+    for (std::size_t s = 0; stopwatch_ && s < storages_.size(); ++s)
+      for (const Device *device : options_.devices)
+        writers.add(storages_[s]->pending(*device, {0, storages_[s]->size()}, false));
+    const Unlocked unlocked(turn_.lock);
+    writers.wait_ignoring_errors();
+  }
+
+  void enlist(Device &device) {
+    Member &member = members_[device.index()];
+    member.written.resize(storages_.size());
+    // Where memory is short, a launch runs in rounds of one piece a device.
+    const auto own = std::ranges::find(plan_->pieces, device.index(),
+                                       [](const Piece &piece) { return piece.chunk.device; });
     try {
-      for (; threads < (overlaps ? Device::most_runners : 1); ++threads)
-        device.runner(threads).post([self = shared_from_this(), &device,
-                                     build = launch_.kernel().program().request(device)] {
-          build.wait();
-          self->work(device);
-        });
-    } catch (const std::exception &) {
-      // The threads that have started refer to the launch, so this must not throw.
-      const std::lock_guard lock(mutex_);
-      if (threads == 0) drop(device, current_error());
+      member.buffers = launch_.allocate(
+          turn_.lock, device,
+          own != plan_->pieces.end() ? own->touches : std::span<const plan::Touch>());
+    } catch (const Error &error) {
+      drop(device, error);
     }
   }
 
@@ -83,28 +136,30 @@ private:
     for (Device *device : options_.devices)
       wanted |= (needs[device->index()] | needs.back()) -
                 storage.directory().valid(storage.memory(*device));
-    storage.host();
-    storage.gather(wanted);
+    storage.gather(turn_.lock, wanted);
     if (!plan_->merges[s].contested.empty())
-      contests_[s].emplace(storage, plan_->merges[s], options_.devices,
+      contests_[s].emplace(turn_.lock, storage, plan_->merges[s], options_.devices,
                            [&](const Device &device, const Error &error) { drop(device, error); });
-    writes_back_.push_back(storage.habit.writes_back() && !contests_[s]);
-    storage.habit.note_launch(
+    writes_back_.push_back(storage.history.writes_back() && !contests_[s]);
+    storage.history.note_launch(
         options_.devices.size() == 1 ? std::optional(options_.devices[0]->index()) : std::nullopt);
   }
 
-  void enlist(Device &device) {
-    Member &member = members_[device.index()];
-    member.present.resize(storages_.size());
-    member.written.resize(storages_.size());
-    // Where memory is short, a launch runs in rounds of one piece a device.
-    const auto own = std::ranges::find(plan_->pieces, device.index(),
-                                       [](const Piece &piece) { return piece.chunk.device; });
+  void start_threads(Device &device) {
+    const bool overlaps = launch_.memories().link(device.index()).staging() != nullptr &&
+                          plan_->pieces.size() > options_.devices.size();
+    std::size_t threads = &device == options_.devices[0] ? 1 : 0;
     try {
-      member.buffers = launch_.allocate(
-          device, own != plan_->pieces.end() ? own->touches : std::span<const plan::Touch>());
-    } catch (const Error &error) {
-      drop(device, error);
+      for (; threads < (overlaps ? overlapping_threads : 1); ++threads)
+        spawn([self = shared_from_this(), &device,
+               build = launch_.kernel().program().request(device)] {
+          build.wait();
+          Lock lock(self->monitor_->mutex);
+          if (!self->closed_) self->work(lock, device);
+        });
+    } catch (const std::exception &) {
+      // The threads that have started refer to the launch, so this must not throw.
+      if (threads == 0) drop(device, current_error());
     }
   }
 
@@ -118,139 +173,144 @@ private:
     leave_over(dispenser_.withdraw(device.index()));
   }
 
-  Region missing(const Device &device, const Piece &piece, std::size_t s) const {
-    const Storage &storage = *storages_[s];
-    return piece.touches[s].need - storage.directory().valid(storage.memory(device)) -
-           members_[device.index()].present[s];
-  }
-
   bool reachable(const Device &device, const Piece &piece) const {
-    for (std::size_t s = 0; s < storages_.size(); ++s)
-      if (!storages_[s]->directory().valid(MemoryId::Host).contains(missing(device, piece, s)))
+    for (std::size_t s = 0; s < storages_.size(); ++s) {
+      const plan::Directory &directory = storages_[s]->directory();
+      if (!directory.valid(MemoryId::Host)
+               .contains(piece.touches[s].need - directory.valid(storages_[s]->memory(device)) -
+                         members_[device.index()].written[s]))
         return false;
+    }
     return true;
   }
 
-  void work(Device &device) {
-    std::unique_lock lock(mutex_);
-    Member &member = members_[device.index()];
-    while (!closed_ && !member.failure) {
+  void work(Lock &lock, Device &device) {
+    while (!members_[device.index()].failure) {
       const auto index = dispenser_.next(
           device.index(), [&](const Piece &piece) { return reachable(device, piece); });
       if (!index) break;
       ++running_;
-      run_piece(device, *index, lock);
+      run_piece(lock, device, *index);
       if (--running_ == 0) changed_.notify_all();
     }
   }
 
-  /// Calls `step` without the lock. If it throws, the device is dropped.
-  template <class Step>
-  bool attempt(const Device &device, std::unique_lock<std::mutex> &lock, Step step) {
-    lock.unlock();
-    try {
-      step();
-      lock.lock();
-      return true;
-    } catch (const std::exception &) {
-      lock.lock();
-      drop(device, current_error());
-      return false;
-    }
+  /// Calls `step`, unless the device has been dropped. If it throws, the device is.
+  template <class Step> void attempt(const Device &device, Step step) try {
+    if (!members_[device.index()].failure) step();
+  } catch (const std::exception &) {
+    drop(device, current_error());
   }
 
-  void run_piece(Device &device, std::size_t index, std::unique_lock<std::mutex> &lock) {
+  void run_piece(Lock &lock, Device &device, std::size_t index) {
     const Piece &piece = plan_->pieces[index];
     Member &member = members_[device.index()];
-    const std::size_t turn = member.taken++;
-    std::vector<std::size_t> separate; // The storages of which it has a copy of its own.
-    std::vector<Region> uploads(storages_.size());
+    std::vector<Operand> operands;
+    std::vector<Region> present;
     for (std::size_t s = 0; s < storages_.size(); ++s) {
-      if (storages_[s]->memory(device) == MemoryId::Host) continue;
-      separate.push_back(s);
-      uploads[s] = missing(device, piece, s);
-      member.present[s] |= uploads[s] | piece.touches[s].own;
-    }
-
-    attempt(device, lock, [&] {
-      for (const std::size_t s : separate) storages_[s]->upload(device, uploads[s]);
-    });
-    changed_.wait(lock, [&] { return member.started == turn; });
-    Sequence last = 0;
-    const auto computing = std::make_shared<Time>(0);
-    const Watch watch{.on_done = [computing](Interval time) { *computing += time.duration(); }};
-    const bool enqueued = !member.failure && attempt(device, lock, [&] {
-      for (const plan::Box &box : plan_->division.boxes(piece.chunk.groups))
-        last = launch_.enqueue(device, member.buffers, box, watch);
-    });
-    if (++member.started != member.taken) changed_.notify_all();
-    if (last == 0) return leave_over({index});
-
-    if (!attempt(device, lock, [&] { device.wait(last); }) || !enqueued) member.spoiled = true;
-    if (!member.failure)
-      attempt(device, lock, [&] {
-        for (const std::size_t s : separate)
-          if (writes_back_[s]) storages_[s]->download(device, piece.touches[s].own);
-      });
-    member.pieces.push_back(index);
-    for (std::size_t s = 0; s < storages_.size(); ++s) {
-      storages_[s]->copied(storages_[s]->memory(device), uploads[s]);
+      operands.push_back(Operand::of(*storages_[s], piece.touches[s], writes_back_[s]));
+      present.push_back(member.written[s] & piece.touches[s].need);
       member.written[s] |= piece.touches[s].own;
     }
-    outcome_.shares[device.index()].groups += piece.chunk.groups.count;
-    outcome_.shares[device.index()].computing += *computing;
+    Task &task = member.tasks.emplace_back(index, turn_.lane(device), std::move(operands)).task;
+    Watch watch = turn_.watch();
+    watch.load = ahead_ ? 1 : 0;
+    watch.event = watch.event || !ahead_;
+    if (stopwatch_)
+      watch.also_tell([stopwatch = stopwatch_, own = device.index()](Interval time) {
+        stopwatch->times.shares[own].computing += time.duration();
+      });
+
+    const std::size_t place = member.taken++;
+    attempt(device, [&] { task.supply(lock, present); });
+    changed_.wait(lock, [&] { return member.started == place; });
+    attempt(device, [&] {
+      task.start(lock, {}, [&](auto enqueued) {
+        for (const plan::Box &box : plan_->division.boxes(piece.chunk.groups))
+          enqueued(launch_.enqueue(task.lane(), member.buffers, box, watch));
+        task.lane().flush();
+      });
+    });
+    if (++member.started != member.taken) changed_.notify_all();
+    if (ahead_ && task.sound()) return;
+    try {
+      task.confirm(lock);
+    } catch (const Error &error) {
+      drop(device, error);
+    }
+    attempt(device, [&] { task.write_back(lock); });
   }
 
-  void account_for(Device &device) {
-    Member &member = members_[device.index()];
-    if (!member.failure) return;
-    launch_.kernel().refused(device, launch_.grid().local, *member.failure);
-    member.spoiled = member.spoiled || (device.failed() && !device.in_place());
-    if (!member.spoiled) return;
-    leave_over(member.pieces);
-    outcome_.shares[device.index()] = {};
+  /// Whether what the device has written cannot be trusted or reached, so that all its pieces must
+  /// run again.
+  bool spoiled(const Device &device) const {
+    const Member &member = members_[device.index()];
+    return member.failure && ((device.failed() && !device.in_place()) ||
+                              std::ranges::any_of(member.tasks, [](const Started &one) {
+                                return one.task.started() && !one.task.sound();
+                              }));
   }
 
   /// Hands each written byte to its writer, and merges those that have several.
-  void commit(std::size_t s) {
-    Storage &storage = *storages_[s];
+  void commit() {
+    std::vector<Device *> sound;
+    std::vector<Device *> unsound;
+    for (Device *device : options_.devices) (spoiled(*device) ? unsound : sound).push_back(device);
+    for (Device *device : options_.devices)
+      if (const auto &failure = members_[device->index()].failure)
+        launch_.kernel().refused(*device, launch_.grid().local, *failure);
+    for (Device *device : sound) {
+      Member &member = members_[device->index()];
+      if (member.failure) std::ranges::fill(member.written, Region());
+      for (auto &[piece, operands, task] : member.tasks) {
+        if (!task.started()) {
+          leave_over({piece});
+          continue;
+        }
+        task.commit();
+        turn_.fence.add(task.completion());
+        outcome_.groups[device->index()] += plan_->pieces[piece].chunk.groups.count;
+        for (std::size_t s = 0; member.failure && s < operands.size(); ++s)
+          member.written[s] |= operands[s].touch->own;
+      }
+    }
+    for (std::size_t s = 0; s < storages_.size(); ++s)
+      if (contests_[s]) merge(s, sound);
+    for (Device *device : unsound)
+      for (Started &started : members_[device->index()].tasks) {
+        started.task.abandon();
+        leave_over({started.piece});
+      }
+  }
+
+  void merge(std::size_t s, std::span<Device *const> devices) {
     std::vector<Contest::Writer> writers;
     Region seen;
     Region shared;
-    for (Device *device : options_.devices) {
-      const Member &member = members_[device->index()];
-      if (member.spoiled || member.written[s].empty()) continue;
-      writers.push_back({device, member.written[s]});
-      if (contests_[s]) shared |= seen & member.written[s], seen |= member.written[s];
+    for (Device *device : devices) {
+      const Region &written = members_[device->index()].written[s];
+      writers.push_back({device, written});
+      shared |= seen & written;
+      seen |= written;
     }
-    for (const auto &[device, region] : writers) {
-      storage.written(storage.memory(*device), region - shared);
-      if (writes_back_[s] && !members_[device->index()].failure)
-        storage.copied(MemoryId::Host, region);
-    }
-    if (!shared.empty()) contests_[s]->settle(shared, writers);
-
-    // Their pieces can run again only if other memories still hold what those read.
-    for (Device *device : options_.devices) {
-      const Member &member = members_[device->index()];
-      if (!member.spoiled) continue;
-      storage.discard(storage.memory(*device), member.written[s]);
-      if (writes_back_[s]) storage.discard(MemoryId::Host, member.written[s]);
-    }
+    if (!shared.empty()) contests_[s]->merge(turn_.lock, shared, writers);
   }
 
   const BoundLaunch &launch_;
+  Turn &turn_;
   std::span<Storage *const> storages_;
-  std::shared_ptr<const plan::Plan> plan_;
+  const std::shared_ptr<const plan::Plan> plan_;
   const SplitOptions &options_;
+  const bool ahead_;
+  const std::shared_ptr<Monitor> monitor_;
 
-  std::mutex mutex_;
   std::condition_variable changed_;
   plan::Dispenser dispenser_;
   std::vector<Member> members_;
   std::vector<std::optional<Contest>> contests_;
   /// By storage: whether each piece's results go to the host copy as soon as they are there.
   std::vector<bool> writes_back_;
+  std::shared_ptr<Stopwatch> stopwatch_;
   std::size_t running_ = 0;
   bool closed_ = false;
   SplitOutcome outcome_;
@@ -258,9 +318,23 @@ private:
 
 } // namespace
 
-SplitOutcome run_split(const BoundLaunch &launch, const std::shared_ptr<const plan::Plan> &plan,
-                       const SplitOptions &options) {
-  return std::make_shared<SplitRun>(launch, plan, options)->execute();
+bool split_starts_at_once(const BoundLaunch &launch, const plan::Plan &plan,
+                          const SplitOptions &options) {
+  Memories &memories = launch.memories();
+  const auto prepared = [&](const Device *device) {
+    return launch.kernel().is_built(*device) &&
+           memories.residency(device->index()).has_room(launch.storages());
+  };
+  return runs_ahead(launch, plan, options) && std::ranges::all_of(options.devices, prepared) &&
+         std::ranges::all_of(plan.pieces, [&](const Piece &piece) {
+           const std::vector<Operand> operands = launch.operands(piece.touches, false);
+           return Task(memories.device(*piece.chunk.device).lane(), operands).starts_at_once();
+         });
+}
+
+SplitOutcome run_split(const BoundLaunch &launch, Turn &turn,
+                       const std::shared_ptr<const plan::Plan> &plan, const SplitOptions &options) {
+  return std::make_shared<SplitRun>(launch, turn, plan, options)->execute();
 }
 
 } // namespace clcl::exec

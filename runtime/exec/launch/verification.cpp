@@ -64,29 +64,31 @@ std::optional<Difference> compare_as(std::string_view type, const std::byte *spl
 
 } // namespace
 
-Verification::Verification(const BoundLaunch &launch, Device &device,
-                           std::unique_lock<std::mutex> &lock)
-    : launch_(launch), reference_(launch.launch()) {
-  reference_.local = launch.grid().local;
+Verification::Verification(const BoundLaunch &launch, Turn &turn, Device &device)
+    : launch_(launch), lock_(turn.lock), reference_(turn.lock) {
+  turn.be_alone();
+  Launch &reference = *(reference_.object = std::make_shared<Launch>(launch.launch()));
+  reference.local = launch.grid().local;
   for (const plan::Binding &binding : launch.bindings()) {
     const std::shared_ptr<Storage> original = launch.launch().arguments[binding.parameter].storage;
     // Bytes that were never written differ between memories until the host's count as contents.
     const Range all{0, original->size()};
-    original->host();
+    const std::byte *const host = original->allocated_host();
+    original->await_in_place(lock_, all, true);
     original->written(MemoryId::Host, original->directory().undefined() & all);
     if (!launch.kernel().use(binding.parameter).writes ||
-        reference_.arguments[binding.parameter].storage != original)
+        reference.arguments[binding.parameter].storage != original)
       continue;
-    original->gather(all);
-    const auto copy = std::make_shared<Storage>(original->shared_engine(), all.size());
-    copy_in_parallel({copy->host()}, {original->host()}, {0, all.size(), all.size()});
-    copy->written(MemoryId::Host, all);
-    for (Argument &argument : reference_.arguments)
+    original->gather(lock_, all);
+    const auto copy = std::make_shared<Storage>(original->memories(), all.size());
+    for (Argument &argument : reference.arguments)
       if (argument.storage == original) argument.storage = copy;
+    copy_in_parallel({copy->allocated_host()}, {host}, {0, all.size(), all.size()});
+    copy->written(MemoryId::Host, all);
   }
   const plan::Division division(launch.grid().groups, 2);
-  device.wait(
-      run_whole(BoundLaunch(reference_), device, division, division.all(), {}, lock, false));
+  const BoundLaunch bound(reference);
+  Fence(WholeRun(bound, device, division, division.all(), false).start(turn, {})).wait(lock_);
 }
 
 void Verification::compare() const {
@@ -95,12 +97,14 @@ void Verification::compare() const {
   for (const auto &[index, position, range] : launch_.bindings()) {
     if (!kernel.use(index).writes) continue;
     Storage &split = *launch_.storages()[position];
-    Storage &whole = *reference_.arguments[index].storage;
-    split.gather(range);
-    whole.gather(range);
+    Storage &whole = *reference_.object->arguments[index].storage;
+    for (Storage *storage : {&split, &whole}) {
+      storage->gather(lock_, range);
+      storage->await_in_place(lock_, range, false);
+    }
     const metadata::Parameter &parameter = kernel.metadata().parameters[index];
-    const auto difference = compare_as(parameter.scalar, split.host() + range.begin,
-                                       whole.host() + range.begin, range.size());
+    const auto difference = compare_as(parameter.scalar, split.allocated_host() + range.begin,
+                                       whole.allocated_host() + range.begin, range.size());
     if (!difference) continue;
     differs = true;
     warn(fmt::format("verification failed: kernel '{}', buffer '{}' (argument {}), {} index {}: {} "
@@ -109,7 +113,7 @@ void Verification::compare() const {
                      parameter.scalar.empty() ? "byte" : parameter.scalar, difference->index,
                      difference->split, difference->whole));
   }
-  kernel.engine().recorder().with([&](Recording &) {
+  kernel.members().recorder().with([&](Recording &) {
     ++kernel.record().verified_launches;
     kernel.record().mismatches += differs ? 1 : 0;
   });

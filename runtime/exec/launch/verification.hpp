@@ -8,14 +8,15 @@ namespace clcl::exec {
 class Verification {
 public:
   /// Before the split launch: runs it whole on `device`, with copies of the buffers that it writes.
-  Verification(const BoundLaunch &launch, Device &device, std::unique_lock<std::mutex> &lock);
+  Verification(const BoundLaunch &launch, Turn &turn, Device &device);
 
   /// After it: warns of the first difference in each buffer, and counts the outcome.
   void compare() const;
 
 private:
   const BoundLaunch &launch_;
-  Launch reference_;
+  Lock &lock_;
+  DestroyedUnlocked<Launch> reference_;
 };
 
 } // namespace clcl::exec

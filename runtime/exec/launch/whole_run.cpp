@@ -1,85 +1,71 @@
 #include "exec/launch/whole_run.hpp"
 
-#include <algorithm>
-
 namespace clcl::exec {
-namespace {
 
-/// After this many launches in a row on one device, a storage moves there altogether, and
-/// footprints are no longer evaluated for it.
-constexpr unsigned launches_to_settle = 4;
-
-/// Treats every argument as read in full, and written in full if the kernel can write it.
-void claim_arguments(const BoundLaunch &launch, Device &device) {
-  for (const plan::Binding &binding : launch.bindings()) {
-    Storage &storage = *launch.storages()[binding.storage];
-    const MemoryId memory = storage.memory(device);
-    if (!storage.directory().valid(memory).contains(binding.range))
-      storage.supply(device, binding.range);
-    if (launch.kernel().use(binding.parameter).writes) storage.written(memory, binding.range);
-  }
+WholeRun::WholeRun(const BoundLaunch &launch, Device &device, const plan::Division &division,
+                   plan::GroupRange groups, bool coarse)
+    : launch_(launch), device_(device), division_(division), groups_(groups),
+      follows_addresses_(launch.kernel().metadata().addresses != metadata::AddressUse::None) {
+  if (coarse && !launch.compact(device) &&
+      (!launch.kernel().metadata().rewritten || launch.at_home(&device)))
+    operands_ = launch.coarse_operands();
+  else
+    evaluate_footprints();
 }
 
-void note_use(const BoundLaunch &launch, const Device &device, Sequence sequence) {
-  for (const plan::Binding &binding : launch.bindings())
-    launch.storages()[binding.storage]->used(device, sequence,
-                                             launch.kernel().use(binding.parameter).writes);
-  if (launch.kernel().metadata().addresses != metadata::AddressUse::None)
-    launch.engine().anchors(device.index()).followed(sequence);
+void WholeRun::evaluate_footprints() {
+  touches_ = groups_.count == division_.all().count
+                 ? launch_.kernel().plans().whole(launch_.facts())
+                 : plan::touch(launch_.facts(), division_, groups_);
+  operands_ = launch_.operands(touches_, false);
 }
 
-/// Brings all that a stored address may lead to onto the device, and keeps the launch's own
-/// buffers there if it may store their addresses.
-void honour_addresses(const BoundLaunch &launch, Device &device) {
-  const metadata::Kernel &kernel = launch.kernel().metadata();
-  if (kernel.addresses == metadata::AddressUse::None) return;
-  launch.engine().anchors(device.index()).recall();
+bool WholeRun::starts_at_once() const {
+  Memories &memories = launch_.memories();
+  return launch_.kernel().is_built(device_) &&
+         memories.residency(device_.index()).has_room(launch_.storages()) &&
+         (!follows_addresses_ || memories.anchors(device_.index()).recalls_at_once()) &&
+         Task(device_.lane(), operands_).starts_at_once();
+}
+
+/// Brings all that a stored address may lead to onto the device, and keeps the launch's own buffers
+/// there if it may store their addresses.
+void WholeRun::honour_addresses(Lock &lock, Lane &lane) const {
+  const metadata::Kernel &kernel = launch_.kernel().metadata();
+  launch_.memories().anchors(device_.index()).recall(lock, lane);
   if (!may_store_addresses(kernel)) return;
-  for (const plan::Binding &binding : launch.bindings())
+  for (const plan::Binding &binding : launch_.bindings())
     if (is_buffer(kernel.parameters[binding.parameter].kind))
-      launch.storages()[binding.storage]->anchor(
-          device,
+      launch_.storages()[binding.storage]->anchor(
+          device_,
           kernel.addresses == metadata::AddressUse::Stores ? Anchoring::Firm : Anchoring::Loose);
 }
 
-} // namespace
-
-Sequence run_whole(const BoundLaunch &launch, Device &device, const plan::Division &division,
-                   plan::GroupRange groups, const Watch &watch, std::unique_lock<std::mutex> &lock,
-                   bool may_unlock) {
-  const auto storages = launch.storages();
-  bool settled = true;
-  for (Storage *storage : storages) {
-    storage->await_others(device);
-    storage->habit.note_launch(device.index());
-    settled = settled && storage->habit.launches_at_home >= launches_to_settle;
-  }
-  std::vector<plan::Touch> touches;
-  if (launch.compact(device) || (!settled && launch.kernel().metadata().rewritten))
-    touches = plan::touch(launch.facts(), division, groups);
-  const std::vector<DeviceBuffer> buffers = launch.allocate(device, touches);
-  honour_addresses(launch, device);
-
-  // What the device holds can change owner now: that loses nothing if the launch fails.
+Completion WholeRun::start(Turn &turn, Watch watch) {
+  Lane &lane = turn.lane(device_);
+  for (Storage *storage : launch_.storages()) storage->history.note_launch(device_.index());
+  launch_.make_way(turn, device_);
+  const std::vector<DeviceBuffer> buffers = launch_.allocate(turn.lock, device_, touches_);
+  if (follows_addresses_) honour_addresses(turn.lock, lane);
   try {
-    if (touches.empty()) claim_arguments(launch, device);
+    Task(lane, operands_).supply(turn.lock);
   } catch (const DataError &) {
     // The launch may not need the bytes that are lost.
-    if (!launch.kernel().metadata().rewritten) throw;
-    touches = plan::touch(launch.facts(), division, groups);
+    if (!touches_.empty() || !launch_.kernel().metadata().rewritten) throw;
+    evaluate_footprints();
+    Task(lane, operands_).supply(turn.lock);
   }
-  for (std::size_t s = 0; s < touches.size(); ++s) storages[s]->supply(device, touches[s].need);
 
-  const auto entered = [&] {
-    note_use(launch, device, device.issued() + 1);
-    if (may_unlock && touches.empty() && !launch.has_images()) lock.unlock();
-  };
-  const Sequence last =
-      launch.enqueue(device, buffers, division.boxes(groups)[0], watch, std::ref(entered));
-  if (lock) note_use(launch, device, last);
-  for (std::size_t s = 0; s < touches.size(); ++s)
-    storages[s]->written(storages[s]->memory(device), touches[s].own);
-  return last;
+  Task task(lane, operands_, follows_addresses_);
+  const plan::Box box = groups_.count == division_.all().count
+                            ? plan::Box{{}, launch_.grid().groups}
+                            : division_.boxes(groups_)[0];
+  task.start(
+      turn.lock, launch_.kernel().has_hidden_effects() ? turn.earlier(device_) : Fence(),
+      [&](auto enqueued) { enqueued(launch_.enqueue(lane, buffers, box, std::move(watch))); });
+  task.commit();
+  if (follows_addresses_) launch_.memories().anchors(device_.index()).followed(task.completion());
+  return task.completion();
 }
 
 } // namespace clcl::exec

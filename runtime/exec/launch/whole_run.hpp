@@ -4,13 +4,30 @@
 
 namespace clcl::exec {
 
-/// Starts `groups`, which form a box, on one device, and returns the command that ends them without
-/// waiting for it. If this throws, no contents have changed.
-///
-/// `lock` holds the engine's mutex. With `may_unlock`, it is released early where that is safe,
-/// so that a driver that computes inside the enqueue call does not hold up other devices.
-Sequence run_whole(const BoundLaunch &launch, Device &device, const plan::Division &division,
-                   plan::GroupRange groups, const Watch &watch, std::unique_lock<std::mutex> &lock,
-                   bool may_unlock);
+/// Work-groups that form a box, as one task on one device, which is committed ahead.
+class WholeRun {
+public:
+  /// With `coarse`, the launch has claimed all of its arguments. It needs the engine's mutex.
+  WholeRun(const BoundLaunch &launch, Device &device, const plan::Division &division,
+           plan::GroupRange groups, bool coarse);
+
+  /// Whether `start` would neither wait for a device nor take long.
+  bool starts_at_once() const;
+  /// Returns without waiting for the kernel. If it throws and the launch has not `enqueued` any
+  /// more, no contents have changed.
+  Completion start(Turn &turn, Watch watch);
+
+private:
+  void evaluate_footprints();
+  void honour_addresses(Lock &lock, Lane &lane) const;
+
+  const BoundLaunch &launch_;
+  Device &device_;
+  const plan::Division &division_;
+  plan::GroupRange groups_;
+  bool follows_addresses_;
+  std::vector<plan::Touch> touches_; ///< Empty if footprints were not evaluated.
+  std::vector<Operand> operands_;
+};
 
 } // namespace clcl::exec

@@ -4,11 +4,17 @@
 
 namespace clcl::exec {
 
-void Anchors::recall() {
-  const std::lock_guard lock(mutex_);
-  // A storage may leave the set while it is recalled.
-  for (Storage *stray : std::vector(strays_.begin(), strays_.end()))
-    if (stray->return_to_anchor()) strays_.erase(stray);
+void Anchors::recall(Lock &lock, Lane &lane) {
+  // Storages may go, or leave the set, while one is recalled.
+  for (Storage *stray : std::vector(strays_.begin(), strays_.end())) {
+    if (!strays_.contains(stray)) continue;
+    const Storage::Hold hold(*stray);
+    if (stray->return_to_anchor(lock, lane)) strays_.erase(stray);
+  }
+}
+
+bool Anchors::recalls_at_once() const {
+  return std::ranges::all_of(strays_, &Storage::returns_at_once);
 }
 
 void Anchors::add(const Storage &storage, Anchoring anchoring) {
@@ -17,15 +23,9 @@ void Anchors::add(const Storage &storage, Anchoring anchoring) {
 }
 
 void Anchors::remove(Storage &storage, Anchoring anchoring) {
-  const std::lock_guard lock(mutex_);
   strays_.erase(&storage);
   --count_;
   if (anchoring == Anchoring::Firm) firm_bytes_ -= storage.size();
-}
-
-void Anchors::note_stray(Storage &storage) {
-  const std::lock_guard lock(mutex_);
-  strays_.insert(&storage);
 }
 
 } // namespace clcl::exec

@@ -75,7 +75,7 @@ plan::Index3 image_extent(const cl_image_desc &description) {
 }
 
 std::vector<cl_image_format> image_formats(const Device &device, cl_mem_flags flags,
-                                           cl_mem_object_type type) {
+                                           cl_mem_object_type type) try {
   const auto list = device.cl().clGetSupportedImageFormats;
   cl_uint count = 0;
   if (list(device.context(), flags, type, 0, nullptr, &count) != CL_SUCCESS || count == 0)
@@ -84,33 +84,36 @@ std::vector<cl_image_format> image_formats(const Device &device, cl_mem_flags fl
   check(list(device.context(), flags, type, count, formats.data(), nullptr),
         "listing image formats");
   return formats;
+} catch (const Error &) {
+  if (device.failed()) return {};
+  throw;
 }
 
-Image::Image(std::shared_ptr<Engine> engine, cl_mem_flags access, const cl_image_format &format,
+Image::Image(std::shared_ptr<Members> members, cl_mem_flags access, const cl_image_format &format,
              const cl_image_desc &description)
-    : engine_(std::move(engine)), access_(access & ~CL_MEM_KERNEL_READ_AND_WRITE), format_(format),
-      description_(description), copies_(engine_->size()) {
+    : members_(std::move(members)), access_(access & ~CL_MEM_KERNEL_READ_AND_WRITE),
+      format_(format), description_(description), copies_(members_->size()) {
   description_.image_row_pitch = description_.image_slice_pitch = 0;
   description_.buffer = nullptr;
 }
 
 std::vector<std::byte> Image::encode(const void *colour) const {
   // A device does the conversion, so that it rounds as a driver's own fill would.
-  Device &device = engine_->lead();
+  Device &device = members_->primary();
   const cl_image_desc one{CL_MEM_OBJECT_IMAGE2D, 1, 1};
   const auto dot = create("creating an image", device.cl().clCreateImage, device.context(), access_,
                           &format_, &one, nullptr);
   constexpr std::size_t size[] = {1, 1, 1};
   const auto bytes = std::make_shared<std::vector<std::byte>>(pixel());
-  device.submit("filling an image", {.keep = bytes, .blocking = true},
-                [&](cl_command_queue queue, cl_event *) {
-                  const cl_int status = device.cl().clEnqueueFillImage(
-                      queue, dot.get(), colour, image_origin, size, 0, nullptr, nullptr);
-                  if (status != CL_SUCCESS) return status;
-                  return device.cl().clEnqueueReadImage(queue, dot.get(), CL_TRUE, image_origin,
-                                                        size, 0, 0, bytes->data(), 0, nullptr,
-                                                        nullptr);
-                });
+  device.lane().submit("filling an image", {.keep = bytes, .blocking = true},
+                       [&](cl_command_queue queue, cl_event *) {
+                         const cl_int status = device.cl().clEnqueueFillImage(
+                             queue, dot.get(), colour, image_origin, size, 0, nullptr, nullptr);
+                         if (status != CL_SUCCESS) return status;
+                         return device.cl().clEnqueueReadImage(queue, dot.get(), CL_TRUE,
+                                                               image_origin, size, 0, 0,
+                                                               bytes->data(), 0, nullptr, nullptr);
+                       });
   return *bytes;
 }
 
@@ -131,12 +134,12 @@ DeviceBuffer Image::object(Device &device) {
   return {copy.image.get(), 0, copy.serial};
 }
 
-void Image::load(Device &device, Storage &storage, Range range) {
+void Image::load(Lane &lane, const DeviceBuffer &bytes, Range range, std::uint64_t version) {
+  const Device &device = lane.device();
   Copy &copy = copies_[device.index()];
-  if (copy.version == storage.version()) return;
-  const DeviceBuffer &bytes = storage.buffer(device);
+  if (copy.version == version) return lane.follow(copy.loaded);
   const std::uint64_t offset = range.begin - bytes.origin;
-  device.submit("loading an image", {}, [&](cl_command_queue queue, cl_event *) {
+  copy.loaded = lane.submit("loading an image", {}, [&](cl_command_queue queue, cl_event *) {
     if (copy.backing)
       return device.cl().clEnqueueCopyBuffer(queue, bytes.buffer, copy.backing.get(), offset, 0,
                                              range.size(), 0, nullptr, nullptr);
@@ -154,14 +157,14 @@ void Image::load(Device &device, Storage &storage, Range range) {
                                     0, 0, pixels, 0, nullptr, nullptr);
     });
   });
-  copy.version = storage.version();
+  copy.version = version;
 }
 
-Sequence Image::store(Device &device, Storage &storage, Range range, Watch watch) {
+Completion Image::store(Lane &lane, const DeviceBuffer &bytes, Range range, Watch watch) {
+  const Device &device = lane.device();
   const Copy &copy = copies_[device.index()];
-  const DeviceBuffer &bytes = storage.buffer(device);
   const std::uint64_t offset = range.begin - bytes.origin;
-  return device.submit(
+  return lane.submit(
       "storing an image", std::move(watch), [&](cl_command_queue queue, cl_event *event) {
         if (copy.backing)
           return device.cl().clEnqueueCopyBuffer(queue, copy.backing.get(), bytes.buffer, 0, offset,
@@ -181,8 +184,8 @@ Sequence Image::store(Device &device, Storage &storage, Range range, Watch watch
       });
 }
 
-Sampler::Sampler(const Engine &engine, const Mode &mode) : mode_(mode), objects_(engine.size()) {
-  object(engine.lead());
+Sampler::Sampler(const Members &members, const Mode &mode) : mode_(mode), objects_(members.size()) {
+  object(members.primary());
 }
 
 cl_sampler Sampler::object(const Device &device) {

@@ -23,7 +23,7 @@ std::vector<cl_image_format> image_formats(const Device &device, cl_mem_flags fl
 class Image {
 public:
   /// `access` is what kernels may do with it.
-  Image(std::shared_ptr<Engine> engine, cl_mem_flags access, const cl_image_format &format,
+  Image(std::shared_ptr<Members> members, cl_mem_flags access, const cl_image_format &format,
         const cl_image_desc &description);
 
   const cl_image_format &format() const { return format_; }
@@ -36,9 +36,10 @@ public:
   // For each device, one thread at a time may call these.
 
   DeviceBuffer object(Device &device);
-  /// Enqueues a copy from the device's part of `storage`, unless the object has these pixels.
-  void load(Device &device, Storage &storage, Range range);
-  Sequence store(Device &device, Storage &storage, Range range, Watch watch);
+  /// Enqueues a copy from `range` of the device's copy of a storage, unless the object has the
+  /// pixels of that `version` of it.
+  void load(Lane &lane, const DeviceBuffer &bytes, Range range, std::uint64_t version);
+  Completion store(Lane &lane, const DeviceBuffer &bytes, Range range, Watch watch);
 
 private:
   struct Copy {
@@ -46,9 +47,10 @@ private:
     Owned<cl_mem> image;
     std::uint64_t serial = 0;
     std::uint64_t version = 0; ///< Of the storage, when it was loaded.
+    Completion loaded;
   };
 
-  std::shared_ptr<Engine> engine_;
+  std::shared_ptr<Members> members_;
   cl_mem_flags access_;
   cl_image_format format_;
   cl_image_desc description_;
@@ -62,7 +64,7 @@ public:
     cl_addressing_mode addressing;
     cl_filter_mode filter;
   };
-  Sampler(const Engine &engine, const Mode &mode);
+  Sampler(const Members &members, const Mode &mode);
 
   const Mode &mode() const { return mode_; }
   std::uint64_t serial() const { return serial_; }

@@ -71,12 +71,15 @@ void fold(const plan::Merge &merge, std::byte *result, const std::byte *base, co
   }
 }
 
-Contest::Contest(Storage &storage, const plan::Merge &merge, std::span<Device *const> devices,
+Contest::Contest(Lock &lock, Storage &storage, const plan::Merge &merge,
+                 std::span<Device *const> devices,
                  const std::function<void(const Device &, const Error &)> &drop)
     : storage_(storage), merge_(merge) {
   // Bytes that were never written differ between memories until the host's count as contents.
+  storage.allocated_host();
+  storage.await_in_place(lock, merge.contested.hull(), true);
   storage.written(MemoryId::Host, merge.contested & storage.directory().undefined());
-  storage.gather(merge.contested);
+  storage.gather(lock, merge.contested);
   const auto in_place = [&](const Device *device) {
     return storage.memory(*device) == MemoryId::Host;
   };
@@ -84,48 +87,55 @@ Contest::Contest(Storage &storage, const plan::Merge &merge, std::span<Device *c
 
   for (Device *device : devices) {
     try {
-      storage.supply(*device, merge.contested & storage.window(*device));
+      storage.supply(lock, device->lane(), merge.contested & storage.window(*device));
     } catch (const Error &error) {
       drop(*device, error);
     }
   }
-  snapshot_ = allocate_host(merge.contested.hull().end);
+  snapshot_ = reuse_host(merge.contested.hull().end);
+  const std::byte *const host = storage.allocated_host();
+  const Unlocked unlocked(lock);
   for (const Stripes &row : merge.contested.stripes())
-    copy_in_parallel({snapshot_.get() + row.offset}, {storage.host() + row.offset}, row);
+    copy_in_parallel({snapshot_.get() + row.offset}, {host + row.offset}, row);
 }
 
-void Contest::settle(const Region &region, std::span<const Writer> writers) const {
+void Contest::merge(Lock &lock, const Region &region, std::span<const Writer> writers) const {
   const Time start = now();
+  Memories &memories = *storage_.memories();
   const std::uint64_t round = std::min(bytes_per_round, region.hull().size());
-  const std::shared_ptr<std::byte> scratch = allocate_host(2 * round);
+  const std::shared_ptr<std::byte> scratch = reuse_host(2 * round);
   std::byte *const copy = scratch.get() + round;
-  std::byte *const host = storage_.host();
+  std::byte *const host = storage_.allocated_host();
+  const auto fold_part = [&](const Device &device, const Stripes &part, const std::byte *base) {
+    const DeviceBuffer from = storage_.buffer(device);
+    const Fence after = storage_.pending(device, {part.offset, part.end()}, false);
+    const Unlocked unlocked(lock);
+    memories.link(device.index()).download(from.buffer, from.locate(part), {copy}, after);
+    const Blocks shares(part, bytes_per_fold);
+    parallel_for(shares.size(), host_cores(), [&](std::size_t share) {
+      const Stripes bytes = shares[share].stripes;
+      const std::uint64_t at = bytes.offset - part.offset;
+      fold(merge_, host + bytes.offset, base + at, copy + at, bytes.length);
+    });
+  };
   for (const Stripes &row : region.stripes()) {
     const Blocks rounds(row, round);
     for (std::size_t i = 0; i < rounds.size(); ++i) {
       const Stripes block = rounds[i].stripes;
       if (!snapshot_) copy_in_parallel({scratch.get()}, {host + block.offset}, block);
       const std::byte *base = snapshot_ ? snapshot_.get() + block.offset : scratch.get();
-      for (const Writer &writer : writers) {
-        if (storage_.memory(*writer.device) == MemoryId::Host) continue;
-        for (const Stripes &part : (writer.region & Region(block)).stripes()) {
-          storage_.download(*writer.device, part, {copy}, storage_.pending(*writer.device, false));
-          const Blocks shares(part, bytes_per_fold);
-          parallel_for(shares.size(), host_cores(), [&](std::size_t share) {
-            const Stripes bytes = shares[share].stripes;
-            fold(merge_, host + bytes.offset, base + (bytes.offset - block.offset),
-                 copy + (bytes.offset - part.offset), bytes.length);
-          });
-        }
-      }
+      for (const Writer &writer : writers)
+        if (storage_.memory(*writer.device) != MemoryId::Host)
+          for (const Stripes &part : (writer.region & Region(block)).stripes())
+            fold_part(*writer.device, part, base + (part.offset - block.offset));
     }
   }
   storage_.written(MemoryId::Host, region);
-  storage_.engine().recorder().add({Activity::Kind::Merge,
-                                    plan::rung_names[std::size_t(*merge_.rung)],
-                                    std::nullopt,
-                                    {start, now()},
-                                    region.size()});
+  memories.recorder().add({Activity::Kind::Merge,
+                           plan::rung_names[std::size_t(*merge_.rung)],
+                           std::nullopt,
+                           {start, now()},
+                           region.size()});
 }
 
 } // namespace clcl::exec

@@ -15,7 +15,7 @@ class Contest {
 public:
   /// Makes every contested byte start out the same for all `devices`. One that cannot take them is
   /// passed to `drop`.
-  Contest(Storage &storage, const plan::Merge &merge, std::span<Device *const> devices,
+  Contest(Lock &lock, Storage &storage, const plan::Merge &merge, std::span<Device *const> devices,
           const std::function<void(const Device &, const Error &)> &drop);
 
   struct Writer {
@@ -23,7 +23,7 @@ public:
     Region region;
   };
   /// Merges what the writers did to `region` into the host copy.
-  void settle(const Region &region, std::span<const Writer> writers) const;
+  void merge(Lock &lock, const Region &region, std::span<const Writer> writers) const;
 
 private:
   Storage &storage_;

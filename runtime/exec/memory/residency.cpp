@@ -8,6 +8,32 @@
 
 namespace clcl::exec {
 
+namespace {
+
+constexpr std::size_t most_spares = 256;
+/// Spares may have this part of the capacity, and this many bytes.
+constexpr std::uint64_t spare_share = 16, most_spare_bytes = 1 << 30;
+
+} // namespace
+
+Residency::Residency(Device &device, std::optional<std::uint64_t> limit)
+    : device_(device), anchors_(device) {
+  const DeviceInfo &info = device.info();
+  // A driver needs some of its memory for itself. Working in place allocates nothing.
+  const std::uint64_t own = device.in_place() ? UINT64_MAX / 2 : info.memory - info.memory / 16;
+  capacity_ = {std::min(own, limit.value_or(own)), info.largest_allocation, info.alignment};
+}
+
+bool Residency::has_room(std::span<Storage *const> storages) const {
+  std::uint64_t needed = 0;
+  for (const Storage *storage : storages) {
+    if (storage->addressable(device_, {0, storage->size()})) continue;
+    if (!storage->window(device_).empty() || storage->size() > capacity_.largest) return false;
+    needed += storage->size();
+  }
+  return used_ + needed <= capacity_.total;
+}
+
 bool Residency::holds(std::span<Storage *const> storages) const {
   std::uint64_t sum = anchors_.firm_bytes();
   for (const Storage *storage : storages) {
@@ -17,13 +43,14 @@ bool Residency::holds(std::span<Storage *const> storages) const {
   return sum <= capacity_.total;
 }
 
-void Residency::evict(Storage &storage) {
+void Residency::evict(Lock &lock, Storage &storage) {
+  const Storage::Hold hold(storage);
   const std::uint64_t size = storage.window(device_).size();
   if (storage.anchoring(device_) && !std::exchange(warned_of_anchors_, true))
     warn(fmt::format("{} is short of memory, so buffers of kernels that were not analysed move; "
                      "an address that such a kernel has stored becomes invalid",
                      device_.label()));
-  storage.evict(device_);
+  storage.evict(lock, device_);
   used_ -= size;
   residents_.erase(&storage);
 }
@@ -45,7 +72,8 @@ Storage *Residency::next_victim(std::uint64_t turn) {
   }
 }
 
-void Residency::admit(std::span<Storage *const> storages, std::span<const Range> windows) {
+void Residency::admit(Lock &lock, std::span<Storage *const> storages,
+                      std::span<const Range> windows) {
   const auto wanted = [&](std::size_t s) {
     return windows.empty() ? Range{0, storages[s]->size()} : windows[s];
   };
@@ -58,30 +86,29 @@ void Residency::admit(std::span<Storage *const> storages, std::span<const Range>
   const std::uint64_t turn = clock_++;
   if (present) return;
 
-  std::unique_lock lock(mutex_);
   std::uint64_t needed = 0;
   for (std::size_t s = 0; s < storages.size(); ++s) {
     if (covered(s)) continue;
     Storage &storage = *storages[s];
     if (storage.window(device_).size() >= wanted(s).size() &&
         storage.memory(device_) != MemoryId::Host) {
-      storage.slide(device_, wanted(s).begin);
+      storage.slide(lock, device_, wanted(s).begin);
     } else {
-      evict(storage);
+      evict(lock, storage);
       needed += wanted(s).size();
     }
   }
-  while (used_ + *lent_ + needed > capacity_.total) {
+  while (used_ + needed > capacity_.total) {
     Storage *const victim = next_victim(turn);
     if (victim == nullptr) break;
-    evict(*victim);
+    evict(lock, *victim);
   }
   // Some of this launch's own storages may have larger windows than it needs.
   for (std::size_t s = 0; s < storages.size() && used_ + needed > capacity_.total; ++s) {
     if (!covered(s) || storages[s]->window(device_).size() == wanted(s).size() ||
         storages[s]->anchoring(device_) == Anchoring::Firm)
       continue;
-    evict(*storages[s]);
+    evict(lock, *storages[s]);
     needed += wanted(s).size();
   }
   if (used_ + needed > capacity_.total)
@@ -91,30 +118,39 @@ void Residency::admit(std::span<Storage *const> storages, std::span<const Range>
                             anchors_.any_firm()
                                 ? "; buffers whose addresses a kernel has stored must stay there"
                                 : ""));
-  // A borrower destroys its storages before it gives the room back.
-  lock.unlock();
-  for (std::uint64_t lent = *lent_; used_ + lent + needed > capacity_.total; lent = *lent_)
-    lent_->wait(lent);
-  lock.lock();
-  for (std::size_t s = 0; s < storages.size(); ++s) {
-    if (covered(s)) continue;
-    storages[s]->allocate(device_, wanted(s));
-    used_ += wanted(s).size();
-    residents_.insert(storages[s]);
+  for (std::size_t s = 0; s < storages.size(); ++s)
+    if (!covered(s)) allocate(*storages[s], wanted(s));
+}
+
+void Residency::allocate(Storage &storage, Range window) {
+  const auto spare = std::ranges::find(spares_, window.size(), [](auto &one) { return one.first; });
+  if (spare != spares_.end() && window.size() == storage.size() &&
+      storage.memory(device_) != MemoryId::Host) {
+    storage.adopt(device_, std::move(spare->second), window);
+    spare_bytes_ -= spare->first;
+    spares_.erase(spare);
+  } else {
+    trim_spares(capacity_.total - used_ - window.size());
+    storage.allocate(device_, window);
   }
+  used_ += window.size();
+  residents_.insert(&storage);
 }
 
-std::shared_ptr<void> Residency::lend(std::uint64_t size) {
-  *lent_ += size;
-  return {nullptr, [lent = lent_, size](void *) {
-            *lent -= size;
-            lent->notify_all();
-          }};
+void Residency::forget(Storage &storage, Allocation *spare) {
+  if (residents_.erase(&storage) == 0) return;
+  const std::uint64_t size = storage.window(device_).size();
+  const std::uint64_t budget = std::min(capacity_.total / spare_share, most_spare_bytes);
+  used_ -= size;
+  if (spare == nullptr || size != storage.size() || size > budget) return;
+  spares_.emplace_front(size, std::move(*spare));
+  spare_bytes_ += size;
+  trim_spares(budget);
 }
 
-void Residency::forget(Storage &storage) {
-  const std::lock_guard lock(mutex_);
-  if (residents_.erase(&storage) != 0) used_ -= storage.window(device_).size();
+void Residency::trim_spares(std::uint64_t bytes) {
+  for (; spare_bytes_ > bytes || spares_.size() > most_spares; spares_.pop_back())
+    spare_bytes_ -= spares_.back().first;
 }
 
 } // namespace clcl::exec

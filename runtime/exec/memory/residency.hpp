@@ -1,61 +1,71 @@
 #pragma once
 
 #include "exec/memory/anchors.hpp"
-#include "plan/rounds.hpp"
+#include "exec/memory/uses.hpp"
 
+#include <list>
 #include <unordered_set>
 
 namespace clcl::exec {
 
 class Storage;
 
+/// A driver's buffer, and the commands that may still be using it.
+struct Allocation {
+  Owned<cl_mem> buffer;
+  Uses uses;
+};
+
 /// Keeps the allocations on one device within its capacity, by evicting those used least recently.
-/// Anchored ones go last, or never.
+/// Anchored ones go last, or never. It needs the engine's mutex.
 class Residency {
 public:
-  Residency(const Anchors &anchors, plan::Capacity capacity)
-      : device_(anchors.device()), anchors_(anchors), capacity_(capacity) {}
+  /// `limit` is the most that it may allocate, if the user has set one.
+  Residency(Device &device, std::optional<std::uint64_t> limit);
 
+  Anchors &anchors() { return anchors_; }
   const plan::Capacity &capacity() const { return capacity_; }
   /// Whether one more allocation of this size needs no eviction.
   bool has_room(std::uint64_t size) const {
-    return size <= capacity_.largest && used_ + *lent_ + size <= capacity_.total;
+    return size <= capacity_.largest && used_ + size <= capacity_.total;
   }
   /// Whether these storages can all be on the device in full, beside the firmly anchored ones.
   bool holds(std::span<Storage *const> storages) const;
+  /// Whether `admit` would give them that without moving or evicting anything.
+  bool has_room(std::span<Storage *const> storages) const;
 
   /// Gives each storage an allocation that covers its window, or all of it if there are no windows.
-  /// Throws unless together they fit the capacity. Needs the engine's mutex.
-  void admit(std::span<Storage *const> storages, std::span<const plan::Range> windows = {});
-  /// Sets room aside for allocations that are not admitted, for as long as the result lives. A
-  /// launch that cannot do without the room waits for it.
-  std::shared_ptr<void> lend(std::uint64_t size);
-  /// For a storage that is being destroyed, on any thread.
-  void forget(Storage &storage);
+  /// Throws unless together they fit the capacity. If it has to evict, no other command may be
+  /// running, and it releases `lock` meanwhile.
+  void admit(Lock &lock, std::span<Storage *const> storages,
+             std::span<const plan::Range> windows = {});
+  /// For a storage that gives up its allocation. With `spare`, that is kept for the next storage of
+  /// the same size, since a GPU takes ten launches' time to allocate and free a buffer.
+  void forget(Storage &storage, Allocation *spare = nullptr);
 
 private:
   /// A resident's anchoring and last admission, which order the evictions, and the resident.
   using Victim = std::tuple<std::optional<Anchoring>, std::uint64_t, Storage *>;
 
-  void evict(Storage &storage);
+  void allocate(Storage &storage, plan::Range window);
+  void evict(Lock &lock, Storage &storage);
   /// The resident to evict next, or null if all are firmly anchored or were admitted at `turn`.
   Storage *next_victim(std::uint64_t turn);
+  /// Releases the oldest spares until they have at most `bytes`.
+  void trim_spares(std::uint64_t bytes);
 
   Device &device_;
-  const Anchors &anchors_;
+  Anchors anchors_;
   plan::Capacity capacity_;
-  std::atomic<std::uint64_t> used_ = 0;
-  /// Shared with the borrowers, which may outlive the engine.
-  std::shared_ptr<std::atomic<std::uint64_t>> lent_ =
-      std::make_shared<std::atomic<std::uint64_t>>();
+  std::uint64_t used_ = 0; ///< Without the spares.
   std::uint64_t clock_ = 0;
   bool warned_of_anchors_ = false;
-  /// Keeps a storage from going while it is evicted.
-  std::mutex mutex_;
   std::unordered_set<Storage *> residents_;
   /// The residents as they were when last sorted, the next to go at the back. An entry whose
   /// storage has been used or has gone since is skipped, so one sort serves many evictions.
   std::vector<Victim> victims_;
+  std::list<std::pair<std::uint64_t, Allocation>> spares_; ///< With their sizes, the latest first.
+  std::uint64_t spare_bytes_ = 0;
 };
 
 } // namespace clcl::exec

@@ -29,11 +29,12 @@ std::uint64_t next_serial() {
   return ++last;
 }
 
-Storage::Storage(std::shared_ptr<Engine> engine, std::uint64_t size, void *external)
-    : engine_(std::move(engine)), size_(size), directory_(size, engine_->size()),
-      external_(external != nullptr), copies_(engine_->size()) {
+Storage::Storage(std::shared_ptr<Memories> memories, std::uint64_t size, void *external)
+    : memories_(std::move(memories)), size_(size), serial_(next_serial()),
+      directory_(size, memories_->size()), external_(external != nullptr),
+      copies_(memories_->size()) {
   for (std::size_t i = 0; i < copies_.size(); ++i) {
-    const Device &device = engine_->device(i);
+    const Device &device = memories_->device(i);
     const std::uint64_t largest = device.info().largest_allocation;
     if (device.in_place() && size <= largest &&
         widened(size, static_cast<std::byte *>(external)) > largest)
@@ -42,38 +43,38 @@ Storage::Storage(std::shared_ptr<Engine> engine, std::uint64_t size, void *exter
   if (!external_) return;
   host_.reset(static_cast<std::byte *>(external), [](std::byte *) {});
   written(MemoryId::Host, Range{0, size});
-  habit.read_in_place = true;
+  history.read_in_place = true;
 }
 
 Storage::~Storage() {
   // Kernels may still use the host copy, and the drivers may not be callable.
-  if (engine_->abandoned()) {
-    keep_for_good(engine_);
+  if (memories_->birthplace().abandoned()) {
+    keep_for_good(memories_);
     keep_for_good(host_);
     keep_for_good(std::make_shared<std::vector<Copy>>(std::move(copies_)));
     return;
   }
-  for (std::size_t i = 0; i < copies_.size(); ++i) engine_->residency(i).forget(*this);
+  Lock lock = memories_->lock();
+  memories_->monitor()->changed.wait(lock, [&] { return holds_ == 0; });
   drop_anchor();
+  const Fence kernels = pending_in_place({0, size_}, true);
   for (std::size_t i = 0; i < copies_.size(); ++i) {
-    Device &device = engine_->device(i);
-    if (memory(device) != MemoryId::Host) continue;
-    if (external_)
-      device.outlast(copies_[i].last_use);
-    else
-      device.keep_until(copies_[i].last_use, host_);
+    const bool own = memory(memories_->device(i)) != MemoryId::Host;
+    memories_->residency(i).forget(*this, own ? &copies_[i].allocation : nullptr);
   }
+  lock.unlock();
+  if (external_)
+    kernels.wait_ignoring_errors();
+  else
+    kernels.for_each([&](Lane &lane, Sequence) { lane.keep_until_idle(host_); });
 }
 
-bool Storage::aliases(const Storage &other) const {
-  if (!external_ || !other.external_) return this == &other;
-  const auto mine = reinterpret_cast<std::uintptr_t>(host_.get());
-  const auto theirs = reinterpret_cast<std::uintptr_t>(other.host_.get());
-  return mine < theirs + other.size_ && theirs < mine + size_;
+Storage::Hold::~Hold() {
+  if (--storage_.holds_ == 0) storage_.memories_->monitor()->changed.notify_all();
 }
 
-void Storage::return_host_copy() {
-  host();
+void Storage::return_host_copy(Lock &lock) {
+  await_in_place(lock, {0, size_}, true);
   for (Copy &copy : copies_) copy.pin.reset();
 }
 
@@ -85,55 +86,59 @@ bool Storage::aligned(std::uint64_t alignment) const {
   return !external_ || !shared_ || reinterpret_cast<std::uintptr_t>(host_.get()) % alignment == 0;
 }
 
-void Storage::require_alignment(std::uint64_t alignment) {
+void Storage::require_alignment(Lock &lock, std::uint64_t alignment) {
   if (aligned(alignment)) return;
-  host();
+  await_in_place(lock, {0, size_}, true);
   for (std::size_t i = 0; i < copies_.size(); ++i) {
-    if (memory(engine_->device(i)) != MemoryId::Host) continue;
-    engine_->residency(i).forget(*this);
-    evict(engine_->device(i));
+    if (memory(memories_->device(i)) != MemoryId::Host) continue;
+    memories_->residency(i).forget(*this);
+    evict(lock, memories_->device(i));
   }
   shared_ = false;
 }
 
-std::byte *Storage::allocated_host() {
+std::byte *Storage::allocated_host(bool may_hold_anything) {
   if (host_) return host_.get();
-  if (Staging *staging = engine_->link(engine_->ranking()[0]).staging();
-      pinned_ && staging != nullptr) {
-    try {
-      host_ = staging->pin(size_);
-    } catch (const Error &) {
-      // Ordinary memory is only slower.
-    }
-  }
-  if (!host_) host_ = allocate_host(size_);
+  if (Staging *staging = memories_->link(memories_->primary().index()).staging();
+      pinned_ && staging != nullptr)
+    host_ = staging->pin(size_);
+  else
+    host_ = may_hold_anything || directory_.undefined().empty() ? reuse_host(size_)
+                                                                : allocate_host(size_);
   return host_.get();
 }
 
-void Storage::await_in_place(Device &device) {
-  Copy &copy = copies_[device.index()];
-  if (memory(device) != MemoryId::Host || device.reached(pending(device, true))) return;
-  try {
-    device.wait(pending(device, true));
-  } catch (const Error &error) {
-    copy.last_write = pending(device, false);
-    if (anchored_on(device)) drop_anchor();
-    copy.last_use = 0;
-    if (!device.spoiled(std::exchange(copy.last_write, 0))) return;
-    lose(Range{0, size_});
-    throw DataError(error.code(), error.what());
-  }
+Fence Storage::pending(const Device &device, Range range, bool writes, bool follows) const {
+  Fence fence;
+  copies_[device.index()].allocation.uses.collect(range, writes, fence);
+  if (!follows && anchored_on(device)) fence.add(anchor_->followers());
+  return fence;
 }
 
-std::byte *Storage::host() {
-  for (std::size_t i = 0; i < copies_.size(); ++i) await_in_place(engine_->device(i));
-  return allocated_host();
-}
-
-void Storage::await_others(const Device &device) {
-  if (memory(device) != MemoryId::Host) return;
+Fence Storage::pending_in_place(Range range, bool writes, const Device *own) const {
+  Fence fence;
   for (std::size_t i = 0; i < copies_.size(); ++i)
-    if (i != device.index()) await_in_place(engine_->device(i));
+    if (const Device &device = memories_->device(i);
+        &device != own && memory(device) == MemoryId::Host)
+      fence.add(pending(device, range, writes));
+  return fence;
+}
+
+void Storage::await_in_place(Lock &lock, Range range, bool writes, const Device *own) try {
+  pending_in_place(range, writes, own).wait(lock);
+} catch (const Error &error) {
+  bool lost = false;
+  for (std::size_t i = 0; i < copies_.size(); ++i) {
+    const Device &device = memories_->device(i);
+    if (memory(device) != MemoryId::Host || !device.failed()) continue;
+    if (anchored_on(device)) drop_anchor();
+    const Range spoiled = copies_[i].allocation.uses.forget_ended();
+    lose(spoiled);
+    lost = lost || !spoiled.empty();
+  }
+  // Another thread may have found the failure first.
+  if (lost || !directory_.valid(MemoryId::Host).contains(range))
+    throw DataError(error.code(), error.what());
 }
 
 void Storage::allocate(Device &device, Range window) {
@@ -147,39 +152,46 @@ void Storage::allocate(Device &device, Range window) {
     start = host_.get() + window.begin - skew;
     size = widened(size, host_.get());
   }
+  adopt(device,
+        {create(fmt::format("allocating {} bytes on {}", size, device.label()),
+                device.cl().clCreateBuffer, device.context(), flags, size, start)},
+        window);
+  copies_[device.index()].buffer.origin -= std::int64_t(skew);
+}
+
+void Storage::adopt(Device &device, Allocation allocation, Range window) {
   Copy &copy = copies_[device.index()];
-  copy.owner = create(fmt::format("allocating {} bytes on {}", size, device.label()),
-                      device.cl().clCreateBuffer, device.context(), flags, size, start);
-  copy.buffer = {copy.owner.get(), std::int64_t(window.begin - skew), next_serial()};
+  copy.allocation = std::move(allocation);
+  copy.buffer = {copy.allocation.buffer.get(), std::int64_t(window.begin), next_serial()};
   copy.window = window;
 }
 
-void Storage::vacate(Device &device) {
+void Storage::vacate(Lock &lock, Device &device) {
   Copy &copy = copies_[device.index()];
   if (anchored_on(device)) drop_anchor();
-  device.wait(copy.last_use);
+  pending(device, {0, size_}, true).wait(lock);
   if (const MemoryId own = memory(device); own != MemoryId::Host) {
     Region only_here = directory_.valid(own);
     for (std::size_t i = 0; i <= copies_.size(); ++i)
       if (const auto other = MemoryId(i); other != own) only_here -= directory_.valid(other);
-    gather(only_here);
+    gather(lock, only_here);
     discard(own, copy.window);
   }
   copy.views.clear();
 }
 
-void Storage::slide(Device &device, std::uint64_t begin) {
-  vacate(device);
+void Storage::slide(Lock &lock, Device &device, std::uint64_t begin) {
+  vacate(lock, device);
   Copy &copy = copies_[device.index()];
   copy.window = {begin, begin + copy.window.size()};
   copy.buffer.origin = std::int64_t(begin);
 }
 
-void Storage::evict(Device &device) {
+void Storage::evict(Lock &lock, Device &device) {
   Copy &copy = copies_[device.index()];
-  if (!copy.owner) return;
-  vacate(device);
-  copy.owner.reset();
+  if (!copy.allocation.buffer) return;
+  vacate(lock, device);
+  copy.allocation = {};
   copy.buffer = {};
   copy.window = {};
 }
@@ -202,7 +214,7 @@ void Storage::anchor(const Device &device, Anchoring anchoring) {
   if (anchor_ != nullptr && anchoring_ == Anchoring::Firm) return;
   if (anchored_on(device) && anchoring == anchoring_) return;
   drop_anchor();
-  anchor_ = &engine_->anchors(device.index());
+  anchor_ = &memories_->anchors(device.index());
   anchoring_ = anchoring;
   anchor_->add(*this, anchoring);
   stray();
@@ -213,8 +225,10 @@ void Storage::drop_anchor() {
   anchor_->remove(*this, anchoring_);
   const Anchors &former = *std::exchange(anchor_, nullptr);
   strayed_ = false;
-  used(former.device(), former.last_follower());
-  version_ += former.last_follower();
+  former.followers().for_each([&](Lane &lane, Sequence sequence) {
+    used(former.device(), {&lane, sequence}, {0, size_}, true);
+  });
+  version_ += former.follower_count();
 }
 
 void Storage::stray() {
@@ -225,101 +239,29 @@ void Storage::stray_to(MemoryId other) {
   if (anchor_ != nullptr && other != memory(anchor_->device())) stray();
 }
 
-bool Storage::return_to_anchor() {
-  Device &device = anchor_->device();
-  Region wanted = Range{window(device).begin, std::min(window(device).end, size_)};
+Region Storage::anchored_bytes() const {
+  const Range allocated = window(anchor_->device());
+  const Region all = Range{allocated.begin, std::min(allocated.end, size_)};
+  return anchoring_ == Anchoring::Loose ? all - on_loan : all;
+}
+
+bool Storage::returns_at_once() const {
+  const Device &device = anchor_->device();
+  return supplies_at_once(device, anchored_bytes()) &&
+         !pending_in_place({0, size_}, true, &device).blocks();
+}
+
+bool Storage::return_to_anchor(Lock &lock, Lane &lane) {
+  Device &device = lane.device();
+  const Region wanted = anchored_bytes();
   const bool waits = anchoring_ == Anchoring::Loose && !on_loan.empty();
-  if (waits) wanted -= on_loan;
   device.require_sound();
-  await_others(device);
-  supply(device, wanted);
+  if (memory(device) == MemoryId::Host) await_in_place(lock, {0, size_}, true, &device);
+  supply(lock, lane, wanted);
+  lane.follow(pending(device, {0, size_}, true, true));
   if (!directory_.owns(memory(device), wanted.hull())) written(memory(device), wanted);
   strayed_ = waits && anchor_ != nullptr;
   return !strayed_;
-}
-
-void Storage::gather(const Region &region) {
-  if (directory_.valid(MemoryId::Host).contains(region)) return;
-  host();
-  std::optional<Error> failure;
-  Region missing = region - directory_.valid(MemoryId::Host);
-  for (std::size_t i = 0; i < copies_.size() && !missing.empty(); ++i) {
-    const Region part = missing & directory_.valid(plan::memory_of(i));
-    if (part.empty()) continue;
-    try {
-      download(engine_->device(i), part);
-      copied(MemoryId::Host, part);
-      missing -= part;
-    } catch (const Error &error) {
-      failure = error;
-    }
-  }
-  if (missing.empty()) return;
-  if (failure) throw DataError(failure->code(), failure->what());
-  throw DataError(CL_OUT_OF_RESOURCES, "a buffer's contents were lost when a command failed");
-}
-
-void Storage::supply(Device &device, const Region &region) {
-  const MemoryId target = memory(device);
-  if (directory_.valid(target).contains(region)) return;
-  const Region missing = region - directory_.valid(target);
-  gather(missing);
-  if (target == MemoryId::Host) return;
-  host();
-  used(device, upload(device, missing));
-  copied(target, missing);
-}
-
-Sequence Storage::upload(Device &device, const Stripes &where, Source from, Sequence after) {
-  const DeviceBuffer &to = buffer(device);
-  return engine_->link(device.index()).upload(to.buffer, to.locate(where), from, after);
-}
-
-void Storage::download(Device &device, const Stripes &where, Target to, Sequence after) {
-  const DeviceBuffer &from = buffer(device);
-  engine_->link(device.index()).download(from.buffer, from.locate(where), to, after);
-}
-
-bool Storage::direct(const Device &device) const {
-  const Staging *staging = engine_->link(device.index()).staging();
-  if (staging == nullptr || !host_ || size_ < least_bytes_to_pin) return false;
-  const std::lock_guard lock(pin_mutex_);
-  const Copy &copy = copies_[device.index()];
-  return staging->is_pinned(host_.get()) ||
-         (staging->pins_in_place() && !copy.pin && std::ranges::max(copy.moved) >= size_);
-}
-
-void Storage::note_transfer(const Device &device, bool down, std::uint64_t bytes) {
-  Staging *staging = engine_->link(device.index()).staging();
-  if (staging == nullptr || size_ < least_bytes_to_pin) return;
-  const std::lock_guard lock(pin_mutex_);
-  Copy &copy = copies_[device.index()];
-  // Pinned pages cannot be swapped, so data larger than the device stays as it is.
-  if (!copy.pin && bytes != 0 && copy.moved[down] >= size_ && copy.window.size() == size_)
-    copy.pin = staging->pin_in_place(host_.get(), size_);
-  copy.moved[down] += bytes;
-}
-
-Sequence Storage::upload(Device &device, const Region &region) {
-  return upload(device, region, pending(device, true));
-}
-
-void Storage::download(Device &device, const Region &region) {
-  download(device, region, pending(device, false));
-}
-
-Sequence Storage::upload(Device &device, const Region &region, Sequence after) {
-  note_transfer(device, false, region.size());
-  Sequence last = after;
-  for (const Stripes &where : region.stripes())
-    last = std::max(last, upload(device, where, {host_.get() + where.offset, where.pitch}, after));
-  return last;
-}
-
-void Storage::download(Device &device, const Region &region, Sequence after) {
-  note_transfer(device, true, region.size());
-  for (const Stripes &where : region.stripes())
-    download(device, where, {host_.get() + where.offset, where.pitch}, after);
 }
 
 void Storage::copied(MemoryId memory, const Region &region) {

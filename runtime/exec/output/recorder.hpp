@@ -5,6 +5,7 @@
 #include "exec/system/threads.hpp"
 #include "plan/ladder.hpp"
 
+#include <atomic>
 #include <bitset>
 
 namespace clcl::exec {
@@ -126,6 +127,8 @@ public:
 
   bool tracing() const { return tracing_; }
   void add(Activity activity);
+  /// As in the recording, without its lock.
+  std::uint64_t bytes_moved() const { return bytes_moved_; }
   /// Calls `function(recording)` under the lock. Kernel records keep their address.
   template <class Function> decltype(auto) with(Function function) {
     const std::lock_guard lock(mutex_);
@@ -137,6 +140,7 @@ public:
 
 private:
   bool tracing_;
+  std::atomic<std::uint64_t> bytes_moved_ = 0;
   std::mutex mutex_;
   Recording recording_;
 };

@@ -2,6 +2,8 @@
 
 #include "exec/programs/kernel.hpp"
 
+#include <cstring>
+
 namespace clcl::exec {
 
 template <class T> std::string_view bytes_of(const T &value) {
@@ -15,12 +17,9 @@ public:
 
   /// `identity` stands for the argument in the comparison with its last value.
   void set(std::string_view identity, std::size_t size, const void *value) {
-    if (instance_.arguments.size() <= index_) instance_.arguments.resize(index_ + 1);
-    std::string &last = instance_.arguments[index_++];
-    if (last == identity || status_ != CL_SUCCESS) return;
-    cl_kernel kernel = instance_.kernel.get();
-    status_ = driver(kernel).clSetKernelArg(kernel, index_ - 1, size, value);
-    last = status_ == CL_SUCCESS ? identity : "";
+    if (index_ >= instance_.arguments.size() || !same(instance_.arguments[index_], identity))
+      change(identity, size, value);
+    ++index_;
   }
   void set(std::string_view value) { set(value, value.size(), value.data()); }
   void set(const plan::Index3 &value) {
@@ -29,6 +28,20 @@ public:
   cl_int status() const { return status_; }
 
 private:
+  /// The usual sizes are compared without a call.
+  static bool same(std::string_view a, std::string_view b) {
+    if (a.size() != b.size()) return false;
+    if (b.size() == 4) return std::memcmp(a.data(), b.data(), 4) == 0;
+    return b.size() == 8 ? std::memcmp(a.data(), b.data(), 8) == 0 : a == b;
+  }
+  [[gnu::noinline]] void change(std::string_view identity, std::size_t size, const void *value) {
+    if (status_ != CL_SUCCESS) return;
+    if (instance_.arguments.size() <= index_) instance_.arguments.resize(index_ + 1);
+    cl_kernel kernel = instance_.kernel.get();
+    status_ = driver(kernel).clSetKernelArg(kernel, index_, size, value);
+    instance_.arguments[index_] = status_ == CL_SUCCESS ? identity : "";
+  }
+
   Kernel::Instance &instance_;
   cl_uint index_ = 0;
   cl_int status_ = CL_SUCCESS;

@@ -103,8 +103,8 @@ std::vector<fs::path> search_folders(std::string_view options) {
 /// Gives each file a header whose name no folder has, and points the directives at those.
 class HeaderEmbedder {
 public:
-  HeaderEmbedder(const Engine &engine, const Unit &unit)
-      : engine_(engine), unit_(unit), folders_(search_folders(unit.options)) {
+  HeaderEmbedder(const Members &members, const Unit &unit)
+      : members_(members), unit_(unit), folders_(search_folders(unit.options)) {
     for (const auto &header : unit.headers)
       given_.insert(fs::path(header.first).lexically_normal());
   }
@@ -214,14 +214,14 @@ private:
 
   const ComputedIncludes &computed() {
     try {
-      if (!computed_) computed_ = find_computed_includes(engine_, unit_);
+      if (!computed_) computed_ = find_computed_includes(members_, unit_);
     } catch (const Error &) {
       computed_.emplace();
     }
     return *computed_;
   }
 
-  const Engine &engine_;
+  const Members &members_;
   const Unit &unit_;
   std::vector<fs::path> folders_;
   std::set<fs::path> given_; ///< The names of the unit's own headers.
@@ -234,8 +234,8 @@ private:
 
 } // namespace
 
-Unit embed_headers(const Engine &engine, const Unit &unit) {
-  return HeaderEmbedder(engine, unit).embed();
+Unit embed_headers(const Members &members, const Unit &unit) {
+  return HeaderEmbedder(members, unit).embed();
 }
 
 } // namespace clcl::exec

@@ -9,6 +9,6 @@ namespace clcl::exec {
 /// `headers`. Conditionals are not evaluated, so the result suits the rewriter and any driver.
 /// Only `#include MACRO` needs the rewriter; one that it cannot resolve is left as it is.
 /// `unit.path` is not used.
-Unit embed_headers(const Engine &engine, const Unit &unit);
+Unit embed_headers(const Members &members, const Unit &unit);
 
 } // namespace clcl::exec

@@ -10,9 +10,9 @@ namespace clcl::exec {
 
 Kernel::Kernel(Program &program, const metadata::Kernel &metadata)
     : program_(program), metadata_(metadata),
-      record_(engine().recorder().with(
+      record_(members().recorder().with(
           [&](Recording &all) -> KernelRecord & { return all.kernel(metadata.name); })),
-      uses_(metadata.parameters.size()), slots_(engine().size()), plans_(metadata) {
+      uses_(metadata.parameters.size()), slots_(members().size()), plans_(metadata) {
   if (metadata.rewritten)
     learning_ = {.store = program.timings(),
                  .history = &program.timings()->history(metadata.name),
@@ -45,9 +45,8 @@ Kernel::Instance Kernel::instantiate(const Device &device, cl_program program,
   return instance;
 }
 
-Kernel::Instance &Kernel::instance(Device &device) {
+Kernel::Instance &Kernel::make_instance(Device &device) {
   Slot &slot = slots_[device.index()];
-  if (slot.made) return slot.instance;
   const Build &build = program_.request(device).get();
   if (!build.program)
     throw Error(build.status, fmt::format("{} cannot build it: {}", device.label(), build.log));
@@ -75,10 +74,10 @@ bool Kernel::tied() const {
          metadata_.addresses == metadata::AddressUse::Stores;
 }
 
-Device &Kernel::spokesman() {
+Device &Kernel::query_device() {
   if (tied()) return program_.first_device();
-  for (const std::size_t index : engine().ranking()) {
-    Device &device = engine().device(index);
+  for (const std::size_t index : members().ranking()) {
+    Device &device = members().device(index);
     if (device.failed()) continue;
     try {
       instance(device);
@@ -119,10 +118,10 @@ void Kernel::refused(const Device &device, const plan::Index3 &local, const Erro
 
 plan::Index3 Kernel::open_local_size(const plan::Index3 &global) {
   if (last_open_.first == global) return last_open_.second;
-  plan::GroupLimits limits{instance(spokesman()).largest_group, {SIZE_MAX, SIZE_MAX, SIZE_MAX}};
+  plan::GroupLimits limits{instance(query_device()).largest_group, {SIZE_MAX, SIZE_MAX, SIZE_MAX}};
   std::uint64_t units = 0;
-  for (std::size_t i = 0; i < engine().size(); ++i) {
-    const DeviceInfo &info = engine().device(i).info();
+  for (std::size_t i = 0; i < members().size(); ++i) {
+    const DeviceInfo &info = members().device(i).info();
     units += info.compute_units;
     limits.items = std::min(limits.items, info.largest_group);
     for (unsigned d = 0; d < 3; ++d)
@@ -133,7 +132,7 @@ plan::Index3 Kernel::open_local_size(const plan::Index3 &global) {
   const bool gpu = program_.first_device().info().type == CL_DEVICE_TYPE_GPU;
   const std::uint64_t vectors = global[0] * global[1] * global[2] / (gpu ? 32 : 8);
   const std::uint64_t groups =
-      std::max(std::min(4 * units, vectors), gpu ? engine().size() : units);
+      std::max(std::min(4 * units, vectors), gpu ? members().size() : units);
   last_open_ = {global, plan::choose_local_size(global, limits, groups)};
   return last_open_.second;
 }

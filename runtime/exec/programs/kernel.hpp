@@ -12,7 +12,7 @@ public:
   Kernel(Program &program, const metadata::Kernel &metadata);
 
   Program &program() const { return program_; }
-  Engine &engine() const { return program_.engine(); }
+  Members &members() const { return program_.members(); }
   const metadata::Kernel &metadata() const { return metadata_; }
   const std::string &name() const { return metadata_.name; }
   /// Change it only inside `Recorder::with`.
@@ -25,7 +25,7 @@ public:
   };
   const Use &use(std::size_t parameter) const { return uses_[parameter]; }
 
-  /// The driver's kernel on one device. Set its arguments only inside `Device::submit`.
+  /// The driver's kernel on one device. Set its arguments only inside `Lane::submit`.
   struct Instance {
     Owned<cl_kernel> kernel;
     /// What each argument was last set to, to skip setting it again.
@@ -35,12 +35,24 @@ public:
   };
   static Instance instantiate(const Device &device, cl_program program, const std::string &name);
   /// Waits for the device's build, and throws if that failed. Thread-safe.
-  Instance &instance(Device &device);
+  Instance &instance(Device &device) {
+    Slot &slot = slots_[device.index()];
+    return slot.made ? slot.instance : make_instance(device);
+  }
+  /// Whether that would not wait. Thread-safe.
+  bool is_built(const Device &device) const {
+    return slots_[device.index()].made || program_.ready(device);
+  }
   /// The best device that has an instance, and so can answer questions about the kernel.
-  Device &spokesman();
+  Device &query_device();
   /// Whether the driver takes this as the value of a parameter whose size is not known.
   bool takes_value(std::size_t parameter, std::size_t size, const void *value);
 
+  /// Whether it has effects that its footprints do not show, such as printing.
+  bool has_hidden_effects() const {
+    return metadata_.addresses != metadata::AddressUse::None ||
+           (metadata_.reason && metadata_.hazard != metadata::Hazard::AtomicResult);
+  }
   /// Whether only the program's first device may run it.
   bool tied() const;
   /// Whether the device can be expected to run groups of this size now. Thread-safe.
@@ -57,8 +69,21 @@ public:
   plan::Index3 open_local_size(const plan::Index3 &global);
   plan::PlanCache &plans() { return plans_; }
   Learning &learning() { return learning_; }
-  /// Returns how many came before.
-  std::uint64_t count_whole_launch() { return whole_launches_++; }
+  /// Whether the next launch is one of those that the report's times rest on. Events slow a launch
+  /// down, so only the first few and a sample of the rest are timed.
+  bool sample_due() const { return samples_ < 8 || samples_ % 256 == 0; }
+  void count_sample() { ++samples_; }
+
+  /// The choice for the latest launch, if the next ones may repeat it.
+  struct Routine {
+    Device *device = nullptr;
+    std::optional<std::size_t> chosen; ///< The device that the caller named.
+    std::optional<plan::Index3> local; ///< As the caller gave it.
+    plan::Grid grid;
+    /// Under `auto`: the size of the launch, as `Lesson::units`. Otherwise 0.
+    double units = 0;
+  };
+  Routine routine;
 
 private:
   struct Refusal {
@@ -74,6 +99,8 @@ private:
     std::map<plan::Index3, Refusal> refusals; ///< By group size.
   };
 
+  Instance &make_instance(Device &device);
+
   Program &program_;
   const metadata::Kernel &metadata_;
   KernelRecord &record_;
@@ -82,7 +109,7 @@ private:
   plan::PlanCache plans_;
   Learning learning_;
   std::atomic<std::uint64_t> launches_ = 0;
-  std::uint64_t whole_launches_ = 0;
+  std::uint64_t samples_ = 0;
   std::pair<plan::Index3, plan::Index3> last_open_{}; ///< A global size and the choice for it.
 };
 

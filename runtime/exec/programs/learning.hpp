@@ -1,5 +1,6 @@
 #pragma once
 
+#include "exec/devices/lane.hpp"
 #include "exec/programs/timing_store.hpp"
 #include "plan/balance.hpp"
 
@@ -48,8 +49,8 @@ struct Learning {
   /// How much longer launches may follow the last decision, which was for one device.
   double seconds_settled = 0;
 
-  /// The device of a first timing that has not come in yet.
-  std::optional<std::size_t> awaited = {};
+  /// The launch of a first timing that has not come in yet.
+  Completion awaited = {};
   /// The devices that are being probed.
   std::shared_ptr<std::atomic<plan::DeviceSet>> probing =
       std::make_shared<std::atomic<plan::DeviceSet>>();

@@ -9,60 +9,60 @@
 
 namespace clcl::exec {
 
-Program::Program(std::shared_ptr<Engine> engine, Recipe recipe)
-    : engine_(std::move(engine)), recipe_(std::move(recipe)), builds_(engine_->size()) {}
+Program::Program(std::shared_ptr<Members> members, Recipe recipe)
+    : members_(std::move(members)), recipe_(std::move(recipe)), builds_(members_->size()) {}
 
 Program::~Program() = default;
 
-std::shared_ptr<Program> Program::build(std::shared_ptr<Engine> engine, const Rewritten &source,
+std::shared_ptr<Program> Program::build(std::shared_ptr<Members> members, const Rewritten &source,
                                         std::string_view options) {
   const ExitDelay delay;
-  Recipe recipe = rewritten_recipe(source, options, engine->settings());
-  std::shared_ptr<Program> program(new Program(std::move(engine), std::move(recipe)));
+  Recipe recipe = rewritten_recipe(source, options, members->settings());
+  std::shared_ptr<Program> program(new Program(std::move(members), std::move(recipe)));
   program->log_ = source.log;
-  const Engine &members = program->engine();
+  const Members &all = program->members();
   const std::string identity = fmt::format("{}\n{} {}", source.metadata.source_digest,
                                            join(source.metadata.build_options, " "), options);
   program->source_ =
       std::make_shared<ProgramSource>(ProgramSource{source, std::string(options), identity});
-  program->timings_ = TimingStore::open(
-      members.settings(), identity + '\n' + members.model().identity(), members.size());
+  program->timings_ =
+      TimingStore::open(all.settings(), identity + '\n' + all.model().identity(), all.size());
 
   // Other devices build beside the first if they are likely to get work. Its twins take no longer,
   // so they are waited for, and can share the very first launch.
   const bool splittable = std::ranges::any_of(
       source.metadata.kernels, [](const metadata::Kernel &kernel) { return !kernel.reason; });
-  const plan::DeviceSet twins = splittable ? members.model().twins(members.ranking()[0]) : 0;
-  const plan::DeviceSet wanted = splittable && members.settings().schedule
+  const plan::DeviceSet twins = splittable ? all.model().twins(all.ranking()[0]) : 0;
+  const plan::DeviceSet wanted = splittable && all.settings().schedule
                                      ? ~plan::DeviceSet()
                                      : twins | program->timings_->used();
-  for (const std::size_t index : members.ranking())
-    if ((wanted >> index & 1) != 0) program->request(members.device(index));
+  for (const std::size_t index : all.ranking())
+    if ((wanted >> index & 1) != 0) program->request(all.device(index));
   program->build_first();
-  for (const std::size_t index : members.ranking())
-    if ((twins >> index & 1) != 0) program->request(members.device(index)).wait();
+  for (const std::size_t index : all.ranking())
+    if ((twins >> index & 1) != 0) program->request(all.device(index)).wait();
   program->adopt(source.metadata);
   return program;
 }
 
-std::shared_ptr<Program> Program::pass_through(std::shared_ptr<Engine> engine, Recipe recipe,
+std::shared_ptr<Program> Program::pass_through(std::shared_ptr<Members> members, Recipe recipe,
                                                const std::string &reason) {
   const ExitDelay delay;
-  std::shared_ptr<Program> program(new Program(std::move(engine), std::move(recipe)));
+  std::shared_ptr<Program> program(new Program(std::move(members), std::move(recipe)));
   program->adopt(introspect(program->build_first(), reason));
   return program;
 }
 
 cl_program Program::build_first() {
-  for (const std::size_t index : engine_->ranking()) {
-    if (engine_->device(index).failed() && index != engine_->lead().index()) continue;
-    const Build &build = request(engine_->device(index)).get();
+  for (const std::size_t index : members_->ranking()) {
+    if (members_->device(index).failed() && index != members_->primary().index()) continue;
+    const Build &build = request(members_->device(index)).get();
     if (!build.program) continue;
     log_ += build.log;
     first_ = index;
     return build.program.get();
   }
-  const Build &first = request(engine_->lead()).get();
+  const Build &first = request(members_->primary()).get();
   throw Error(first.status, first.log);
 }
 
@@ -91,7 +91,7 @@ std::shared_future<Build> Program::request(Device &device) {
   if (build.valid()) return build;
   auto promise = std::make_shared<std::promise<Build>>();
   const std::shared_future<Build> future = promise->get_future().share();
-  device.background().post([promise, recipe = recipe_, &device, &recorder = engine_->recorder()] {
+  device.background().post([promise, recipe = recipe_, &device, &recorder = members_->recorder()] {
     const Time start = now();
     Build result;
     try {

@@ -13,14 +13,14 @@ class Kernel;
 class Program : public std::enable_shared_from_this<Program> {
 public:
   /// Returns once one device has built it. If none can, throws the first one's status and log.
-  static std::shared_ptr<Program> build(std::shared_ptr<Engine> engine, const Rewritten &source,
+  static std::shared_ptr<Program> build(std::shared_ptr<Members> members, const Rewritten &source,
                                         std::string_view options = {});
   /// The same for a program that is not rewritten. Its kernels run on one device, for `reason`.
-  static std::shared_ptr<Program> pass_through(std::shared_ptr<Engine> engine, Recipe recipe,
+  static std::shared_ptr<Program> pass_through(std::shared_ptr<Members> members, Recipe recipe,
                                                const std::string &reason);
   ~Program();
 
-  Engine &engine() const { return *engine_; }
+  Members &members() const { return *members_; }
   const metadata::Program &metadata() const { return metadata_; }
   /// The warnings of the rewriter and of the first build.
   const std::string &log() const { return log_; }
@@ -29,7 +29,7 @@ public:
   /// Null for a program that is not rewritten.
   const std::shared_ptr<const ProgramSource> &source() const { return source_; }
   /// The best device that could build it.
-  Device &first_device() const { return engine_->device(first_); }
+  Device &first_device() const { return members_->device(first_); }
   std::vector<std::string> kernel_names() const;
   /// Null if there is none of that name.
   std::shared_ptr<Kernel> kernel(std::string_view name);
@@ -40,12 +40,12 @@ public:
   bool ready(const Device &device);
 
 private:
-  Program(std::shared_ptr<Engine> engine, Recipe recipe);
+  Program(std::shared_ptr<Members> members, Recipe recipe);
   /// Builds on the best device that can, and returns its program.
   cl_program build_first();
   void adopt(metadata::Program metadata);
 
-  std::shared_ptr<Engine> engine_;
+  std::shared_ptr<Members> members_;
   Recipe recipe_;
   std::shared_ptr<const ProgramSource> source_;
   metadata::Program metadata_;

@@ -153,21 +153,20 @@ Recipe rewritten_recipe(const Rewritten &source, std::string_view options,
     if (auto problem = mismatch(macros, device.info()))
       return Build{nullptr, CL_BUILD_PROGRAM_FAILURE, *std::move(problem)};
     // PoCL would compile every kernel for any group size to give a binary.
-    if (device.info().platform_name == "Portable Computing Language")
-      return build_on_pocl(device, text, all);
+    if (device.info().is_pocl()) return build_on_pocl(device, text, all);
     if (device.info().type == CL_DEVICE_TYPE_GPU)
       return build_through_cache(device, binaries, text, all);
     return build_program(device, program_from(device, text), all);
   };
 }
 
-std::string check_unit(const Engine &engine, const Unit &unit, const Unit &fixed) {
-  Device &device = engine.lead();
+std::string check_unit(const Members &members, const Unit &unit, const Unit &fixed) {
+  Device &device = members.primary();
   std::string key = fmt::format("object\n{}\n{}\n{}\n{}", driver_identity(device.info()),
                                 fixed.options, fixed.source.size(), fixed.source);
   for (const auto &[name, contents] : fixed.headers)
     key += fmt::format("\n{}\n{}\n{}", name, contents.size(), contents);
-  const Cache cache(engine.settings(), Cache::Kind::Binaries);
+  const Cache cache(members.settings(), Cache::Kind::Binaries);
   if (auto log = cache.load(key)) return *std::move(log);
   const Build build = compile(device, unit);
   if (!build.program) throw Error(build.status, build.log);

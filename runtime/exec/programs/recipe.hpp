@@ -25,7 +25,7 @@ Recipe rewritten_recipe(const Rewritten &source, std::string_view options,
 
 /// Has the primary's driver compile `unit`, unless it has accepted `fixed` before, which is the
 /// same with its headers embedded. Returns the log, or throws it in an `Error`.
-std::string check_unit(const Engine &engine, const Unit &unit, const Unit &fixed);
+std::string check_unit(const Members &members, const Unit &unit, const Unit &fixed);
 
 /// The status with which the driver refuses `options` for a link, or `CL_SUCCESS`.
 cl_int judge_link_options(Device &device, const std::string &options);

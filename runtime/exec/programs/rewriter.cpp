@@ -30,9 +30,9 @@ fs::path find_rewriter(const Settings &settings) {
 }
 
 /// The arguments that make the rewriter see a source as all the devices would.
-std::vector<std::string> arguments_for(const Engine &engine) {
+std::vector<std::string> arguments_for(const Members &members) {
   std::vector<DeviceInfo> devices;
-  for (std::size_t i = 0; i < engine.size(); ++i) devices.push_back(engine.device(i).info());
+  for (std::size_t i = 0; i < members.size(); ++i) devices.push_back(members.device(i).info());
   const unsigned version = std::ranges::min(devices, {}, &DeviceInfo::version).version;
   const bool images = std::ranges::all_of(devices, &DeviceInfo::images);
   std::string extensions = "-cl-ext=-all";
@@ -218,12 +218,12 @@ Json make_entry(const fs::path &tool, const std::vector<std::string> &flags,
 /// What `read` makes of the rewriter's outputs, which come from the cache if no input has changed.
 /// Outputs for which `read` throws are not kept.
 template <class Read>
-auto run_cached(const Engine &engine, std::vector<std::string> flags, std::span<const Unit> units,
+auto run_cached(const Members &members, std::vector<std::string> flags, std::span<const Unit> units,
                 Read read) {
   const ExitDelay delay;
-  const fs::path tool = find_rewriter(engine.settings());
-  std::ranges::copy(arguments_for(engine), std::back_inserter(flags));
-  const Slot slot{{engine.settings(), Cache::Kind::Rewritten}, cache_key(tool, flags, units)};
+  const fs::path tool = find_rewriter(members.settings());
+  std::ranges::copy(arguments_for(members), std::back_inserter(flags));
+  const Slot slot{{members.settings(), Cache::Kind::Rewritten}, cache_key(tool, flags, units)};
   if (const auto stored = slot.load()) {
     try {
       return read(*stored);
@@ -283,16 +283,16 @@ Fused Fused::pair(std::string text, std::string_view json) {
   return with_metadata<Fused>(std::move(text), json, metadata::fusion_from_json);
 }
 
-Rewritten rewrite(const Engine &engine, std::span<const Unit> units) {
-  return run_cached(engine, {}, units, [](const Json &entry) {
+Rewritten rewrite(const Members &members, std::span<const Unit> units) {
+  return run_cached(members, {}, units, [](const Json &entry) {
     Rewritten result = Rewritten::pair(entry.at("text"), entry.at("metadata").get<std::string>());
     result.log = entry.at("log");
     return result;
   });
 }
 
-ComputedIncludes find_computed_includes(const Engine &engine, const Unit &unit) {
-  return run_cached(engine, {"--computed-includes"}, {&unit, 1}, [](const Json &entry) {
+ComputedIncludes find_computed_includes(const Members &members, const Unit &unit) {
+  return run_cached(members, {"--computed-includes"}, {&unit, 1}, [](const Json &entry) {
     ComputedIncludes found;
     for (const std::string &line : split(entry.at("text").get<std::string>(), '\n'))
       if (const std::size_t space = line.find(' '); space != line.npos)

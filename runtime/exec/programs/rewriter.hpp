@@ -2,7 +2,7 @@
 // runs as a child, and its results are cached by content.
 #pragma once
 
-#include "exec/engine.hpp"
+#include "exec/devices/members.hpp"
 #include "metadata/fusion.hpp"
 
 #include <map>
@@ -44,14 +44,14 @@ struct Unit {
 /// `CL_OUT_OF_RESOURCES` for source past the rewriter's limits, which a driver may still build, or
 /// `CL_COMPILER_NOT_AVAILABLE` if the rewriter is missing or crashes.
 /// Several units are linked, which fails where one source cannot mean what they do.
-Rewritten rewrite(const Engine &engine, std::span<const Unit> units);
+Rewritten rewrite(const Members &members, std::span<const Unit> units);
 
 /// For the operand of each `#include MACRO`, without white space: the names that it stood for in
 /// turn, with their quotes or angle brackets.
 using ComputedIncludes = std::map<std::string, std::vector<std::string>>;
 
 /// Preprocesses as `rewrite` does, and throws as it does, but not for errors in the source.
-ComputedIncludes find_computed_includes(const Engine &engine, const Unit &unit);
+ComputedIncludes find_computed_includes(const Members &members, const Unit &unit);
 
 /// What a program was built from.
 struct ProgramSource {

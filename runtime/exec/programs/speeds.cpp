@@ -20,14 +20,14 @@ double measured_speed(const plan::KernelHistory &history, plan::DeviceSet device
 } // namespace
 
 std::vector<double> relative_speeds(Kernel &kernel) {
-  const Engine &engine = kernel.engine();
-  std::vector<double> speeds(engine.size());
+  const Members &members = kernel.members();
+  std::vector<double> speeds(members.size());
   if (const Learning &learning = kernel.learning(); learning.store) {
     const std::lock_guard lock(learning.store->mutex());
     for (std::size_t i = 0; i < speeds.size(); ++i)
-      speeds[i] = measured_speed(*learning.history, engine.model().twins(i));
+      speeds[i] = measured_speed(*learning.history, members.model().twins(i));
   }
-  const auto nominal = [&](std::size_t i) { return engine.device(i).info().nominal_speed(); };
+  const auto nominal = [&](std::size_t i) { return members.device(i).info().nominal_speed(); };
   const std::size_t known = std::ranges::max_element(speeds) - speeds.begin();
   const double scale = speeds[known] != 0 ? speeds[known] / nominal(known) : 1;
   for (std::size_t i = 0; i < speeds.size(); ++i)

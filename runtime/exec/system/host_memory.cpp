@@ -1,10 +1,12 @@
 #include "exec/system/host_memory.hpp"
 
+#include "exec/system/block_pool.hpp"
 #include "exec/system/threads.hpp"
 
 #include <cstdlib>
 #include <cstring>
 #include <sys/mman.h>
+#include <unistd.h>
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
@@ -50,6 +52,14 @@ std::shared_ptr<std::byte> allocate_host(std::uint64_t size) {
   madvise(data, size, MADV_HUGEPAGE);
   return {data, [=](std::byte *) { munmap(base, size + alignment); }};
 }
+
+std::shared_ptr<std::byte> reuse_host(std::uint64_t size) {
+  static BlockPool &pool =
+      *new BlockPool(std::min<std::uint64_t>(host_memory_size() / 32, 1 << 30));
+  return size >= 2 * huge_page ? pool.take(size, allocate_host) : allocate_host(size);
+}
+
+std::uint64_t host_memory_size() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
 
 void populate(std::byte *zeros, std::uint64_t size) {
   parallel_for(plan::ceil_div(size, 2 * huge_page), host_cores(), [&](std::size_t block) {

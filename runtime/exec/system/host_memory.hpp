@@ -14,7 +14,11 @@ using plan::Stripes;
 
 /// Zeroed memory, aligned for any OpenCL type. Large blocks cost nothing until they are touched.
 std::shared_ptr<std::byte> allocate_host(std::uint64_t size);
-/// Has the system supply the pages of such memory now, and not when each is first used.
+/// Like `allocate_host`, but a large block may be one that was released, with its old contents.
+std::shared_ptr<std::byte> reuse_host(std::uint64_t size);
+/// The machine's memory in bytes.
+std::uint64_t host_memory_size();
+/// Has the system supply the pages of zeroed memory now, and not when each is first used.
 void populate(std::byte *zeros, std::uint64_t size);
 
 /// Smaller blocks are not worth pinning for a GPU.

@@ -1,33 +1,24 @@
 #include "exec/system/lifecycle.hpp"
 
 #include "exec/system/error.hpp"
-#include "exec/system/threads.hpp"
 
-#include <atomic>
 #include <future>
-#include <pthread.h>
+#include <thread>
 #include <vector>
 
 namespace clcl::exec {
-namespace {
-
-/// How many forks lie between this process and the one that first used clcl.
-std::atomic<unsigned> forks_so_far = 0;
-
-} // namespace
 
 Birthplace::Birthplace() : forks_(forks_so_far) {
   [[maybe_unused]] static const int counting =
       pthread_atfork(nullptr, nullptr, [] { ++forks_so_far; });
 }
 
-bool Birthplace::inherited() const { return forks_ != forks_so_far; }
+bool Birthplace::abandoned() const { return inherited() || ActiveCall::abandoned(); }
 
-void require_usable(const Birthplace &birthplace) {
+void refuse_use(const Birthplace &birthplace) {
   if (birthplace.inherited())
     throw Error(CL_INVALID_CONTEXT, "a forked child cannot use its parent's contexts");
-  if (ActiveCall::abandoned())
-    throw Error(CL_INVALID_OPERATION, "the process began to exit in the middle of another call");
+  throw Error(CL_INVALID_OPERATION, "the process began to exit in the middle of another call");
 }
 
 void keep_for_good(std::shared_ptr<void> object) {
@@ -42,7 +33,8 @@ void run_exit_step(const std::function<void()> &step) {
   std::packaged_task<void()> task(step);
   const std::future<void> done = task.get_future();
   try {
-    start_thread([task = std::make_shared<decltype(task)>(std::move(task))] { (*task)(); });
+    // The interrupted call may hold the lock of the pool.
+    std::thread(std::move(task)).detach();
     done.wait_for(std::chrono::milliseconds(500));
   } catch (const std::system_error &) {
     // The process ends without the step.

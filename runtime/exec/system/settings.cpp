@@ -79,6 +79,10 @@ constexpr Variable variables[] = {
     {"CLCL_FUSE", [](Settings &s, const char *v) { s.fuse = parse_fuse(v); }},
     {"CLCL_IN_PLACE", [](Settings &s, const char *v) { s.in_place = parse_switch(v); }},
     {"CLCL_MODEL", [](Settings &s, const char *v) { s.model = std::filesystem::absolute(v); }},
+    {"CLCL_PINNED_MEMORY",
+     [](Settings &s, const char *v) {
+       s.pinned_memory = parse_number(v) == 0U ? 0 : parse_bytes(v);
+     }},
     {"CLCL_PROFILE", check_layout},
     {"CLCL_QUEUES", [](Settings &s, const char *v) { s.queues = parse_queues(v); }},
     {"CLCL_REPORT", [](Settings &s, const char *v) { s.report = std::filesystem::absolute(v); }},

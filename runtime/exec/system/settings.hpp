@@ -16,13 +16,15 @@ struct Settings {
   std::string devices;
   plan::Schedule schedule;
   Fuse fuse = Fuse::Auto;
-  /// How many jobs a device runs side by side, on queues of their own. Unless set, only GPUs do.
+  /// How many further lanes a device may have, for jobs and queues. Unless set, only GPUs have any.
   std::optional<unsigned> queues;
   /// Whether devices that can do so work on the host's copy of a buffer. Unless set, they do under
   /// the `auto` schedule.
   std::optional<bool> in_place;
   /// Whether transfers go through pinned buffers. Unless set, those of discrete GPUs do.
   std::optional<bool> staging;
+  /// The most host memory that the process pins. Unless set, a quarter of the machine's.
+  std::optional<std::uint64_t> pinned_memory;
   /// The most that clcl allocates on each device.
   std::optional<std::uint64_t> device_memory;
   std::filesystem::path report;

@@ -9,64 +9,140 @@
 #include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
+#include <utility>
 #include <vector>
 
 namespace clcl::exec {
 
-struct Worker::State {
-  std::mutex mutex;
-  std::condition_variable wake;
-  std::condition_variable idle;
-  std::deque<std::function<void()>> tasks;
-  static inline thread_local const State *current = nullptr;
-  const Birthplace birthplace;
-  bool started = false;
-  bool busy = false;
-  bool stopping = false;
+namespace {
 
-  void run() {
-    current = this;
-    std::unique_lock lock(mutex);
-    for (;;) {
-      wake.wait(lock, [&] { return stopping || !tasks.empty(); });
-      if (tasks.empty()) return;
-      std::function<void()> task = std::move(tasks.front());
-      tasks.pop_front();
-      busy = true;
-      lock.unlock();
-      task();
-      task = nullptr;
-      lock.lock();
-      busy = false;
-      if (tasks.empty()) idle.notify_all();
+/// Drivers compile by recursion, and without clcl they would do so on the program's main thread.
+/// Where that has no limit, the C library gives other threads only 2 MiB.
+std::size_t main_stack_bytes() {
+  constexpr rlim_t most = rlim_t{1} << 30;
+  rlimit limit{};
+  return getrlimit(RLIMIT_STACK, &limit) == 0 ? std::min(limit.rlim_cur, most) : 0;
+}
+
+/// Starts a detached thread that runs `body` and deletes it, with at least the usual stack. Returns
+/// an error number.
+int create_thread(std::function<void()> *body, std::size_t stack_bytes) {
+  const auto run = [](void *argument) -> void * {
+    const std::unique_ptr<std::function<void()>> own(
+        static_cast<std::function<void()> *>(argument));
+    (*own)();
+    return nullptr;
+  };
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  std::size_t usual = 0;
+  pthread_attr_getstacksize(&attributes, &usual);
+  if (stack_bytes > usual) pthread_attr_setstacksize(&attributes, stack_bytes);
+  pthread_t thread{};
+  const int error = pthread_create(&thread, &attributes, run, body);
+  pthread_attr_destroy(&attributes);
+  return error;
+}
+
+void start_thread(std::function<void()> body) {
+  sigset_t blocked;
+  sigset_t before;
+  sigfillset(&blocked);
+  // Blocked, a fault would end the process at once. PoCL handles the one of a division by zero.
+  for (const int fault : {SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP})
+    sigdelset(&blocked, fault);
+  pthread_sigmask(SIG_BLOCK, &blocked, &before);
+  const std::unique_ptr<sigset_t, void (*)(sigset_t *)> restorer(
+      &before, [](sigset_t *mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); });
+  auto owned = std::make_unique<std::function<void()>>(std::move(body));
+  int error = create_thread(owned.get(), main_stack_bytes());
+  // A limit on address space may leave room only for the usual stack.
+  if (error != 0) error = create_thread(owned.get(), 0);
+  if (error != 0) throw std::system_error(error, std::generic_category(), "cannot start a thread");
+  std::ignore = owned.release();
+}
+
+class Pool {
+public:
+  /// A forked child has none of its parent's threads, and so gets a pool of its own.
+  static Pool &instance() {
+    static std::atomic<Pool *> pool = new Pool;
+    if (Pool *inherited = pool; inherited->birthplace_.inherited())
+      pool.compare_exchange_strong(inherited, new Pool);
+    return *pool;
+  }
+  static bool owns_this_thread() { return current != nullptr; }
+
+  void start(std::function<void()> task, AtExit at_exit) {
+    Lock lock(mutex_);
+    if (idle_.empty()) {
+      Thread &fresh = threads_.emplace_back();
+      try {
+        start_thread([this, &fresh] { serve(fresh); });
+      } catch (const std::exception &) {
+        threads_.pop_back();
+        throw;
+      }
+      idle_.push_back(&fresh);
+    }
+    // The thread that ran last is the quickest to wake.
+    Thread &thread = *idle_.back();
+    idle_.pop_back();
+    thread.task = std::move(task);
+    thread.number = at_exit == AtExit::Drain ? ++started_ : 0;
+    lock.unlock();
+    thread.wake.notify_one();
+  }
+
+  /// Tasks start others. The bound is for programs whose own threads never stop.
+  void drain() {
+    Lock lock(mutex_);
+    for (int pass = 0; pass < 8; ++pass)
+      task_ended_.wait(lock, [this, last = started_] {
+        return std::ranges::none_of(threads_, [&](const Thread &thread) {
+          return &thread != current && thread.number != 0 && thread.number <= last;
+        });
+      });
+  }
+
+private:
+  struct Thread {
+    std::condition_variable wake;
+    std::function<void()> task;
+    std::uint64_t number = 0; ///< Of its task, from 1, if the exit has to wait for that.
+  };
+
+  [[noreturn]] void serve(Thread &self) {
+    pthread_setname_np(pthread_self(), "clcl-pool");
+    current = &self;
+    for (Lock lock(mutex_);;) {
+      self.wake.wait(lock, [&] { return self.task != nullptr; });
+      {
+        const Unlocked unlocked(lock);
+        std::exchange(self.task, nullptr)();
+      }
+      self.number = 0;
+      idle_.push_back(&self);
+      task_ended_.notify_all();
     }
   }
 
-  /// Returns whether there was anything to wait for.
-  bool drain() {
-    if (birthplace.inherited()) return false;
-    std::unique_lock lock(mutex);
-    const auto done = [&] { return tasks.empty() && !busy; };
-    if (done() || current == this) return false;
-    idle.wait(lock, done);
-    return true;
-  }
+  static inline thread_local const Thread *current = nullptr;
+  const Birthplace birthplace_;
+  std::mutex mutex_;
+  std::condition_variable task_ended_;
+  std::deque<Thread> threads_;
+  std::vector<Thread *> idle_;
+  std::uint64_t started_ = 0;
 };
-
-namespace {
 
 class Exit {
 public:
   static Exit &instance() {
     static Exit &exit = *new Exit;
-    if (Worker::State::current == nullptr) thread_local const Trigger trigger;
+    if (!Pool::owns_this_thread()) thread_local const Trigger trigger;
     return exit;
-  }
-
-  void add(const std::shared_ptr<Worker::State> &worker) {
-    const std::lock_guard lock(mutex_);
-    std::erase_if(workers_, [](const auto &other) { return other.expired(); });
-    workers_.push_back(worker);
   }
 
   void add(std::function<void()> action) {
@@ -80,7 +156,7 @@ public:
     constexpr std::chrono::seconds time_to_drain{30}, time_to_end{3};
     std::unique_lock lock(mutex_);
     if (own_delays++ == 0 && begun && std::this_thread::get_id() != exiting_thread_ &&
-        Worker::State::current == nullptr) {
+        !Pool::owns_this_thread()) {
       if (changed_.wait_for(lock, time_to_drain, [&] { return drained_.has_value(); }))
         changed_.wait_until(lock, *drained_ + time_to_end, [] { return false; });
     }
@@ -135,10 +211,10 @@ private:
     ActiveCall::note_exit();
     interrupted = ActiveCall::abandoned();
     // A compiler may call `exit` on the worker that a delaying thread is waiting for.
-    run_exit_step([this, on_worker = Worker::State::current != nullptr, own = own_delays] {
+    run_exit_step([this, on_worker = Pool::owns_this_thread(), own = own_delays] {
       if (std::unique_lock lock(mutex_); !on_worker)
         changed_.wait(lock, [&] { return delays_ == own; });
-      drain_workers();
+      Pool::instance().drain();
     });
     run_exit_step([this] {
       for (const auto &action : snapshot(actions_)) action();
@@ -148,19 +224,9 @@ private:
     changed_.notify_all();
   }
 
-  /// Tasks post to other workers. The bound is for programs whose own threads never stop.
-  void drain_workers() {
-    for (int pass = 0, waited = 1; pass < 8 && waited != 0; ++pass) {
-      waited = 0;
-      for (const auto &entry : snapshot(workers_))
-        if (const auto worker = entry.lock(); worker && worker->drain()) ++waited;
-    }
-  }
-
   static inline Exit *self = nullptr;
   Birthplace birthplace_;
   std::mutex mutex_;
-  std::vector<std::weak_ptr<Worker::State>> workers_;
   std::vector<std::function<void()>> actions_;
   static inline thread_local unsigned own_delays = 0;
   unsigned delays_ = 0;
@@ -190,35 +256,6 @@ struct Loop {
   }
 };
 
-/// Drivers compile by recursion, and without clcl they would do so on the program's main thread.
-/// Where that has no limit, the C library gives other threads only 2 MiB.
-std::size_t main_stack_bytes() {
-  constexpr rlim_t most = rlim_t{1} << 30;
-  rlimit limit{};
-  return getrlimit(RLIMIT_STACK, &limit) == 0 ? std::min(limit.rlim_cur, most) : 0;
-}
-
-/// Starts a detached thread that runs `body` and deletes it, with at least the usual stack. Returns
-/// an error number.
-int create_thread(std::function<void()> *body, std::size_t stack_bytes) {
-  const auto run = [](void *argument) -> void * {
-    const std::unique_ptr<std::function<void()>> own(
-        static_cast<std::function<void()> *>(argument));
-    (*own)();
-    return nullptr;
-  };
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-  std::size_t usual = 0;
-  pthread_attr_getstacksize(&attributes, &usual);
-  if (stack_bytes > usual) pthread_attr_setstacksize(&attributes, stack_bytes);
-  pthread_t thread{};
-  const int error = pthread_create(&thread, &attributes, run, body);
-  pthread_attr_destroy(&attributes);
-  return error;
-}
-
 } // namespace
 
 Time now() {
@@ -234,59 +271,55 @@ unsigned host_cores() {
   return cores;
 }
 
-void lock_eagerly(std::unique_lock<std::mutex> &lock) {
-  constexpr Time patience = 500'000;
-  if (lock.try_lock()) return;
-  for (const Time start = now(); now() - start < patience; std::this_thread::yield())
-    if (lock.try_lock()) return;
-  lock.lock();
+void spawn(std::function<void()> task, AtExit at_exit) {
+  if (at_exit == AtExit::Drain) Exit::instance();
+  Pool::instance().start(std::move(task), at_exit);
 }
 
-void start_thread(std::function<void()> body) {
-  sigset_t blocked;
-  sigset_t before;
-  sigfillset(&blocked);
-  // Blocked, a fault would end the process at once. PoCL handles the one of a division by zero.
-  for (const int fault : {SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP})
-    sigdelset(&blocked, fault);
-  pthread_sigmask(SIG_BLOCK, &blocked, &before);
-  const std::unique_ptr<sigset_t, void (*)(sigset_t *)> restorer(
-      &before, [](sigset_t *mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); });
-  auto owned = std::make_unique<std::function<void()>>(std::move(body));
-  int error = create_thread(owned.get(), main_stack_bytes());
-  // A limit on address space may leave room only for the usual stack.
-  if (error != 0) error = create_thread(owned.get(), 0);
-  if (error != 0) throw std::system_error(error, std::generic_category(), "cannot start a thread");
-  std::ignore = owned.release();
-}
+struct Strand::State {
+  explicit State(unsigned most) : width(most) {}
 
-Worker::Worker(AtExit at_exit) : state_(std::make_shared<State>()) {
-  if (at_exit == AtExit::Drain) Exit::instance().add(state_);
-}
+  void serve() {
+    current = this;
+    Lock lock(monitor.mutex);
+    while (!tasks.empty()) {
+      std::function<void()> task = std::move(tasks.front());
+      tasks.pop_front();
+      const Unlocked unlocked(lock);
+      std::exchange(task, nullptr)();
+    }
+    current = nullptr;
+    if (--threads == 0) monitor.changed.notify_all();
+  }
 
-Worker::~Worker() {
-  if (state_->birthplace.inherited()) return;
-  drain();
-  const std::lock_guard lock(state_->mutex);
-  state_->stopping = true;
-  state_->wake.notify_one();
-}
+  static inline thread_local const State *current = nullptr;
+  const Birthplace birthplace;
+  const unsigned width;
+  Monitor monitor;
+  std::deque<std::function<void()>> tasks;
+  unsigned threads = 0;
+};
 
-void Worker::post(std::function<void()> task) {
+Strand::Strand(unsigned width) : state_(std::make_shared<State>(width)) { Exit::instance(); }
+
+void Strand::post(std::function<void()> task) {
   require_usable(state_->birthplace);
   Exit::instance();
-  {
-    const std::lock_guard lock(state_->mutex);
-    if (!state_->started) start_thread([state = state_] { state->run(); });
-    state_->started = true;
-    state_->tasks.push_back(std::move(task));
+  const Lock lock(state_->monitor.mutex);
+  if (state_->threads < state_->width) {
+    spawn([state = state_] { state->serve(); });
+    ++state_->threads;
   }
-  state_->wake.notify_one();
+  state_->tasks.push_back(std::move(task));
 }
 
-void Worker::drain() { state_->drain(); }
+void Strand::drain() {
+  if (state_->birthplace.inherited() || is_current()) return;
+  Lock lock(state_->monitor.mutex);
+  state_->monitor.changed.wait(lock, [&] { return state_->threads == 0; });
+}
 
-bool Worker::is_current() const { return State::current == state_.get(); }
+bool Strand::is_current() const { return State::current == state_.get(); }
 
 void parallel_for(std::size_t count, unsigned threads,
                   const std::function<void(std::size_t)> &body) {
@@ -295,12 +328,10 @@ void parallel_for(std::size_t count, unsigned threads,
     for (std::size_t i = 0; i < count; ++i) body(i);
     return;
   }
-  static auto &pool = *new std::vector<Worker>(host_cores() - 1);
-  static std::atomic<std::size_t> turn = 0;
+  static Strand &helpers = *new Strand(host_cores() - 1);
   const std::shared_ptr<Loop> loop(new Loop{body, count});
   try {
-    for (std::size_t i = 1; i < wanted; ++i)
-      pool[turn++ % pool.size()].post([loop] { loop->work(); });
+    for (std::size_t i = 1; i < wanted; ++i) helpers.post([loop] { loop->work(); });
   } catch (const std::exception &) {
     // The threads that there are do it all.
   }

@@ -2,12 +2,11 @@
 #pragma once
 
 #include "exec/system/lifecycle.hpp"
+#include "exec/system/mutex.hpp"
 
-#include <condition_variable>
 #include <cstdint>
 #include <deque>
 #include <functional>
-#include <mutex>
 #include <thread>
 
 namespace clcl::exec {
@@ -20,38 +19,33 @@ constexpr double seconds(Time duration) { return double(duration) * 1e-9; }
 /// The number of cores that this process may use.
 unsigned host_cores();
 
-/// Keeps trying for a while before it sleeps. Sleepers are woken one after another, and each wake
-/// takes longer than a job holds the engine's mutex.
-void lock_eagerly(std::unique_lock<std::mutex> &lock);
+/// What the process does about a task when it exits.
+enum class AtExit : std::uint8_t { Drain, Abandon };
 
-/// Starts a detached thread that leaves signals to the program's threads, except for the faults of
-/// its own instructions. Its stack is as large as the main thread's, up to 1 GiB. Throws
-/// `std::system_error` if the system has no thread to spare.
-void start_thread(std::function<void()> body);
+/// Starts `task`, which must not throw, at once on a thread of the process's one pool. The pool
+/// grows when all its threads are busy, so a task may wait for anything. Its threads leave signals
+/// to the program's, except for the faults of their own instructions, and have stacks as large as
+/// the main thread's, up to 1 GiB. Throws `std::system_error` if the system has no thread to spare.
+void spawn(std::function<void()> task, AtExit at_exit = AtExit::Drain);
 
-/// A thread that runs tasks in order. It starts with the first task. Tasks must not throw.
-class Worker {
+/// Starts tasks in order on the pool, at most `width` at a time. Tasks must not throw.
+class Strand {
 public:
-  /// What the process does about its tasks when it exits.
-  enum class AtExit : std::uint8_t { Drain, Abandon };
+  explicit Strand(unsigned width = 1);
+  /// Waits for the tasks, unless the caller is one of them.
+  ~Strand() { drain(); }
+  Strand(const Strand &) = delete;
+  Strand &operator=(const Strand &) = delete;
 
-  explicit Worker(AtExit at_exit);
-  Worker() : Worker(AtExit::Drain) {}
-  /// Lets the tasks finish. A task may destroy its own worker.
-  ~Worker();
-  Worker(const Worker &) = delete;
-  Worker &operator=(const Worker &) = delete;
-
-  /// Throws, and drops the task, if the thread cannot start or was left behind by a fork.
+  /// Throws, and drops the task, if no thread can start or the strand was left behind by a fork.
   void post(std::function<void()> task);
-  /// Returns when no task is waiting or running.
+  /// Returns when no task is waiting or running, or at once if the caller is one of them.
   void drain();
   /// Whether the caller is one of its tasks.
   bool is_current() const;
 
-  struct State;
-
 private:
+  struct State;
   std::shared_ptr<State> state_;
 };
 
@@ -60,8 +54,8 @@ private:
 void parallel_for(std::size_t count, unsigned threads,
                   const std::function<void(std::size_t)> &body);
 
-/// Runs `action` when the process exits, after all workers have drained and before the drivers'
-/// own destructors. The workers stay alive, since programs use OpenCL in static destructors.
+/// Runs `action` when the process exits, after the pool has drained and before the drivers'
+/// own destructors. The pool's threads stay alive, since programs use OpenCL in static destructors.
 /// It is a step in the sense of `run_exit_step`.
 void at_exit(std::function<void()> action);
 

@@ -7,7 +7,7 @@
 namespace clcl::exec {
 
 /// How a storage has been used lately, which predicts its next use.
-struct Habit {
+struct UsageHistory {
   /// The device whose whole launches have used it, unless a split launch has since.
   std::optional<std::size_t> home;
   unsigned launches_at_home = 0;
@@ -26,6 +26,8 @@ struct Habit {
     launched = true;
     ++launches_since_host;
   }
+  /// Whether whole launches on one device have used it so often in a row that it belongs there.
+  bool at_home() const { return launches_at_home >= 3; }
   void note_host_use() {
     if (launches_since_host != 0) launches_between_host = launches_since_host;
     launches_since_host = 0;

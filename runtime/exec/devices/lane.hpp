@@ -1,0 +1,200 @@
+#pragma once
+
+#include "exec/output/recorder.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+namespace clcl::exec {
+
+class Device;
+class Fence;
+class Lane;
+
+/// Counts the commands of one lane from 1.
+using Sequence = std::uint64_t;
+
+/// The end of one command, and so of all earlier ones on its lane.
+struct Completion {
+  Lane *lane = nullptr; ///< Null if there is nothing to wait for.
+  Sequence sequence = 0;
+};
+
+/// What to do about a command besides running it.
+struct Watch {
+  /// Make it cheap to wait for this command without waiting for later ones.
+  bool event = false;
+  /// Called with the time that the command ran, by whichever thread notices its end.
+  std::function<void(Interval)> on_time = {};
+  /// Called by that thread before any other learns of the end.
+  std::function<void()> on_end = {};
+  /// Kept alive until the command has finished, and for good if a remote device was lost during
+  /// the call.
+  std::shared_ptr<void> keep = {};
+  /// If it takes long enough for other commands to gain by going round it, the part of the device
+  /// that it fills.
+  double load = 0;
+  /// The enqueue call waits for it to begin, and so for the commands before it.
+  bool blocking = false;
+  /// The enqueue call waits for its end, which that of a blocking write need not.
+  bool complete = false;
+
+  /// Adds `listener` to `on_time`.
+  void also_tell(std::function<void(Interval)> listener);
+};
+
+/// Commands of one device that run in order. Thread-safe.
+///
+/// A queue with profiling adds 7 us to each transfer and event on an NVIDIA GPU. A GPU's lane thus
+/// has a second queue for the commands that are timed, and keeps the two in one order.
+class Lane {
+public:
+  explicit Lane(Device &device) : device_(device) {}
+  ~Lane();
+
+  Device &device() const { return device_; }
+
+  /// Calls `enqueue(queue, event)`, which returns a status, while no other thread enqueues on the
+  /// device. Throws if it fails, or if the device has. Unless it was blocking, the command has then
+  /// done nothing.
+  template <class Enqueue>
+  Completion submit(std::string_view what, Watch &&watch, Enqueue enqueue) {
+    Submission submission = begin(watch);
+    const cl_int status =
+        enqueue(submission.queue, watch.event || watch.on_time ? &submission.event : nullptr);
+    return end(what, status, submission, watch);
+  }
+  /// Has later commands start after `fence`, whose lanes belong to the same device.
+  void follow(const Fence &fence);
+  void follow(Completion completion) {
+    if (completion.lane != this && completion.lane != nullptr)
+      join(*completion.lane, completion.sequence);
+  }
+  /// Makes it cheap to wait for the commands so far without waiting for later ones.
+  void mark();
+  /// Uses only the queue with profiling from now on, for a program that times most commands.
+  void time_all() { times_all_ = true; }
+
+  Completion last() { return {this, issued_}; }
+  void flush();
+  /// Whether the command has finished. If not, it is flushed, so that polling alone sees it end.
+  bool poll(Sequence sequence);
+  /// Waits until the command has finished, and does not throw if it failed.
+  void wait_ignoring_errors(Sequence sequence);
+  /// Keeps `object` alive until the commands so far have finished, if need be by waiting.
+  void keep_until_idle(const std::shared_ptr<void> &object);
+
+  /// Whether the command is not known to have finished.
+  bool busy(Sequence sequence) const { return sequence > completed_; }
+  bool busy() const { return busy(issued_); }
+  /// Whether the command is known to have done its work.
+  bool reached(Sequence sequence) const { return sequence <= sound_; }
+  /// The load of a lengthy command that may still be running, or else 0.
+  double load() const { return busy(lengthy_) ? load_.load() : 0; }
+  /// Whether waiting for the command means waiting for that lengthy one.
+  bool held_up(Sequence sequence) const { return sequence >= lengthy_ && busy(lengthy_); }
+
+private:
+  using Event = std::shared_ptr<_cl_event>;
+  struct Submission {
+    Lock lock;
+    cl_command_queue queue = nullptr;
+    cl_event event = nullptr;
+    Time enqueued = 0;
+    bool timed_by_host = false;
+  };
+  /// A command about whose end something has to be done or can be asked.
+  struct Marker {
+    Sequence sequence;
+    Event event = {};
+    Time enqueued = 0;
+    Watch watch = {};
+    Completion followed = {}; ///< On another lane. It has finished once this command has.
+  };
+
+  void join(Lane &other, Sequence sequence);
+  Submission begin(Watch &watch);
+  Completion end(std::string_view what, cl_int status, Submission &submission, Watch &watch);
+
+  // These need the device's queue mutex.
+  void switch_to(bool timed);
+  /// An event that completes with the command or a later one, which is enqueued if need be.
+  std::pair<Event, Sequence> require_event(Sequence sequence);
+  void enqueue_barrier(cl_command_queue queue, cl_event event) const;
+  /// Flushes this lane and those that it waits for.
+  void flush_queue();
+  void finish_queue();
+
+  /// Null if no event is at or after the command.
+  std::pair<Event, Sequence> event_at(Sequence sequence);
+  void remember(Marker marker);
+  /// Notes that the commands up to `sequence` have finished, and a wait for them gave `status`.
+  void finished(Sequence sequence, cl_int status);
+
+  // These need the device's marker mutex.
+  void retire(Sequence sequence);
+  /// Retires the commands that their events show to be complete.
+  void retire_finished();
+
+  Device &device_;
+  std::atomic<Sequence> issued_ = 0;
+  std::atomic<Sequence> flushed_ = 0;
+  std::atomic<Sequence> completed_ = 0;
+  std::atomic<Sequence> sound_ = 0; ///< The last that completed before the device failed.
+  std::atomic<Sequence> lengthy_ = 0;
+  std::atomic<double> load_ = 0;
+  std::atomic<bool> times_all_ = false;
+  std::atomic<bool> follows_ = false; ///< Whether it has joined a lane since it was last flushed.
+
+  // Guarded by the device's queue mutex.
+  std::array<Owned<cl_command_queue>, 2> queues_; ///< Without and with profiling.
+  cl_command_queue current_ = nullptr;
+  std::vector<Completion> followed_; ///< The latest on each other lane.
+
+  std::deque<Marker> markers_; ///< Guarded by the device's marker mutex.
+};
+
+/// The commands that devices have to finish before something is complete.
+class Fence {
+public:
+  Fence() = default;
+  Fence(Completion completion) : first_(completion) {}
+
+  void add(Completion completion) {
+    if (completion.lane == nullptr) return;
+    if (first_.lane != nullptr && first_.lane != completion.lane) return add_other(completion);
+    first_ = {completion.lane, std::max(first_.sequence, completion.sequence)};
+  }
+  void add(const Fence &other) {
+    add(other.first_);
+    for (const Completion &completion : other.others_) add(completion);
+  }
+
+  /// Calls `visit(lane, sequence)` with the last command on each lane.
+  template <class Visit> void for_each(Visit visit) const {
+    if (first_.lane != nullptr) visit(*first_.lane, first_.sequence);
+    for (const Completion &other : others_) visit(*other.lane, other.sequence);
+  }
+
+  /// Whether all are known to have done their work, without asking a driver.
+  bool reached() const;
+  /// Whether a wait may leave the thread idle. That for a driver that runs inline never does.
+  bool blocks() const;
+  /// Whether a wait includes one for a lengthy command.
+  bool held_up() const;
+  void flush() const;
+  bool poll() const;
+  void wait_ignoring_errors() const;
+  /// Throws if one of the commands may have failed, or came after one that did.
+  void wait() const;
+  /// Waits as `wait` does, and releases `lock` meanwhile.
+  void wait(Lock &lock) const;
+
+private:
+  void add_other(Completion completion);
+
+  Completion first_; ///< Most fences have one lane, and so allocate nothing.
+  std::vector<Completion> others_;
+};
+
+} // namespace clcl::exec

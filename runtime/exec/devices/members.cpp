@@ -1,0 +1,82 @@
+#include "exec/devices/members.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
+
+namespace clcl::exec {
+
+Members::Member::Member(std::size_t index, cl_device_id id, const Settings &settings,
+                        Recorder &recorder)
+    : device(index, DeviceInfo(id),
+             !settings.device_memory && settings.in_place.value_or(!settings.schedule),
+             settings.queues),
+      link(device, recorder, settings) {}
+
+Members::Members(std::span<const cl_device_id> devices, Settings settings)
+    : settings_(std::move(settings)), recorder_(!settings_.trace.empty()) {
+  if (devices.empty() || devices.size() > plan::most_devices)
+    throw Error(CL_INVALID_VALUE,
+                fmt::format("a context needs at least one device and at most {}, not {}",
+                            plan::most_devices, devices.size()));
+  const auto leave_out = [](const Error &error) {
+    warn(fmt::format("{}; going on without it", error.what()));
+  };
+  for (cl_device_id id : devices) {
+    try {
+      if (is_remote(id)) tethered_context(id);
+    } catch (const Error &) {
+      // It is tried again below, and reported there.
+    }
+  }
+  for (const cl_device_id &id : devices) {
+    try {
+      members_.push_back(std::make_unique<Member>(size(), id, settings_, recorder_));
+      ranking_.push_back(size() - 1);
+    } catch (const Error &error) {
+      if (members_.empty() && &id == &devices.back()) throw;
+      leave_out(error);
+    }
+  }
+  std::ranges::stable_sort(ranking_, std::greater{},
+                           [&](std::size_t i) { return device(i).info().rank(); });
+  for (const std::size_t index : ranking_) {
+    try {
+      Device &first = device(index);
+      // Where another device can stand in, the program goes on while a GPU opens.
+      if (first.info().type == CL_DEVICE_TYPE_GPU && index != ranking_.back())
+        first.background().post([&first, leave_out] {
+          try {
+            first.context();
+          } catch (const Error &error) {
+            leave_out(error);
+          }
+        });
+      else
+        first.context();
+      break;
+    } catch (const Error &error) {
+      if (index == ranking_.back()) throw;
+      leave_out(error);
+    }
+  }
+  for (const auto &member : members_) {
+    model_.add(member->device, member->link);
+    recorder_.with([&](Recording &all) { all.devices.push_back(member->device.info()); });
+  }
+}
+
+Members::~Members() {
+  for (const auto &member : members_) {
+    member->device.background().drain();
+    // The lanes may hold memory that the link has lent them.
+    member->device.issued().wait_ignoring_errors();
+  }
+}
+
+Device &Members::primary() const {
+  for (const std::size_t index : ranking_)
+    if (!device(index).failed()) return device(index);
+  return device(ranking_[0]);
+}
+
+} // namespace clcl::exec

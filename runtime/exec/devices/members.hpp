@@ -1,0 +1,51 @@
+#pragma once
+
+#include "exec/devices/machine.hpp"
+#include "exec/system/settings.hpp"
+
+namespace clcl::exec {
+
+/// The devices of an engine, and what all its layers share. It exists only as part of an `Engine`.
+class Members : public std::enable_shared_from_this<Members> {
+public:
+  const Settings &settings() const { return settings_; }
+  Recorder &recorder() { return recorder_; }
+  std::size_t size() const { return members_.size(); }
+  Device &device(std::size_t index) const { return members_[index]->device; }
+  Link &link(std::size_t index) const { return members_[index]->link; }
+  const MachineModel &model() const { return model_; }
+  /// All devices, from the one that is likely to be the fastest to the slowest.
+  std::span<const std::size_t> ranking() const { return ranking_; }
+  /// The first of them that has not failed, if there is one.
+  Device &primary() const;
+  const Birthplace &birthplace() const { return birthplace_; }
+
+  /// The engine's mutex guards where data is, which commands are pending, and all that planning
+  /// keeps. No thread waits for a device or destroys a storage while it holds it.
+  Lock lock() const { return Lock(monitor_->mutex); }
+  /// That mutex and its condition, for threads that may outlive the engine.
+  const std::shared_ptr<Monitor> &monitor() const { return monitor_; }
+
+protected:
+  /// Starts to open the primary. A device that cannot be opened sits out with a warning, unless all
+  /// do.
+  Members(std::span<const cl_device_id> devices, Settings settings);
+  ~Members();
+
+private:
+  struct Member {
+    Member(std::size_t index, cl_device_id id, const Settings &settings, Recorder &recorder);
+    Device device;
+    Link link;
+  };
+
+  Birthplace birthplace_;
+  Settings settings_;
+  Recorder recorder_;
+  MachineModel model_;
+  std::shared_ptr<Monitor> monitor_ = std::make_shared<Monitor>();
+  std::vector<std::unique_ptr<Member>> members_;
+  std::vector<std::size_t> ranking_;
+};
+
+} // namespace clcl::exec

@@ -1,0 +1,95 @@
+#include "exec/jobs/launch_operation.hpp"
+
+#include <algorithm>
+
+namespace clcl::exec {
+
+const BoundLaunch &LaunchOperation::bound() {
+  if (bound_) return *bound_;
+  const BoundLaunch &launch = *(bound_ = std::make_unique<BoundLaunch>(launch_));
+  if (!routine_) launch.kernel().count_launch();
+  coarse_ = routine_ || !launch.kernel().metadata().rewritten ||
+            (launch.at_home() && jobs_.empty() && !jobs_.pairs());
+  return launch;
+}
+
+void LaunchOperation::add_claims(std::vector<Claim> &claims) {
+  const BoundLaunch &launch = bound();
+  launch.add_claims(claims, coarse_);
+}
+
+bool LaunchOperation::uses_host_memory() const {
+  return std::ranges::any_of(launch_.arguments, [](const Argument &argument) {
+    return argument.storage && argument.storage->external() != nullptr;
+  });
+}
+
+bool LaunchOperation::finds_routine(const Placement &placement) {
+  if (!jobs_.pairs() && (!bound_ || coarse_)) routine_ = RoutineLaunch::of(launch_, placement);
+  return routine_.has_value();
+}
+
+bool LaunchOperation::defers(const Placement &placement, bool blocked) {
+  if (deferred_) return *deferred_;
+  if (!blocked && finds_routine(placement)) return false;
+  const BoundLaunch &launch = bound();
+  if (!blocked || jobs_.pairs()) is_job_ = jobs_.wants(launch, placement);
+  if (is_job_) {
+    deferred_ = true;
+  } else if (placement.blocking) {
+    // Behind other commands, it may yet become a job.
+    deferred_ = blocked && !placement.device &&
+                (placement.job_devices != 0 || !launch.schedule()) &&
+                Job::may_wait(launch, placement.job_devices);
+  } else {
+    // The call should return the error of a launch that is likely to be refused.
+    deferred_ =
+        launch.kernel().metadata().addresses != metadata::AddressUse::Stores &&
+        (blocked ||
+         !(launcher_ = std::make_unique<Launcher>(launch, placement, coarse_))->is_quick()) &&
+        launch.within_limits(placement.device ? launch.memories().device(*placement.device)
+                                              : launch.kernel().program().first_device());
+  }
+  return *deferred_;
+}
+
+std::unique_ptr<Operation> LaunchOperation::detach() {
+  static const plan::Schedule &automatic = *new plan::Schedule;
+  bound();
+  auto copy = std::make_unique<Launch>(launch_);
+  // Only a launch under `auto` or under the settings' schedule is deferred.
+  if (copy->schedule != nullptr) copy->schedule = &automatic;
+  auto own = std::make_unique<LaunchOperation>(*copy, jobs_);
+  own->bound_ = std::make_unique<BoundLaunch>(*copy);
+  own->owned_ = std::move(copy);
+  own->coarse_ = coarse_;
+  own->is_job_ = is_job_;
+  if (is_job_ && jobs_.pairs())
+    jobs_.announce(*(own->job_ = std::make_unique<Job>(*own->bound_, *own)));
+  return own;
+}
+
+bool LaunchOperation::may_start(Pending &command) try {
+  if (!is_job_ && (jobs_.pairs() || !jobs_.wants(bound(), command.placement()))) return true;
+  if (!job_) job_ = std::make_unique<Job>(bound(), *this);
+  jobs_.add(*job_, command);
+  return false;
+} catch (const std::exception &) {
+  // It will name the fault when it runs.
+  if (!jobs_.pairs()) job_.reset();
+  return true;
+}
+
+void LaunchOperation::run(Turn &turn) {
+  if (owned_ && !job_) finds_routine(turn.placement);
+  if (routine_ && routine_->run(turn)) return;
+  const auto run_alone = [&](Device *preferred) {
+    const BoundLaunch &launch = bound();
+    if (!launcher_) launcher_ = std::make_unique<Launcher>(launch, turn.placement, coarse_);
+    if (preferred != nullptr) launcher_->prefer(*preferred);
+    launcher_->run(turn);
+  };
+  job_ ? jobs_.run(*job_, turn, run_alone) : run_alone(nullptr);
+}
+
+} // namespace clcl::exec

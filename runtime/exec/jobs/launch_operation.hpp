@@ -1,0 +1,41 @@
+#pragma once
+
+#include "exec/jobs/job_queue.hpp"
+#include "exec/launch/launcher.hpp"
+#include "exec/launch/routine.hpp"
+
+namespace clcl::exec {
+
+/// A launch as a command: it runs in its call, in a later turn, or as a job.
+class LaunchOperation final : public Operation {
+public:
+  LaunchOperation(const Launch &launch, JobQueue &jobs) : launch_(launch), jobs_(jobs) {}
+
+  void add_claims(std::vector<Claim> &claims) override;
+  bool uses_host_memory() const override;
+  bool defers(const Placement &placement, bool blocked) override;
+  std::unique_ptr<Operation> detach() override;
+  bool may_start(Pending &command) override;
+  void run(Turn &turn) override;
+  void lose_results() override { bound().lose_results(); }
+
+private:
+  const BoundLaunch &bound();
+  bool finds_routine(const Placement &placement);
+
+  std::unique_ptr<const Launch> owned_; ///< Once it has been detached.
+  const Launch &launch_;
+  JobQueue &jobs_;
+  std::unique_ptr<BoundLaunch> bound_;
+  /// Whether it claims all of its arguments, which spares it the evaluation of its footprints.
+  bool coarse_ = false;
+  /// What `defers` has found, if the launch was not blocked.
+  std::optional<bool> deferred_;
+  bool is_job_ = false;
+  // Set if `defers` has chosen where it runs.
+  std::optional<RoutineLaunch> routine_;
+  std::unique_ptr<Launcher> launcher_;
+  std::unique_ptr<Job> job_;
+};
+
+} // namespace clcl::exec

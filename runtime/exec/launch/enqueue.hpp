@@ -1,0 +1,70 @@
+// The driver calls of a launch.
+#pragma once
+
+#include "exec/launch/launch.hpp"
+#include "exec/programs/argument_setter.hpp"
+
+namespace clcl::exec {
+
+/// Sets the kernel's arguments, and those that splitting added, for a chunk from `first_group` on.
+/// `buffer(argument, n)` gives the `DeviceBuffer` for the nth argument that has a storage.
+template <class Buffer>
+void set_arguments(const Launch &launch, const plan::Grid &grid, const Device &device,
+                   ArgumentSetter &setter, const plan::Index3 &first_group, Buffer buffer) {
+  using metadata::ParameterKind;
+  const metadata::Kernel &described = launch.kernel->metadata();
+  const metadata::Parameter *parameter = described.parameters.data();
+  std::size_t next = 0;
+  for (const Argument &argument : launch.arguments) {
+    const ParameterKind kind = parameter++->kind;
+    if (argument.storage) {
+      const DeviceBuffer &own = buffer(argument, next++);
+      setter.set(bytes_of(own.serial), sizeof(cl_mem), &own.buffer);
+    } else if (kind == ParameterKind::Value) {
+      setter.set(argument.value);
+    } else if (kind == ParameterKind::Local) {
+      setter.set(bytes_of(argument.local_size), argument.local_size, nullptr);
+    } else if (kind == ParameterKind::Sampler) {
+      cl_sampler sampler = argument.sampler->object(device);
+      setter.set(bytes_of(argument.sampler->serial()), sizeof(cl_sampler), &sampler);
+    } else {
+      setter.set(bytes_of(cl_mem()));
+    }
+  }
+  if (!described.rewritten) return;
+
+  setter.set(first_group);
+  setter.set(grid.groups);
+  setter.set(grid.offset);
+  parameter = described.parameters.data();
+  next = 0;
+  for (const Argument &argument : launch.arguments) {
+    const cl_long origin =
+        argument.storage ? buffer(argument, next++).origin - cl_long(argument.range.begin) : 0;
+    if (is_buffer(parameter++->kind)) setter.set(bytes_of(origin));
+  }
+}
+
+/// Enqueues the work-groups of `box`. It needs no mutex of the engine.
+template <class Buffer>
+Completion enqueue_kernel(const Launch &launch, const plan::Grid &grid, Lane &lane,
+                          const plan::Box &box, Watch &&watch, Buffer buffer) {
+  Device &device = lane.device();
+  Kernel::Instance &instance = launch.kernel->instance(device);
+  const metadata::Kernel &described = launch.kernel->metadata();
+  std::array<std::size_t, 3> global{};
+  for (unsigned d = 0; d < 3; ++d) global[d] = box.count[d] * grid.local[d];
+  // A kernel that was not rewritten runs exactly as the program asked.
+  const bool shifted = !described.rewritten && grid.offset != plan::Index3{};
+  const bool open = !described.rewritten && !launch.local && !described.required_local_size;
+  return lane.submit("the launch", std::move(watch), [&](cl_command_queue queue, cl_event *event) {
+    ArgumentSetter setter(instance);
+    set_arguments(launch, grid, device, setter, box.first, buffer);
+    if (setter.status() != CL_SUCCESS) return setter.status();
+    return device.cl().clEnqueueNDRangeKernel(
+        queue, instance.kernel.get(), grid.dimensions, shifted ? grid.offset.data() : nullptr,
+        global.data(), open ? nullptr : grid.local.data(), 0, nullptr, event);
+  });
+}
+
+} // namespace clcl::exec

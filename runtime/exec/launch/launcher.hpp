@@ -1,0 +1,71 @@
+#pragma once
+
+#include "exec/launch/automatic.hpp"
+#include "exec/launch/whole_run.hpp"
+
+namespace clcl::exec {
+
+/// Decides where one launch runs, runs it there, and records what happened. It needs the engine's
+/// mutex.
+class Launcher {
+public:
+  /// With `coarse`, the launch has claimed all of its arguments.
+  Launcher(const BoundLaunch &launch, const Placement &placement, bool coarse);
+
+  /// Has it run on this device, or on another if that refuses.
+  void prefer(Device &device) { preferred_ = &device; }
+  /// Whether `run` is worth the caller's time: it would neither wait for a device nor take long.
+  bool is_quick();
+  /// If it throws, the launch has changed nothing, or else all that it was to write counts as lost.
+  void run(Turn &turn);
+
+private:
+  /// Sets `device_` or `chunks_`, unless a decision has to wait for `Automatic::awaited_timing`.
+  void choose();
+  void choose_by(const plan::Schedule &schedule);
+  void decide();
+  void carry_out(Turn &turn);
+
+  bool usable(const Device &device) const { return kernel_.accepts(device, launch_.grid().local); }
+  bool roomy(const Device &device) const;
+  bool all_roomy() const;
+  Device &best_device() const;
+  /// The usable devices that may get one of the chunks, the best first.
+  std::vector<Device *> takers(std::span<const plan::Chunk> chunks) const;
+
+  void stay(Turn &turn, Device &device);
+  void share_out(Turn &turn);
+  void split(Turn &turn, const SplitOptions &options);
+  void run_in_rounds(Turn &turn, std::vector<plan::Chunk> chunks,
+                     const std::vector<Device *> &devices);
+  /// Runs groups that form a box on `first`, or else on the best other device that can.
+  void run_anywhere(Turn &turn, Device &first, plan::GroupRange groups, bool all);
+  void run_on(Turn &turn, Device &device, plan::GroupRange groups, bool all);
+  /// Whether this launch is one of those that the report's times rest on.
+  bool sampled() const;
+  void record(std::uint64_t moved) const;
+
+  const BoundLaunch &launch_;
+  Kernel &kernel_;
+  Memories &memories_;
+  const Placement &placement_;
+  const bool coarse_;
+  Device *preferred_ = nullptr;
+  plan::Division division_;
+  std::optional<Automatic> automatic_;
+  std::optional<plan::Decision> decision_;
+
+  // The choice: one device, or chunks for several.
+  Device *device_ = nullptr;
+  bool pinned_ = false;           ///< No other device may stand in.
+  std::optional<WholeRun> whole_; ///< On that device, if `is_quick` has prepared it.
+  std::vector<plan::Chunk> chunks_;
+  SplitOptions options_;
+  std::shared_ptr<const plan::Plan> plan_;
+  std::string_view reason_; ///< In case only one device ends up with work.
+
+  std::array<std::uint64_t, plan::most_devices> groups_; ///< Those that each device has run.
+  decltype(KernelRecord::rungs) rungs_;
+};
+
+} // namespace clcl::exec

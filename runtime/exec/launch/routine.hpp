@@ -1,0 +1,29 @@
+#pragma once
+
+#include "exec/launch/launch.hpp"
+#include "exec/order/operation.hpp"
+
+namespace clcl::exec {
+
+/// A launch that needs no planning: the `Launcher` has lately kept its kernel on one device as too
+/// brief to move, or had no choice, and that device holds all of its arguments. Programs made of
+/// small launches spend most of their time here, so it allocates nothing. It needs the engine's
+/// mutex.
+class RoutineLaunch {
+public:
+  /// Null unless the launch is of that kind. It then has to claim all of its arguments.
+  static std::optional<RoutineLaunch> of(const Launch &launch, const Placement &placement);
+
+  /// Returns false, and has changed nothing, if the device refuses.
+  bool run(Turn &turn) const;
+
+private:
+  RoutineLaunch(const Launch &launch, Device &device, const plan::Grid &grid)
+      : launch_(&launch), device_(&device), grid_(grid) {}
+
+  const Launch *launch_;
+  Device *device_;
+  plan::Grid grid_;
+};
+
+} // namespace clcl::exec

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "exec/devices/members.hpp"
+#include "exec/memory/residency.hpp"
+
+namespace clcl::exec {
+
+/// An engine's devices, and what each has allocated. It exists only as part of an `Engine`.
+class Memories : public Members {
+public:
+  Residency &residency(std::size_t index) { return residencies_[index]; }
+  Anchors &anchors(std::size_t index) { return residencies_[index].anchors(); }
+  /// The whole of which `members` is a part.
+  static Memories &of(Members &members) { return static_cast<Memories &>(members); }
+
+protected:
+  Memories(std::span<const cl_device_id> devices, Settings given)
+      : Members(devices, std::move(given)) {
+    for (std::size_t i = 0; i < size(); ++i)
+      residencies_.emplace_back(device(i), settings().device_memory);
+  }
+
+private:
+  std::deque<Residency> residencies_;
+};
+
+} // namespace clcl::exec

@@ -1,0 +1,137 @@
+// The half of `Storage` that moves bytes between its copies.
+#include "exec/memory/storage.hpp"
+
+#include <algorithm>
+#include <cassert>
+
+namespace clcl::exec {
+
+/// Bytes that are on their way to a memory. Commands that only read them may run side by side, and
+/// one brings them for all.
+class Storage::Arrival {
+public:
+  Arrival(Storage &storage, MemoryId target, const Region &bytes)
+      : memory(target), region(bytes), storage_(storage) {
+    storage.arrivals_.push_back(this);
+  }
+  ~Arrival() {
+    std::erase(storage_.arrivals_, this);
+    storage_.memories_->monitor()->changed.notify_all();
+  }
+  Arrival(const Arrival &) = delete;
+  Arrival &operator=(const Arrival &) = delete;
+
+  const MemoryId memory;
+  const Region &region;
+
+private:
+  Storage &storage_;
+};
+
+Region Storage::missing(Lock &lock, MemoryId memory, const Region &region) const {
+  Region lacking;
+  memories_->monitor()->changed.wait(lock, [&] {
+    lacking = region - directory_.valid(memory);
+    return std::ranges::none_of(arrivals_, [&](const Arrival *arrival) {
+      return arrival->memory == memory && arrival->region.intersects(lacking);
+    });
+  });
+  return lacking;
+}
+
+void Storage::gather(Lock &lock, const Region &region) {
+  if (directory_.valid(MemoryId::Host).contains(region)) return;
+  await_in_place(lock, region.hull(), true);
+  Region lacking = missing(lock, MemoryId::Host, region);
+  const Arrival arrival(*this, MemoryId::Host, lacking);
+  std::optional<Error> failure;
+  for (std::size_t i = 0; i < copies_.size() && !lacking.empty(); ++i) {
+    const Region part = lacking & directory_.valid(plan::memory_of(i));
+    if (part.empty()) continue;
+    try {
+      download(lock, memories_->device(i), part);
+      copied(MemoryId::Host, part);
+      lacking -= part;
+    } catch (const Error &error) {
+      failure = error;
+    }
+  }
+  if (lacking.empty()) return;
+  if (failure) throw DataError(failure->code(), failure->what());
+  throw DataError(CL_OUT_OF_RESOURCES, "a buffer's contents were lost when a command failed");
+}
+
+bool Storage::supplies_at_once(const Device &device, const Region &region) const {
+  const Region lacking = region - directory_.valid(memory(device));
+  return lacking.empty() ||
+         (arrivals_.empty() && directory_.valid(MemoryId::Host).contains(lacking) &&
+          memories_->link(device.index()).uploads_at_once(lacking.size()) &&
+          !pending_in_place(lacking.hull(), false).blocks());
+}
+
+void Storage::supply(Lock &lock, Lane &lane, const Region &region) {
+  Device &device = lane.device();
+  const MemoryId target = memory(device);
+  if (directory_.valid(target).contains(region)) return;
+  gather(lock, region - directory_.valid(target));
+  if (target == MemoryId::Host) return;
+  await_in_place(lock, region.hull(), false);
+  const Region lacking = missing(lock, target, region);
+  if (lacking.empty()) return;
+  assert(addressable(device, lacking.hull()));
+  const Arrival arrival(*this, target, lacking);
+  note_transfer(lock, device, false, lacking.size());
+  const Fence after = pending(device, lacking.hull(), true);
+  const DeviceBuffer to = buffer(device);
+  const std::byte *const host = allocated_host();
+  for (const Stripes &where : lacking.stripes()) {
+    Completion completion;
+    {
+      const Unlocked unlocked(lock);
+      completion =
+          memories_->link(device.index())
+              .upload(lane, to.buffer, to.locate(where), {host + where.offset, where.pitch}, after);
+    }
+    used(device, completion, {where.offset, where.end()}, true);
+  }
+  copied(target, lacking);
+}
+
+void Storage::download(Lock &lock, Device &device, const Region &region) {
+  if (region.empty()) return;
+  std::byte *const host = allocated_host();
+  note_transfer(lock, device, true, region.size());
+  const Fence after = pending(device, region.hull(), false);
+  const DeviceBuffer from = buffer(device);
+  const Unlocked unlocked(lock);
+  for (const Stripes &where : region.stripes())
+    memories_->link(device.index())
+        .download(from.buffer, from.locate(where), {host + where.offset, where.pitch}, after);
+}
+
+bool Storage::direct(const Device &device) const {
+  const Staging *staging = memories_->link(device.index()).staging();
+  if (staging == nullptr || !host_ || size_ < least_bytes_to_pin) return false;
+  const Copy &copy = copies_[device.index()];
+  return staging->is_pinned(host_.get()) ||
+         (staging->pins_in_place() && !copy.pin && std::ranges::max(copy.moved) >= size_);
+}
+
+void Storage::note_transfer(Lock &lock, const Device &device, bool down, std::uint64_t bytes) {
+  Staging *staging = memories_->link(device.index()).staging();
+  if (staging == nullptr || size_ < least_bytes_to_pin) return;
+  Copy &copy = copies_[device.index()];
+  // Pinned pages cannot be swapped, so data larger than the device stays as it is.
+  const bool pins = !copy.pin && copy.moved[down] >= size_ && copy.window.size() == size_;
+  copy.moved[down] += bytes;
+  if (!pins) return;
+  copy.pin.emplace();
+  std::shared_ptr<void> pin;
+  {
+    const Unlocked unlocked(lock);
+    pin = staging->pin_in_place(host_.get(), size_);
+  }
+  copy.pin = std::move(pin);
+}
+
+} // namespace clcl::exec

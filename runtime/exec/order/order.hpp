@@ -1,0 +1,127 @@
+#pragma once
+
+#include "exec/order/pending.hpp"
+
+namespace clcl::exec {
+
+/// The one tracker of dependences. A command is issued once the earlier ones whose claims conflict
+/// with its own are issued; the storages keep the order on the devices from there on. It runs on
+/// its caller's thread if it can, and otherwise on the pool or on a thread that waits for it.
+///
+/// Thread-safe, except where a function is said to need the engine's mutex. Its threads touch the
+/// engine only through operations, which keep that alive.
+class Order : public std::enable_shared_from_this<Order> {
+public:
+  /// `dispatch` is called under the mutex whenever commands that are held back might start. Its
+  /// argument says whether the program has asked for all commands so far.
+  Order(const Members &members, std::function<void(bool)> dispatch);
+
+  void submit(Operation &operation, const Command &command);
+  /// Runs an operation on storages that no other command knows. Nothing waits for it.
+  void run_in_background(Operation &operation);
+
+  /// Stands for an event that the program completes. Commands that come after it wait, but hold up
+  /// no others meanwhile.
+  Receipt open_gate();
+  /// With a negative status, the commands that wait for it fail.
+  void close_gate(const Receipt &gate, cl_int status);
+
+  /// What `queue` stands for now.
+  Frontier copy(Frontier &queue);
+  /// Throws if one of the commands has failed on a device, or has failed to be issued and nobody
+  /// has been told.
+  void wait(const Frontier &frontier);
+  /// Like `wait`, and also throws the command's own failure each time. With `tells` false, the
+  /// program does not count as having been told.
+  void wait(const Receipt &receipt, bool tells = true);
+  /// Whether `wait` would return at once. If not, it will later, without any further call.
+  bool poll(const Frontier &frontier);
+  /// Whether one of the commands is waiting for a user event.
+  bool gated(const Frontier &frontier);
+  /// Calls `action` under the mutex, once a `wait` would wait only for devices.
+  void when_issued(const Frontier &frontier, std::function<void()> action);
+  /// Has the commands that are held back start.
+  void flush();
+  /// Waits until all commands so far are issued, except gated ones.
+  void drain();
+  /// Waits for the commands so far that had no queue. It throws once for each failure.
+  void finish();
+
+  // These need the engine's mutex.
+
+  /// Whether a command is running, or waiting for its turn.
+  bool idle() const { return live_ == 0 && turns_.size() == background_; }
+  /// How many commands are running.
+  std::size_t running() const { return turns_.size() - background_; }
+  /// Starts a command whose operation held it back.
+  void start(Pending &command);
+  /// The devices' uses of host memory that the operation has to wait for.
+  Fence flights_in_way(Operation &operation);
+
+private:
+  friend Turn;
+  using State = Pending::State;
+  using Shared = std::shared_ptr<Pending>;
+  /// A device's use of host memory that outlasts its command's turn.
+  struct Flight {
+    std::uint64_t end;
+    Fence fence;
+    bool writes;
+  };
+
+  static void merge(Frontier &into, const Frontier &other);
+  /// Replaces the commands that have settled by their completions.
+  static void absorb(Frontier &frontier);
+  /// Throws the first failure that nobody has been told of.
+  static void report(const Frontier &frontier, bool tells);
+  /// Adds the command's frontier to its queue and its receipt.
+  void publish(const Command &command, Frontier &queue, Frontier done, Shared pending);
+  void add_flight(const Claim &claim, Completion completion);
+
+  void submit_pending(Lock &lock, Operation &operation, const Command &command, Frontier &queue,
+                      const Frontier &after);
+  /// A new pending command that comes after `frontier`.
+  static Shared make_pending(const Frontier &frontier);
+  /// Gives the commands that run without being pending their claims, now that others may conflict.
+  void register_running();
+  void add_claims(const Shared &command);
+  /// Takes a command that is no longer gated, and those that only it was gating, into the order.
+  void enter(Pending &first);
+  void unblock(Pending &command);
+  /// Runs the turn's operation on this thread.
+  void take(Turn &turn, Operation &operation);
+  /// Runs a deferred command that is ready.
+  void execute(Lock &lock, Pending &command);
+  void mark_issued(Pending &command);
+  static void settle(Pending &first);
+  /// Has a thread look after each ready command.
+  void wake(Lock &lock);
+  void spawn_workers();
+  void work(Lock &lock);
+  /// Waits until `command` has reached `state`, and meanwhile runs what it is waiting for.
+  void await(Lock &lock, Pending &command, State state);
+  /// The completions that `frontier` stands for, once they are known.
+  Frontier settled(Lock &lock, const Frontier &frontier);
+
+  const Birthplace birthplace_;
+  const std::shared_ptr<Monitor> monitor_;
+  const std::function<void(bool)> dispatch_;
+
+  // Guarded by the engine's mutex.
+  ClaimIndex claims_;
+  std::vector<Claim> scratch_;
+  std::map<std::uint64_t, Flight> flights_; ///< By address. They do not overlap.
+  std::size_t swept_flights_ = 0;
+  Frontier unqueued_;
+  std::size_t live_ = 0; ///< The pending commands that hold claims.
+  std::size_t held_ = 0; ///< Those of them that their operations hold back.
+  std::deque<Pending *> ready_;
+  std::vector<Turn *> turns_; ///< Those that are being taken.
+  std::size_t background_ = 0;
+  unsigned alone_ = 0;         ///< The turns that are alone, or waiting to be.
+  unsigned stepped_aside_ = 0; ///< Those that are waiting.
+  unsigned workers_ = 0;
+  unsigned idle_workers_ = 0; ///< Those that will look at `ready_` before they do anything else.
+};
+
+} // namespace clcl::exec

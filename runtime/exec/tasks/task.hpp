@@ -1,0 +1,87 @@
+#pragma once
+
+#include "exec/memory/storage.hpp"
+
+namespace clcl::exec {
+
+/// What a task does with one storage.
+struct Operand {
+  Storage *storage = nullptr;
+  /// The hull of the bytes that it uses, and whether it may write any.
+  Range range;
+  bool writes = false;
+  /// Without one, it needs all of `range`, and owns it afterwards if it writes.
+  const plan::Touch *touch = nullptr;
+  /// Whether its results go to the host copy as soon as they are there.
+  bool writes_back = false;
+
+  static Operand of(Storage &storage, const plan::Touch &touch, bool writes_back = false);
+};
+
+/// Work for one lane: uploads, commands, and downloads. Every kernel, copy and fill that a device
+/// runs is a task, and this is the one rule for all of them:
+///
+/// - Until `commit`, the directories describe the contents before the task.
+/// - A task that is committed ahead, while its commands still run, can no longer be repeated. If
+/// they
+///   fail, so does the device, and with it every wait for them and every use of their results.
+/// - A task that fails before `commit` is `abandon`ed, and can run again elsewhere. Bytes that it
+/// may
+///   have changed are dropped from its device's memory, and are lost if no other memory holds them.
+///
+/// The functions need the engine's mutex, and those that take the lock may release it. The operands
+/// must be claimed and allocated, and outlive the task.
+class Task {
+public:
+  /// A task that `follows_addresses` may touch all storages that are anchored on the device.
+  Task(Lane &lane, std::span<const Operand> operands, bool follows_addresses = false)
+      : lane_(lane), operands_(operands), follows_addresses_(follows_addresses) {}
+
+  Lane &lane() const { return lane_; }
+  Device &device() const { return lane_.device(); }
+  /// Whether `supply` and `start` would neither wait for a device nor take long.
+  bool starts_at_once() const;
+
+  /// Brings the inputs to the device, except for what `present` has for each operand.
+  void supply(Lock &lock, std::span<const Region> present = {});
+  /// Puts the lane behind the earlier uses of the operands and behind `after`, and calls
+  /// `enqueue(enqueued)` without the mutex. That passes each command that it enqueues to
+  /// `enqueued`.
+  template <class Enqueue> void start(Lock &lock, Fence after, Enqueue enqueue) {
+    add_earlier_uses(lock, after);
+    const Unlocked unlocked(lock);
+    lane_.follow(after);
+    enqueue([this](Completion completion) { last_ = completion; });
+    state_ = State::Enqueued;
+  }
+  /// Waits for the commands, and throws if they failed.
+  void confirm(Lock &lock);
+  /// Downloads what the operands write back, after `confirm`. If it throws, `commit` is still
+  /// right.
+  void write_back(Lock &lock);
+
+  /// Whether the device has taken any command, so that the bytes that it owns may have changed.
+  bool started() const { return last_.lane != nullptr; }
+  /// Whether it has taken all, and none is known to have failed.
+  bool sound() const { return state_ != State::Unsound; }
+  Completion completion() const { return last_; }
+
+  /// Makes the device's memory the holder of what the task owns.
+  void commit();
+  void abandon();
+
+private:
+  enum class State : std::uint8_t { Unsound, Enqueued, WrittenBack };
+
+  void add_earlier_uses(Lock &lock, Fence &after) const;
+  void note_uses() const;
+
+  Lane &lane_;
+  std::span<const Operand> operands_;
+  bool follows_addresses_;
+  Completion last_;
+  State state_ = State::Unsound;
+  bool touched_host_ = false; ///< Whether a write-back has begun.
+};
+
+} // namespace clcl::exec

@@ -1,0 +1,170 @@
+// Copies and fills: the transfers that a device can do by itself.
+#include "exec/tasks/task.hpp"
+#include "exec/transfers/routing.hpp"
+#include "exec/transfers/transfer.hpp"
+
+#include <bit>
+
+namespace clcl::exec {
+namespace {
+
+cl_int enqueue_copy(cl_command_queue queue, cl_mem in, const Stripes &from, cl_mem out,
+                    const Stripes &to, cl_event *event) {
+  const std::size_t in_origin[] = {from.offset, 0, 0};
+  const std::size_t out_origin[] = {to.offset, 0, 0};
+  const auto rectangle = [&](std::size_t rows, cl_event *done) {
+    const std::size_t size[] = {from.length, rows, 1};
+    return driver(queue).clEnqueueCopyBufferRect(queue, in, out, in_origin, out_origin, size,
+                                                 from.pitch, 0, to.pitch, 0, 0, nullptr, done);
+  };
+  const std::size_t last = from.count - 1;
+  if (last != 0) {
+    // NVIDIA's driver may refuse the last row, as it does in `enqueue_transfer`.
+    if (const cl_int all = rectangle(from.count, event); all != CL_INVALID_VALUE) return all;
+    if (const cl_int most = rectangle(last, nullptr); most != CL_SUCCESS) return most;
+  }
+  return driver(queue).clEnqueueCopyBuffer(queue, in, out, from.offset + last * from.pitch,
+                                           to.offset + last * to.pitch, from.length, 0, nullptr,
+                                           event);
+}
+
+/// Runs one command, whose inputs are on the device, as a task that is committed ahead.
+template <class Enqueue>
+void run_task(Turn &turn, Device &device, std::span<const Operand> operands, std::string_view what,
+              Enqueue enqueue) {
+  Task task(turn.lane(device), operands);
+  task.start(turn.lock, {},
+             [&](auto enqueued) { enqueued(task.lane().submit(what, turn.watch(), enqueue)); });
+  task.commit();
+  turn.fence.add(task.completion());
+}
+
+} // namespace
+
+void Copy::add_claims(std::vector<Claim> &claims) {
+  claims.push_back(Claim::on(*source_, from_.hull(), false));
+  claims.push_back(Claim::on(*storage_, to_.hull(), true));
+}
+
+MemoryId Copy::preferred_memory(const Placement &placement) const {
+  auto home = likely_user(*storage_, placement);
+  if (!home) home = likely_user(*source_, placement);
+  return home ? plan::memory_of(*home) : MemoryId::Host;
+}
+
+// Drivers disagree on when two rectangles of one buffer overlap, and PoCL-Remote is not trusted
+// with any.
+bool Copy::can_copy_on(const Device &device) const {
+  return may_reach(*storage_, device, to_.hull()) &&
+         (from_.rows.count == 1 || (source_.get() != storage_.get() && !device.info().remote));
+}
+
+bool Copy::is_quick(const Placement &placement) const {
+  const auto memory = holder_of(*source_, from_.hull(), preferred_memory(placement));
+  if (!memory) return false;
+  if (memory != MemoryId::Host) {
+    const Device &device = storage_->memories()->device(plan::device_of(*memory));
+    return can_copy_on(device) && !device.info().remote;
+  }
+  return from_.size() <= largest_quick_copy &&
+         !source_->pending_in_place(from_.hull(), false).blocks() &&
+         !storage_->pending_in_place(to_.hull(), true).blocks();
+}
+
+void Copy::copy_within(Turn &turn, MemoryId memory, const Stripes &from, const Stripes &to) const {
+  const Range read{from.offset, from.end()};
+  const Range changed{to.offset, to.end()};
+  if (memory == MemoryId::Host) {
+    source_->await_in_place(turn.lock, read, false);
+    const Target out{host_to_overwrite(turn.lock, *storage_, changed) + to.offset, to.pitch};
+    const Source in{source_->allocated_host() + from.offset, from.pitch};
+    {
+      const Unlocked unlocked(turn.lock);
+      copy_in_parallel(out, in, from);
+    }
+    return storage_->written(memory, Region(to));
+  }
+  Device &device = storage_->memories()->device(plan::device_of(memory));
+  const DeviceBuffer &in = source_->buffer(device);
+  const DeviceBuffer &out = storage_->buffer(device);
+  const plan::Touch rows{{}, to.count > 1 ? Region(to) : Region()};
+  const std::array operands{Operand{source_.get(), read},
+                            Operand{storage_.get(), changed, true, to.count > 1 ? &rows : nullptr}};
+  run_task(turn, device, operands, "a copy", [&](cl_command_queue queue, cl_event *event) {
+    return enqueue_copy(queue, in.buffer, in.locate(from), out.buffer, out.locate(to), event);
+  });
+}
+
+void Copy::run(Turn &turn) try {
+  const auto usable = [&](MemoryId memory) {
+    if (memory == MemoryId::Host) return true;
+    Device &device = storage_->memories()->device(plan::device_of(memory));
+    return can_copy_on(device) && reaches(turn.lock, *storage_, device, to_.hull());
+  };
+  for (std::uint64_t i = 0; i < from_.planes; ++i) {
+    const Stripes from = from_.plane(i);
+    const Stripes to = to_.plane(i);
+    const auto copy_part = [&](MemoryId memory, const Stripes &part) {
+      Stripes moved = part == from ? to : part;
+      moved.offset = part.offset - from.offset + to.offset;
+      copy_within(turn, memory, part, moved);
+    };
+    if (try_on_device([&] {
+          for_each_source(turn.lock, *source_, from,
+                          from.pitch == to.pitch && source_.get() != storage_.get(),
+                          preferred_memory(turn.placement), usable, copy_part);
+        }))
+      continue;
+    source_->gather(turn.lock, Region(from));
+    copy_part(MemoryId::Host, from);
+  }
+} catch (const std::exception &) {
+  lose_results();
+  throw;
+}
+
+void Fill::add_claims(std::vector<Claim> &claims) {
+  claims.push_back(Claim::on(*storage_, where_.hull(), true));
+}
+
+bool Fill::suits(const Device &device) const {
+  return device.info().version >= 120 && where_.size() == where_.hull().size() &&
+         std::has_single_bit(pattern_.size()) && pattern_.size() <= sizeof(cl_long16) &&
+         where_.rows.offset % pattern_.size() == 0;
+}
+
+bool Fill::is_quick(const Placement &placement) const {
+  if (const Device *device = destination(*storage_, where_.hull(), placement);
+      device != nullptr && suits(*device))
+    return !device->info().remote;
+  return where_.size() <= largest_quick_copy &&
+         !storage_->pending_in_place(where_.hull(), true).blocks();
+}
+
+void Fill::run(Turn &turn) {
+  Storage &storage = *storage_;
+  const Range hull = where_.hull();
+  Device *const device = destination(storage, hull, turn.placement);
+  const auto fill_on_device = [&] {
+    const DeviceBuffer &out = storage.buffer(*device);
+    run_task(turn, *device, std::array{Operand{&storage, hull, true}}, "a fill",
+             [&](cl_command_queue queue, cl_event *event) {
+               return device->cl().clEnqueueFillBuffer(queue, out.buffer, pattern_.data(),
+                                                       pattern_.size(), hull.begin - out.origin,
+                                                       hull.size(), 0, nullptr, event);
+             });
+  };
+  if (device != nullptr && suits(*device) && reaches(turn.lock, storage, *device, hull) &&
+      try_on_device(fill_on_device))
+    return;
+  storage.allocated_host(where_.size() == storage.size());
+  std::byte *const host = host_to_overwrite(turn.lock, storage, hull);
+  {
+    const Unlocked unlocked(turn.lock);
+    for (std::uint64_t i = 0; i < where_.planes; ++i)
+      fill_in_parallel(host, where_.plane(i), std::as_bytes(std::span(pattern_)));
+  }
+  storage.written(MemoryId::Host, where_.region());
+}
+
+} // namespace clcl::exec
