@@ -78,7 +78,7 @@ std::string target_of(const Kernel &kernel, const Access &access) {
   return fmt::format("{} bytes from {}[{}]", access.size, buffer.name, *index);
 }
 
-/// The rungs that a buffer can take. Which one fits shows only with a launch's values.
+/// The strategies that a buffer can take. Which one fits shows only with a launch's values.
 std::string merge_of(const Accesses &accesses, bool bounded) {
   const auto is_kind = [](AccessKind kind) {
     return [kind](const Access *access) { return access->kind == kind; };

@@ -43,7 +43,7 @@ struct Parameter {
   std::string scalar = {};
 };
 
-/// The commutative integer operations that the `combine` rung can fold. `Add` covers increment,
+/// The commutative integer operations that the `combine` strategy can fold. `Add` covers increment,
 /// decrement and subtraction; `Other` is any atomic update that cannot be folded.
 enum class AtomicOp : std::uint8_t { Add, And, Or, Xor, SMin, SMax, UMin, UMax, Other };
 

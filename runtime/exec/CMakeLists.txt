@@ -10,7 +10,7 @@ add_library(clcl_exec STATIC
   drivers/introspection.cpp
   drivers/layout.cpp
   drivers/selection.cpp
-  drivers/tether.cpp
+  drivers/remote_guard.cpp
   engine.cpp
   jobs/fused_kernel.cpp
   jobs/fusion.cpp

@@ -85,7 +85,7 @@ Device &Context::device(cl_device_id handle) const {
 std::optional<std::size_t> Context::member_for(Device &device) const {
   if (device.compound()) return std::nullopt;
   for (std::size_t i = 0; i < engine->size(); ++i)
-    if (engine->device(i).info().id == device.lead().id) return i;
+    if (engine->device(i).info().id == device.primary().id) return i;
   throw Rejection{CL_DEVICE_NOT_AVAILABLE};
 }
 

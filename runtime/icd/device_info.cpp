@@ -52,7 +52,7 @@ std::string driver_version(Device &device) {
 }
 
 void forward(const Answer &answer, Device &device, cl_device_info name) {
-  cl_device_id id = device.lead().id;
+  cl_device_id id = device.primary().id;
   const cl_int status =
       exec::driver(id).clGetDeviceInfo(id, name, answer.capacity, answer.value, answer.size);
   require(status == CL_SUCCESS, status);
@@ -65,7 +65,7 @@ bool answer_identity(const Answer &answer, Device &device, cl_device_info name) 
   case CL_DEVICE_VENDOR: answer.text("clcl"); break;
   case CL_DEVICE_VENDOR_ID: answer.as<cl_uint>(0); break;
   case CL_DEVICE_TYPE:
-    answer.as<cl_device_type>(exec::read_settings().device_type.value_or(device.lead().type));
+    answer.as<cl_device_type>(exec::read_settings().device_type.value_or(device.primary().type));
     break;
   default: return false;
   }
@@ -191,7 +191,7 @@ bool answer_limits(const Answer &answer, Device &device, cl_device_info name) {
     break;
   case CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE:
     answer.as<std::size_t>(
-        std::max<std::size_t>(1, exec::device_info<std::size_t>(device.lead().id, name)));
+        std::max<std::size_t>(1, exec::device_info<std::size_t>(device.primary().id, name)));
     break;
   case CL_DEVICE_ADDRESS_BITS:
   case CL_DEVICE_IMAGE_SUPPORT:

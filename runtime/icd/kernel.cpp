@@ -177,8 +177,8 @@ void get_work_group_info(const Answer &answer, cl_kernel handle, cl_device_id ta
   const Context &context = *kernel.program->context;
   require(target != nullptr || context.devices.size() == 1, CL_INVALID_DEVICE);
   Device &device = target != nullptr ? context.device(target) : context.device();
-  // The lead answers, so that the answer does not depend on which other builds have ended. A member
-  // that cannot run a group of the stated size is left out of the launch.
+  // The primary answers, so that the answer does not depend on which other builds have ended. A
+  // member that cannot run a group of the stated size is left out of the launch.
   const auto pinned = context.member_for(device);
   exec::Device &member = pinned ? context.engine->device(*pinned) : kernel.kernel->query_device();
   const exec::Kernel::Instance &instance = kernel.kernel->instance(member);

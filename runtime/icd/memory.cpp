@@ -17,7 +17,8 @@ cl_mem create_buffer_with_properties(cl_context owner, const cl_mem_properties *
   auto properties = memory_properties(given);
   check_memory_flags(flags, data);
   // A member for which it is too large works on parts of it, or sits out.
-  require(size > 0 && size <= context.device().lead().largest_allocation, CL_INVALID_BUFFER_SIZE);
+  require(size > 0 && size <= context.device().primary().largest_allocation,
+          CL_INVALID_BUFFER_SIZE);
   const auto memory =
       make_memory(context, flags, Volume::linear(0, size), data, Volume::linear(0, size));
   memory->properties = std::move(properties);
@@ -28,17 +29,17 @@ cl_mem create_buffer(cl_context context, cl_mem_flags flags, std::size_t size, v
   return create_buffer_with_properties(context, nullptr, flags, size, data);
 }
 
-/// Whether the lead's driver takes a sub-buffer at `origin`. Some take less alignment than they ask
-/// for. No other member matters, since a rewritten kernel takes any offset.
+/// Whether the primary's driver takes a sub-buffer at `origin`. Some take less alignment than they
+/// ask for. No other member matters, since a rewritten kernel takes any offset.
 bool takes_origin(const Context &context, std::size_t origin) {
-  const exec::Device &lead = context.engine->primary();
-  const cl_buffer_region region{origin % lead.info().alignment, 1};
+  const exec::Device &primary = context.engine->primary();
+  const cl_buffer_region region{origin % primary.info().alignment, 1};
   if (region.origin == 0) return true;
-  const auto whole = exec::create("allocating on " + lead.label(), lead.cl().clCreateBuffer,
-                                  lead.context(), CL_MEM_READ_WRITE, region.origin + 1, nullptr);
-  return exec::Owned<cl_mem>(lead.cl().clCreateSubBuffer(whole.get(), CL_MEM_READ_WRITE,
-                                                         CL_BUFFER_CREATE_TYPE_REGION, &region,
-                                                         nullptr)) != nullptr;
+  const auto whole = exec::create("allocating on " + primary.label(), primary.cl().clCreateBuffer,
+                                  primary.context(), CL_MEM_READ_WRITE, region.origin + 1, nullptr);
+  return exec::Owned<cl_mem>(primary.cl().clCreateSubBuffer(whole.get(), CL_MEM_READ_WRITE,
+                                                            CL_BUFFER_CREATE_TYPE_REGION, &region,
+                                                            nullptr)) != nullptr;
 }
 
 cl_mem create_sub_buffer(cl_mem handle, cl_mem_flags flags, cl_buffer_create_type type,

@@ -88,7 +88,7 @@ const std::vector<exec::DeviceInfo> &Device::members() {
   return members_;
 }
 
-const exec::DeviceInfo &Device::lead() {
+const exec::DeviceInfo &Device::primary() {
   return *std::ranges::max_element(members(), {}, &exec::DeviceInfo::rank);
 }
 

@@ -26,7 +26,7 @@ public:
   /// The real devices behind it. Throws if there are none.
   const std::vector<exec::DeviceInfo> &members();
   /// The member that is likely to be the fastest.
-  const exec::DeviceInfo &lead();
+  const exec::DeviceInfo &primary();
 
   /// The available members' raw answers to a query; an empty one where a member does not know it.
   template <class T> std::vector<T> answers(cl_device_info name) {

@@ -1,5 +1,5 @@
 add_library(clcl_plan STATIC
-  appraisal.cpp
+  job_cost.cpp
   balance.cpp
   directory.cpp
   dispenser.cpp
@@ -7,7 +7,7 @@ add_library(clcl_plan STATIC
   features.cpp
   forecast.cpp
   history.cpp
-  ladder.cpp
+  merge_plan.cpp
   local_size.cpp
   models.cpp
   placement.cpp

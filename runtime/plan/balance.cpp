@@ -58,11 +58,11 @@ public:
       : situation_(situation), machine_(situation.machine), plans_(plans),
         division_(plans.division(situation.facts, machine_.devices.size())),
         alone_(machine_.devices.size()), beside_(machine_.devices.size()) {
-    const bool seen = situation.seconds(situation.lead, false).has_value();
-    const std::size_t lead_kind = machine_.devices[situation.lead].kind;
+    const bool seen = situation.seconds(situation.primary, false).has_value();
+    const std::size_t primary_kind = machine_.devices[situation.primary].kind;
     for (std::size_t d = 0; d < alone_.size(); ++d) {
       const bool known =
-          seen ? situation.seconds(d, false).has_value() : machine_.devices[d].kind == lead_kind;
+          seen ? situation.seconds(d, false).has_value() : machine_.devices[d].kind == primary_kind;
       if (seen && !known && (situation.ready & only(d)) != 0 && deserves_trial(situation, d)) {
         alone_[d] = beside_[d] = situation.optimistic_seconds(d);
         candidates_.push_back(d);
@@ -72,17 +72,18 @@ public:
       const bool earned =
           !seen || situation.timings.knows(d) ||
           situation.timings.seconds + *situation.seconds(d, false) >= least_seconds_to_compile;
-      if (d != situation.lead && ((situation.ready & only(d)) == 0 || !earned)) continue;
+      if (d != situation.primary && ((situation.ready & only(d)) == 0 || !earned)) continue;
       alone_[d] = seen ? *situation.seconds(d, false) : guess_seconds(situation);
       beside_[d] = seen ? *situation.seconds(d, true) : alone_[d];
       // A probe of a few groups is slower than the real thing, so a near miss earns a real launch.
-      if (seen && machine_.devices[d].kind != lead_kind && situation.timings.alone[d].samples < 2)
+      if (seen && machine_.devices[d].kind != primary_kind &&
+          situation.timings.alone[d].samples < 2)
         alone_[d] /= probe_optimism;
-      candidates_.insert(d == situation.lead ? candidates_.begin() : candidates_.end(), d);
+      candidates_.insert(d == situation.primary ? candidates_.begin() : candidates_.end(), d);
     }
   }
 
-  /// The lead wins a near tie, so that noise does not move a kernel between equals.
+  /// The primary wins a near tie, so that noise does not move a kernel between equals.
   Option best_single() {
     Option best;
     for (const std::size_t device : candidates_) {
@@ -217,7 +218,7 @@ private:
   Division division_;
   std::vector<double> alone_;
   std::vector<double> beside_;
-  std::vector<std::size_t> candidates_; ///< The lead first.
+  std::vector<std::size_t> candidates_; ///< The primary first.
   std::map<std::size_t, double>
       whole_; ///< A candidate's time for everything, at its rate beside others.
   std::string refusal_;
@@ -252,7 +253,7 @@ std::optional<double> Situation::seconds(std::size_t device, bool beside) const 
 
 double Situation::optimistic_seconds(std::size_t device) const {
   if (const auto known = seconds(device, false)) return *known;
-  return seconds(lead, false).value_or(0) * effective_speed(*this, lead) /
+  return seconds(primary, false).value_or(0) * effective_speed(*this, primary) /
          effective_speed(*this, device) / most_optimism;
 }
 
@@ -266,7 +267,7 @@ double occupancy(const Situation &situation, std::size_t device) {
 
 double guess_seconds(const Situation &situation) {
   // Nominal speed counts megahertz, and unoptimised instructions go about two a cycle.
-  return situation.units / (2e6 * effective_speed(situation, situation.lead));
+  return situation.units / (2e6 * effective_speed(situation, situation.primary));
 }
 
 bool others_could_help(const Situation &situation, std::size_t device, double seconds) {
@@ -281,8 +282,8 @@ bool others_could_help(const Situation &situation, std::size_t device, double se
 std::optional<std::uint64_t> groups_to_probe(const Situation &situation, std::size_t device,
                                              double seconds) {
   constexpr double least_invested = 0.01;
-  const auto on_lead = situation.seconds(situation.lead, false);
-  if (!on_lead || situation.seconds(device, false) || situation.facts.kernel.reason)
+  const auto on_primary = situation.seconds(situation.primary, false);
+  if (!on_primary || situation.seconds(device, false) || situation.facts.kernel.reason)
     return std::nullopt;
   const DeviceModel &model = situation.machine.devices[device];
   const double optimistic = situation.optimistic_seconds(device);
@@ -299,15 +300,15 @@ std::optional<std::uint64_t> groups_to_probe(const Situation &situation, std::si
 
 bool deserves_trial(const Situation &situation, std::size_t device) {
   constexpr double launches_before_trial = 32;
-  const auto on_lead = situation.seconds(situation.lead, false);
-  return situation.facts.kernel.reason && on_lead && !situation.seconds(device, false) &&
-         situation.optimistic_seconds(device) <= *on_lead / 2 &&
+  const auto on_primary = situation.seconds(situation.primary, false);
+  return situation.facts.kernel.reason && on_primary && !situation.seconds(device, false) &&
+         situation.optimistic_seconds(device) <= *on_primary / 2 &&
          situation.timings.seconds >=
-             std::max(launches_before_trial * *on_lead, least_seconds_to_compile);
+             std::max(launches_before_trial * *on_primary, least_seconds_to_compile);
 }
 
 Decision Balancer::decide(const Situation &situation, PlanCache &plans) {
-  const bool seen = situation.seconds(situation.lead, false).has_value();
+  const bool seen = situation.seconds(situation.primary, false).has_value();
   Search search(situation, plans);
   const Option single = search.best_single();
   const double to_beat = (1 - least_gain) * single.seconds;

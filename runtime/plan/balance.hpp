@@ -19,12 +19,12 @@ struct Situation {
   const Timings &timings;
   double units = 1; ///< Work-items times the work of each.
   /// The device that is used while nothing is known, and the others that could start now.
-  std::size_t lead = 0;
+  std::size_t primary = 0;
   DeviceSet ready = 0;
 
   /// The device's time for the whole launch, if it or one of its kind has been timed.
   std::optional<double> seconds(std::size_t device, bool beside) const;
-  /// The same, or else the least that its nominal speed makes plausible, given the lead's time.
+  /// The same, or else the least that its nominal speed makes plausible, given the primary's time.
   double optimistic_seconds(std::size_t device) const;
 };
 
@@ -57,7 +57,7 @@ inline constexpr double least_seconds_to_balance = 150e-6;
 /// The part of the device that the launch's work-items can keep busy.
 double occupancy(const Situation &situation, std::size_t device);
 
-/// A time for the launch on the lead, from its size alone. It can be off by orders of magnitude.
+/// A time for the launch on the primary, from its size alone. It can be off by orders of magnitude.
 double guess_seconds(const Situation &situation);
 
 /// Whether some other device could make a launch that takes `seconds` on `device` noticeably

@@ -1,7 +1,7 @@
 // The numbers from which the models judge a launch that has never run.
 #pragma once
 
-#include "plan/ladder.hpp"
+#include "plan/merge_plan.hpp"
 #include "plan/mix.hpp"
 
 #include <string_view>

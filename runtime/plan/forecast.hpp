@@ -3,7 +3,7 @@
 
 #include "plan/directory.hpp"
 #include "plan/history.hpp"
-#include "plan/ladder.hpp"
+#include "plan/merge_plan.hpp"
 
 namespace clcl::plan {
 

@@ -37,7 +37,7 @@ double Timings::correction(DeviceSet devices) const {
   return found->second.samples < 2 ? std::min(1.0, found->second.value) : found->second.value;
 }
 
-void Timings::note_decision(DeviceSet chosen, std::size_t lead) {
+void Timings::note_decision(DeviceSet chosen, std::size_t primary) {
   constexpr std::uint64_t decisions_between_retries = 32;
   constexpr std::uint64_t decisions_before_first_retry = 8;
   const bool all = ++decisions % decisions_between_retries == 0;
@@ -46,7 +46,7 @@ void Timings::note_decision(DeviceSet chosen, std::size_t lead) {
   std::erase_if(corrections, [&](const auto &entry) { return entry.first != chosen; });
   for (std::size_t device = 0; device < alone.size(); ++device) {
     const bool left_out = (chosen >> device & 1) == 0;
-    if (all && left_out && device != lead) alone[device] = beside[device] = {};
+    if (all && left_out && device != primary) alone[device] = beside[device] = {};
     if (alone[device] && std::has_single_bit(chosen)) beside[device] = {};
   }
 }

@@ -53,8 +53,8 @@ struct Timings {
   /// 1 or less until a set has been measured twice, since its first run is often a cold one.
   double correction(DeviceSet devices) const;
   /// Counts a decision for `chosen`. Now and then, forgets what speaks against the other devices,
-  /// except `lead`, so that they are tried again.
-  void note_decision(DeviceSet chosen, std::size_t lead);
+  /// except `primary`, so that they are tried again.
+  void note_decision(DeviceSet chosen, std::size_t primary);
 };
 
 class KernelHistory {

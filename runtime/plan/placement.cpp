@@ -34,7 +34,7 @@ public:
         backlogs_(waiting.size() * stations.size()) {
     std::iota(order_.begin(), order_.end(), 0);
     std::ranges::stable_sort(order_, {}, [&](std::size_t job) {
-      const bool far_end = !stations[fastest_device(*waiting[job])].leads;
+      const bool far_end = !stations[fastest_device(*waiting[job])].primary;
       return std::pair(far_end, (far_end ? -1 : 1) * least_time(*waiting[job]));
     });
     for (const Station &station : stations) total_ += station.backlog;
@@ -44,7 +44,7 @@ public:
 
   std::optional<std::size_t> next_for(std::size_t device) const {
     std::vector<std::size_t> order = order_;
-    if (!stations_[device].leads) std::ranges::reverse(order);
+    if (!stations_[device].primary) std::ranges::reverse(order);
     for (const std::size_t job : order) {
       const Demand &demand = waiting_[job]->demands[device];
       if (std::isfinite(demand.seconds) && admits(stations_[device], demand) &&
@@ -69,7 +69,7 @@ private:
   void add_up_backlogs(std::size_t device) {
     double backlog = stations_[device].backlog;
     for (std::size_t i = 0; i < order_.size(); ++i) {
-      const std::size_t job = order_[stations_[device].leads ? i : order_.size() - 1 - i];
+      const std::size_t job = order_[stations_[device].primary ? i : order_.size() - 1 - i];
       backlogs_[job * stations_.size() + device] = backlog;
       if (const Demand &demand = waiting_[job]->demands[device];
           demand.seconds <= 2 * least_time(*waiting_[job]))
@@ -88,7 +88,7 @@ private:
 
   std::span<const Candidate *const> waiting_;
   std::span<const Station> stations_;
-  std::vector<std::size_t> order_; ///< From the leading devices' end.
+  std::vector<std::size_t> order_; ///< From the primary devices' end.
   /// By job and device: the work that the device has, and would take before it came to the job.
   std::vector<double> backlogs_;
   double total_ = 0;
@@ -109,9 +109,9 @@ std::optional<Placement> place(std::span<const Candidate *const> waiting,
   }
 
   const Dealer dealer(waiting, stations);
-  for (const bool leads : {true, false})
+  for (const bool primary : {true, false})
     for (std::size_t device = 0; device < stations.size(); ++device)
-      if (stations[device].leads == leads && stations[device].running < stations[device].queues)
+      if (stations[device].primary == primary && stations[device].running < stations[device].queues)
         if (const auto job = dealer.next_for(device)) return Placement{*job, device};
   return idle ? std::optional(Placement{0}) : std::nullopt;
 }

@@ -30,7 +30,7 @@ struct Candidate {
 /// What a device is doing.
 struct Station {
   /// Whether it takes jobs from the GPU's end of the queue.
-  bool leads = false;
+  bool primary = false;
   unsigned queues = 1;
   unsigned running = 0;
   unsigned uploading = 0;
@@ -50,7 +50,7 @@ inline constexpr unsigned most_overtakes = 128;
 /// The next job to start, if any should now. `waiting` is in order of arrival. With no device at
 /// work, there always is one.
 ///
-/// Jobs form a double-ended queue. Those that a leading device does best lie at its end, shortest
+/// Jobs form a double-ended queue. Those that a primary device does best lie at its end, shortest
 /// first; the others lie at the other end, shortest first. Each device takes from its own end, and
 /// passes over a job that another device would finish sooner in spite of its backlog.
 std::optional<Placement> place(std::span<const Candidate *const> waiting,

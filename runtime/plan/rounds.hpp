@@ -1,7 +1,7 @@
 // Launches whose buffers do not fit a device run in rounds, each of which does.
 #pragma once
 
-#include "plan/ladder.hpp"
+#include "plan/merge_plan.hpp"
 
 namespace clcl::plan {
 

@@ -2,7 +2,7 @@
 //
 // The user's function takes a private pointer, and at the border it gets a gathered window. A
 // second copy of it, whose pointer is `global` or `local`, reads all other windows where they lie.
-#include "plan/ladder.hpp"
+#include "plan/merge_plan.hpp"
 #include "skeletons/call.hpp"
 
 #include <fmt/core.h>

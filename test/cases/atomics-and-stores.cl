@@ -1,4 +1,4 @@
-// One buffer takes both atomics and plain stores at unknown places, so no rung can merge it.
+// One buffer takes both atomics and plain stores at unknown places, so no strategy can merge it.
 //: data places int 256 shuffled
 //: data table int 260 all 2
 //: run record 256 by 16 with places table

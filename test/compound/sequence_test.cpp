@@ -49,9 +49,9 @@ constexpr std::size_t parent_words = pages_in_parent * item_count;
 using Triple = std::array<std::size_t, 3>;
 using WaitList = const std::vector<cl::Event> *;
 
-class Dice {
+class Random {
 public:
-  explicit Dice(unsigned seed) : engine_(seed) {}
+  explicit Random(unsigned seed) : engine_(seed) {}
   std::size_t below(std::size_t limit) { return engine_() % limit; }
   bool one_in(std::size_t n) { return below(n) == 0; }
   Words words(std::size_t count) {
@@ -69,7 +69,7 @@ class Orderer {
 public:
   /// Unless `free`, every command goes to one queue, and blocks if it can.
   Orderer(const Bench &bench, unsigned seed, bool free)
-      : context_(bench.context), queues_{bench.queue}, dice_(seed), free_(free) {
+      : context_(bench.context), queues_{bench.queue}, random_(seed), free_(free) {
     if (!free) return;
     queues_.emplace_back(context_, bench.device, CL_QUEUE_PROFILING_ENABLE);
     queues_.emplace_back(context_, bench.device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
@@ -81,7 +81,7 @@ public:
   /// complete on return.
   void enqueue(std::optional<std::size_t> read, std::optional<std::size_t> written,
                const Enqueue &call, bool awaited = false) {
-    const bool blocking = !free_ || dice_.one_in(8);
+    const bool blocking = !free_ || random_.one_in(8);
     if (!tangled_) {
       call(queues_[0], blocking, nullptr, nullptr);
       if (awaited && !blocking) queues_[0].finish();
@@ -90,11 +90,11 @@ public:
     std::vector<cl::Event> after;
     if (read && writer_[*read]() != nullptr) after.push_back(writer_[*read]);
     if (written) after.insert(after.end(), users_[*written].begin(), users_[*written].end());
-    if (dice_.one_in(5)) after.push_back(gates_.emplace_back(context_));
-    if (blocking || dice_.one_in(8)) open_gates();
+    if (random_.one_in(5)) after.push_back(gates_.emplace_back(context_));
+    if (blocking || random_.one_in(8)) open_gates();
 
-    cl::CommandQueue &queue = queues_[dice_.below(queues_.size())];
-    if (!after.empty() && dice_.one_in(6)) {
+    cl::CommandQueue &queue = queues_[random_.below(queues_.size())];
+    if (!after.empty() && random_.one_in(6)) {
       queue.enqueueBarrierWithWaitList(&after);
       after.clear();
     }
@@ -111,7 +111,7 @@ public:
     for (const cl::CommandQueue &queue : queues_) queue.finish();
     writer_ = {};
     users_ = {};
-    tangled_ = free_ && !dice_.one_in(3);
+    tangled_ = free_ && !random_.one_in(3);
   }
 
 private:
@@ -121,7 +121,7 @@ private:
 
   cl::Context context_;
   std::vector<cl::CommandQueue> queues_;
-  Dice dice_;
+  Random random_;
   bool free_;
   bool tangled_ = false;
   std::vector<cl::UserEvent> gates_;
@@ -133,13 +133,13 @@ private:
 class Player {
 public:
   Player(const Bench &bench, cl::Program program, unsigned seed, bool reference)
-      : program_(std::move(program)), dice_(seed), orderer_(bench, seed, !reference),
+      : program_(std::move(program)), random_(seed), orderer_(bench, seed, !reference),
         reference_(reference) {
     const cl_mem_flags placements[parent_count] = {CL_MEM_USE_HOST_PTR, CL_MEM_USE_HOST_PTR,
                                                    CL_MEM_COPY_HOST_PTR,
                                                    CL_MEM_COPY_HOST_PTR | CL_MEM_ALLOC_HOST_PTR};
     for (const cl_mem_flags flags : placements) {
-      const std::size_t skew = dice_.below(4);
+      const std::size_t skew = random_.below(4);
       parents_.emplace_back(bench.context, flags, parent_words * word,
                             source(parent_words + skew) + skew);
     }
@@ -155,7 +155,7 @@ public:
                                   &Player::use_image, &Player::map};
     for (int step = 0; step < 120; step++) {
       if (step % 30 == 0) orderer_.settle();
-      (this->*commands[dice_.below(commands.size())])();
+      (this->*commands[random_.below(commands.size())])();
     }
     orderer_.settle();
     for (std::size_t id = 0; id < parent_count; id++)
@@ -180,35 +180,35 @@ private:
 
   View view(std::optional<std::size_t> other_than = {}) {
     const std::size_t id = other_than
-                               ? (*other_than + 1 + dice_.below(parent_count - 1)) % parent_count
-                               : dice_.below(parent_count);
+                               ? (*other_than + 1 + random_.below(parent_count - 1)) % parent_count
+                               : random_.below(parent_count);
     cl::Buffer &parent = parents_[id];
-    if (dice_.one_in(2)) return {id, parent_words, parent, parent};
-    const std::size_t first = dice_.below(pages_in_parent);
-    const std::size_t pages = 1 + dice_.below(pages_in_parent - first);
+    if (random_.one_in(2)) return {id, parent_words, parent, parent};
+    const std::size_t first = random_.below(pages_in_parent);
+    const std::size_t pages = 1 + random_.below(pages_in_parent - first);
     const cl_buffer_region region{first * byte_count, pages * byte_count};
     const cl::Buffer part = parent.createSubBuffer(0, CL_BUFFER_CREATE_TYPE_REGION, &region);
     return {id, pages * item_count, part, reference_ ? parent : part,
             reference_ ? region.origin : 0};
   }
 
-  cl_uint *source(std::size_t words) { return sources_.emplace_back(dice_.words(words)).data(); }
+  cl_uint *source(std::size_t words) { return sources_.emplace_back(random_.words(words)).data(); }
   cl_uint *target(std::size_t words) { return seen_.emplace_back(words).data(); }
   /// The byte offset of a random place for `words`.
   std::size_t place(const View &in, std::size_t words) {
-    return in.base + word * dice_.below(in.words - words + 1);
+    return in.base + word * random_.below(in.words - words + 1);
   }
 
   struct Box {
     Triple origin;
     std::size_t row_pitch, slice_pitch;
   };
-  Triple box_size() { return {1 + dice_.below(40), 1 + dice_.below(6), 1 + dice_.below(3)}; }
+  Triple box_size() { return {1 + random_.below(40), 1 + random_.below(6), 1 + random_.below(3)}; }
   /// A random place for a box, within one page.
   Box place_box(std::size_t base) {
-    const std::size_t row_pitch = 64 << dice_.below(2);
+    const std::size_t row_pitch = 64 << random_.below(2);
     const std::size_t slice_pitch = 8 * row_pitch;
-    return {{dice_.below(24), dice_.below(3), base / slice_pitch + dice_.below(2)},
+    return {{random_.below(24), random_.below(3), base / slice_pitch + random_.below(2)},
             row_pitch,
             slice_pitch};
   }
@@ -218,9 +218,9 @@ private:
     cl::Kernel kernel(program_, name.c_str());
     kernel.setArg(0, out);
     kernel.setArg(1, in);
-    kernel.setArg(2, cl_uint(dice_.below(1000)));
+    kernel.setArg(2, cl_uint(random_.below(1000)));
     // Now and then a shorter range, so that the devices' shares move.
-    const std::size_t items = (name == "stride" ? 128 : item_count) - group_size * dice_.below(3);
+    const std::size_t items = (name == "stride" ? 128 : item_count) - group_size * random_.below(3);
     orderer_.enqueue(in_id, out_id, [&](auto &queue, auto, auto after, auto done) {
       queue.enqueueNDRangeKernel(kernel, cl::NullRange, items, group_size, after, done);
     });
@@ -229,15 +229,15 @@ private:
   void launch() {
     const View out = view(), in = view(out.id);
     const std::array names{"blend", "stride", "tally", "scatter", "alone"};
-    const char *name = names[dice_.below(names.size())];
-    for (std::size_t times = dice_.one_in(6) ? 6 : 1; times > 0; times--)
+    const char *name = names[random_.below(names.size())];
+    for (std::size_t times = random_.one_in(6) ? 6 : 1; times > 0; times--)
       run(name, out.argument, out.id, in.argument, in.id);
   }
 
   void transfer() {
     const View at = view();
-    const std::size_t words = 1 + dice_.below(at.words), offset = place(at, words);
-    if (dice_.one_in(2))
+    const std::size_t words = 1 + random_.below(at.words), offset = place(at, words);
+    if (random_.one_in(2))
       return orderer_.enqueue(at.id, {}, [&](auto &queue, auto blocking, auto after, auto done) {
         queue.enqueueReadBuffer(at.buffer, blocking, offset, words * word, target(words), after,
                                 done);
@@ -252,7 +252,7 @@ private:
     const View at = view();
     const Triple size = box_size();
     const Box box = place_box(at.base), host = place_box(0);
-    if (dice_.one_in(2))
+    if (random_.one_in(2))
       return orderer_.enqueue(at.id, {}, [&](auto &queue, auto blocking, auto after, auto done) {
         queue.enqueueReadBufferRect(at.buffer, blocking, box.origin, host.origin, size,
                                     box.row_pitch, box.slice_pitch, host.row_pitch,
@@ -267,13 +267,13 @@ private:
 
   void copy() {
     const View out = view(), in = view();
-    const std::size_t words = 1 + dice_.below(item_count);
+    const std::size_t words = 1 + random_.below(item_count);
     std::size_t from = place(in, words), to = place(out, words);
     cl::Buffer first = in.buffer, second = out.buffer;
     if (in.id == out.id) {
       first = second = parents_[in.id];
-      from = dice_.below(byte_count / 2);
-      to = from + words * word + dice_.below(byte_count / 2);
+      from = random_.below(byte_count / 2);
+      to = from + words * word + random_.below(byte_count / 2);
     }
     orderer_.enqueue(in.id, out.id, [&](auto &queue, auto, auto after, auto done) {
       queue.enqueueCopyBuffer(first, second, from, to, words * word, after, done);
@@ -293,7 +293,7 @@ private:
 
   void fill() {
     const View at = view();
-    const std::size_t words = 1 + dice_.below(at.words), offset = place(at, words);
+    const std::size_t words = 1 + random_.below(at.words), offset = place(at, words);
     orderer_.enqueue({}, at.id, [&](auto &queue, auto, auto after, auto done) {
       queue.enqueueFillBuffer(at.buffer, *source(1), offset, words * word, after, done);
     });
@@ -301,10 +301,10 @@ private:
 
   void map() {
     const View at = view();
-    const std::size_t words = 1 + dice_.below(at.words), offset = place(at, words);
+    const std::size_t words = 1 + random_.below(at.words), offset = place(at, words);
     const std::array<cl_map_flags, 3> kinds{CL_MAP_READ, CL_MAP_WRITE,
                                             CL_MAP_WRITE_INVALIDATE_REGION};
-    const cl_map_flags flags = kinds[dice_.below(kinds.size())];
+    const cl_map_flags flags = kinds[random_.below(kinds.size())];
     cl_uint *data = nullptr;
     const auto map_it = [&](auto &queue, auto blocking, auto after, auto done) {
       data = static_cast<cl_uint *>(
@@ -315,7 +315,7 @@ private:
       std::copy_n(source(words), words, data);
     else
       std::copy_n(data, words, target(words));
-    if (flags == CL_MAP_WRITE) data[dice_.below(words)] += 7;
+    if (flags == CL_MAP_WRITE) data[random_.below(words)] += 7;
     orderer_.enqueue({}, at.id, [&](auto &queue, auto, auto after, auto done) {
       queue.enqueueUnmapMemObject(at.buffer, data, after, done);
     });
@@ -323,11 +323,11 @@ private:
 
   void use_image() {
     const View at = view();
-    const Triple size{1 + dice_.below(image_side), 1 + dice_.below(image_side), 1};
-    const Triple origin{dice_.below(image_side - size[0] + 1),
-                        dice_.below(image_side - size[1] + 1), 0};
+    const Triple size{1 + random_.below(image_side), 1 + random_.below(image_side), 1};
+    const Triple origin{random_.below(image_side - size[0] + 1),
+                        random_.below(image_side - size[1] + 1), 0};
     const std::size_t pixels = size[0] * size[1], offset = place(at, pixels);
-    switch (dice_.below(7)) {
+    switch (random_.below(7)) {
     case 0: return run("paint", image_, image_id, at.argument, at.id);
     case 1:
       return orderer_.enqueue({}, image_id, [&](auto &queue, auto blocking, auto after, auto done) {
@@ -351,7 +351,7 @@ private:
 
   std::deque<Words> sources_, seen_; ///< First, so that they outlive the buffers.
   cl::Program program_;
-  Dice dice_;
+  Random random_;
   Orderer orderer_;
   bool reference_;
   std::vector<cl::Buffer> parents_;
@@ -409,13 +409,13 @@ TEST(Sequences, ShowWhatARealDeviceShows) {
   // Launches this small are not worth splitting.
   const char *schedule = std::getenv("CLCL_SCHEDULE");
   if (schedule == nullptr || schedule == std::string("auto")) return;
-  for (const auto &[name, rung] : {std::pair{"blend", "slice"},
-                                   {"stride", "packed"},
-                                   {"tally", "combine"},
-                                   {"scatter", "diff"},
-                                   {"sample", "slice"}}) {
+  for (const auto &[name, strategy] : {std::pair{"blend", "slice"},
+                                       {"stride", "packed"},
+                                       {"tally", "combine"},
+                                       {"scatter", "diff"},
+                                       {"sample", "slice"}}) {
     EXPECT_GT(report.at(name).split_launches, 0U) << name;
-    EXPECT_THAT(report.at(name).merges, testing::Contains(rung)) << name;
+    EXPECT_THAT(report.at(name).merges, testing::Contains(strategy)) << name;
   }
 }
 

@@ -1,4 +1,4 @@
-add_executable(test-faults door.cpp faulty_driver.cpp scenario.cpp soak_test.cpp
+add_executable(test-faults front_end.cpp faulty_driver.cpp scenario.cpp soak_test.cpp
   surroundings_test.cpp sweep_test.cpp lifecycle_test.cpp members_test.cpp)
 target_link_libraries(test-faults PRIVATE clcl::clcl clcl_plain_opencl GTest::gmock_main)
 add_dependencies(test-faults clcl-icd posing-driver)

@@ -37,7 +37,7 @@ Grid launched(const std::string &kernel, Grid out, const Grid &in) {
 }
 
 struct Step {
-  std::function<void(Door &)> command;
+  std::function<void(FrontEnd &)> command;
   std::size_t target = grid_count; ///< The buffer that it changes or reads, if any.
   Grid contents = {};              ///< Of that buffer afterwards.
 };
@@ -48,38 +48,38 @@ public:
     Grid ramp(cells);
     std::iota(ramp.begin(), ramp.end(), 1);
     for (const std::size_t target : {0, 1})
-      add(target, ramp, [=](Door &door) { door.write(target, ramp); });
+      add(target, ramp, [=](FrontEnd &front_end) { front_end.write(target, ramp); });
     fill(2, 7), fill(3, 9), finish();
     launch("blur", 1, 0), launch("turn", 2, 3), launch("assign", 0, 1), read(0);
     launch("count", 3, 2), launch("scatter", 1, 0), increment(0), finish();
     launch("blur", 0, 1), launch("turn", 2, 3), increment(0), launch("paint", 3, 0);
-    add(1, grids_[3], [](Door &door) { door.copy(1, 3); });
+    add(1, grids_[3], [](FrontEnd &front_end) { front_end.copy(1, 3); });
     fill(3, 4), launch("blur", 0, 1);
-    add(2, ramp, [=](Door &door) { door.write(2, ramp); });
+    add(2, ramp, [=](FrontEnd &front_end) { front_end.write(2, ramp); });
     for (std::size_t i = 0; i < grid_count; ++i) read(i);
   }
 
   std::vector<Step> steps;
 
 private:
-  void add(std::size_t target, Grid contents, std::function<void(Door &)> command) {
+  void add(std::size_t target, Grid contents, std::function<void(FrontEnd &)> command) {
     grids_[target] = contents;
     steps.push_back({std::move(command), target, std::move(contents)});
   }
   void fill(std::size_t target, std::uint32_t value) {
-    add(target, Grid(cells, value), [=](Door &door) { door.fill(target, value); });
+    add(target, Grid(cells, value), [=](FrontEnd &front_end) { front_end.fill(target, value); });
   }
   void launch(const std::string &kernel, std::size_t target, std::size_t source) {
     add(target, launched(kernel, grids_[target], grids_[source]),
-        [=](Door &door) { door.launch(kernel, target, source); });
+        [=](FrontEnd &front_end) { front_end.launch(kernel, target, source); });
   }
   void increment(std::size_t target) {
     Grid contents = grids_[target];
     for (std::uint32_t &word : contents) ++word;
-    add(target, contents, [=](Door &door) { door.increment(target); });
+    add(target, contents, [=](FrontEnd &front_end) { front_end.increment(target); });
   }
   void read(std::size_t source) { add(source, grids_[source], nullptr); }
-  void finish() { steps.push_back({&Door::finish}); }
+  void finish() { steps.push_back({&FrontEnd::finish}); }
 
   std::array<Grid, grid_count> grids_;
 };
@@ -97,25 +97,25 @@ bool plausible(const std::vector<Step> &steps, std::size_t failed, std::size_t b
   return true;
 }
 
-void look_after_failure(Door &door, const std::vector<Step> &steps, std::size_t failed,
+void look_after_failure(FrontEnd &front_end, const std::vector<Step> &steps, std::size_t failed,
                         Outcome &outcome) {
-  door.recover();
+  front_end.recover();
   for (std::size_t i = 0; i < grid_count; ++i) {
     try {
-      if (!plausible(steps, failed, i, door.read(i)))
+      if (!plausible(steps, failed, i, front_end.read(i)))
         outcome.wrong += "after the error, buffer " + std::to_string(i) + " is wrong\n";
     } catch (const std::exception &) {
-      door.recover();
+      front_end.recover();
     }
   }
   try {
     const Grid &ramp = steps[0].contents;
-    door.write(0, ramp), door.fill(1, 2), door.launch("blur", 1, 0);
-    if (door.read(1) != launched("blur", Grid(cells, 2), ramp))
+    front_end.write(0, ramp), front_end.fill(1, 2), front_end.launch("blur", 1, 0);
+    if (front_end.read(1) != launched("blur", Grid(cells, 2), ramp))
       outcome.wrong += "a launch after the error is wrong\n";
     outcome.recovered = true;
   } catch (const std::exception &) {
-    door.recover();
+    front_end.recover();
   }
 }
 
@@ -125,20 +125,20 @@ Outcome play(const Opener &open) {
   static const std::vector<Step> &steps = (new Script)->steps;
   Outcome outcome;
   take_warnings();
-  std::unique_ptr<Door> door;
+  std::unique_ptr<FrontEnd> front_end;
   std::size_t at = 0;
   try {
-    for (door = open(); at < steps.size(); ++at) {
+    for (front_end = open(); at < steps.size(); ++at) {
       if (const Step &step = steps[at]; step.command)
-        step.command(*door);
-      else if (door->read(step.target) != step.contents)
+        step.command(*front_end);
+      else if (front_end->read(step.target) != step.contents)
         outcome.wrong += "the read in step " + std::to_string(at) + " is wrong\n";
     }
   } catch (const std::exception &error) {
     outcome.error = error.what();
-    if (door) look_after_failure(*door, steps, at, outcome);
+    if (front_end) look_after_failure(*front_end, steps, at, outcome);
   }
-  door.reset();
+  front_end.reset();
   outcome.warnings = take_warnings();
   return outcome;
 }

@@ -1,14 +1,14 @@
-// One sequence of commands that uses every rung, and what may come of it if something fails.
+// One sequence of commands that uses every strategy, and what may come of it if something fails.
 #pragma once
 
-#include "door.hpp"
+#include "front_end.hpp"
 
 #include <functional>
 #include <optional>
 
 namespace clcl::test {
 
-using Opener = std::function<std::unique_ptr<Door>()>;
+using Opener = std::function<std::unique_ptr<FrontEnd>()>;
 
 struct Outcome {
   std::optional<std::string> error; ///< The first that the program got.

@@ -19,7 +19,7 @@ namespace {
 
 using testing::HasSubstr;
 
-std::unique_ptr<Door> open_library() { return open_library_door(false); }
+std::unique_ptr<FrontEnd> open_library() { return open_library_front_end(false); }
 
 class Surroundings : public testing::Test {
 protected:
@@ -62,7 +62,7 @@ TEST_F(Surroundings, ABrokenRewriterCostsOnlyTheSplit) {
     const auto tool = scratch.write("rewriter", "#!/bin/sh\nulimit -c 0\n" + script + '\n');
     permissions(tool, std::filesystem::perms::owner_all);
     const ScopedVariable named("CLCL_REWRITER", tool);
-    EXPECT_THAT(play_right(open_compound_door), HasSubstr(cause));
+    EXPECT_THAT(play_right(open_compound_front_end), HasSubstr(cause));
     EXPECT_THAT(play(open_library).error.value_or(""), HasSubstr(cause));
   }
 }
@@ -73,7 +73,7 @@ TEST_F(Surroundings, UnusableFoldersCostOnlyTime) {
     for (const std::filesystem::path &place : {file, std::filesystem::path("/proc/self")}) {
       std::filesystem::remove_all(scratch.path() / "cache");
       const ScopedVariable unusable(variable, place);
-      EXPECT_THAT(play_right(open_compound_door), HasSubstr("\"slice\"")) << variable << place;
+      EXPECT_THAT(play_right(open_compound_front_end), HasSubstr("\"slice\"")) << variable << place;
     }
 }
 
@@ -109,7 +109,7 @@ TEST(Process, WithoutDevicesSaysSo) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto attempt = [] {
     setenv("CLCL_DRIVERS", "/nowhere/libdriver.so:libm.so.6", 1);
-    const Outcome compound = play(open_compound_door), library = play(open_library);
+    const Outcome compound = play(open_compound_front_end), library = play(open_library);
     std::exit(compound.error && compound.warnings.find("no OpenCL device") != std::string::npos &&
                       library.error.value_or("").starts_with("no OpenCL device")
                   ? 7
@@ -171,7 +171,7 @@ TEST(Server, ThatDiesCostsAtMostAnError) {
   std::jthread killer;
   for (int runs_after = 0; runs_after < 2; runs_after += dead ? 1 : 0) {
     const bool dead_before = dead;
-    const Outcome outcome = play(open_compound_door);
+    const Outcome outcome = play(open_compound_front_end);
     ASSERT_EQ(outcome.wrong, "");
     if (outcome.error) {
       EXPECT_THAT(*outcome.error + outcome.warnings, HasSubstr("failed with CL_"));

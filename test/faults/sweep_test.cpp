@@ -26,21 +26,25 @@ struct Setting {
 void PrintTo(const Setting &setting, std::ostream *out) { *out << setting.name; } // NOLINT
 
 std::vector<Setting> settings() {
-  const auto compound = [] { return play(open_compound_door); };
-  const auto library = [] { return play([] { return open_library_door(false); }); };
-  const auto jobs = [] { return play([] { return open_library_door(true); }); };
+  const auto compound = [] { return play(open_compound_front_end); };
+  const auto library = [] { return play([] { return open_library_front_end(false); }); };
+  const auto jobs = [] { return play([] { return open_library_front_end(true); }); };
   const std::pair<std::string, std::string> split{"CLCL_SCHEDULE", "static"};
   const std::pair<std::string, std::string> in_place{"CLCL_IN_PLACE", "1"};
-  const std::vector<std::string> rungs{"\"slice\"", "\"packed\"", "\"combine\"", "\"diff\""};
+  const std::vector<std::string> strategies{"\"slice\"", "\"packed\"", "\"combine\"", "\"diff\""};
   const std::set<std::string> starts{
       "clCreateContext", "clCreateCommandQueue",  "clCreateProgramWithSource",
       "clBuildProgram",  "clCreateBuffer",        "clCreateKernel",
       "clSetKernelArg",  "clEnqueueNDRangeKernel"};
   const auto nonzero = [](const std::string &count) { return '"' + count + "\": *[1-9]"; };
   return {
-      {"Split", compound, {split}, rungs, starts},
-      {"SplitInPlace", library, {split, in_place}, rungs, starts},
-      {"Staged", library, {{"CLCL_SCHEDULE", "dynamic,1"}, {"CLCL_STAGING", "1"}}, rungs, starts},
+      {"Split", compound, {split}, strategies, starts},
+      {"SplitInPlace", library, {split, in_place}, strategies, starts},
+      {"Staged",
+       library,
+       {{"CLCL_SCHEDULE", "dynamic,1"}, {"CLCL_STAGING", "1"}},
+       strategies,
+       starts},
       {"Capped", library, {split, {"CLCL_DEVICE_MEMORY", "60K"}}, {nonzero("split_launches")}},
       {"Verified", library, {split, {"CLCL_VERIFY", "1"}}, {nonzero("verified_launches")}},
       {"Auto", compound, {}, {nonzero("launches")}},

@@ -1,7 +1,7 @@
 // What the entry points share with their two drivers, libFuzzer and the replay in CI.
 #pragma once
 
-#include "generated/dice.hpp"
+#include "generated/random.hpp"
 
 #include <stdexcept>
 
@@ -23,6 +23,6 @@ inline void demand(bool holds, const char *promise) {
 }
 
 /// Edits words and numbers, which random bytes seldom do: extreme values, long runs, deep nesting.
-std::string mutate(std::string_view text, Dice &dice);
+std::string mutate(std::string_view text, Random &random);
 
 } // namespace clcl::test

@@ -11,10 +11,10 @@ std::size_t LLVMFuzzerMutate(std::uint8_t *data, std::size_t size, std::size_t r
 
 [[gnu::visibility("default")]] std::size_t
 LLVMFuzzerCustomMutator(std::uint8_t *data, std::size_t size, std::size_t room, unsigned seed) {
-  clcl::test::Dice dice(seed);
-  if (dice.one_in(2)) return LLVMFuzzerMutate(data, size, std::min(room, size + 256));
+  clcl::test::Random random(seed);
+  if (random.one_in(2)) return LLVMFuzzerMutate(data, size, std::min(room, size + 256));
   char *const text = reinterpret_cast<char *>(data);
-  return clcl::test::mutate({text, size}, dice).copy(text, room);
+  return clcl::test::mutate({text, size}, random).copy(text, room);
 }
 
 /// Clang's library is not instrumented, and would not undo what its inline functions poison.

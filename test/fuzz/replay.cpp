@@ -35,10 +35,10 @@ void replay_corpus(const FuzzTarget &target, const fs::path &folder) {
   const std::string nest = std::string(300'000, '[') + std::string(300'000, ']');
   accepts(R"({"a": )" + nest + R"(, "b": 0, "c": 0})");
 
-  Dice dice(1);
+  Random random(1);
   int accepted = 0;
   for (int i = 0; i < target.mutations_in_replay; i++)
-    accepted += accepts(mutate(corpus[dice.below(corpus.size())], dice)) ? 1 : 0;
+    accepted += accepts(mutate(corpus[random.below(corpus.size())], random)) ? 1 : 0;
   std::cout << target.name << ": " << accepted << " of " << target.mutations_in_replay
             << " mutations were accepted" << std::endl;
   demand(accepted > 0, "some mutations get past the parser");

@@ -34,22 +34,23 @@ void check_features(const std::vector<plan::Feature> &features) {
 }
 
 /// Plans a launch with arbitrary arguments.
-void plan_launch(const metadata::Kernel &kernel, Dice &dice) {
-  const std::uint64_t size = dice.pick({100, 4096, 1 << 20});
+void plan_launch(const metadata::Kernel &kernel, Random &random) {
+  const std::uint64_t size = random.pick({100, 4096, 1 << 20});
   std::array<std::int32_t, 64> numbers{};
-  for (std::int32_t &number : numbers) number = dice.pick({0, 1, 7, 64, -1, INT32_MAX, INT32_MIN});
+  for (std::int32_t &number : numbers)
+    number = random.pick({0, 1, 7, 64, -1, INT32_MAX, INT32_MIN});
   std::vector<metadata::Argument> arguments(kernel.parameters.size());
   std::vector<plan::Binding> bindings;
   for (std::uint32_t i = 0; i < arguments.size(); i++) {
     if (is_buffer(kernel.parameters[i].kind)) {
       arguments[i].buffer_size = size;
-      bindings.push_back({i, std::uint32_t(dice.below(2)), {0, size}});
+      bindings.push_back({i, std::uint32_t(random.below(2)), {0, size}});
     } else {
       const auto bytes = as_bytes(std::span(numbers)).subspan(4 * (i % 32));
       arguments[i].value = bytes.first(std::min<std::uint64_t>(kernel.parameters[i].size, 64));
     }
   }
-  metadata::Grid grid{2, {6, dice.pick({1U, 5U}), 1}, {8, 2, 1}, {dice.pick({0U, UINT32_MAX})}};
+  metadata::Grid grid{2, {6, random.pick({1U, 5U}), 1}, {8, 2, 1}, {random.pick({0U, UINT32_MAX})}};
   if (const auto &required = kernel.required_local_size;
       required && std::ranges::max(*required) <= 1024)
     grid.local = *required;
@@ -72,8 +73,8 @@ bool accepts_metadata(std::string_view text) {
   if (!program) return false;
   const std::string written = to_json(*program);
   demand(to_json(metadata::from_json(written)) == written, "metadata survives a round trip");
-  Dice dice(std::hash<std::string>()(written));
-  for (const metadata::Kernel &kernel : program->kernels) plan_launch(kernel, dice);
+  Random random(std::hash<std::string>()(written));
+  for (const metadata::Kernel &kernel : program->kernels) plan_launch(kernel, random);
   return true;
 }
 
@@ -103,10 +104,10 @@ bool accepts_binary(std::string_view text) {
 bool accepts_models(std::string_view text) {
   const auto models = unless<std::invalid_argument>([&] { return plan::Models(text); });
   if (!models) return false;
-  Dice dice(text.size());
+  Random random(text.size());
   const metadata::Kernel kernel;
   for (int i = 0; i < 8; i++) {
-    const auto some = [&] { return std::uint64_t(1) << dice.below(30); };
+    const auto some = [&] { return std::uint64_t(1) << random.below(30); };
     const plan::JobFacts job{kernel, {1, {some(), 1, 1}}, double(some()), some(), some(), some()};
     const double ratio = models->cpu_over_gpu(job);
     demand(ratio > 0 && std::isfinite(ratio), "a ratio is positive");

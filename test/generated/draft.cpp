@@ -9,21 +9,21 @@ namespace {
 /// What PoCL and Oclgrind ask of a sub-buffer's origin.
 constexpr int view_alignment = 128;
 
-Shape random_shape(Dice &dice) {
-  Shape shape{.dimensions = dice.pick({1, 1, 1, 2, 2, 3}), .open = dice.one_in(16)};
-  const bool shifted = dice.one_in(3);
+Shape random_shape(Random &random) {
+  Shape shape{.dimensions = random.pick({1, 1, 1, 2, 2, 3}), .open = random.one_in(16)};
+  const bool shifted = random.one_in(3);
   for (int d = 0; d < shape.dimensions; d++) {
     if (shape.dimensions == 1) {
-      shape.local[d] = dice.pick({1, 2, 3, 4, 8, 16});
-      shape.groups[d] = dice.between(3, 11);
+      shape.local[d] = random.pick({1, 2, 3, 4, 8, 16});
+      shape.groups[d] = random.between(3, 11);
     } else {
-      shape.local[d] = dice.between(1, shape.dimensions == 2 ? 4 : 2);
-      shape.groups[d] = dice.between(d == 0 ? 2 : 1, shape.dimensions == 2 ? 4 : 3);
+      shape.local[d] = random.between(1, shape.dimensions == 2 ? 4 : 2);
+      shape.groups[d] = random.between(d == 0 ? 2 : 1, shape.dimensions == 2 ? 4 : 3);
     }
     // Just short of where each type wraps.
     if (shifted)
       shape.offset[d] =
-          dice.pick<std::uint64_t>({1, 7, 120, 250, 32760, 65530, 0x7ffffffa, 0xfffffffa});
+          random.pick<std::uint64_t>({1, 7, 120, 250, 32760, 65530, 0x7ffffffa, 0xfffffffa});
   }
   // An open size is as large as possible, and a prime factor above 16 leaves several groups.
   if (shape.open) shape.groups[0] = 17;
@@ -32,24 +32,24 @@ Shape random_shape(Dice &dice) {
 
 } // namespace
 
-Draft::Draft(Dice &dice, std::string name, int buffer_size, Extras extras)
-    : dice(dice), name(std::move(name)), extras(extras), shape(random_shape(dice)),
+Draft::Draft(Random &random, std::string name, int buffer_size, Extras extras)
+    : random(random), name(std::move(name)), extras(extras), shape(random_shape(random)),
       buffer_size_(buffer_size) {}
 
 std::string Draft::fresh(std::string_view stem) {
   return code("$0$1_$2", {std::string(stem), names_++, name});
 }
 
-std::string Draft::parameter(std::string type, std::function<std::string(Dice &)> draw) {
+std::string Draft::parameter(std::string type, std::function<std::string(Random &)> draw) {
   parameters.push_back({std::move(type), code("a$0", {parameters.size()}), {}, std::move(draw)});
   return parameters.back().name;
 }
 
 std::string Draft::number(int value) {
   const auto pass = [&](const char *type, const char *as, std::int64_t bits) {
-    return parameter(type, [=](Dice &) { return code("$0:$1", {as, bits}); });
+    return parameter(type, [=](Random &) { return code("$0:$1", {as, bits}); });
   };
-  switch (dice.below(parameters.size() < 16 ? 16 : 1)) {
+  switch (random.below(parameters.size() < 16 ? 16 : 1)) {
   case 1:
   case 2: return pass("int", "int", value);
   case 3: return "(int)" + pass("ulong", "long", value + (std::int64_t(5) << 32));
@@ -70,8 +70,8 @@ std::string Draft::number(int value) {
 
 std::optional<Span> Draft::beside_another(int size, int alignment, bool written) {
   if (zones_.empty()) return {};
-  const Zone &other = zones_[dice.below(zones_.size())];
-  int begin = dice.one_in(2) ? other.span.end + alignment - 1 : other.span.begin - size;
+  const Zone &other = zones_[random.below(zones_.size())];
+  int begin = random.one_in(2) ? other.span.end + alignment - 1 : other.span.begin - size;
   if (!written && !other.written) begin = other.span.begin;
   if (begin < 0 || other.space != "global") return {};
   begin -= begin % alignment;
@@ -84,19 +84,19 @@ std::optional<Span> Draft::beside_another(int size, int alignment, bool written)
 }
 
 Zone Draft::place(int size, int alignment, bool written) {
-  if (dice.one_in(3))
+  if (random.one_in(3))
     if (const auto span = beside_another(size, alignment, written))
       return zones_.emplace_back(Zone{*span, written});
-  int begin = dice.pick({0, 0, buffer_size_ - size, dice.between(0, buffer_size_ - size)});
+  int begin = random.pick({0, 0, buffer_size_ - size, random.between(0, buffer_size_ - size)});
   begin -= begin % alignment;
   return zones_.emplace_back(Zone{{buffers_used_++, begin, begin + size},
                                   written,
-                                  !written && dice.one_in(8) ? "constant" : "global"});
+                                  !written && random.one_in(8) ? "constant" : "global"});
 }
 
 Zone Draft::reserve(int size, int alignment, bool written) {
   Zone zone = place(size, alignment, written);
-  if (!dice.one_in(6) || std::exchange(has_twins_, true)) return zone;
+  if (!random.one_in(6) || std::exchange(has_twins_, true)) return zone;
   // Vectors are used wherever the first zone's start allows them.
   const int stricter = std::gcd(zone.span.begin, 32);
   if (Zone twin = place(size, stricter, written); twin.space == zone.space) zone.twin = {twin};
@@ -106,7 +106,7 @@ Zone Draft::reserve(int size, int alignment, bool written) {
 void Draft::pass_through_table() {
   Parameter &table = parameters.back();
   auto &[type, text] = starts_.at(parameters.size() - 1);
-  if (dice.one_in(2)) {
+  if (random.one_in(2)) {
     table.noted_by = "note_number";
     table.type = "global const ulong *";
     text = code("(($0)$1[1])", {type, table.name});
@@ -121,19 +121,19 @@ void Draft::pass_through_table() {
 
 std::string Draft::start_of(Zone &zone, const std::string &type) {
   const std::string wanted = code("$0 $1 *", {zone.space, type});
-  if (!zone.parameter || dice.one_in(3)) {
+  if (!zone.parameter || random.one_in(3)) {
     Span view{zone.span.buffer, 0, buffer_size_};
-    if (dice.one_in(3)) {
+    if (random.one_in(3)) {
       const int last = zone.span.begin / view_alignment;
-      view.begin = view_alignment * dice.pick({last, dice.between(0, last)});
-      view.end = dice.pick({zone.span.end, dice.between(zone.span.end, buffer_size_)});
+      view.begin = view_alignment * random.pick({last, random.between(0, last)});
+      view.end = random.pick({zone.span.end, random.between(zone.span.end, buffer_size_)});
     }
-    const char *other = dice.pick({"char", "short", "int", "long", "int4"});
+    const char *other = random.pick({"char", "short", "int", "long", "int4"});
     zone.parameter = parameters.size();
-    parameters.push_back({dice.one_in(3) ? code("$0 $1 *", {zone.space, other}) : wanted,
+    parameters.push_back({random.one_in(3) ? code("$0 $1 *", {zone.space, other}) : wanted,
                           code("p$0", {parameters.size()}), view});
     starts_[*zone.parameter] = {parameters.back().type, parameters.back().name};
-    if (extras.addresses && zone.space == "global" && dice.one_in(6)) pass_through_table();
+    if (extras.addresses && zone.space == "global" && random.one_in(6)) pass_through_table();
   }
   const auto &[from_type, from] = starts_.at(*zone.parameter);
   const int distance = zone.span.begin - parameters[*zone.parameter].view->begin;
@@ -146,7 +146,7 @@ std::string Draft::start_of(Zone &zone, const std::string &type) {
 
 std::string Draft::pointer(Zone &zone, const std::string &type) {
   std::string start = start_of(zone, type);
-  switch (dice.below(14)) {
+  switch (random.below(14)) {
   case 0: return code("(h & 4 ? $0 : $1)", {start, start_of(zone, type)});
   case 1: {
     const std::string function = fresh("back");
@@ -159,7 +159,7 @@ std::string Draft::pointer(Zone &zone, const std::string &type) {
     return code("(($0){1, $1}).p", {holder, start});
   }
   case 3:
-    if (!dice.one_in(4)) return start;
+    if (!random.one_in(4)) return start;
     return code("(($0 $1 *)((size_t)$2 + (h & 0)))", {zone.space, type, start});
   default: return start;
   }
@@ -167,8 +167,8 @@ std::string Draft::pointer(Zone &zone, const std::string &type) {
 
 std::string Draft::either_pointer(Zone &zone, const std::string &type) {
   if (zone.twin.empty()) return pointer(zone, type);
-  return code(dice.pick({"(h & 2 ? $0 : $1)", "(get_global_id(0) % 8 < 3 ? $0 : $1)",
-                         "(($2 $3 *[]){$0, $1})[h >> 5 & 1]"}),
+  return code(random.pick({"(h & 2 ? $0 : $1)", "(get_global_id(0) % 8 < 3 ? $0 : $1)",
+                           "(($2 $3 *[]){$0, $1})[h >> 5 & 1]"}),
               {pointer(zone, type), pointer(zone.twin[0], type), zone.space, type});
 }
 

@@ -1,7 +1,7 @@
 // A kernel while it is being written: its shape, its parameters and the bytes that it may touch.
 #pragma once
 
-#include "dice.hpp"
+#include "random.hpp"
 
 #include <array>
 #include <functional>
@@ -52,7 +52,7 @@ struct Parameter {
   std::string type, name;
   std::optional<Span> view;
   /// Without a view: draws an argument in the notation of test/cases.
-  std::function<std::string(Dice &)> draw;
+  std::function<std::string(Random &)> draw;
   /// If set, the argument is a table in whose second word this kernel has left the view's address.
   std::string noted_by = {};
 };
@@ -68,12 +68,12 @@ struct Zone {
 
 class Draft {
 public:
-  Draft(Dice &dice, std::string name, int buffer_size, Extras extras);
+  Draft(Random &random, std::string name, int buffer_size, Extras extras);
 
   /// A name that the program does not have yet.
   std::string fresh(std::string_view stem);
   /// Adds a parameter and returns its name.
-  std::string parameter(std::string type, std::function<std::string(Dice &)> draw);
+  std::string parameter(std::string type, std::function<std::string(Random &)> draw);
   /// An `int` expression for `value`: a literal, a macro, or all or part of an argument.
   std::string number(int value);
 
@@ -85,7 +85,7 @@ public:
   /// The same, but which of two zones it is may depend on the work-item's `h`.
   std::string either_pointer(Zone &zone, const std::string &type);
 
-  Dice &dice;
+  Random &random;
   const std::string name;
   const Extras extras;
   Shape shape;

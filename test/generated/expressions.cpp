@@ -20,7 +20,7 @@ std::string Index::around(const std::string &statement) const {
 }
 
 std::string Expressions::query(const char *function, int dimension) {
-  if (!dice_.one_in(8)) return code("get_$0($1)", {function, dimension});
+  if (!random_.one_in(8)) return code("get_$0($1)", {function, dimension});
   const std::string helper = draft_.fresh("ask");
   draft_.helpers += code("size_t $0(uint d) { return get_$1(d); }\n", {helper, function});
   return code("$0($1)", {helper, dimension});
@@ -28,7 +28,7 @@ std::string Expressions::query(const char *function, int dimension) {
 
 Digit Expressions::digit(const char *id, const char *size, int dimension, int most, bool fixed) {
   return {{"(int)" + query(id, dimension), 0, most - 1},
-          {dice_.one_in(2) ? "(int)" + query(size, dimension) : draft_.number(most),
+          {random_.one_in(2) ? "(int)" + query(size, dimension) : draft_.number(most),
            fixed ? most : 1, most}};
 }
 
@@ -36,12 +36,12 @@ Digit Expressions::coordinate(int d) {
   const Shape &shape = draft_.shape;
   Digit result = digit("global_id", "global_size", d, shape.local[d] * shape.groups[d], false);
   std::string &text = result.value.text;
-  if (!shape.open && dice_.one_in(5))
+  if (!shape.open && random_.one_in(5))
     text = code("(int)($0 * $1 + $2)",
                 {query("group_id", d), query("local_size", d), query("local_id", d)});
-  else if (shape.offset[d] != 0 || dice_.one_in(8))
-    text = code(dice_.pick({"(int)($0 - $1)", "(int)($0 - $2ul)", "(int)((uint)$0 - $2u)",
-                            "(int)(ushort)((ushort)$0 - (ushort)$1)"}),
+  else if (shape.offset[d] != 0 || random_.one_in(8))
+    text = code(random_.pick({"(int)($0 - $1)", "(int)($0 - $2ul)", "(int)((uint)$0 - $2u)",
+                              "(int)(ushort)((ushort)$0 - (ushort)$1)"}),
                 {query("global_id", d), query("global_offset", d), shape.offset[d]});
   return result;
 }
@@ -62,7 +62,7 @@ std::vector<Digit> Expressions::group_digits() {
 
 std::vector<Digit> Expressions::item_digits() {
   std::vector<Digit> digits;
-  if (!draft_.shape.open && dice_.one_in(3)) {
+  if (!draft_.shape.open && random_.one_in(3)) {
     digits = group_digits();
     for (const Digit &digit : local_digits()) digits.push_back(digit);
   } else {
@@ -72,16 +72,16 @@ std::vector<Digit> Expressions::item_digits() {
 }
 
 Digit Expressions::combine(std::vector<Digit> digits, bool dense) {
-  if (dice_.one_in(2)) dice_.shuffle(digits);
+  if (random_.one_in(2)) random_.shuffle(digits);
   std::optional<Digit> all;
   for (auto [value, extent] : digits) {
-    if (!dense && dice_.one_in(6)) {
-      const int padding = dice_.between(1, 3);
+    if (!dense && random_.one_in(6)) {
+      const int padding = random_.between(1, 3);
       extent = {code("($0 + $1)", {extent.text, padding}), 1, extent.high + padding};
     }
-    if (dice_.one_in(7)) value.text = code("($0 - 1 - $1)", {extent.text, value.text});
+    if (random_.one_in(7)) value.text = code("($0 - 1 - $1)", {extent.text, value.text});
     if (all) {
-      value.text = code(dice_.one_in(6) ? "mad24($0, $1, $2)" : "($0 * $1 + $2)",
+      value.text = code(random_.one_in(6) ? "mad24($0, $1, $2)" : "($0 * $1 + $2)",
                         {all->value.text, extent.text, value.text});
       extent = {code("($0 * $1)", {all->extent.text, extent.text}), 1,
                 all->extent.high * extent.high};
@@ -92,11 +92,11 @@ Digit Expressions::combine(std::vector<Digit> digits, bool dense) {
 }
 
 Value Expressions::scramble(const Value &key) {
-  const int some = dice_.between(1, key.high + 1);
+  const int some = random_.between(1, key.high + 1);
   const auto apply = [&](const char *pattern, int other) {
     return code(pattern, {key.text, draft_.number(some), other});
   };
-  switch (dice_.below(key.high < order_length ? 22 : 18)) {
+  switch (random_.below(key.high < order_length ? 22 : 18)) {
   case 0: return {apply("($0 ^ $1)", 0), 0, ones_over(key.high + 1)};
   case 1: return {apply("(($0 + $1) % $2)", key.high + 1), 0, key.high};
   case 2: return {apply("($0 - $1)", 0), -some, key.high - some};
@@ -104,11 +104,11 @@ Value Expressions::scramble(const Value &key) {
   case 4: return {apply("(int)((uint)$0 + 0xfffffff0u + (uint)$1)", 0), some - 16, key.high + some};
   case 5: return {code("($0 * 2 + (int)(h >> 9 & 1))", {key.text}), 0, 2 * key.high + 1};
   case 6: return {code("($0 / 2 + $0 % 2 * $1)", {key.text, key.high / 2 + 1}), 0, key.high + 1};
-  case 18: return {apply("(int)(uchar)($0 * $2 + $1)", dice_.pick({1, 1, 3, 255})), 0, 255};
-  case 19: return {apply("((char)($0 + $1 + $2) + 128)", dice_.below(128)), 0, 255};
+  case 18: return {apply("(int)(uchar)($0 * $2 + $1)", random_.pick({1, 1, 3, 255})), 0, 255};
+  case 19: return {apply("((char)($0 + $1 + $2) + 128)", random_.below(128)), 0, 255};
   case 20:
   case 21: {
-    const auto order = draft_.parameter("global const int *", [](Dice &) { return "order"; });
+    const auto order = draft_.parameter("global const int *", [](Random &) { return "order"; });
     return {code("$0[$1]", {order, key.text}), 0, order_length - 1};
   }
   default: return key;
@@ -116,19 +116,19 @@ Value Expressions::scramble(const Value &key) {
 }
 
 Value Expressions::knob(int low, int high) {
-  const auto draw = [=](Dice &dice) { return std::to_string(dice.between(low, high)); };
+  const auto draw = [=](Random &random) { return std::to_string(random.between(low, high)); };
   return {draft_.parameter("int", draw), low, high};
 }
 
 Value Expressions::leaf() {
-  const int d = dice_.below(draft_.shape.dimensions);
-  if (!counters.empty() && dice_.one_in(2)) return counters[dice_.below(counters.size())];
-  switch (dice_.below(draft_.shape.open ? 9 : 12)) {
+  const int d = random_.below(draft_.shape.dimensions);
+  if (!counters.empty() && random_.one_in(2)) return counters[random_.below(counters.size())];
+  switch (random_.below(draft_.shape.open ? 9 : 12)) {
   case 0: return knob(-4, 20);
   case 1: return {"(int)(h >> 7 & 63)", 0, 63};
   case 2: return {"(int)(uchar)" + query("global_id", d), 0, 255};
   case 3:
-    return {code("(int)($0 + get_work_dim())", {query("global_size", dice_.below(3))}), 2, 300};
+    return {code("(int)($0 + get_work_dim())", {query("global_size", random_.below(3))}), 2, 300};
   case 4:
   case 5: return combine(item_digits(), false).value;
   case 9: return local_digits()[d].value;
@@ -140,8 +140,8 @@ Value Expressions::leaf() {
 
 Value Expressions::wrapped(const Value &a) {
   // The subtraction passes zero somewhere in the launch.
-  const std::string x = code("($0 - $1)", {a.text, draft_.number(dice_.between(a.low, a.high))});
-  switch (dice_.below(14)) {
+  const std::string x = code("($0 - $1)", {a.text, draft_.number(random_.between(a.low, a.high))});
+  switch (random_.below(14)) {
   case 8: return {code("(int)add_sat((uchar)$0, (uchar)200)", {x}), 200, 255};
   case 9: return {code("(int)rotate((uchar)$0, (uchar)3)", {x}), 0, 255};
   case 10: return {code("(int)convert_uchar2((int2)(1, $0) * 3).y", {x}), 0, 255};
@@ -160,16 +160,16 @@ Value Expressions::wrapped(const Value &a) {
 }
 
 Value Expressions::with_constant(const Value &a) {
-  const int k = dice_.between(1, 9), bits = 1 + k % 3;
+  const int k = random_.between(1, 9), bits = 1 + k % 3;
   const auto apply = [&](const char *pattern, int constant) {
     return code(pattern, {a.text, draft_.number(constant)});
   };
-  switch (dice_.below(10)) {
+  switch (random_.below(10)) {
   case 0: return {apply("($0 / $1)", k), a.low / k, a.high / k};
   case 1: return {apply("($0 % $1)", k), a.low < 0 ? 1 - k : 0, k - 1};
   case 2: return {apply("($0 & $1)", 7 * k), 0, 7 * k};
   // A shift counts modulo the width.
-  case 3: return {apply("($0 >> $1)", bits + dice_.pick({0, 32})), a.low >> bits, a.high >> bits};
+  case 3: return {apply("($0 >> $1)", bits + random_.pick({0, 32})), a.low >> bits, a.high >> bits};
   case 4: return {apply("(int)((uint)$0 << $1)", bits), a.low * (1 << bits), a.high * (1 << bits)};
   case 5: return {apply("(int)abs($0 - $1)", k), 0, std::max(k - a.low, a.high - k)};
   case 6: return {apply("clamp($0, $1, 40)", k), k, 40};
@@ -181,28 +181,28 @@ Value Expressions::with_constant(const Value &a) {
 Value Expressions::binary(const Value &a, const Value &b) {
   const auto apply = [&](const char *pattern) { return code(pattern, {a.text, b.text}); };
   const auto either = {a.low, a.high, b.low, b.high};
-  switch (dice_.below(10)) {
+  switch (random_.below(10)) {
   case 0: return {apply("($0 - $1)"), a.low - b.high, a.high - b.low};
   case 1:
-    return spanning(apply(dice_.pick({"($0 * $1)", "mul24($0, $1)"})),
+    return spanning(apply(random_.pick({"($0 * $1)", "mul24($0, $1)"})),
                     {a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high});
-  case 2: return spanning(apply(dice_.pick({"min($0, $1)", "max($0, $1)"})), either);
+  case 2: return spanning(apply(random_.pick({"min($0, $1)", "max($0, $1)"})), either);
   case 3:
-    return spanning(code(dice_.pick({"($2 ? $0 : $1)", "select($0, $1, (int)$2)"}),
+    return spanning(code(random_.pick({"($2 ? $0 : $1)", "select($0, $1, (int)$2)"}),
                          {a.text, b.text, condition(0)}),
                     either);
   case 4:
     if (a.low >= 0 && b.low >= 0)
-      return {apply(dice_.pick({"($0 | $1)", "($0 ^ $1)"})), 0, ones_over(a.high | b.high)};
+      return {apply(random_.pick({"($0 | $1)", "($0 ^ $1)"})), 0, ones_over(a.high | b.high)};
     [[fallthrough]];
   default: return {apply("($0 + $1)"), a.low + b.low, a.high + b.high};
   }
 }
 
 Value Expressions::any(int depth) {
-  if (depth == 0 || dice_.one_in(5)) return leaf();
+  if (depth == 0 || random_.one_in(5)) return leaf();
   Value value = any(depth - 1);
-  switch (dice_.below(5)) {
+  switch (random_.below(5)) {
   case 0: value = wrapped(value); break;
   case 1:
   case 2: value = with_constant(value); break;
@@ -214,34 +214,34 @@ Value Expressions::any(int depth) {
 }
 
 std::string Expressions::condition(int depth) {
-  if (depth > 0 && dice_.one_in(3))
-    return code(dice_.pick({"($0 && $1)", "($0 || $1)", "(!$0 | $1)", "($0 != $1)"}),
+  if (depth > 0 && random_.one_in(3))
+    return code(random_.pick({"($0 && $1)", "($0 || $1)", "(!$0 | $1)", "($0 != $1)"}),
                 {condition(depth - 1), condition(depth - 1)});
   const Value a = depth > 0 ? any(1) : leaf();
-  const std::string b = dice_.one_in(4) ? leaf().text : knob(a.low, a.high).text;
-  return code(dice_.one_in(5) ? "((uint)($0 - 3) $1 (uint)$2)" : "($0 $1 $2)",
-              {a.text, dice_.pick({"<", "<", "<=", ">", ">=", "!=", "!=", "=="}), b});
+  const std::string b = random_.one_in(4) ? leaf().text : knob(a.low, a.high).text;
+  return code(random_.one_in(5) ? "((uint)($0 - 3) $1 (uint)$2)" : "($0 $1 $2)",
+              {a.text, random_.pick({"<", "<", "<=", ">", ">=", "!=", "!=", "=="}), b});
 }
 
 Index Expressions::index(Value value, int most, bool injective) {
-  if (!injective && value.low < 0 && value.high - value.low < most && !dice_.one_in(3))
+  if (!injective && value.low < 0 && value.high - value.low < most && !random_.one_in(3))
     value = {code("($0 + $1)", {value.text, -value.low}), 0, value.high - value.low};
   int count = std::clamp(value.high + 1, 1, most);
-  if (dice_.one_in(5)) count = dice_.between((count + 1) / 2, count);
+  if (random_.one_in(5)) count = random_.between((count + 1) / 2, count);
   const auto fits = [&] { return value.low >= 0 && value.high < count; };
-  if (!fits() && !injective && dice_.one_in(2))
-    value = {code(dice_.pick({"(int)((uint)$0 % (uint)$1)", "clamp($0, 0, $1 - 1)",
-                              "(int)min((uint)$0, (uint)$1 - 1)", "($0 & ($1 - 1))"}),
+  if (!fits() && !injective && random_.one_in(2))
+    value = {code(random_.pick({"(int)((uint)$0 % (uint)$1)", "clamp($0, 0, $1 - 1)",
+                                "(int)min((uint)$0, (uint)$1 - 1)", "($0 & ($1 - 1))"}),
                   {value.text, draft_.number(count)}),
              0, count - 1};
 
   Index result{.name = draft_.fresh("i"), .count = count};
-  const std::string type = dice_.pick({"int", "int", "uint", "size_t", "long"});
+  const std::string type = random_.pick({"int", "int", "uint", "size_t", "long"});
   result.setup = code("$0 $1 = $2;\n", {type, result.name, value.text});
   if (fits()) return result;
-  const char *guard = dice_.pick({"$0 < $1", "$0 <= $1 - 1", "!($0 >= $1)"});
+  const char *guard = random_.pick({"$0 < $1", "$0 <= $1 - 1", "!($0 >= $1)"});
   if (value.low < 0 && (type == "int" || type == "long"))
-    guard = dice_.pick({"$0 >= 0 && $0 < $1", "(uint)$0 < (uint)$1"});
+    guard = random_.pick({"$0 >= 0 && $0 < $1", "(uint)$0 < (uint)$1"});
   result.guard = code(guard, {result.name, draft_.number(count)});
   return result;
 }

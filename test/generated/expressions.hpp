@@ -27,7 +27,7 @@ struct Index {
 
 class Expressions {
 public:
-  explicit Expressions(Draft &draft) : draft_(draft), dice_(draft.dice) {}
+  explicit Expressions(Draft &draft) : draft_(draft), random_(draft.random) {}
 
   /// Anything, which may depend on loaded data through the kernel's `uint h`.
   Value any(int depth);
@@ -59,7 +59,7 @@ private:
   Value binary(const Value &a, const Value &b);
 
   Draft &draft_;
-  Dice &dice_;
+  Random &random_;
 };
 
 } // namespace clcl::test

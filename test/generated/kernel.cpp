@@ -31,31 +31,32 @@ std::string absorb(const std::string &value) { return code("h = h * 31 + (uint)$
 
 class KernelWriter {
 public:
-  explicit KernelWriter(Draft &draft) : draft_(draft), dice_(draft.dice), make_(draft) {}
+  explicit KernelWriter(Draft &draft) : draft_(draft), random_(draft.random), make_(draft) {}
 
   std::string write() {
     salt_ = make_.knob(0, 1 << 20).text;
     std::string body = code("uint h = ((uint)$0 + $1) * 2654435761u;\n",
                             {make_.combine(make_.item_digits(), true).value.text, salt_});
     body += draft_.opening;
-    const int image = draft_.extras.images ? dice_.below(image_count) : 0;
-    if (draft_.extras.images && !dice_.one_in(4)) body += controlled([&] { return sample(image); });
-    for (int i = dice_.between(0, 2); i > 0; i--) body += controlled([&] { return gather(); });
-    const bool cooperates = !draft_.shape.open && dice_.one_in(4);
+    const int image = draft_.extras.images ? random_.below(image_count) : 0;
+    if (draft_.extras.images && !random_.one_in(4))
+      body += controlled([&] { return sample(image); });
+    for (int i = random_.between(0, 2); i > 0; i--) body += controlled([&] { return gather(); });
+    const bool cooperates = !draft_.shape.open && random_.one_in(4);
     if (cooperates) body += cooperate();
-    for (int i = dice_.pick({1, 1, 2}); i > 0; i--) {
-      if (!cooperates && dice_.one_in(8)) body += code("if $0 return;\n", {make_.condition(1)});
+    for (int i = random_.pick({1, 1, 2}); i > 0; i--) {
+      if (!cooperates && random_.one_in(8)) body += code("if $0 return;\n", {make_.condition(1)});
       body += controlled([&] { return output(); });
     }
-    if (draft_.extras.images && dice_.one_in(3))
+    if (draft_.extras.images && random_.one_in(3))
       body += controlled([&] { return paint((image + 1) % image_count); });
     return define(body);
   }
 
 private:
   std::string define(std::string body) {
-    if (dice_.one_in(10)) {
-      const auto absent = draft_.parameter("global uint *", [](Dice &) { return "null"; });
+    if (random_.one_in(10)) {
+      const auto absent = draft_.parameter("global uint *", [](Random &) { return "null"; });
       body += code("if ($0) $0[h] = 1;\n", {absent});
     }
     std::string declarations, names;
@@ -65,13 +66,13 @@ private:
       names += comma + parameter.name;
     }
     std::string text = draft_.helpers;
-    if (draft_.locals.empty() && dice_.one_in(5)) {
+    if (draft_.locals.empty() && random_.one_in(5)) {
       const std::string inner = draft_.fresh("inner");
-      text +=
-          code("$0void $1($2) {\n$3}\n", {dice_.pick({"", "kernel "}), inner, declarations, body});
+      text += code("$0void $1($2) {\n$3}\n",
+                   {random_.pick({"", "kernel "}), inner, declarations, body});
       body = code("$0($1);\n", {inner, names});
     }
-    if (const auto &size = draft_.shape.local; !draft_.shape.open && dice_.one_in(8))
+    if (const auto &size = draft_.shape.local; !draft_.shape.open && random_.one_in(8))
       text +=
           code("__attribute__((reqd_work_group_size($0, $1, $2)))\n", {size[0], size[1], size[2]});
     return text +
@@ -81,7 +82,7 @@ private:
   /// Puts a statement under random branches and loops.
   std::string controlled(const std::function<std::string()> &statement) {
     const auto inner = [&] { return controlled(statement); };
-    switch (dice_.below(make_.counters.size() < 2 ? 14 : 11)) {
+    switch (random_.below(make_.counters.size() < 2 ? 14 : 11)) {
     case 0:
     case 1: return code("if $0 {\n$1}\n", {make_.condition(1), inner()});
     case 2: return code("if $0 h ^= 85;\nelse {\n$1}\n", {make_.condition(1), inner()});
@@ -101,7 +102,7 @@ private:
       const char *pattern; ///< Of the counter, a number from 0 to 3, and the body.
       int low, high;
     };
-    const Form form = dice_.pick<Form>({
+    const Form form = random_.pick<Form>({
         {"for (int $0 = 0; $0 < $1; $0++) {\n$2}\n", 0, 2},
         {"for (int $0 = -1; $0 <= $1; $0 += 2) {\n$2}\n", -1, 3},
         {"for (int $0 = $1; $0 > 0; $0--) {\n$2}\n", 1, 3},
@@ -120,13 +121,13 @@ private:
     });
     const std::string counter = draft_.fresh("j");
     const std::string bound =
-        dice_.one_in(3) ? code("($0 & 3)", {make_.any(1).text}) : make_.knob(1, 3).text;
+        random_.one_in(3) ? code("($0 & 3)", {make_.any(1).text}) : make_.knob(1, 3).text;
     // A bound that depends on `h` would change as the loop runs.
     const std::string limit = draft_.fresh("n");
     make_.counters.push_back({"(int)" + counter, form.low, form.high});
     const auto jump = [&] {
-      if (!dice_.one_in(6)) return std::string();
-      return code("if $0 $1;\n", {make_.condition(0), dice_.pick({"break", "continue"})});
+      if (!random_.one_in(6)) return std::string();
+      return code("if $0 $1;\n", {make_.condition(0), random_.pick({"break", "continue"})});
     };
     const std::string body = code("$0$1$2", {jump(), statement(), jump()});
     make_.counters.pop_back();
@@ -135,7 +136,7 @@ private:
   }
 
   Field any_field() {
-    return {scalars[dice_.pick({0, 1, 2, 2, 3})], dice_.pick({1, 1, 1, 1, 2, 3, 4})};
+    return {scalars[random_.pick({0, 1, 2, 2, 3})], random_.pick({1, 1, 1, 1, 2, 3, 4})};
   }
 
   /// The address of a place, as a pointer to its scalars.
@@ -151,7 +152,7 @@ private:
   std::optional<std::string> lvalue(Zone &zone, const Place &place) {
     const Field &field = place.field;
     if (field.lanes == 3 || (zone.span.begin | place.cell | field.offset) % field.size() != 0 ||
-        (field.lanes > 1 && dice_.one_in(3)))
+        (field.lanes > 1 && random_.one_in(3)))
       return {};
     if (place.cell == field.size())
       return code("$0[$1]", {draft_.either_pointer(zone, field.type()), place.index});
@@ -189,7 +190,7 @@ private:
     const auto direct = lvalue(zone, place);
     if (!direct)
       return code("vstore$0($1, $2);\n", {field.lanes, value, vector_position(zone, place)});
-    if (!dice_.one_in(6)) return code("$0 = $1;\n", {*direct, value});
+    if (!random_.one_in(6)) return code("$0 = $1;\n", {*direct, value});
     const std::string put = draft_.fresh("put");
     draft_.helpers += code("void $0(global $1 *p, $1 v) { *p = v; }\n", {put, field.type()});
     return code("$0(&$1, $2);\n", {put, *direct, value});
@@ -200,15 +201,15 @@ private:
                        const std::function<std::string(Zone &, const Place &)> &access) {
     std::vector<std::pair<Index, Place>> accesses;
     int size = 0, alignment = 1;
-    for (int i = dice_.between(1, 2); i > 0; i--) {
+    for (int i = random_.between(1, 2); i > 0; i--) {
       const Field field = draw_field();
-      const int cell = dice_.one_in(4) ? field.scalar.width : field.size();
+      const int cell = random_.one_in(4) ? field.scalar.width : field.size();
       const Index index = make_.index(make_.any(2), (largest_zone - field.size()) / cell, false);
       accesses.push_back({index, {field, cell, index.name}});
       size = std::max(size, (index.count - 1) * cell + field.size());
       alignment = std::max(alignment, field.scalar.width);
     }
-    Zone zone = draft_.reserve(size, dice_.pick({alignment, 32}), written);
+    Zone zone = draft_.reserve(size, random_.pick({alignment, 32}), written);
     std::string text;
     for (const auto &[index, place] : accesses) text += index.around(access(zone, place));
     return text;
@@ -222,20 +223,20 @@ private:
 
   std::string image_parameter(const char *access, int image) {
     return draft_.parameter(code("$0 image2d_t", {access}),
-                            [=](Dice &) { return code("m$0", {image}); });
+                            [=](Random &) { return code("m$0", {image}); });
   }
 
   /// Reads a pixel, which a sampler may have to bring inside the image.
   std::string sample(int image) {
     const std::string from = image_parameter("read_only", image), pixel = draft_.fresh("v");
     std::string place = code("(int2)($0, $1)", {make_.any(2).text, make_.any(1).text});
-    if (dice_.one_in(3)) {
+    if (random_.one_in(3)) {
       place = code("clamp($0, (int2)0, get_image_dim($1) - 1)", {place, from});
     } else {
       const std::string sampler = draft_.fresh("edge");
       draft_.helpers +=
           code("constant sampler_t $0 = CLK_NORMALIZED_COORDS_FALSE | CLK_FILTER_NEAREST | $1;\n",
-               {sampler, dice_.pick({"CLK_ADDRESS_CLAMP", "CLK_ADDRESS_CLAMP_TO_EDGE"})});
+               {sampler, random_.pick({"CLK_ADDRESS_CLAMP", "CLK_ADDRESS_CLAMP_TO_EDGE"})});
       place = code("$0, $1 % 64", {sampler, place});
     }
     return code("uint4 $0 = read_imageui($1, $2);\n", {pixel, from, place}) +
@@ -263,7 +264,7 @@ private:
     const Scalar usual = any_field().scalar;
     const auto draw_field = [&] {
       Field field = any_field();
-      if (!dice_.one_in(5)) field.scalar = usual;
+      if (!random_.one_in(5)) field.scalar = usual;
       return field;
     };
     return anywhere(true, draw_field,
@@ -283,14 +284,14 @@ private:
   }
 
   std::string accumulate() {
-    const Scalar scalar = scalars[dice_.pick({2, 2, 2, 3})];
-    const bool is_signed = dice_.one_in(2);
-    const std::string kind = dice_.pick({"add", "add", "min", "max", "and", "or", "xor"});
+    const Scalar scalar = scalars[random_.pick({2, 2, 2, 3})];
+    const bool is_signed = random_.one_in(2);
+    const std::string kind = random_.pick({"add", "add", "min", "max", "and", "or", "xor"});
     return anywhere(
         true, [&] { return Field{scalar}; },
         [&](Zone &zone, const Place &place) {
           const std::string operation =
-              kind == "add" ? dice_.pick({"add", "sub", "inc", "dec"}) : kind;
+              kind == "add" ? random_.pick({"add", "sub", "inc", "dec"}) : kind;
           return atomic(operation, scalar, is_signed, address(zone, place)) + ";\n";
         });
   }
@@ -315,7 +316,7 @@ private:
     const auto overwrite = [&] {
       return store(zone, place, "(h + $0) * 0x9e3779b97f4a7c15ul >> 5");
     };
-    switch (dice_.below(10)) {
+    switch (random_.below(10)) {
     case 0:
     case 1: return code("$0$1", {load(zone, place), overwrite()});
     case 2: return code("$0$1", {overwrite(), load(zone, place)});
@@ -328,8 +329,8 @@ private:
       break;
     case 5:
       if (field.scalar.width >= 4)
-        return code(dice_.pick({"$0;\n", "$0;\n", "h += (uint)$0;\n"}),
-                    {atomic(dice_.pick({"xchg", "cmpxchg", "add", "max"}), field.scalar, false,
+        return code(random_.pick({"$0;\n", "$0;\n", "h += (uint)$0;\n"}),
+                    {atomic(random_.pick({"xchg", "cmpxchg", "add", "max"}), field.scalar, false,
                             address(zone, place))});
       break;
     case 6:
@@ -352,10 +353,10 @@ private:
   std::string own_cells() {
     std::vector<Field> fields;
     int cell = 0, alignment = 1;
-    for (int i = dice_.pick({1, 1, 1, 2, 3}); i > 0; i--) {
+    for (int i = random_.pick({1, 1, 1, 2, 3}); i > 0; i--) {
       Field field = any_field();
       const int width = field.scalar.width;
-      field.offset = (cell + width - 1) / width * width + (dice_.one_in(8) ? width : 0);
+      field.offset = (cell + width - 1) / width * width + (random_.one_in(8) ? width : 0);
       cell = field.offset + field.size();
       alignment = std::max(alignment, width);
       fields.push_back(field);
@@ -364,7 +365,7 @@ private:
 
     std::vector<Digit> digits = make_.item_digits();
     const std::string counter = draft_.fresh("j");
-    const int form = dice_.below(5);
+    const int form = random_.below(5);
     std::string head;
     if (form == 0) {
       const Value rounds = make_.knob(1, 3);
@@ -379,21 +380,21 @@ private:
       key = {counter, 0, end.high - 1};
     }
     const Index index = make_.index(make_.scramble(key), largest_zone / cell, true);
-    Zone zone = draft_.reserve(index.count * cell, dice_.pick({alignment, 32}), true);
+    Zone zone = draft_.reserve(index.count * cell, random_.pick({alignment, 32}), true);
     std::string body;
     for (const Field &field : fields) body += use_own(zone, {field, cell, index.name});
     return code("$0{\n$1}\n", {head, index.around(body)});
   }
 
   std::string output() {
-    const int kind = dice_.below(20);
+    const int kind = random_.below(20);
     if (kind == 0 && !std::exchange(has_tickets_, true)) return draw_tickets();
     return kind < 5 ? scatter() : kind < 9 ? accumulate() : own_cells();
   }
 
   /// The work-items of a group exchange their hashes, through local or global memory.
   std::string cooperate() {
-    const int size = draft_.shape.group_size(), form = dice_.below(5);
+    const int size = draft_.shape.group_size(), form = random_.below(5);
     const auto [group, groups] = make_.combine(make_.group_digits(), true);
     std::string text = code("const int me = $0, group = $1;\n",
                             {make_.combine(make_.local_digits(), true).value.text, group.text});
@@ -401,8 +402,9 @@ private:
     if (form == 0) {
       Zone zone = draft_.reserve(4 * size * groups.high, 4, true);
       text += code("global uint *tile = $0 + group * $1;\n", {draft_.pointer(zone, "uint"), size});
-    } else if (dice_.one_in(2)) {
-      tile = draft_.parameter("local uint *", [=](Dice &) { return code("local:$0", {4 * size}); });
+    } else if (random_.one_in(2)) {
+      tile =
+          draft_.parameter("local uint *", [=](Random &) { return code("local:$0", {4 * size}); });
     } else {
       draft_.locals += code("local uint tile[$0];\n", {size});
     }
@@ -413,7 +415,7 @@ private:
     if (form == 2 || form == 3) {
       Zone zone = draft_.reserve(4 * size * groups.high, 4, form == 2);
       zone.space = "global";
-      const bool strided = dice_.one_in(2);
+      const bool strided = random_.one_in(2);
       const std::string far =
           code("$0 + group * $1", {draft_.pointer(zone, "uint"), strided ? 1 : size});
       text += code(strided ? "event_t copy = async_work_group_strided_copy($0, $1, $2, $3, 0);\n"
@@ -425,7 +427,7 @@ private:
   }
 
   Draft &draft_;
-  Dice &dice_;
+  Random &random_;
   Expressions make_;
   std::string salt_;
   bool has_tickets_ = false; ///< They take two zones, and there are only so many buffers.

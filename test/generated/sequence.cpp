@@ -41,20 +41,20 @@ Extras extras_of(std::uint64_t seed) {
 class SequenceWriter {
 public:
   explicit SequenceWriter(std::uint64_t seed)
-      : dice_(seed), extras_(extras_of(seed)), size_(largest_zone + dice_.between(0, 1200)) {}
+      : random_(seed), extras_(extras_of(seed)), size_(largest_zone + random_.between(0, 1200)) {}
 
   std::string write() {
     std::vector<Draft> drafts;
     std::vector<int> turns;
     std::string source;
-    const int units = extras_.units ? dice_.between(2, 4) : 1;
+    const int units = extras_.units ? random_.between(2, 4) : 1;
     for (int unit = 0; unit < units; unit++) {
       if (unit != 0) source += "\n//: unit\n";
       for (const char *kind : {"base", "extended"})
         source += code("#pragma OPENCL EXTENSION cl_khr_int64_$0_atomics : enable\n", {kind});
       if (extras_.units) source += private_names(unit, (unit + 1) % units);
       for (int k = unit; k < kernels_in_sequence; k += units) {
-        Draft &draft = drafts.emplace_back(dice_, code("k$0", {k}), size_, extras_);
+        Draft &draft = drafts.emplace_back(random_, code("k$0", {k}), size_, extras_);
         if (extras_.units)
           draft.opening = code("h = from_unit$0(h) ^ from_unit$1(h + sizeof(Pair)) ^ fold(h);\n",
                                {unit, (unit + 1) % units});
@@ -63,17 +63,17 @@ public:
       }
     }
     if (extras_.addresses) source += note_kernels;
-    dice_.shuffle(turns);
+    random_.shuffle(turns);
 
     data_ = code("//: options -w\n//: data order int $0 shuffled\n", {order_length});
     for (int b = 0; b < buffer_count; b++)
       data_ += code("//: data b$0 char $1 below 256\n", {b, size_});
     for (int m = 0; extras_.images && m < image_count; m++)
       data_ += code("//: image m$0 $1 $2x$3 below 256\n",
-                    {m, dice_.pick({"char", "short", "int"}), image_width, image_height});
+                    {m, random_.pick({"char", "short", "int"}), image_width, image_height});
     for (const int k : turns) {
       commands_.push_back(launch(drafts[k]));
-      if (dice_.one_in(4)) commands_.push_back(host_command());
+      if (random_.one_in(4)) commands_.push_back(host_command());
     }
     return std::accumulate(commands_.begin(), commands_.end(), data_) + source;
   }
@@ -88,9 +88,9 @@ private:
                 "static uint __attribute__((overloadable)) fold($5 v) { return v + sizeof v; }\n"
                 "uint from_unit$6(uint h) { return stir(h) + fold(h >> 3) * sizeof(Pair); }\n"
                 "uint from_unit$7(uint h);\n",
-                {dice_.pick({"", "#pragma pack(1)\n", "#pragma pack(push, 2)\n"}),
-                 scalars[dice_.between(1, 3)].name, dice_.below(8), 2 * dice_.below(500) + 1,
-                 dice_.below(1 << 30), scalars[dice_.below(4)].name, unit, other});
+                {random_.pick({"", "#pragma pack(1)\n", "#pragma pack(push, 2)\n"}),
+                 scalars[random_.between(1, 3)].name, random_.below(8), 2 * random_.below(500) + 1,
+                 random_.below(1 << 30), scalars[random_.below(4)].name, unit, other});
   }
 
   /// Has an earlier launch leave the address of `view` in a new table, and returns its name. Other
@@ -98,7 +98,7 @@ private:
   std::string noted(const std::string &kernel, const std::string &view) {
     std::string table = code("t$0", {tables_++});
     data_ += code("//: addresses $0 2\n", {table});
-    commands_.insert(commands_.begin() + dice_.below(commands_.size() + 1),
+    commands_.insert(commands_.begin() + random_.below(commands_.size() + 1),
                      code("//: run $0 4 by 1 with $1 $2\n", {kernel, table, view}));
     return table;
   }
@@ -115,8 +115,8 @@ private:
     const Shape &shape = draft.shape;
     std::string global, local, offset;
     for (int d = 0; d < shape.dimensions; d++) {
-      const bool fewer = !shape.open && dice_.one_in(4);
-      const int groups = fewer ? dice_.between(1, shape.groups[d]) : shape.groups[d];
+      const bool fewer = !shape.open && random_.one_in(4);
+      const int groups = fewer ? random_.between(1, shape.groups[d]) : shape.groups[d];
       const char *pattern = d == 0 ? "$0" : "x$0";
       global += code(pattern, {groups * shape.local[d]});
       local += code(pattern, {shape.local[d]});
@@ -129,29 +129,29 @@ private:
 
     std::vector<int> buffers(buffer_count);
     std::iota(buffers.begin(), buffers.end(), 0);
-    dice_.shuffle(buffers);
+    random_.shuffle(buffers);
     for (const Parameter &parameter : draft.parameters) {
       const std::string argument = parameter.view
                                        ? name_of(*parameter.view, buffers[parameter.view->buffer])
-                                       : parameter.draw(dice_);
+                                       : parameter.draw(random_);
       text += ' ' + (parameter.noted_by.empty() ? argument : noted(parameter.noted_by, argument));
     }
     return text + '\n';
   }
 
   std::string host_command() {
-    const int buffer = dice_.below(buffer_count), count = dice_.between(1, size_);
-    const int first = dice_.between(0, size_ - count);
-    switch (dice_.below(3)) {
-    case 0: return code("//: set b$0 $1 $2\n", {buffer, first, dice_.below(256)});
+    const int buffer = random_.below(buffer_count), count = random_.between(1, size_);
+    const int first = random_.between(0, size_ - count);
+    switch (random_.below(3)) {
+    case 0: return code("//: set b$0 $1 $2\n", {buffer, first, random_.below(256)});
     case 1: return code("//: get b$0 $1 $2\n", {buffer, first, count});
     default:
       return code("//: copy b$0 $1 b$2 $3 $4\n", {buffer, first, (buffer + 1) % buffer_count,
-                                                  dice_.between(0, size_ - count), count});
+                                                  random_.between(0, size_ - count), count});
     }
   }
 
-  Dice dice_;
+  Random random_;
   Extras extras_;
   int size_; ///< Of each buffer.
   std::string data_;

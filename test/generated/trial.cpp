@@ -3,7 +3,7 @@
 #include "support/plain_opencl.hpp"
 
 #include "clcl_backend.hpp"
-#include "dice.hpp"
+#include "random.hpp"
 #include "sequence.hpp"
 #include "support/drivers.hpp"
 
@@ -27,17 +27,18 @@ void choose(const char *variable, const std::string &value) {
 }
 
 Schedule schedule_named(const std::string &name, std::uint64_t seed, std::size_t devices) {
-  Dice dice(seed);
+  Random random(seed);
   if (name == "weighted") {
     std::vector<double> weights(devices);
-    for (double &weight : weights) weight = dice.between(1, 5);
+    for (double &weight : weights) weight = random.between(1, 5);
     return Schedule::weighted(weights);
   }
   if (name != "custom") return Schedule(name);
-  return Schedule::custom([dice](std::uint64_t groups, std::size_t count) mutable {
+  return Schedule::custom([random](std::uint64_t groups, std::size_t count) mutable {
     std::vector<Chunk> chunks;
     for (; groups > 0; groups -= chunks.back().groups)
-      chunks.push_back({std::min<std::uint64_t>(groups, dice.between(1, 5)), dice.below(count)});
+      chunks.push_back(
+          {std::min<std::uint64_t>(groups, random.between(1, 5)), random.below(count)});
     return chunks;
   });
 }
@@ -92,7 +93,7 @@ void add_kernel(const KernelReport &kernel, const Case &test_case, Tally &tally)
   count_of(tally, "launches") += kernel.launches;
   count_of(tally, "split") += kernel.split_launches;
   count_of(tally, "fused") += kernel.fused_launches;
-  for (const std::string &rung : kernel.merges) count_of(tally, rung)++;
+  for (const std::string &strategy : kernel.merges) count_of(tally, strategy)++;
   count_of(tally, "whole") += kernel.split_launches == 0 ? 1 : 0;
   if (!test_case.units.empty()) count_of(tally, "split after linking") += kernel.split_launches;
 
@@ -143,22 +144,23 @@ void run_on_compound_device(const Case &test_case, const std::vector<Observation
 
 Tally run_trial(std::uint64_t seed, const std::filesystem::path &file) {
   const Case test_case = load_case(file);
-  Dice dice(~seed);
+  Random random(~seed);
   // Any four seeds in a row have each of these.
-  const bool in_place = seed % 4 == 0 || (seed % 4 == 3 && dice.one_in(2)), fuses = seed % 4 == 3;
+  const bool in_place = seed % 4 == 0 || (seed % 4 == 3 && random.one_in(2)), fuses = seed % 4 == 3;
   // Only the C++ interface says which launch was refused, and one that stores an address must run.
-  const bool capped = (is_capped(seed) || (fuses && dice.one_in(4))) && !test_case.needs_opencl() &&
+  const bool capped = (is_capped(seed) || (fuses && random.one_in(4))) &&
+                      !test_case.needs_opencl() &&
                       std::ranges::none_of(test_case.buffers, &CaseBuffer::holds_addresses);
-  const std::size_t cap = capped ? dice.between(2000, 9000) : 0;
+  const std::size_t cap = capped ? random.between(2000, 9000) : 0;
   choose("CLCL_IN_PLACE", in_place ? "1" : "0");
   choose("CLCL_DEVICE_MEMORY", capped ? std::to_string(cap) : "");
   choose("CLCL_FUSE", fuses ? "always" : "");
   // Fusing needs `auto`, and any other schedule has all devices build at once.
   setenv("CLCL_SCHEDULE", fuses ? "auto" : "static", 1);
   const std::string schedules[] = {
-      dice.pick({"static", "static", "weighted"}),
-      dice.pick({"static,1", "static,2", "static,3", "custom", "custom"}),
-      fuses ? "auto" : dice.pick({"dynamic,1", "dynamic,2", "guided", "auto"})};
+      random.pick({"static", "static", "weighted"}),
+      random.pick({"static,1", "static,2", "static,3", "custom", "custom"}),
+      fuses ? "auto" : random.pick({"dynamic,1", "dynamic,2", "guided", "auto"})};
 
   std::cout << "on one plain device" << std::endl;
   const auto plain = make_plain_backend(test_case);

@@ -7,8 +7,8 @@
 
 namespace clcl::test {
 
-/// What a run has to have done at least once. The rungs and "whole" count kernels, and the others
-/// launches.
+/// What a run has to have done at least once. The strategies and "whole" count kernels, and the
+/// others launches.
 inline constexpr std::array feats{"launches",
                                   "split",
                                   "fused",

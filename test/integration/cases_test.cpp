@@ -35,7 +35,8 @@ std::vector<std::pair<std::string, Schedule>> schedules_to_try(std::size_t devic
 void check_since(const KernelReport &before, Expectation expected, KernelReport report) {
   report.split_launches -= before.split_launches;
   for (std::size_t d = 0; d < report.groups.size(); d++) report.groups[d] -= before.groups[d];
-  // The report lists the rungs of all launches so far, and the first schedule is the static one.
+  // The report lists the strategies of all launches so far, and the first schedule is the static
+  // one.
   if (before.launches != 0) expected.merges.clear();
   check_expectation(expected, report);
 }

@@ -40,7 +40,7 @@ constexpr const char *spread_source = R"(
     if ((places_part - places_first)[i] != 0) (out_part - out_first)[i] = i;
   }
 
-  // Stores of two widths at unknown places fit no rung.
+  // Stores of two widths at unknown places fit no strategy.
   kernel void mixed_scatter(long first, long count, global const int *places_part,
                             long places_first, global int *out_part, long out_first) {
     if ((long)get_global_id(0) >= count) return;

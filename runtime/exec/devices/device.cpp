@@ -13,9 +13,9 @@ constexpr unsigned gpu_side_lanes = 32;
 Device::Device(std::size_t index, DeviceInfo info, bool allow_in_place,
                std::optional<unsigned> side_lanes)
     : index_(index), info_(std::move(info)),
-      cl_(info_.remote ? tethered_driver() : driver(info_.id)) {
+      cl_(info_.remote ? guarded_driver() : driver(info_.id)) {
   require_unblocked(info_.id);
-  if (info_.remote) context_.context.reset(tethered_context(info_.id));
+  if (info_.remote) context_.context.reset(guarded_context(info_.id));
   const unsigned usual = info_.type == CL_DEVICE_TYPE_GPU ? gpu_side_lanes : 0;
   const unsigned further = info_.remote || info_.runs_inline ? 0 : side_lanes.value_or(usual);
   while (lanes_.size() <= further) lanes_.push_back(std::make_unique<Lane>(*this));

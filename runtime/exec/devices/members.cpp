@@ -23,7 +23,7 @@ Members::Members(std::span<const cl_device_id> devices, Settings settings)
   };
   for (cl_device_id id : devices) {
     try {
-      if (is_remote(id)) tethered_context(id);
+      if (is_remote(id)) guarded_context(id);
     } catch (const Error &) {
       // It is tried again below, and reported there.
     }

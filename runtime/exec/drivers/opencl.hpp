@@ -2,7 +2,7 @@
 // loader, which under `clcl run` knows only clcl itself.
 #pragma once
 
-#include "exec/drivers/tether.hpp"
+#include "exec/drivers/remote_guard.hpp"
 
 #include <memory>
 #include <type_traits>
@@ -12,7 +12,7 @@ namespace clcl::exec {
 /// The functions of the driver that made `object`. Use only those of OpenCL 1.2: Oclgrind's later
 /// slots bind back to the loader and hang.
 template <class Object> const cl_icd_dispatch &driver(Object *object) {
-  if (any_tethered.load(std::memory_order_relaxed) && is_tethered(object)) return tethered_driver();
+  if (any_guarded.load(std::memory_order_relaxed) && is_guarded(object)) return guarded_driver();
   return **reinterpret_cast<cl_icd_dispatch *const *>(object);
 }
 

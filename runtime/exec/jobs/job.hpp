@@ -34,7 +34,7 @@ struct Job {
   Pending *command = nullptr;
   std::vector<plan::Touch> touches; ///< Of all its work-groups.
   plan::Candidate candidate;
-  Lesson lesson;
+  TimingSampler sampler;
   std::vector<Probe> probes;
 
   // Once it has started.

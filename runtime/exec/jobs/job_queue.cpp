@@ -116,7 +116,7 @@ void JobQueue::add(Job &job, Pending &command) {
 void JobQueue::size_up(Job &job) const try {
   Device &primary = job.launch.kernel().program().first_device();
   Automatic judge(job.launch, primary);
-  job.lesson = judge.lesson();
+  job.sampler = judge.sampler();
   if (job.command->placement().job_devices == 0)
     job.candidate = judge.as_candidate(
         job.touches,
@@ -128,11 +128,11 @@ void JobQueue::size_up(Job &job) const try {
 
 std::vector<plan::Station> JobQueue::stations() const {
   std::vector<plan::Station> all;
-  const plan::DeviceSet leading = memories_.model().twins(memories_.ranking()[0]);
+  const plan::DeviceSet primaries = memories_.model().twins(memories_.ranking()[0]);
   for (std::size_t i = 0; i < memories_.size(); ++i) {
     const Device &device = memories_.device(i);
-    plan::Station &station =
-        all.emplace_back(plan::Station{(leading >> i & 1) != 0, std::max(1U, device.side_lanes())});
+    plan::Station &station = all.emplace_back(
+        plan::Station{(primaries >> i & 1) != 0, std::max(1U, device.side_lanes())});
     // All that is known of a launch that is no job is that others do better elsewhere.
     if (device.load() != 0) station.backlog = plan::least_seconds_to_balance;
   }
@@ -291,8 +291,8 @@ bool JobQueue::run_beside_others(Job &job, Turn &turn) try {
     hindered = stations()[job.device->index()].load > 1.01;
   };
   const Time time = run_job(job, turn.lock, pairs_ ? std::function<void()>() : uploaded);
-  if (job.partner == nullptr && job.lesson.store)
-    job.lesson.job_time(job.device->index(), hindered, seconds(time));
+  if (job.partner == nullptr && job.sampler.store)
+    job.sampler.job_time(job.device->index(), hindered, seconds(time));
   return true;
 } catch (const std::exception &error) {
   // As an ordinary launch, it will try other devices or name its fault.

@@ -21,7 +21,7 @@ Automatic::Automatic(const BoundLaunch &launch, Device &primary)
     : launch_(launch), members_(launch.memories()), learning_(launch.kernel().learning()),
       primary_(primary), facts_(launch.facts()), machine_(members_.model().current()) {
   size_up();
-  lesson_ = learning_.lesson;
+  sampler_ = learning_.sampler;
 }
 
 void Automatic::size_up() {
@@ -29,21 +29,21 @@ void Automatic::size_up() {
   for (const std::uint32_t parameter : learning_.work_parameters)
     values += launch_.launch().arguments[parameter].value;
   const plan::Grid &grid = launch_.grid();
-  if (learning_.lesson.timings != nullptr && learning_.grid == grid && learning_.values == values)
+  if (learning_.sampler.timings != nullptr && learning_.grid == grid && learning_.values == values)
     return;
   const auto items = double(grid.group_count() * grid.group_size());
   const double work = metadata::estimate_work(facts_.kernel, grid, facts_.arguments);
   learning_.grid = grid;
   learning_.values = std::move(values);
   const std::lock_guard lock(learning_.store->mutex());
-  learning_.lesson = {learning_.store,
-                      &learning_.history->timings(plan::Shape::of(items, work, grid.group_size())),
-                      items * work};
+  learning_.sampler = {learning_.store,
+                       &learning_.history->timings(plan::Shape::of(items, work, grid.group_size())),
+                       items * work};
 }
 
 plan::Situation Automatic::situation() const {
-  return {*machine_,      facts_,           storages_, *lesson().timings,
-          lesson().units, primary_.index(), ready_};
+  return {*machine_,       facts_,           storages_, *sampler().timings,
+          sampler().units, primary_.index(), ready_};
 }
 
 std::uint64_t Automatic::missing_bytes(const Device &device) const {
@@ -85,7 +85,7 @@ std::optional<std::pair<Device *, const char *>> Automatic::shortcut() {
     return std::pair(device, "the other devices are too slow to help");
   if (learning_.seconds_settled < time) return std::nullopt;
   learning_.seconds_settled -= time;
-  lesson().timings->seconds += time;
+  sampler().timings->seconds += time;
   return std::pair(device, "one device is forecast to be fastest");
 }
 
@@ -127,14 +127,14 @@ std::vector<Probe> Automatic::probes(const plan::Decision &decision) const {
     if (Device &device = members_.device(i); !has(decision.devices | *learning_.probing, i) &&
                                              launch_.kernel().accepts(device, launch_.grid().local))
       if (const auto groups = plan::groups_to_probe(now, i, decision.seconds))
-        due.push_back({&device, decision.division, *groups, most_bytes, lesson_});
+        due.push_back({&device, decision.division, *groups, most_bytes, sampler_});
   return due;
 }
 
 void Automatic::begin(const plan::Decision &decision) {
   Kernel &kernel = launch_.kernel();
   const std::lock_guard lock(learning_.store->mutex());
-  plan::Timings &timings = *lesson().timings;
+  plan::Timings &timings = *sampler().timings;
   // Trying a device again is cheap only where a probe can do it.
   if (!kernel.metadata().reason) timings.note_decision(decision.devices, primary_.index());
   timings.seconds += seen_ ? decision.seconds : 0;
@@ -171,19 +171,19 @@ plan::Candidate Automatic::as_candidate(std::span<const plan::Touch> touches,
   std::unique_lock lock(learning_.store->mutex());
   const plan::Situation now = situation();
   seen_ = now.seconds(primary_.index(), false).has_value();
-  const plan::Appraisal appraisal = plan::appraise(now, touches, cpu_over_gpu);
+  const plan::JobCost cost = plan::job_cost(now, touches, cpu_over_gpu);
   lock.unlock();
-  const double time = appraisal.candidate.demands[primary_.index()].seconds;
+  const double time = cost.candidate.demands[primary_.index()].seconds;
   const plan::Decision whole{.division = division,
                              .chunks = {{division.all(), primary_.index()}},
-                             .devices = ~appraisal.promising,
+                             .devices = ~cost.promising,
                              .seconds = time};
   begin(whole);
   due = probes(whole);
   for (std::size_t i = 0; i < members_.size(); ++i)
-    if (has(appraisal.favoured, i)) launch_.kernel().program().request(members_.device(i));
+    if (has(cost.favoured, i)) launch_.kernel().program().request(members_.device(i));
   learning_.seconds_settled = 0;
-  return appraisal.candidate;
+  return cost.candidate;
 }
 
 double Automatic::load(const Device &device) const {
@@ -197,17 +197,17 @@ void Automatic::started_whole(Completion completion) {
 }
 
 std::function<void(const SplitTimes &)> Automatic::learner(const plan::Decision &decision) const {
-  return [lesson = lesson_, groups = double(launch_.grid().group_count()),
+  return [sampler = sampler_, groups = double(launch_.grid().group_count()),
           devices = decision.devices, forecast = decision.uncorrected](const SplitTimes &times) {
     const bool beside = std::ranges::count_if(
                             times.shares, [](const auto &share) { return share.groups != 0; }) > 1;
     for (std::size_t i = 0; i < times.shares.size(); ++i)
       if (const SplitTimes::Share &share = times.shares[i];
           share.groups != 0 && share.computing != 0)
-        lesson.device_time(i, beside, double(share.groups) / groups, seconds(share.computing));
+        sampler.device_time(i, beside, double(share.groups) / groups, seconds(share.computing));
     if (!times.complete || forecast == 0) return;
-    const std::lock_guard lock(lesson.store->mutex());
-    lesson.timings->corrections[devices].add(seconds(times.duration) / forecast);
+    const std::lock_guard lock(sampler.store->mutex());
+    sampler.timings->corrections[devices].add(seconds(times.duration) / forecast);
   };
 }
 

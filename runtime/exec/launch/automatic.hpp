@@ -2,7 +2,7 @@
 
 #include "exec/launch/probe.hpp"
 #include "exec/launch/split_run.hpp"
-#include "plan/appraisal.hpp"
+#include "plan/job_cost.hpp"
 
 namespace clcl::exec {
 
@@ -25,7 +25,7 @@ public:
   /// Whether this launch should be timed if it runs whole, and what to do with the time.
   bool wants_time() const { return wants_time_; }
   bool brief() const { return brief_; }
-  const Lesson &lesson() const { return lesson_; }
+  const TimingSampler &sampler() const { return sampler_; }
   /// As `Watch::load`, for the whole launch.
   double load(const Device &device) const;
   void started_whole(Completion completion);
@@ -53,7 +53,7 @@ private:
   const BoundLaunch &launch_;
   Members &members_;
   Learning &learning_;
-  Lesson lesson_;
+  TimingSampler sampler_;
   Device &primary_;
   plan::LaunchFacts facts_;
   std::shared_ptr<const plan::Machine> machine_;

@@ -190,7 +190,7 @@ void Launcher::split(Turn &turn, const SplitOptions &options) {
   const SplitOutcome outcome = run_split(launch_, turn, plan_, options);
   for (std::size_t i = 0; i < outcome.groups.size(); ++i) groups_[i] += outcome.groups[i];
   for (const plan::Merge &merge : plan_->merges)
-    if (merge.rung) rungs_.set(std::size_t(*merge.rung));
+    if (merge.strategy) strategies_.set(std::size_t(*merge.strategy));
   for (const plan::GroupRange &groups : outcome.left_over) {
     reason_ = "the other devices failed";
     for (const plan::GroupRange &part : division_.parts(groups))
@@ -274,8 +274,8 @@ void Launcher::run_on(Turn &turn, Device &device, plan::GroupRange groups, bool 
   if (automatic_ && automatic_->brief()) watch.event = false;
   const bool teaches = all && automatic_ && (automatic_->wants_time() || kernel_.sample_due());
   if (teaches)
-    watch.also_tell([lesson = automatic_->lesson(), index = device.index()](Interval time) {
-      lesson.device_time(index, false, 1, seconds(time.duration()));
+    watch.also_tell([sampler = automatic_->sampler(), index = device.index()](Interval time) {
+      sampler.device_time(index, false, 1, seconds(time.duration()));
     });
   if (all && (sampled() || teaches)) time_kernel(watch, kernel_);
   if (!whole_ || !all) whole_.emplace(launch_, device, division_, groups, coarse_ && all);
@@ -287,7 +287,7 @@ void Launcher::run_on(Turn &turn, Device &device, plan::GroupRange groups, bool 
       !memories_.recorder().tracing() &&
       (!automatic_ || (automatic_->brief() && !automatic_->wants_time())))
     kernel_.routine = {&device, placement_.device, launch_.launch().local, launch_.grid(),
-                       automatic_ ? automatic_->lesson().units : 0};
+                       automatic_ ? automatic_->sampler().units : 0};
 }
 
 void Launcher::record(std::uint64_t moved) const {
@@ -305,7 +305,7 @@ void Launcher::record(std::uint64_t moved) const {
     if (decision_ && !kernel_.metadata().reason) record.choice = decision_->why;
     if (was_split) {
       ++record.split_launches;
-      record.rungs |= rungs_;
+      record.strategies |= strategies_;
     } else if (record.reason != reason) {
       record.reason = reason;
     }

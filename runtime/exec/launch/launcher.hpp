@@ -65,7 +65,7 @@ private:
   std::string_view reason_; ///< In case only one device ends up with work.
 
   std::array<std::uint64_t, plan::most_devices> groups_; ///< Those that each device has run.
-  decltype(KernelRecord::rungs) rungs_;
+  decltype(KernelRecord::strategies) strategies_;
 };
 
 } // namespace clcl::exec

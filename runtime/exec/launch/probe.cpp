@@ -72,8 +72,8 @@ public:
       if (seconds(*time) >= enough_seconds) break;
     }
     if (best > 0)
-      probe_.lesson.device_time(device.index(), false, 1,
-                                double(probe_.division.all().count) / best);
+      probe_.sampler.device_time(device.index(), false, 1,
+                                 double(probe_.division.all().count) / best);
   }
 
 private:

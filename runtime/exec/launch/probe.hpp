@@ -15,7 +15,7 @@ struct Probe {
   plan::Division division;
   std::uint64_t groups;
   std::uint64_t most_bytes;
-  Lesson lesson;
+  TimingSampler sampler;
 };
 
 } // namespace clcl::exec

@@ -11,7 +11,7 @@ constexpr double most_growth = 2;
 bool is_small_enough(const Launch &launch, const plan::Grid &grid, double units) {
   const Learning &learning = launch.kernel->learning();
   std::string_view known = learning.values;
-  bool same = learning.grid.groups == grid.groups && learning.lesson.units == units;
+  bool same = learning.grid.groups == grid.groups && learning.sampler.units == units;
   for (const std::uint32_t parameter : learning.work_parameters) {
     const std::string &value = launch.arguments[parameter].value;
     same = same && known.starts_with(value);

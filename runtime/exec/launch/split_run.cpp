@@ -19,7 +19,7 @@ bool runs_ahead(const BoundLaunch &launch, const plan::Plan &plan, const SplitOp
   };
   for (std::size_t s = 0; s < plan.merges.size(); ++s)
     if (!plan.merges[s].contested.empty() ||
-        (plan.merges[s].rung && launch.storages()[s]->history.writes_back()))
+        (plan.merges[s].strategy && launch.storages()[s]->history.writes_back()))
       return false;
   return options.group_seconds.empty() && std::ranges::all_of(options.devices, by_itself) &&
          std::ranges::all_of(plan.pieces, [](const Piece &piece) { return !!piece.chunk.device; });

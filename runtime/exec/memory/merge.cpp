@@ -35,12 +35,12 @@ void fold_as(const plan::Merge &merge, std::byte *result, const std::byte *base,
              const std::byte *copy, std::uint64_t size) {
   using Signed = std::make_signed_t<T>;
   const auto each = [&](auto function) { fold_each<T>(result, base, copy, size, function); };
-  switch (*merge.rung) {
-  case plan::Rung::Slice:
-  case plan::Rung::Packed: throw std::logic_error("this rung has no contested bytes");
-  case plan::Rung::Diff:
+  switch (*merge.strategy) {
+  case plan::MergeStrategy::Slice:
+  case plan::MergeStrategy::Packed: throw std::logic_error("this strategy has no contested bytes");
+  case plan::MergeStrategy::Diff:
     return each([](T ours, T before, T theirs) { return theirs != before ? theirs : ours; });
-  case plan::Rung::Combine: break;
+  case plan::MergeStrategy::Combine: break;
   }
   switch (merge.operation) {
   case AtomicOp::Add:
@@ -55,7 +55,7 @@ void fold_as(const plan::Merge &merge, std::byte *result, const std::byte *base,
     return each([](Signed ours, T, Signed theirs) { return std::min(ours, theirs); });
   case AtomicOp::SMax:
     return each([](Signed ours, T, Signed theirs) { return std::max(ours, theirs); });
-  case AtomicOp::Other: throw std::logic_error("no rung folds this atomic operation");
+  case AtomicOp::Other: throw std::logic_error("no strategy folds this atomic operation");
   }
 }
 
@@ -132,7 +132,7 @@ void Contest::merge(Lock &lock, const Region &region, std::span<const Writer> wr
   }
   storage_.written(MemoryId::Host, region);
   memories.recorder().add({Activity::Kind::Merge,
-                           plan::rung_names[std::size_t(*merge_.rung)],
+                           plan::strategy_names[std::size_t(*merge_.strategy)],
                            std::nullopt,
                            {start, now()},
                            region.size()});

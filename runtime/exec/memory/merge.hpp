@@ -1,4 +1,4 @@
-// The `diff` and `combine` rungs: bytes that several devices may have changed.
+// The `diff` and `combine` strategies: bytes that several devices may have changed.
 #pragma once
 
 #include "exec/memory/storage.hpp"

@@ -36,7 +36,7 @@ std::vector<std::size_t> accumulate(Recording &sum, const Recording &other, std:
       ours.groups[position[i]] += sign * theirs.groups[i];
     ours.timed += sign * theirs.timed;
     if (sign < 0) continue;
-    ours.rungs |= theirs.rungs;
+    ours.strategies |= theirs.strategies;
     if (!theirs.reason.empty()) ours.reason = theirs.reason;
     if (!theirs.choice.empty()) ours.choice = theirs.choice;
   }
@@ -47,8 +47,8 @@ std::vector<std::size_t> accumulate(Recording &sum, const Recording &other, std:
 
 std::vector<std::string> KernelRecord::merges() const {
   std::vector<std::string> names;
-  for (std::size_t rung = 0; rung < rungs.size(); ++rung)
-    if (rungs[rung]) names.emplace_back(plan::rung_names[rung]);
+  for (std::size_t strategy = 0; strategy < strategies.size(); ++strategy)
+    if (strategies[strategy]) names.emplace_back(plan::strategy_names[strategy]);
   return names;
 }
 

@@ -3,7 +3,7 @@
 
 #include "exec/drivers/discovery.hpp"
 #include "exec/system/threads.hpp"
-#include "plan/ladder.hpp"
+#include "plan/merge_plan.hpp"
 
 #include <atomic>
 #include <bitset>
@@ -37,7 +37,7 @@ struct KernelRecord {
   std::uint64_t fused_launches = 0;
   std::uint64_t job_launches = 0;    ///< Those that the job queue ran beside others.
   std::vector<std::uint64_t> groups; ///< By device.
-  std::bitset<plan::rung_names.size()> rungs;
+  std::bitset<plan::strategy_names.size()> strategies;
   std::string reason; ///< Why the latest launch that stayed on one device did so.
   std::string choice; ///< What the `auto` schedule last chose and why, as a sentence.
   std::uint64_t bytes_moved = 0;

@@ -70,8 +70,8 @@ Recording totals_from_json(const Parsed &report) {
     entry.at("groups").get_to(kernel.groups);
     kernel.groups.resize(recording.devices.size());
     for (const Parsed &merge : entry.at("merges"))
-      kernel.rungs.set(std::ranges::find(plan::rung_names, merge.get<std::string>()) -
-                       plan::rung_names.begin());
+      kernel.strategies.set(std::ranges::find(plan::strategy_names, merge.get<std::string>()) -
+                            plan::strategy_names.begin());
     if (!entry.at("reason").is_null()) entry.at("reason").get_to(kernel.reason);
     if (!entry.at("choice").is_null()) entry.at("choice").get_to(kernel.choice);
   }

@@ -80,7 +80,7 @@ public:
     std::optional<std::size_t> chosen; ///< The device that the caller named.
     std::optional<plan::Index3> local; ///< As the caller gave it.
     plan::Grid grid;
-    /// Under `auto`: the size of the launch, as `Lesson::units`. Otherwise 0.
+    /// Under `auto`: the size of the launch, as `TimingSampler::units`. Otherwise 0.
     double units = 0;
   };
   Routine routine;

@@ -8,7 +8,7 @@ namespace clcl::exec {
 
 /// Adds measurements to the timings of one launch's shape. Copies may outlive the kernel, and may
 /// be used on any thread.
-struct Lesson {
+struct TimingSampler {
   std::shared_ptr<TimingStore> store;
   plan::Timings *timings = nullptr;
   double units = 1; ///< Of the whole launch.
@@ -44,7 +44,7 @@ struct Learning {
   // The latest launch, so that a repeated one is not sized up again.
   plan::Grid grid = {};
   std::string values = {};
-  Lesson lesson = {};
+  TimingSampler sampler = {};
   std::uint64_t launches = 0;
   /// How much longer launches may follow the last decision, which was for one device.
   double seconds_settled = 0;

@@ -100,7 +100,7 @@ struct KernelReport {
   std::uint64_t fused_launches = 0;
   std::uint64_t job_launches = 0;    ///< Run beside other launches, fused or not.
   std::vector<std::uint64_t> groups; ///< Work-groups by device.
-  std::vector<std::string> merges;   ///< The rungs used: "slice", "packed", "combine", "diff".
+  std::vector<std::string> merges;   ///< The strategies used: "slice", "packed", "combine", "diff".
   std::string reason;                ///< Why a launch stayed on one device; empty if none did.
 };
 

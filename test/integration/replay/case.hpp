@@ -66,7 +66,7 @@ struct Expectation {
   std::string kernel;
   /// Part of the reason for staying on one device. Without it, the kernel must split.
   std::optional<std::string> whole_because;
-  /// The rungs under the static schedule. If empty, any will do.
+  /// The strategies under the static schedule. If empty, any will do.
   std::vector<std::string> merges;
 };
 

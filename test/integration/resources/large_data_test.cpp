@@ -12,8 +12,9 @@ protected:
   LargeData() { set("CLCL_DEVICE_MEMORY", std::to_string(cap)); }
 
   /// The commands must give a plain device's results within the cap. On three devices, the static
-  /// schedule must split `kernel` with `rung`.
-  static void check(std::string_view commands, std::string_view kernel, const std::string &rung) {
+  /// schedule must split `kernel` with `strategy`.
+  static void check(std::string_view commands, std::string_view kernel,
+                    const std::string &strategy) {
     const Script script(commands);
     DriverSpy spy;
     for (const std::string list : {"0", "0,1,2"}) {
@@ -26,7 +27,7 @@ protected:
         if (list == "0" || schedule != "static") continue;
         const KernelReport report = report_of(context, kernel);
         EXPECT_THAT(report.groups, testing::Each(testing::Gt(0U)));
-        EXPECT_THAT(report.merges, testing::Contains(rung));
+        EXPECT_THAT(report.merges, testing::Contains(strategy));
       }
     }
   }

@@ -1,4 +1,4 @@
-// Kernels of every rung, which tests drive with commands in the notation of test/cases.
+// Kernels of every strategy, which tests drive with commands in the notation of test/cases.
 #pragma once
 
 #include "fixture.hpp"

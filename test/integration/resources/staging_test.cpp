@@ -14,7 +14,7 @@ protected:
   /// The commands must give a plain device's results on one device, and split on two.
   /// Returns what the driver did for the split.
   static DriverSpy::Counts check(std::string_view commands, std::string_view kernel,
-                                 const std::string &rung) {
+                                 const std::string &strategy) {
     const Script script(commands);
     DriverSpy spy;
     const Context one(devices("0"));
@@ -25,7 +25,7 @@ protected:
     const Program program = script_program(two);
     for (const char *schedule : {"static", "dynamic"})
       EXPECT_EQ(script.difference(two, program, schedule), "") << schedule;
-    EXPECT_THAT(report_of(two, kernel).merges, testing::Contains(rung));
+    EXPECT_THAT(report_of(two, kernel).merges, testing::Contains(strategy));
     const DriverSpy::Counts counts = spy.take();
     EXPECT_GT(counts.pinned_transfers, 0U);
     return counts;

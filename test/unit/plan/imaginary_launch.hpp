@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/ladder.hpp"
+#include "plan/merge_plan.hpp"
 
 namespace clcl::plan {
 

@@ -1,5 +1,5 @@
 #include "imaginary_launch.hpp"
-#include "plan/appraisal.hpp"
+#include "plan/job_cost.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -35,7 +35,7 @@ protected:
 
   std::deque<Candidate> jobs;
   std::vector<const Candidate *> waiting;
-  std::vector<Station> stations{{.leads = true, .queues = 8}, {}};
+  std::vector<Station> stations{{.primary = true, .queues = 8}, {}};
 };
 
 TEST_F(Placing, EachDeviceTakesTheShortestJobFromItsOwnEnd) {
@@ -71,7 +71,7 @@ TEST_F(Placing, AJobThatOutlastsAllOthersIsSplitAfterThem) {
   add(1, 2);
   EXPECT_EQ(start(), std::pair(1, 0));
   EXPECT_EQ(start(), std::pair(-1, -1));
-  stations[0] = {.leads = true, .queues = 8};
+  stations[0] = {.primary = true, .queues = 8};
   EXPECT_EQ(start(), std::pair(0, -1));
 }
 
@@ -84,7 +84,7 @@ TEST_F(Placing, ALongJobIsNotOvertakenForEver) {
   EXPECT_EQ(start(), std::pair(0, 0));
 }
 
-TEST(Appraisal, AMeasurementOutranksTheModel) {
+TEST(JobCost, AMeasurementOutranksTheModel) {
   ImaginaryLaunch launch(1 << 20, 1);
   launch.at(0, metadata::AccessKind::Read, 1, 0);
   launch.at(1, metadata::AccessKind::Write, 1, 0);
@@ -97,7 +97,7 @@ TEST(Appraisal, AMeasurementOutranksTheModel) {
   Timings timings{std::vector<Estimate>(2), std::vector<Estimate>(2)};
   timings.alone[0].add(1);
   const auto on_cpu = [&] {
-    return appraise({machine, facts, storages, timings, 1, 0, 0b11}, touches, [] { return 0.5; })
+    return job_cost({machine, facts, storages, timings, 1, 0, 0b11}, touches, [] { return 0.5; })
         .candidate.demands[1]
         .seconds;
   };

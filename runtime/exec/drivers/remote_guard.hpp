@@ -13,20 +13,20 @@ namespace clcl::exec {
 /// Whether the device is reached over a network, through PoCL-Remote.
 bool is_remote(cl_device_id device);
 
-/// The context of a remote device. It is tethered, and so is all that is made in it. PoCL holds a
+/// The context of a remote device. It is guarded, and so is all that is made in it. PoCL holds a
 /// lock that its local devices need too while it asks the server to make or release a context, so
 /// there is only one, which is never released. Ask for it before opening other devices.
-cl_context tethered_context(cl_device_id device);
+cl_context guarded_context(cl_device_id device);
 /// Throws if a server died at that very moment, which leaves the device's driver unusable.
 void require_unblocked(cl_device_id device);
 
-/// The functions for tethered objects. Once the device has been unavailable, they fail with
+/// The functions for guarded objects. Once the device has been unavailable, they fail with
 /// `CL_DEVICE_NOT_AVAILABLE` for good. If the connection comes back, the driver may still use the
 /// host's side of a transfer that was given up on; all other arguments are copied.
-const cl_icd_dispatch &tethered_driver();
+const cl_icd_dispatch &guarded_driver();
 
-bool is_tethered(const void *object);
+bool is_guarded(const void *object);
 /// Spares programs without remote devices that search.
-inline std::atomic<bool> any_tethered = false;
+inline std::atomic<bool> any_guarded = false;
 
 } // namespace clcl::exec

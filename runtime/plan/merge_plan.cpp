@@ -1,4 +1,4 @@
-#include "plan/ladder.hpp"
+#include "plan/merge_plan.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>
@@ -104,11 +104,11 @@ Accesses accesses_of(const LaunchFacts &facts, std::size_t storage) {
   return result;
 }
 
-/// Sets the rung of a storage whose writes overlap, or returns why none fits.
+/// Sets the strategy of a storage whose writes overlap, or returns why none fits.
 std::string climb_contested(const LaunchFacts &facts, const Accesses &accesses, Merge &merge) {
   const bool atomic = accesses.atomic != nullptr;
   const Access &first = atomic ? *accesses.atomic : *accesses.write;
-  merge = {atomic ? Rung::Combine : Rung::Diff, {}, first.width, first.atomic};
+  merge = {atomic ? MergeStrategy::Combine : MergeStrategy::Diff, {}, first.width, first.atomic};
   for (const Access *access : accesses.all) {
     const char *problem = nullptr;
     if (atomic && access->kind != AccessKind::Atomic)
@@ -125,8 +125,8 @@ std::string climb_contested(const LaunchFacts &facts, const Accesses &accesses, 
 }
 
 /// Sets the merge of one storage and its touch in every piece.
-void climb(const LaunchFacts &facts, std::size_t storage,
-           std::span<const std::vector<Footprint>> footprints, Plan &plan) {
+void merge_disjoint(const LaunchFacts &facts, std::size_t storage,
+                    std::span<const std::vector<Footprint>> footprints, Plan &plan) {
   const Accesses accesses = accesses_of(facts, storage);
   Merge &merge = plan.merges[storage];
   const auto assign = [&](auto make_touch) {
@@ -134,7 +134,7 @@ void climb(const LaunchFacts &facts, std::size_t storage,
     for (std::size_t i = 0; i < plan.pieces.size(); ++i) {
       const Touch &touch = plan.pieces[i].touches[storage] = make_touch(footprints[i][storage]);
       // A plain load may rely on another group's atomics, so with atomics even reads must be apart.
-      claims.add(accesses.atomic != nullptr && merge.rung != Rung::Combine
+      claims.add(accesses.atomic != nullptr && merge.strategy != MergeStrategy::Combine
                      ? touch.own | footprints[i][storage].may_read
                      : touch.own);
     }
@@ -144,9 +144,9 @@ void climb(const LaunchFacts &facts, std::size_t storage,
   const Overlap contiguous = assign(contiguous_touch);
   if (contiguous.seen().empty()) return;
   if (contiguous.shared().empty()) {
-    merge.rung = Rung::Slice;
+    merge.strategy = MergeStrategy::Slice;
   } else if (assign(strided_touch).shared().empty()) {
-    merge.rung = Rung::Packed;
+    merge.strategy = MergeStrategy::Packed;
   } else if (std::string refusal = climb_contested(facts, accesses, merge); !refusal.empty()) {
     plan.refusal = std::move(refusal);
   } else {
@@ -164,7 +164,8 @@ double traffic(const Plan &plan) {
     for (std::size_t s = 0; s < plan.merges.size(); ++s) {
       const Touch &touch = piece.touches[s];
       bytes += double(touch.need.size()) * (touch.need.strided() ? 1.25 : 1);
-      bytes += double(touch.own.size()) * traits_of(plan.merges[s].rung.value_or(Rung::Slice)).cost;
+      bytes += double(touch.own.size()) *
+               traits_of(plan.merges[s].strategy.value_or(MergeStrategy::Slice)).cost;
     }
   return bytes;
 }
@@ -193,7 +194,7 @@ Plan make_plan(const LaunchFacts &facts, const Division &division, std::span<con
   }
   if (facts.kernel.reason && chunks.size() > 1) plan.refusal = *facts.kernel.reason;
   for (std::size_t storage = 0; storage < facts.storages && plan.refusal.empty(); ++storage)
-    climb(facts, storage, footprints, plan);
+    merge_disjoint(facts, storage, footprints, plan);
   return plan;
 }
 

@@ -15,13 +15,13 @@ constexpr std::size_t cells = side * side;
 constexpr std::size_t grid_count = 4;
 
 /// Its kernels take a buffer to change and one to read.
-extern const char *const door_source;
+extern const char *const front_end_source;
 
 /// A context with that source and with `grid_count` buffers, which commands name by number. All
 /// that fails throws.
-class Door {
+class FrontEnd {
 public:
-  virtual ~Door() = default;
+  virtual ~FrontEnd() = default;
 
   virtual void write(std::size_t target, const Grid &contents) = 0;
   virtual void fill(std::size_t target, std::uint32_t value) = 0;
@@ -37,8 +37,8 @@ public:
 
 /// It takes turns with the ways of OpenCL to do each thing: blocking or not, with events or
 /// without, at once or behind a user event.
-std::unique_ptr<Door> open_compound_door();
+std::unique_ptr<FrontEnd> open_compound_front_end();
 /// With `as_jobs`, the launches go to the devices in turn, in the background.
-std::unique_ptr<Door> open_library_door(bool as_jobs);
+std::unique_ptr<FrontEnd> open_library_front_end(bool as_jobs);
 
 } // namespace clcl::test

@@ -1,6 +1,6 @@
 #include "support/plain_opencl.hpp"
 
-#include "door.hpp"
+#include "front_end.hpp"
 #include "support/drivers.hpp"
 
 #include <clcl/clcl.hpp>
@@ -8,7 +8,7 @@
 
 namespace clcl::test {
 
-const char *const door_source = R"(
+const char *const front_end_source = R"(
   #define Y ((int)get_global_id(0))
   #define SIDE ((int)get_global_size(0))
   #define I (Y * SIDE + x)
@@ -32,17 +32,17 @@ namespace {
 constexpr std::size_t grid_bytes = cells * sizeof(std::uint32_t);
 constexpr std::size_t group_width = 16;
 
-class CompoundDoor : public Door {
+class CompoundFrontEnd : public FrontEnd {
 public:
-  CompoundDoor()
+  CompoundFrontEnd()
       : device_(load_compound_device()), context_(device_),
-        program_(built(context_, door_source, "-DIMAGES")),
+        program_(built(context_, front_end_source, "-DIMAGES")),
         image_(context_, CL_MEM_WRITE_ONLY, {CL_RGBA, CL_UNSIGNED_INT8}, side, side),
         queue_(context_, device_) {
     for (std::size_t i = 0; i < grid_count; ++i)
       buffers_.emplace_back(context_, i == 0 ? CL_MEM_ALLOC_HOST_PTR : 0, grid_bytes);
   }
-  ~CompoundDoor() override { clFinish(queue_()); }
+  ~CompoundFrontEnd() override { clFinish(queue_()); }
 
   void write(std::size_t target, const Grid &contents) override {
     queue_.enqueueWriteBuffer(buffers_[target], ++turn_ % 2, 0, grid_bytes,
@@ -102,10 +102,10 @@ private:
   unsigned turn_ = 0;
 };
 
-class LibraryDoor : public Door {
+class LibraryFrontEnd : public FrontEnd {
 public:
-  explicit LibraryDoor(bool as_jobs)
-      : program_(Program::from_source(context_, door_source)), as_jobs_(as_jobs) {
+  explicit LibraryFrontEnd(bool as_jobs)
+      : program_(Program::from_source(context_, front_end_source)), as_jobs_(as_jobs) {
     buffers_.push_back(Buffer::wrap(context_, wrapped_));
     while (buffers_.size() < grid_count) buffers_.emplace_back(context_, grid_bytes);
   }
@@ -155,10 +155,10 @@ private:
 
 } // namespace
 
-std::unique_ptr<Door> open_compound_door() { return std::make_unique<CompoundDoor>(); }
+std::unique_ptr<FrontEnd> open_compound_front_end() { return std::make_unique<CompoundFrontEnd>(); }
 
-std::unique_ptr<Door> open_library_door(bool as_jobs) {
-  return std::make_unique<LibraryDoor>(as_jobs);
+std::unique_ptr<FrontEnd> open_library_front_end(bool as_jobs) {
+  return std::make_unique<LibraryFrontEnd>(as_jobs);
 }
 
 } // namespace clcl::test

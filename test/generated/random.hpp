@@ -11,9 +11,9 @@
 
 namespace clcl::test {
 
-class Dice {
+class Random {
 public:
-  explicit Dice(std::uint64_t seed) : engine_(seed) {}
+  explicit Random(std::uint64_t seed) : engine_(seed) {}
 
   int below(std::size_t count) { return int(engine_() % count); }
   /// Both ends are included.
@@ -36,7 +36,7 @@ struct Piece {
 };
 
 /// Replaces `$0` to `$9`. The pieces come in braces because those, unlike arguments, are evaluated
-/// in order, and most of them throw dice.
+/// in order, and most of them make random choices.
 inline std::string code(std::string_view pattern, std::initializer_list<Piece> pieces) {
   std::string text;
   for (std::size_t i = 0; i < pattern.size(); i++)

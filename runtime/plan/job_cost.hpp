@@ -8,16 +8,16 @@
 
 namespace clcl::plan {
 
-struct Appraisal {
+struct JobCost {
   Candidate candidate;
-  /// Devices that have not been timed, and by the model might be near the lead, or beat it.
+  /// Devices that have not been timed, and by the model might be near the primary, or beat it.
   DeviceSet promising = 0;
   DeviceSet favoured = 0;
 };
 
-/// A device that has been timed is judged by that. For a CPU beside a leading GPU, `cpu_over_gpu`
+/// A device that has been timed is judged by that. For a CPU beside a primary GPU, `cpu_over_gpu`
 /// otherwise gives the ratio of their times, from host to host.
-Appraisal appraise(const Situation &situation, std::span<const Touch> touches,
-                   const std::function<double()> &cpu_over_gpu);
+JobCost job_cost(const Situation &situation, std::span<const Touch> touches,
+                 const std::function<double()> &cpu_over_gpu);
 
 } // namespace clcl::plan

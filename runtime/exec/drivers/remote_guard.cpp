@@ -1,4 +1,4 @@
-#include "exec/drivers/tether.hpp"
+#include "exec/drivers/remote_guard.hpp"
 
 #include "exec/drivers/opencl.hpp"
 #include "exec/system/threads.hpp"
@@ -15,7 +15,7 @@ namespace {
 constexpr std::chrono::milliseconds time_between_looks{20};
 
 /// The connection behind one context.
-struct Tether {
+struct RemoteGuard {
   cl_device_id device;
   std::atomic<bool> cut = false;
   cl_context context = nullptr;
@@ -31,59 +31,59 @@ struct Tether {
   }
 };
 
-class Tethers {
+class RemoteGuards {
 public:
-  static Tethers &instance() {
-    static Tethers &tethers = *new Tethers;
-    return tethers;
+  static RemoteGuards &instance() {
+    static RemoteGuards &guards = *new RemoteGuards;
+    return guards;
   }
 
-  /// Null for an object that is not tethered. `change` counts references taken or given up.
-  std::shared_ptr<Tether> find(const void *object, int change = 0) {
+  /// Null for an object that is not guarded. `change` counts references taken or given up.
+  std::shared_ptr<RemoteGuard> find(const void *object, int change = 0) {
     const std::lock_guard lock(mutex_);
     const auto found = objects_.find(object);
     if (found == objects_.end()) return nullptr;
-    std::shared_ptr<Tether> tether = found->second.first;
+    std::shared_ptr<RemoteGuard> guard = found->second.first;
     found->second.second += change;
     if (found->second.second == 0) objects_.erase(found);
-    return tether;
+    return guard;
   }
 
-  void add(const void *object, const std::shared_ptr<Tether> &tether) {
+  void add(const void *object, const std::shared_ptr<RemoteGuard> &guard) {
     const std::lock_guard lock(mutex_);
-    if (object != nullptr) objects_[object] = {tether, 1};
-    any_tethered = true;
+    if (object != nullptr) objects_[object] = {guard, 1};
+    any_guarded = true;
   }
 
-  /// Returns whether `call` ended while the tether held. If not, it may never end.
-  bool run(Tether &tether, std::function<void()> call) {
-    if (!tether.holds()) return false;
+  /// Returns whether `call` ended while the guard held. If not, it may never end.
+  bool run(RemoteGuard &guard, std::function<void()> call) {
+    if (!guard.holds()) return false;
     const auto task = std::make_shared<std::packaged_task<void()>>(std::move(call));
     const std::future<void> done = task->get_future();
     spawn([task] { (*task)(); }, AtExit::Abandon);
-    while (done.wait_for(time_between_looks) != std::future_status::ready && tether.holds()) {
+    while (done.wait_for(time_between_looks) != std::future_status::ready && guard.holds()) {
     }
     // A blocking transfer reports success if the connection breaks before it begins to wait.
-    return tether.holds();
+    return guard.holds();
   }
 
   cl_context context_of(cl_device_id device) {
     const std::lock_guard lock(opening_);
-    for (const auto &tether : tethers_)
-      if (tether->device == device && tether->holds()) return tether->context;
+    for (const auto &guard : guards_)
+      if (guard->device == device && guard->holds()) return guard->context;
     require_unblocked_held(device);
-    const auto tether = tethers_.emplace_back(std::make_shared<Tether>(device));
+    const auto guard = guards_.emplace_back(std::make_shared<RemoteGuard>(device));
     const auto status = std::make_shared<cl_int>(CL_SUCCESS);
-    const bool answered = run(*tether, [tether, status] {
-      tether->opening = true;
-      tether->context =
-          tether->real().clCreateContext(nullptr, 1, &tether->device, nullptr, nullptr, &*status);
-      tether->opening = false;
+    const bool answered = run(*guard, [guard, status] {
+      guard->opening = true;
+      guard->context =
+          guard->real().clCreateContext(nullptr, 1, &guard->device, nullptr, nullptr, &*status);
+      guard->opening = false;
     });
-    if (!answered || *status != CL_SUCCESS) tether->cut = true;
+    if (!answered || *status != CL_SUCCESS) guard->cut = true;
     check(answered ? *status : CL_DEVICE_NOT_AVAILABLE, "opening a remote device");
-    add(tether->context, tether);
-    return tether->context;
+    add(guard->context, guard);
+    return guard->context;
   }
 
   void require_unblocked(cl_device_id device) {
@@ -93,15 +93,15 @@ public:
 
 private:
   void require_unblocked_held(cl_device_id device) const {
-    for (const auto &tether : tethers_)
-      if (tether->opening && &tether->real() == &driver(device))
+    for (const auto &guard : guards_)
+      if (guard->opening && &guard->real() == &driver(device))
         check(CL_DEVICE_NOT_AVAILABLE, "opening a device whose driver waits for a dead server");
   }
 
   std::mutex mutex_;
-  std::unordered_map<const void *, std::pair<std::shared_ptr<Tether>, int>> objects_;
+  std::unordered_map<const void *, std::pair<std::shared_ptr<RemoteGuard>, int>> objects_;
   std::mutex opening_;
-  std::vector<std::shared_ptr<Tether>> tethers_; ///< Guarded by `opening_`.
+  std::vector<std::shared_ptr<RemoteGuard>> guards_; ///< Guarded by `opening_`.
 };
 
 /// What a call gives back, kept apart from a caller that may be gone by the time it ends.
@@ -187,75 +187,77 @@ private:
 };
 
 template <auto Slot, class Function = std::remove_cvref_t<decltype(cl_icd_dispatch().*Slot)>>
-struct Tethered;
+struct Guarded;
 
 template <auto Slot, class Result, class... Parameters>
-struct Tethered<Slot, Result (*)(Parameters...)> {
-  static std::shared_ptr<Tether> tether_of(const std::tuple<Parameters...> &arguments, int change) {
+struct Guarded<Slot, Result (*)(Parameters...)> {
+  static std::shared_ptr<RemoteGuard> guard_of(const std::tuple<Parameters...> &arguments,
+                                               int change) {
     using First = std::tuple_element_t<0, std::tuple<Parameters...>>;
     if constexpr (std::is_same_v<First, cl_uint>)
-      return Tethers::instance().find(*std::get<1>(arguments));
+      return RemoteGuards::instance().find(*std::get<1>(arguments));
     else
-      return Tethers::instance().find(std::get<0>(arguments), change);
+      return RemoteGuards::instance().find(std::get<0>(arguments), change);
   }
 
   /// For a function that never waits for the server.
   template <int Change = 0> static cl_int local(Parameters... arguments) {
-    const std::shared_ptr<Tether> tether = tether_of({arguments...}, 0);
-    if (!tether->holds()) return CL_DEVICE_NOT_AVAILABLE;
-    tether_of({arguments...}, Change);
-    return (tether->real().*Slot)(arguments...);
+    const std::shared_ptr<RemoteGuard> guard = guard_of({arguments...}, 0);
+    if (!guard->holds()) return CL_DEVICE_NOT_AVAILABLE;
+    guard_of({arguments...}, Change);
+    return (guard->real().*Slot)(arguments...);
   }
 
   template <int Change = 0> static Result remote(Parameters... arguments) {
-    const std::shared_ptr<Tether> tether = tether_of({arguments...}, Change);
+    const std::shared_ptr<RemoteGuard> guard = guard_of({arguments...}, Change);
     auto reply = std::make_shared<Reply<Result>>();
     Inputs<Slot> inputs;
     const auto copies = inputs.copy(reply->redirect(arguments)...);
-    if (!Tethers::instance().run(*tether, [reply, inputs, copies, function = tether->real().*Slot] {
-          reply->result = std::apply(function, copies);
-        })) {
+    if (!RemoteGuards::instance().run(*guard,
+                                      [reply, inputs, copies, function = guard->real().*Slot] {
+                                        reply->result = std::apply(function, copies);
+                                      })) {
       reply = std::make_shared<Reply<Result>>();
       reply->status = CL_DEVICE_NOT_AVAILABLE;
       if constexpr (!std::is_pointer_v<Result>) reply->result = reply->status;
     }
     if constexpr (std::is_pointer_v<Result> && !std::is_same_v<Result, void *>)
-      Tethers::instance().add(reply->result, tether);
-    Tethers::instance().add(reply->event, tether);
+      RemoteGuards::instance().add(reply->result, guard);
+    RemoteGuards::instance().add(reply->event, guard);
     reply->deliver(std::get<sizeof...(Parameters) - 1>(std::tuple(arguments...)));
     return reply->result;
   }
 };
 
-template <int Change, auto... Slots> void tether_local(cl_icd_dispatch &table) {
-  ((table.*Slots = &Tethered<Slots>::template local<Change>), ...);
+template <int Change, auto... Slots> void guard_local(cl_icd_dispatch &table) {
+  ((table.*Slots = &Guarded<Slots>::template local<Change>), ...);
 }
 
-template <int Change, auto... Slots> void tether_remote(cl_icd_dispatch &table) {
-  ((table.*Slots = &Tethered<Slots>::template remote<Change>), ...);
+template <int Change, auto... Slots> void guard_remote(cl_icd_dispatch &table) {
+  ((table.*Slots = &Guarded<Slots>::template remote<Change>), ...);
 }
 
-cl_icd_dispatch make_tethered_table() {
+cl_icd_dispatch make_guarded_table() {
   using D = cl_icd_dispatch;
   D table{};
-  tether_local<0, &D::clFlush, &D::clGetEventInfo, &D::clGetEventProfilingInfo,
-               &D::clGetKernelArgInfo, &D::clGetKernelInfo, &D::clGetKernelWorkGroupInfo,
-               &D::clGetProgramBuildInfo, &D::clGetProgramInfo, &D::clGetSupportedImageFormats,
-               &D::clSetKernelArg>(table);
-  tether_local<1, &D::clRetainEvent>(table);
-  tether_local<-1, &D::clReleaseEvent>(table);
-  tether_remote<0, &D::clBuildProgram, &D::clCompileProgram, &D::clCreateBuffer,
-                &D::clCreateCommandQueue, &D::clCreateImage, &D::clCreateKernel,
-                &D::clCreateProgramWithBinary, &D::clCreateProgramWithSource, &D::clCreateSampler,
-                &D::clCreateSubBuffer, &D::clEnqueueCopyBuffer, &D::clEnqueueCopyBufferRect,
-                &D::clEnqueueCopyBufferToImage, &D::clEnqueueCopyImageToBuffer,
-                &D::clEnqueueFillBuffer, &D::clEnqueueFillImage, &D::clEnqueueMapBuffer,
-                &D::clEnqueueMarker, &D::clEnqueueNDRangeKernel, &D::clEnqueueReadBuffer,
-                &D::clEnqueueReadBufferRect, &D::clEnqueueReadImage, &D::clEnqueueUnmapMemObject,
-                &D::clEnqueueWriteBuffer, &D::clEnqueueWriteBufferRect, &D::clEnqueueWriteImage,
-                &D::clFinish, &D::clLinkProgram, &D::clWaitForEvents>(table);
-  tether_remote<-1, &D::clReleaseCommandQueue, &D::clReleaseKernel, &D::clReleaseMemObject,
-                &D::clReleaseProgram, &D::clReleaseSampler>(table);
+  guard_local<0, &D::clFlush, &D::clGetEventInfo, &D::clGetEventProfilingInfo,
+              &D::clGetKernelArgInfo, &D::clGetKernelInfo, &D::clGetKernelWorkGroupInfo,
+              &D::clGetProgramBuildInfo, &D::clGetProgramInfo, &D::clGetSupportedImageFormats,
+              &D::clSetKernelArg>(table);
+  guard_local<1, &D::clRetainEvent>(table);
+  guard_local<-1, &D::clReleaseEvent>(table);
+  guard_remote<0, &D::clBuildProgram, &D::clCompileProgram, &D::clCreateBuffer,
+               &D::clCreateCommandQueue, &D::clCreateImage, &D::clCreateKernel,
+               &D::clCreateProgramWithBinary, &D::clCreateProgramWithSource, &D::clCreateSampler,
+               &D::clCreateSubBuffer, &D::clEnqueueCopyBuffer, &D::clEnqueueCopyBufferRect,
+               &D::clEnqueueCopyBufferToImage, &D::clEnqueueCopyImageToBuffer,
+               &D::clEnqueueFillBuffer, &D::clEnqueueFillImage, &D::clEnqueueMapBuffer,
+               &D::clEnqueueMarker, &D::clEnqueueNDRangeKernel, &D::clEnqueueReadBuffer,
+               &D::clEnqueueReadBufferRect, &D::clEnqueueReadImage, &D::clEnqueueUnmapMemObject,
+               &D::clEnqueueWriteBuffer, &D::clEnqueueWriteBufferRect, &D::clEnqueueWriteImage,
+               &D::clFinish, &D::clLinkProgram, &D::clWaitForEvents>(table);
+  guard_remote<-1, &D::clReleaseCommandQueue, &D::clReleaseKernel, &D::clReleaseMemObject,
+               &D::clReleaseProgram, &D::clReleaseSampler>(table);
   table.clReleaseContext = [](cl_context) -> cl_int { return CL_SUCCESS; };
   return table;
 }
@@ -267,15 +269,17 @@ bool is_remote(cl_device_id device) {
          std::string::npos;
 }
 
-cl_context tethered_context(cl_device_id device) { return Tethers::instance().context_of(device); }
+cl_context guarded_context(cl_device_id device) {
+  return RemoteGuards::instance().context_of(device);
+}
 
-void require_unblocked(cl_device_id device) { Tethers::instance().require_unblocked(device); }
+void require_unblocked(cl_device_id device) { RemoteGuards::instance().require_unblocked(device); }
 
-const cl_icd_dispatch &tethered_driver() {
-  static const cl_icd_dispatch table = make_tethered_table();
+const cl_icd_dispatch &guarded_driver() {
+  static const cl_icd_dispatch table = make_guarded_table();
   return table;
 }
 
-bool is_tethered(const void *object) { return Tethers::instance().find(object) != nullptr; }
+bool is_guarded(const void *object) { return RemoteGuards::instance().find(object) != nullptr; }
 
 } // namespace clcl::exec

@@ -26,33 +26,33 @@ struct LaunchFacts {
   std::size_t storages = 0;
 };
 
-enum class Rung : std::uint8_t { Slice, Packed, Combine, Diff };
+enum class MergeStrategy : std::uint8_t { Slice, Packed, Combine, Diff };
 
-struct RungTraits {
+struct StrategyTraits {
   const char *name = nullptr; ///< In reports and traces.
   /// What a byte that a piece owns costs, against a byte that it needs, when a division is chosen.
   double cost = 0;
 };
 
-constexpr RungTraits traits_of(Rung rung) {
-  switch (rung) {
-  case Rung::Slice: return {"slice", 1};
-  case Rung::Packed: return {"packed", 4};
-  case Rung::Combine: return {"combine", 8};
-  case Rung::Diff: return {"diff", 8};
+constexpr StrategyTraits traits_of(MergeStrategy strategy) {
+  switch (strategy) {
+  case MergeStrategy::Slice: return {"slice", 1};
+  case MergeStrategy::Packed: return {"packed", 4};
+  case MergeStrategy::Combine: return {"combine", 8};
+  case MergeStrategy::Diff: return {"diff", 8};
   }
   return {};
 }
 
-/// By rung.
-inline constexpr auto rung_names = [] {
+/// By strategy.
+inline constexpr auto strategy_names = [] {
   constexpr std::size_t count = [] {
-    std::size_t rungs = 0;
-    while (traits_of(Rung(rungs)).name != nullptr) ++rungs;
-    return rungs;
+    std::size_t strategies = 0;
+    while (traits_of(MergeStrategy(strategies)).name != nullptr) ++strategies;
+    return strategies;
   }();
   std::array<const char *, count> names{};
-  for (std::size_t i = 0; i < count; ++i) names[i] = traits_of(Rung(i)).name;
+  for (std::size_t i = 0; i < count; ++i) names[i] = traits_of(MergeStrategy(i)).name;
   return names;
 }();
 
@@ -70,7 +70,7 @@ struct Piece {
 
 /// How one storage merges.
 struct Merge {
-  std::optional<Rung> rung; ///< Absent if the launch does not write it.
+  std::optional<MergeStrategy> strategy; ///< Absent if the launch does not write it.
   /// What several pieces own. Only `Combine` and `Diff` have any.
   Region contested;
   std::uint8_t width = 0;
@@ -92,7 +92,7 @@ metadata::Kernel certain_as_writes(metadata::Kernel kernel);
 /// The touches of `groups` when they run on one device with nothing beside them.
 std::vector<Touch> touch(const LaunchFacts &facts, const Division &division, GroupRange groups);
 
-/// Puts each written storage on the first rung that fits, whichever device runs which chunk.
+/// Puts each written storage on the first strategy that fits, whichever device runs which chunk.
 Plan make_plan(const LaunchFacts &facts, const Division &division, std::span<const Chunk> chunks);
 
 /// The division whose even split over `devices` merges best and shares the fewest bytes.

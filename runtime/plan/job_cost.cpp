@@ -1,4 +1,4 @@
-#include "plan/appraisal.hpp"
+#include "plan/job_cost.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -35,37 +35,37 @@ double round_trip_seconds(const DeviceModel &model, std::span<const Touch> touch
 
 } // namespace
 
-Appraisal appraise(const Situation &situation, std::span<const Touch> touches,
-                   const std::function<double()> &cpu_over_gpu) {
+JobCost job_cost(const Situation &situation, std::span<const Touch> touches,
+                 const std::function<double()> &cpu_over_gpu) {
   const std::vector<DeviceModel> &devices = situation.machine.devices;
-  const DeviceModel &lead = devices[situation.lead];
-  const double on_lead =
-      situation.seconds(situation.lead, false).value_or(guess_seconds(situation));
-  Appraisal result;
+  const DeviceModel &primary = devices[situation.primary];
+  const double on_primary =
+      situation.seconds(situation.primary, false).value_or(guess_seconds(situation));
+  JobCost result;
   double rate = 0;
   double least = INFINITY;
   for (std::size_t d = 0; d < devices.size(); ++d) {
     std::optional<double> compute = situation.seconds(d, false);
-    if (!compute && devices[d].kind == lead.kind) compute = on_lead;
-    if (!compute && lead.gpu && devices[d].host_cores != 0) {
+    if (!compute && devices[d].kind == primary.kind) compute = on_primary;
+    if (!compute && primary.gpu && devices[d].host_cores != 0) {
       const double ratio = cpu_over_gpu();
-      compute =
-          ratio * (on_lead + round_trip_seconds(lead, touches)) + devices[d].first_launch_seconds;
+      compute = ratio * (on_primary + round_trip_seconds(primary, touches)) +
+                devices[d].first_launch_seconds;
       if (ratio < most_promising_ratio) result.promising |= DeviceSet(1) << d;
       if (ratio < 1) result.favoured |= DeviceSet(1) << d;
     } else if (!compute) {
       result.promising |= DeviceSet(1) << d;
     }
-    const bool able = compute && (d == situation.lead || (situation.ready >> d & 1) != 0);
+    const bool able = compute && (d == situation.primary || (situation.ready >> d & 1) != 0);
     Demand demand = able ? demand_of(situation, touches, d, *compute) : Demand{INFINITY};
-    if (lead.gpu && devices[d].host_cores != 0) demand.seconds *= crowding;
+    if (primary.gpu && devices[d].host_cores != 0) demand.seconds *= crowding;
 
     result.candidate.demands.push_back(demand);
     rate += 1 / demand.seconds;
     least = std::min(least, demand.seconds);
   }
   result.candidate.gains_from_split = !situation.facts.kernel.reason &&
-                                      situation.facts.grid.group_count() > lead.compute_units &&
+                                      situation.facts.grid.group_count() > primary.compute_units &&
                                       rate * least > 1.25;
   return result;
 }
