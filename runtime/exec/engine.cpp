@@ -6,7 +6,8 @@ namespace clcl::exec {
 
 Engine::Engine(std::span<const cl_device_id> devices, Settings given)
     : Memories(devices, std::move(given)),
-      order_(std::make_shared<Order>(*this, [this](bool wanted) { jobs_->dispatch(wanted); })),
+      order_(std::make_shared<Order>(*this, [this](bool wanted)
+                                                ENGINE_LOCKED { jobs_->dispatch(wanted); })),
       fusions_(std::make_unique<Fusions>(*this)),
       jobs_(std::make_unique<JobQueue>(*this, *order_, *fusions_)) {
   subscription_.emplace(recorder(), settings(), [this] {
@@ -38,7 +39,7 @@ void run(const Launch &launch, const Command &command) {
 }
 
 std::byte *host_address(Storage &storage) {
-  const Lock lock = storage.memories()->lock();
+  const Lock lock(storage.memories()->mutex());
   return storage.allocated_host();
 }
 

@@ -69,6 +69,7 @@ void set_context_destructor_callback(cl_context handle,
                                      void(CL_CALLBACK *callback)(cl_context, void *), void *data) {
   Context &context = Context::from(handle);
   require(callback != nullptr, CL_INVALID_VALUE);
+  const exec::Lock lock(context.mutex());
   context.on_destruction.add([=] { callback(handle, data); });
 }
 

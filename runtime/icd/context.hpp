@@ -7,11 +7,12 @@
 
 namespace clcl::icd {
 
+extern exec::Mutex context_mutex;
+
 /// Functions to call when an object goes, the latest first.
 class DestructorCallbacks {
 public:
-  void add(std::function<void()> callback) {
-    const std::lock_guard lock(mutex_);
+  void add(std::function<void()> callback) REQUIRES(context_mutex) {
     callbacks_.push_back(std::move(callback));
   }
   void run() {
@@ -19,7 +20,6 @@ public:
   }
 
 private:
-  std::mutex mutex_;
   std::vector<std::function<void()>> callbacks_;
 };
 
@@ -40,12 +40,15 @@ public:
   const std::shared_ptr<exec::Engine> engine;
   DestructorCallbacks on_destruction;
 
-  /// Guards the callbacks of all its events, and what its queues keep. No object may be destroyed,
-  /// no callback called and no command waited for while it is held.
-  std::mutex mutex;
+  /// Guards what changes in it and in its objects. No object may be destroyed, no callback called
+  /// and no command waited for while it is held.
+  exec::Mutex &mutex() KNOWN_AS(context_mutex) { return mutex_; }
   std::condition_variable changed;
   /// The numbers of the lanes that its queues have.
-  std::set<unsigned> lanes;
+  std::set<unsigned> lanes GUARDED_BY(context_mutex);
+
+private:
+  exec::Mutex mutex_;
 };
 
 } // namespace clcl::icd

@@ -102,13 +102,13 @@ bool Event::end(cl_int given) {
 }
 
 void Event::add_callback(Callback callback) {
-  const std::lock_guard lock(context->mutex);
+  const exec::Lock lock(context->mutex());
   callbacks_.push_back(callback);
 }
 
 void Event::call_back() {
   std::vector<Callback> due;
-  std::unique_lock lock(context->mutex);
+  exec::Lock lock(context->mutex());
   const cl_int reached = status_;
   std::erase_if(callbacks_, [&](const Callback &callback) {
     if (callback.status >= reached) due.push_back(callback);

@@ -40,7 +40,7 @@ public:
 
 private:
   std::atomic<cl_int> status_ = CL_SUBMITTED; ///< Changes once, when it is seen to have ended.
-  std::vector<Callback> callbacks_;           ///< Guarded by the context's mutex.
+  std::vector<Callback> callbacks_ GUARDED_BY(context_mutex);
 };
 
 } // namespace clcl::icd

@@ -36,7 +36,7 @@ void *enqueue_map(Queue &queue, cl_command_type type, Memory &memory, cl_bool bl
     }
     receipt = *command.receipt;
   });
-  const std::lock_guard lock(memory.mappings_mutex);
+  const exec::Lock lock(memory.context->mutex());
   memory.mappings.push_back({pointer, where, padded, writes, std::move(receipt)});
   return pointer;
 }
@@ -76,10 +76,10 @@ void unmap(cl_command_queue handle, cl_mem object, void *pointer, cl_uint count,
   Queue &queue = Queue::from(handle);
   Memory &memory = Memory::from(object);
   require(memory.context == queue.context, CL_INVALID_CONTEXT);
-  const auto find = [&] {
+  const auto find = [&]() REQUIRES(context_mutex) {
     return std::ranges::find(memory.mappings, pointer, &Memory::Mapping::pointer);
   };
-  std::unique_lock lock(memory.mappings_mutex);
+  exec::Lock lock(memory.context->mutex());
   require(find() != memory.mappings.end(), CL_INVALID_VALUE);
   const Memory::Mapping mapping = *find();
   lock.unlock();

@@ -65,7 +65,7 @@ void get_memory_info(const Answer &answer, cl_mem handle, cl_mem_info name) {
   case CL_MEM_SIZE: return answer.as<std::size_t>(memory.range.size());
   case CL_MEM_HOST_PTR: return answer.as<void *>(memory.host_pointer);
   case CL_MEM_MAP_COUNT: {
-    const std::lock_guard lock(memory.mappings_mutex);
+    const exec::Lock lock(memory.context->mutex());
     return answer.as<cl_uint>(memory.mappings.size());
   }
   case CL_MEM_REFERENCE_COUNT: return answer.as<cl_uint>(memory.references());
@@ -83,6 +83,7 @@ void set_memory_destructor_callback(cl_mem handle, void(CL_CALLBACK *callback)(c
                                     void *data) {
   Memory &memory = Memory::from(handle);
   require(callback != nullptr, CL_INVALID_VALUE);
+  const exec::Lock lock(memory.context->mutex());
   memory.on_destruction.add([=] { callback(handle, data); });
 }
 

@@ -48,8 +48,7 @@ public:
     bool writes;
     exec::Receipt receipt; ///< Of the map.
   };
-  std::mutex mappings_mutex;
-  std::vector<Mapping> mappings;
+  std::vector<Mapping> mappings GUARDED_BY(context_mutex);
   DestructorCallbacks on_destruction;
 };
 

@@ -3,9 +3,9 @@
 
 #include "exec/drivers/opencl.hpp"
 #include "exec/system/lifecycle.hpp"
+#include "exec/system/mutex.hpp"
 
 #include <atomic>
-#include <mutex>
 #include <utility>
 
 namespace clcl::icd {
@@ -84,7 +84,7 @@ public:
 
   /// Gives the program one more reference.
   Handle *hand_out() {
-    const std::lock_guard lock(count_mutex_);
+    const exec::Lock lock(count_mutex_);
     if (references_++ == 0) self_ = this->shared_from_this();
     return this;
   }
@@ -95,16 +95,16 @@ public:
     if (abandoned(handle)) return;
     Counted &object = Self::from(handle);
     std::shared_ptr<Self> last;
-    const std::lock_guard lock(object.count_mutex_);
+    const exec::Lock lock(object.count_mutex_);
     require(object.references_ > 0, Invalid);
     if (--object.references_ == 0) last = std::move(object.self_);
   }
 
 private:
   exec::Birthplace birthplace_;
-  std::mutex count_mutex_;
+  exec::Mutex count_mutex_;
   std::atomic<cl_uint> references_ = 0;
-  std::shared_ptr<Self> self_;
+  std::shared_ptr<Self> self_ GUARDED_BY(count_mutex_);
 };
 
 } // namespace clcl::icd

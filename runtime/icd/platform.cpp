@@ -80,7 +80,7 @@ void *function_address(const char *name) {
 } // namespace
 
 const std::vector<exec::DeviceInfo> &Device::members() {
-  const std::lock_guard lock(mutex_);
+  const exec::Lock lock(mutex_);
   if (members_.empty())
     for (cl_device_id id :
          exec::select_devices(real_ ? std::to_string(*real_) : exec::read_settings().devices))

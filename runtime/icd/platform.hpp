@@ -45,8 +45,8 @@ private:
   Platform &platform_;
   cl_device_type matches_;
   std::optional<std::size_t> real_;
-  std::mutex mutex_;
-  std::vector<exec::DeviceInfo> members_;
+  exec::Mutex mutex_;
+  std::vector<exec::DeviceInfo> members_ GUARDED_BY(mutex_);
 };
 
 class Platform : public Object<Platform, _cl_platform_id, CL_INVALID_PLATFORM> {

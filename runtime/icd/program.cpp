@@ -218,16 +218,18 @@ void get_program_build_info(const Answer &answer, cl_program handle, cl_device_i
 } // namespace
 
 std::shared_ptr<const Program::State> Program::state() {
-  const std::lock_guard lock(mutex_);
+  const exec::Lock lock(context->mutex());
   return state_;
 }
 
 cl_int Program::advance(const char *options, const std::function<void(State &)> &step) {
-  std::unique_lock lock(mutex_);
+  exec::Lock lock(context->mutex());
   require(kernels == 0 && state_->status != CL_BUILD_IN_PROGRESS, CL_INVALID_OPERATION);
   State next{CL_BUILD_SUCCESS, options != nullptr ? options : "", {}, state_->binary};
-  state_ = std::make_shared<State>(State{CL_BUILD_IN_PROGRESS, next.options});
+  auto earlier =
+      std::exchange(state_, std::make_shared<State>(State{CL_BUILD_IN_PROGRESS, next.options}));
   lock.unlock();
+  earlier.reset();
   cl_int status = CL_SUCCESS;
   try {
     step(next);

@@ -28,8 +28,7 @@ public:
   std::atomic<std::size_t> kernels = 0;
 
 private:
-  std::mutex mutex_;
-  std::shared_ptr<const State> state_ = std::make_shared<State>();
+  std::shared_ptr<const State> state_ GUARDED_BY(context_mutex) = std::make_shared<State>();
 };
 
 } // namespace clcl::icd

@@ -21,7 +21,7 @@ Queue::Queue(std::shared_ptr<Context> owner, Device &target, cl_command_queue_pr
              std::vector<cl_queue_properties> given)
     : context(std::move(owner)), device(target), member(context->member_for(target)), flags(bits),
       properties(std::move(given)), number_(next_queue_number()) {
-  const std::lock_guard lock(context->mutex);
+  const exec::Lock lock(context->mutex());
   while (!context->lanes.insert(lane_).second) ++lane_;
   exec::Engine &engine = *context->engine;
   for (std::size_t i = 0; i < engine.size() && (profiling() || engine.recorder().tracing()); ++i)
@@ -29,7 +29,7 @@ Queue::Queue(std::shared_ptr<Context> owner, Device &target, cl_command_queue_pr
 }
 
 Queue::~Queue() {
-  const std::lock_guard lock(context->mutex);
+  const exec::Lock lock(context->mutex());
   context->lanes.erase(lane_);
   for (const auto &open : open_timelines_) open.second->close();
 }
@@ -52,7 +52,7 @@ Queue::Enqueuing::Enqueuing(Queue &queue, const Request &request)
   const bool is_barrier = request.type == CL_COMMAND_BARRIER;
   if (!queue.in_order()) {
     command.in_order = count == 0 && (is_barrier || request.type == CL_COMMAND_MARKER);
-    const std::lock_guard lock(queue.context->mutex);
+    const exec::Lock lock(queue.context->mutex());
     command.barrier = &(barrier_ = queue.barrier_);
   }
   if (request.blocking || is_barrier) command.receipt = &receipt_;
@@ -75,7 +75,7 @@ void Queue::Enqueuing::link_timeline() {
   const std::shared_ptr<Timeline> &timeline = event_->timeline;
   for (cl_event handle : std::span(request_.events.wait_list, request_.events.count))
     timeline->follow(Event::from(handle).timeline);
-  std::unique_lock lock(queue_.context->mutex);
+  exec::Lock lock(queue_.context->mutex());
   if (command.in_order) timeline->follow(std::exchange(queue_.last_timeline_, timeline));
   queue_.open_timelines_.emplace_back(event_->receipt.done, timeline);
   if (queue_.open_timelines_.size() % timelines_between_sweeps != 0) return;
@@ -85,7 +85,7 @@ void Queue::Enqueuing::link_timeline() {
 
 void Queue::Enqueuing::conclude() {
   if (request_.type == CL_COMMAND_BARRIER && !queue_.in_order()) {
-    const std::lock_guard lock(queue_.context->mutex);
+    const exec::Lock lock(queue_.context->mutex());
     queue_.barrier_ = command.receipt->done;
   }
   if (event_ && event_->timeline) link_timeline();
@@ -104,7 +104,7 @@ void Queue::enqueue_marker(const Request &request) {
 }
 
 void Queue::close_timelines(std::size_t kept) {
-  const std::lock_guard lock(context->mutex);
+  const exec::Lock lock(context->mutex());
   for (; open_timelines_.size() > kept && order().poll(open_timelines_.front().first);
        open_timelines_.pop_front())
     open_timelines_.front().second->close();
@@ -131,13 +131,13 @@ void Queue::after_issue(const exec::Frontier &commands, std::function<void()> ta
 
 void Queue::watch(std::shared_ptr<Event> event) {
   {
-    const std::lock_guard lock(context->mutex);
+    const exec::Lock lock(context->mutex());
     watched_.insert(event->number);
   }
   after_issue(event->receipt.done, [this, event] {
     event->wait();
     event->call_back();
-    const std::lock_guard lock(context->mutex);
+    const exec::Lock lock(context->mutex());
     watched_.erase(watched_.find(event->number));
     context->changed.notify_all();
   });
@@ -147,9 +147,9 @@ void Queue::watch(std::shared_ptr<Event> event) {
 // promise it, and a callback may need a lock that the waiting thread holds, so patience is limited.
 void Queue::await_callbacks(const Event *last) {
   const std::uint64_t number = last != nullptr ? last->number : events_.load();
-  std::unique_lock lock(context->mutex);
+  exec::Lock lock(context->mutex());
   if (watched_.empty() || watcher_.is_current()) return;
-  context->changed.wait_for(lock, std::chrono::milliseconds(100), [&] {
+  context->changed.wait_for(lock, std::chrono::milliseconds(100), [&]() REQUIRES(context_mutex) {
     return in_order() || last == nullptr ? watched_.empty() || *watched_.begin() > number
                                          : !watched_.contains(number);
   });

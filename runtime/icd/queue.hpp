@@ -84,12 +84,13 @@ private:
   const std::size_t number_;
   unsigned lane_ = 0;
   std::atomic<std::uint64_t> events_ = 0;
-  exec::Frontier commands_; ///< Guarded by the engine's mutex.
-  // Guarded by the context's mutex.
-  exec::Frontier barrier_; ///< The last one, in an out-of-order queue.
-  std::shared_ptr<Timeline> last_timeline_;
-  std::deque<std::pair<exec::Frontier, std::shared_ptr<Timeline>>> open_timelines_;
-  std::multiset<std::uint64_t> watched_; ///< The numbers of the events whose callbacks are to come.
+  exec::Frontier commands_; ///< Only the engine uses it, under its own mutex.
+  exec::Frontier barrier_ GUARDED_BY(context_mutex); ///< The last one, in an out-of-order queue.
+  std::shared_ptr<Timeline> last_timeline_ GUARDED_BY(context_mutex);
+  std::deque<std::pair<exec::Frontier, std::shared_ptr<Timeline>>>
+      open_timelines_ GUARDED_BY(context_mutex);
+  std::multiset<std::uint64_t> watched_
+      GUARDED_BY(context_mutex); ///< The numbers of the events whose callbacks are to come.
 
   exec::Strand watcher_;
 };

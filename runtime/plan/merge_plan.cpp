@@ -105,7 +105,7 @@ Accesses accesses_of(const LaunchFacts &facts, std::size_t storage) {
 }
 
 /// Sets the strategy of a storage whose writes overlap, or returns why none fits.
-std::string climb_contested(const LaunchFacts &facts, const Accesses &accesses, Merge &merge) {
+std::string merge_contested(const LaunchFacts &facts, const Accesses &accesses, Merge &merge) {
   const bool atomic = accesses.atomic != nullptr;
   const Access &first = atomic ? *accesses.atomic : *accesses.write;
   merge = {atomic ? MergeStrategy::Combine : MergeStrategy::Diff, {}, first.width, first.atomic};
@@ -147,7 +147,7 @@ void merge_disjoint(const LaunchFacts &facts, std::size_t storage,
     merge.strategy = MergeStrategy::Slice;
   } else if (assign(strided_touch).shared().empty()) {
     merge.strategy = MergeStrategy::Packed;
-  } else if (std::string refusal = climb_contested(facts, accesses, merge); !refusal.empty()) {
+  } else if (std::string refusal = merge_contested(facts, accesses, merge); !refusal.empty()) {
     plan.refusal = std::move(refusal);
   } else {
     merge.contested = assign([&](const Footprint &footprint) {

@@ -120,7 +120,7 @@ Call::~Call() {
   if (std::uncaught_exceptions() == exceptions_) return;
   // A device that failed may have lost bytes of these, which would fail every later call.
   site_->scratch = {};
-  const std::lock_guard lock(site_->spare->mutex);
+  const exec::Lock lock(site_->spare->mutex);
   site_->spare->buffer.reset();
 }
 

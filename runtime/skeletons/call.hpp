@@ -35,8 +35,8 @@ struct SkeletonState {
 
   std::string name;
   std::vector<Text> texts;
-  std::mutex mutex;
-  std::list<Site> sites;
+  exec::Mutex mutex;
+  std::list<Site> sites GUARDED_BY(mutex);
 };
 
 } // namespace clcl::detail
@@ -129,7 +129,7 @@ private:
   std::vector<double> shares(const Kernel &kernel) const;
 
   detail::SkeletonState &state_;
-  std::lock_guard<std::mutex> lock_;
+  exec::Lock lock_;
   const Tuning &tuning_;
   std::span<const Container *const> inputs_;
   std::span<const detail::Extra> extras_;

@@ -7,7 +7,7 @@ namespace {
 
 Buffer reused_or_new(const Context &context, std::size_t bytes, Spare *spare) {
   if (spare != nullptr) {
-    const std::lock_guard lock(spare->mutex);
+    const exec::Lock lock(spare->mutex);
     if (auto buffer = std::exchange(spare->buffer, {}); buffer && buffer->size() == bytes)
       return *buffer;
   }
@@ -25,7 +25,7 @@ Store::Store(const Context &context, std::size_t bytes, const std::shared_ptr<Sp
 
 Store::~Store() {
   if (const auto slot = spare.lock()) {
-    const std::lock_guard lock(slot->mutex);
+    const exec::Lock lock(slot->mutex);
     slot->buffer = buffer;
   }
 }

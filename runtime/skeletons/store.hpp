@@ -1,15 +1,15 @@
 #pragma once
 
-#include <clcl/skeletons.hpp>
+#include "exec/system/mutex.hpp"
 
-#include <mutex>
+#include <clcl/skeletons.hpp>
 
 namespace clcl::detail {
 
 /// Holds a dead container's buffer for the next result of the skeleton that made it.
 struct Spare {
-  std::mutex mutex;
-  std::optional<Buffer> buffer;
+  exec::Mutex mutex;
+  std::optional<Buffer> buffer GUARDED_BY(mutex);
 };
 
 /// The elements of a container and of its slices. The runtime knows where a buffer's bytes are, and

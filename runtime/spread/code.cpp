@@ -91,8 +91,8 @@ const Code &Code::of(const Context &context, const ClclSpreadLoop &loop) {
   // By content and not by address, which a library that is loaded later may take over.
   using Options = std::map<std::string, Built, std::less<>>;
   struct Cache {
-    std::mutex mutex;
-    std::map<std::string, Options, std::less<>> texts;
+    exec::Mutex mutex;
+    std::map<std::string, Options, std::less<>> texts GUARDED_BY(mutex);
   };
   static auto &cache = *new Cache;
   const auto entry = [](auto &map, const char *key, auto make) -> auto & {
@@ -100,7 +100,7 @@ const Code &Code::of(const Context &context, const ClclSpreadLoop &loop) {
     const auto found = map.find(text);
     return (found != map.end() ? found : map.emplace(text, make(text)).first)->second;
   };
-  const std::lock_guard lock(cache.mutex);
+  const exec::Lock lock(cache.mutex);
   Options &variants = entry(cache.texts, loop.text, [](std::string_view) { return Options(); });
   Built &built = entry(variants, loop.options, [&](std::string_view options) {
     return Built{{context, ClclSource{loop.text, loop.metadata}, options}};

@@ -8,7 +8,7 @@ namespace {
 constexpr std::size_t most_spares = 16;
 
 void set_history(exec::Storage &storage, const exec::UsageHistory &history) {
-  const exec::Lock lock = storage.memories()->lock();
+  const exec::Lock lock(storage.memories()->mutex());
   storage.history = history;
 }
 
@@ -46,7 +46,7 @@ void Mapping::open(Spares &spares, bool separate) {
   } else {
     storage_ = std::make_shared<exec::Storage>(spares.engine(), extent.size());
     // This keeps the contents on the host until the schedule has chosen devices.
-    storage_->history.read_in_place = true;
+    set_history(*storage_, {.read_in_place = true});
     if (guessed) original_.assign(pointer_to(used.begin), pointer_to(used.end));
     if (initial && !used.empty())
       exec::run(exec::Write(storage_, exec::contiguous(local(used).begin, used.size()),

@@ -147,14 +147,13 @@ Span Table::try_to_attach(Loop &loop) {
 
 void Table::run(const std::shared_ptr<Loop> &loop, bool after_all) {
   Lock lock(mutex_);
-  while (uses_.size() >= most_loops) retire(uses_.front(), false, lock);
+  while (uses_.size() >= most_loops) retire(uses_.front(), false);
   const std::vector<Use> earlier = after_all ? uses_ : std::vector<Use>();
-  loop->survey([&](const Variable &variable) { return resident_hull(variable); });
-  for (Span busy = try_to_attach(*loop); !busy.empty(); busy = try_to_attach(*loop))
-    settle(busy, lock);
+  loop->survey([&](const Variable &variable) REQUIRES(mutex_) { return resident_hull(variable); });
+  for (Span busy = try_to_attach(*loop); !busy.empty(); busy = try_to_attach(*loop)) settle(busy);
 
   const bool whole = !loop->nowait() && loop->fits_one_launch() &&
-                     std::ranges::all_of(loop->arrays(), [&](const Array &array) {
+                     std::ranges::all_of(loop->arrays(), [&](const Array &array) REQUIRES(mutex_) {
                        return !array.mapping || users(*array.mapping).empty();
                      });
   for (const Array &array : loop->arrays()) {
@@ -176,8 +175,8 @@ void Table::run(const std::shared_ptr<Loop> &loop, bool after_all) {
     }
     lock.lock();
   }
-  retire(use, true, lock);
-  for (const Use &other : earlier) retire(other, true, lock);
+  retire(use, true);
+  for (const Use &other : earlier) retire(other, true);
 }
 
 std::vector<Span> Table::users(const Mapping &mapping) const {
@@ -188,10 +187,11 @@ std::vector<Span> Table::users(const Mapping &mapping) const {
   return spans;
 }
 
-void Table::retire(Use use, bool fetch, Lock &lock) {
-  lock.unlock();
+void Table::retire(Use use, bool fetch) {
+  mutex_.unlock();
+  use.over.wait();
+  mutex_.lock();
   use.over.get();
-  lock.lock();
   if (std::erase_if(uses_, [&](const Use &other) { return other.loop == use.loop; }) == 0) return;
   try {
     for (const Array &array : use.loop->arrays()) {
@@ -216,7 +216,7 @@ void Table::drop(const std::shared_ptr<Mapping> &mapping) {
   mapping->close(spares_);
 }
 
-void Table::settle(Span span, Lock &lock) {
+void Table::settle(Span span) {
   const auto concerned = [&](const Use &use) {
     return std::ranges::any_of(use.loop->arrays(), [&](const Array &array) {
       return array.mapping && overlap(array.mapping->used, span);
@@ -224,7 +224,7 @@ void Table::settle(Span span, Lock &lock) {
   };
   for (auto use = std::ranges::find_if(uses_, concerned); use != uses_.end();
        use = std::ranges::find_if(uses_, concerned))
-    retire(*use, false, lock);
+    retire(*use, false);
 }
 
 void Table::wait() {
@@ -234,7 +234,7 @@ void Table::wait() {
   lock.unlock();
   for (const Use &use : so_far) use.over.get();
   lock.lock();
-  for (const Use &use : so_far) retire(use, true, lock);
+  for (const Use &use : so_far) retire(use, true);
 }
 
 void Table::fetch(Span span) {
@@ -246,7 +246,7 @@ void Table::fetch(Span span) {
   };
   for (auto use = std::ranges::find_if(uses_, writes_it); use != uses_.end();
        use = std::ranges::find_if(uses_, writes_it))
-    retire(*use, false, lock);
+    retire(*use, false);
   for (const auto &mapping : mappings_)
     if (overlap(mapping->used, span)) mapping->fetch(common(mapping->used, span));
 }
@@ -261,7 +261,7 @@ std::optional<Site> Table::incomplete() {
 void Table::map(ClclSpreadRegion &region, const Variable &variable, Span section) {
   if (section.empty()) return;
   Lock lock(mutex_);
-  if (overlapping(section, false)) settle(section, lock);
+  if (overlapping(section, false)) settle(section);
   const auto is_own = [&](const std::shared_ptr<Mapping> &mapping) {
     return !mapping->is_open() && mapping->owner == &region &&
            std::ranges::count(region.mappings, mapping) == mapping->regions;
@@ -302,7 +302,7 @@ void Table::map(ClclSpreadRegion &region, const Variable &variable, Span section
 void Table::leave(ClclSpreadRegion &region) {
   Lock lock(mutex_);
   for (const auto &mapping : region.mappings) {
-    settle(mapping->used, lock);
+    settle(mapping->used);
     if (--mapping->regions == 0) drop(mapping);
   }
 }

@@ -32,7 +32,7 @@ public:
   std::vector<std::size_t> devices_of(const Variable &variable);
 
 private:
-  using Lock = std::unique_lock<std::mutex>;
+  using Lock = exec::Lock;
   /// A loop whose arrays are mapped.
   struct Use {
     std::shared_ptr<Loop> loop;
@@ -48,31 +48,31 @@ private:
     plan::Region returns = {};
   };
 
-  Mapping *region_of(const Variable &variable) const;
+  Mapping *region_of(const Variable &variable) const REQUIRES(mutex_);
   /// From the lowest to the highest section that data regions have of the array.
-  Span resident_hull(const Variable &variable) const;
-  std::shared_ptr<Mapping> overlapping(Span span, bool resident) const;
+  Span resident_hull(const Variable &variable) const REQUIRES(mutex_);
+  std::shared_ptr<Mapping> overlapping(Span span, bool resident) const REQUIRES(mutex_);
   /// Returns a span whose users have to complete first, or else maps the loop's arrays.
-  Span try_to_attach(Loop &loop);
-  Span place_in_regions(Loop &loop);
+  Span try_to_attach(Loop &loop) REQUIRES(mutex_);
+  Span place_in_regions(Loop &loop) REQUIRES(mutex_);
   /// Gives an array that is only read, and of which data regions have only parts, a copy of its
   /// own. Returns a span whose users have to complete first, if there is one.
-  Span copy_for(Array &array);
+  Span copy_for(Array &array) REQUIRES(mutex_);
   static std::vector<Group> groups_of(Loop &loop);
-  void attach(const Group &group, const Loop &loop);
+  void attach(const Group &group, const Loop &loop) REQUIRES(mutex_);
   /// What each array of an unretired loop has of the mapping.
-  std::vector<Span> users(const Mapping &mapping) const;
+  std::vector<Span> users(const Mapping &mapping) const REQUIRES(mutex_);
   /// Completes the loops that use a mapping that overlaps `span`.
-  void settle(Span span, Lock &lock);
+  void settle(Span span) REQUIRES(mutex_);
   /// Waits for the loop without the lock, and lets go of its arrays. Unless it is to `fetch` its
   /// results, it leaves those that other loops use to them.
-  void retire(Use use, bool fetch, Lock &lock);
-  void drop(const std::shared_ptr<Mapping> &mapping);
+  void retire(Use use, bool fetch) REQUIRES(mutex_);
+  void drop(const std::shared_ptr<Mapping> &mapping) REQUIRES(mutex_);
 
-  std::mutex mutex_;
-  Spares spares_;
-  std::vector<std::shared_ptr<Mapping>> mappings_;
-  std::vector<Use> uses_; ///< The oldest first.
+  exec::Mutex mutex_;
+  Spares spares_ GUARDED_BY(mutex_);
+  std::vector<std::shared_ptr<Mapping>> mappings_ GUARDED_BY(mutex_);
+  std::vector<Use> uses_ GUARDED_BY(mutex_); ///< The oldest first.
 };
 
 } // namespace clcl::spread

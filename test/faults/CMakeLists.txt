@@ -1,9 +1,9 @@
 add_executable(test-faults front_end.cpp faulty_driver.cpp scenario.cpp soak_test.cpp
-  surroundings_test.cpp sweep_test.cpp lifecycle_test.cpp members_test.cpp)
+  surroundings_test.cpp sweep_test.cpp lifecycle_test.cpp members_test.cpp driver_calls_test.cpp)
 target_link_libraries(test-faults PRIVATE clcl::clcl clcl_plain_opencl GTest::gmock_main)
 add_dependencies(test-faults clcl-icd posing-driver)
 
-add_executable(test-cache cache_test.cpp process_test.cpp)
+add_executable(test-cache cache_test.cpp claim_index_test.cpp process_test.cpp)
 target_link_libraries(test-cache PRIVATE clcl_exec clcl_scratch GTest::gmock_main)
 add_test(NAME cache COMMAND test-cache)
 
@@ -20,6 +20,8 @@ clcl_add_device_test(faults-lifecycle POCL "basic basic basic"
   COMMAND test-faults --gtest_filter=Lifecycle.*)
 clcl_add_device_test(faults-members POCL "basic basic" OCLGRIND
   COMMAND test-faults --gtest_filter=Members.*)
+clcl_add_device_test(driver-calls GPUS 2 ENVIRONMENT CLCL_STAGING=1
+  COMMAND test-faults --gtest_filter=DriverCalls.*)
 # A run takes longer on posing GPUs, so only a sample of the calls fail there.
 set(sample FAULT_STRIDE=5 POSING_DELAY_US=300 POSING_WHOLE_US=300)
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize)

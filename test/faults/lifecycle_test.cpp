@@ -7,6 +7,7 @@
 #include <clcl/clcl.hpp>
 #include <csignal>
 #include <gmock/gmock.h>
+#include <latch>
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
@@ -105,23 +106,35 @@ TEST_F(Lifecycle, AForkedChildIsToldThatItsParentsContextsAreNotItsOwn) {
 
 TEST_F(Lifecycle, ADeviceThatGetsNoThreadSitsOut) {
   const auto attempt = [] {
-    const Context context;
-    const Kernel add(Program::from_source(context, counting), "add");
+    const PlainProgram plain(cl::Device(load_compound_device()), counting, "");
     std::vector<int> values(counters);
-    const Buffer data(context, values);
-    add.with(Schedule::weighted({1, 1, 0}))({{counters}, {counters_in_group}}, data);
+    const cl::Buffer data(plain.queue, values.begin(), values.end(), false);
+    cl::Kernel add(plain.program, "add");
+    add.setArg(0, data);
+    const auto launch = [&] {
+      plain.queue.enqueueNDRangeKernel(add, {}, counters, counters_in_group);
+      plain.queue.finish();
+    };
+    launch();
     pthread_attr_t impossible;
     pthread_attr_t usual;
     pthread_getattr_default_np(&usual);
     pthread_attr_init(&impossible);
     pthread_attr_setstacksize(&impossible, std::size_t(1) << 60);
     pthread_setattr_default_np(&impossible);
-    add({{counters}, {counters_in_group}}, data);
+    // Each of these callbacks keeps one of the threads that there already are.
+    static std::latch launched(1);
+    for (int i = 0; i < 32; ++i) {
+      cl::Event marker;
+      cl::CommandQueue(plain.context).enqueueMarkerWithWaitList(nullptr, &marker);
+      marker.setCallback(CL_COMPLETE, [](cl_event, cl_int, void *) { launched.wait(); });
+    }
+    launch();
+    launched.count_down();
     pthread_setattr_default_np(&usual);
     pthread_attr_destroy(&usual);
-    data.read(values);
-    const KernelReport report = context.report().kernels.at(0);
-    std::exit(values == std::vector(counters, 2) && report.split_launches == 2 ? 7 : 1);
+    cl::copy(plain.queue, data, values.begin(), values.end());
+    std::exit(values == std::vector(counters, 2) ? 7 : 1);
   };
   EXPECT_EXIT(attempt(), testing::ExitedWithCode(7), "goes on without a device");
 }

@@ -67,9 +67,11 @@ protected:
 
   void run_fused(const Launch &a, const Launch &b, plan::Mix mix) const {
     Device &device = engine->device(0);
+    const auto fused = find(*a.kernel, *b.kernel);
+    ASSERT_TRUE(fused) << refusal(a, b);
+    Lock lock(engine->mutex());
     const BoundLaunch first(a), second(b);
-    Lock lock = engine->lock();
-    const auto place = [&](const BoundLaunch &launch) {
+    const auto place = [&](const BoundLaunch &launch) ENGINE_LOCKED {
       std::vector<DeviceBuffer> buffers = launch.allocate(lock, device, {});
       for (Storage *storage : launch.storages()) {
         storage->supply(lock, device.lane(), Range{0, storage->size()});
@@ -77,10 +79,9 @@ protected:
       }
       return buffers;
     };
-    const auto fused = find(*a.kernel, *b.kernel);
-    ASSERT_TRUE(fused) << refusal(a, b);
-    Fence(fused->enqueue(device.lane(), first, place(first), second, place(second), mix, {}))
-        .wait();
+    const std::vector<DeviceBuffer> own = place(first), other = place(second);
+    lock.unlock();
+    Fence(fused->enqueue(device.lane(), first, own, second, other, mix, {})).wait();
   }
 
   static std::vector<int> result_of(const Launch &launch) {

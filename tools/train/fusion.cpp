@@ -18,8 +18,9 @@ constexpr double longest_member = 0.01;
 
 /// A launch whose data is on the device, ready to be enqueued again and again.
 struct Member {
-  Member(const exec::Launch &launch, exec::Device &device)
-      : bound(launch), buffers(bound.buffers(device)) {}
+  Member(const exec::Launch &launch, exec::Device &device) ENGINE_LOCKED
+      : bound(launch),
+        buffers(bound.buffers(device)) {}
 
   exec::Fence enqueue(exec::Lane &lane) const {
     return bound.enqueue(lane, buffers, {{}, bound.grid().groups}, {});
@@ -32,7 +33,7 @@ struct Member {
 class PairTimer {
 public:
   PairTimer(Workbench &bench, Journal &journal)
-      : bench_(bench), gpu_(bench.gpu()), journal_(journal), second_(gpu_) {}
+      : bench_(bench), gpu_(bench.gpu()), journal_(journal) {}
 
   /// At several random sizes.
   void sample(const Workload &first, const Workload &second, const Allowance &time) {
@@ -78,9 +79,10 @@ private:
     Workbench::start(first, gpu_);
     Workbench::start(second, gpu_);
     bench_.engine().order().finish();
-    const exec::Lock lock = bench_.engine().lock();
     exec::Lane &lane = gpu_.lane();
+    exec::Lock lock(bench_.engine().mutex());
     const Member a(first, gpu_), b(second, gpu_);
+    lock.unlock();
     if (const std::string why = fused.refusal(a.bound, b.bound, gpu_); !why.empty())
       throw exec::Error(CL_INVALID_KERNEL, why);
 
@@ -98,7 +100,7 @@ private:
       clock(pair.two_queues, [&] {
         const exec::Fence own = a.enqueue(lane);
         own.flush();
-        b.enqueue(second_).wait();
+        b.enqueue(gpu_.lane(1)).wait();
         own.wait();
       });
       for (auto &entry : pair.fused)
@@ -116,7 +118,6 @@ private:
   Workbench &bench_;
   exec::Device &gpu_;
   Journal &journal_;
-  exec::Lane second_;
   std::map<JobKey, exec::Launch> launches_;
   std::mt19937 random_{2};
 };

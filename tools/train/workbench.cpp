@@ -94,7 +94,7 @@ void Workbench::start(const exec::Launch &launch, const exec::Device &device) {
 
 plan::JobFacts Workbench::facts(const Workload &workload, std::size_t n) {
   const exec::Launch launch = describe(workload, n, false);
-  const exec::Lock lock = engine_->lock();
+  const exec::Lock lock(engine_->mutex());
   const exec::BoundLaunch bound(launch);
   const plan::Division division(bound.grid().groups, 2);
   return plan::job_facts(bound.facts(), plan::touch(bound.facts(), division, division.all()),

@@ -18,7 +18,7 @@ Device::Device(std::size_t index, DeviceInfo info, bool allow_in_place,
   if (info_.remote) context_.context.reset(guarded_context(info_.id));
   const unsigned usual = info_.type == CL_DEVICE_TYPE_GPU ? gpu_side_lanes : 0;
   const unsigned further = info_.remote || info_.runs_inline ? 0 : side_lanes.value_or(usual);
-  while (lanes_.size() <= further) lanes_.push_back(std::make_unique<Lane>(*this));
+  while (lanes_.size() <= further) lanes_.push_back(std::make_unique<Lane>(*this, mutexes_));
   used_.resize(lanes_.size());
   shares_host_ = info_.type == CL_DEVICE_TYPE_CPU && info_.unified_memory && !info_.remote &&
                  (info_.is_pocl() || writes_host_memory());

@@ -52,8 +52,7 @@ private:
   friend Lane;
   [[noreturn]] void fail(cl_int status, std::string_view what) const;
   void note_failure(cl_int status) const;
-  /// Needs the queue mutex.
-  void note_use(Lane &lane) { used_[lanes_in_use_] = &lane, ++lanes_in_use_; }
+  void note_use(Lane &lane) REQUIRES(queue_mutex) { used_[lanes_in_use_] = &lane, ++lanes_in_use_; }
   std::span<Lane *const> lanes_in_use() const { return {used_.data(), lanes_in_use_.load()}; }
   bool writes_host_memory();
   /// When a finished command ran, on the host's clock, which the device's is matched to by the
@@ -73,10 +72,7 @@ private:
   /// alone, with the caller waiting, so that the host's clock can time it.
   std::atomic<bool> lacks_timers_ = false;
   std::atomic<unsigned> waiters_ = 0; ///< The threads that wait for an event.
-  /// Held while a lane enqueues, which includes setting a kernel's arguments.
-  std::mutex queue_mutex_;
-  /// Guards the markers of all lanes. It may be taken under the queue mutex.
-  std::mutex marker_mutex_;
+  LaneMutexes mutexes_;
   std::vector<std::unique_ptr<Lane>> lanes_;
   /// The first `lanes_in_use_` are those that have a queue.
   std::vector<Lane *> used_;

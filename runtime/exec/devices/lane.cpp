@@ -50,7 +50,7 @@ Lane::~Lane() {
 }
 
 Lane::Submission Lane::begin(Watch &watch) {
-  Submission submission{Lock(device_.queue_mutex_)};
+  Submission submission;
   device_.require_sound();
   switch_to(watch.on_time || times_all_ || device_.info().type != CL_DEVICE_TYPE_GPU ||
             device_.info().remote);
@@ -123,7 +123,7 @@ void Lane::follow(const Fence &fence) {
 void Lane::join(Lane &other, Sequence sequence) {
   if (other.reached(sequence)) return;
   assert(&other.device_ == &device_);
-  const Lock lock(device_.queue_mutex_);
+  const Lock lock(mutexes_.queues());
   device_.require_sound();
   auto known = std::ranges::find(followed_, &other, &Completion::lane);
   if (known == followed_.end()) known = followed_.insert(known, {&other, 0});
@@ -138,7 +138,7 @@ void Lane::join(Lane &other, Sequence sequence) {
 }
 
 void Lane::mark() try {
-  const Lock lock(device_.queue_mutex_);
+  const Lock lock(mutexes_.queues());
   if (busy()) require_event(issued_);
 } catch (const Error &) {
   // A wait then covers later commands too.
@@ -147,14 +147,14 @@ void Lane::mark() try {
 void Lane::keep_until_idle(const std::shared_ptr<void> &object) try {
   if (!busy()) return;
   submit("a marker", {.event = true, .keep = object}, device_.cl().clEnqueueMarker);
-  const Lock lock(device_.marker_mutex_);
+  const Lock lock(mutexes_.markers());
   retire_finished();
 } catch (const Error &) {
   wait_ignoring_errors(issued_);
 }
 
 void Lane::remember(Marker marker) {
-  const Lock lock(device_.marker_mutex_);
+  const Lock lock(mutexes_.markers());
   const bool sweeps = (markers_.size() + 1) % markers_between_sweeps == 0;
   if (sweeps) retire_finished();
   if (cl_event event = nullptr;
@@ -164,7 +164,7 @@ void Lane::remember(Marker marker) {
 }
 
 std::pair<Lane::Event, Sequence> Lane::event_at(Sequence sequence) {
-  const Lock lock(device_.marker_mutex_);
+  const Lock lock(mutexes_.markers());
   for (auto marker = std::ranges::lower_bound(markers_, sequence, {}, &Marker::sequence);
        marker != markers_.end(); ++marker)
     if (marker->event) return {marker->event, marker->sequence};
@@ -200,7 +200,7 @@ void Lane::retire(Sequence sequence) {
 }
 
 void Lane::finished(Sequence sequence, cl_int status) {
-  const Lock lock(device_.marker_mutex_);
+  const Lock lock(mutexes_.markers());
   if (status != CL_SUCCESS) device_.note_failure(status);
   retire(sequence);
 }
@@ -220,7 +220,7 @@ void Lane::flush_queue() {
 
 void Lane::flush() {
   if (flushed_ == issued_ || !busy()) return;
-  const Lock lock(device_.queue_mutex_);
+  const Lock lock(mutexes_.queues());
   flush_queue();
 }
 
@@ -236,19 +236,23 @@ bool Lane::poll(Sequence sequence) {
   return !busy(sequence);
 }
 
+bool Lane::wait_for_event(Sequence sequence) {
+  const auto [event, covered] = event_at(sequence);
+  if (event) finished(covered, wait_for(event.get(), device_.waiters_));
+  return event != nullptr;
+}
+
 void Lane::wait_ignoring_errors(Sequence sequence) {
   if (!busy(sequence)) return;
   if (follows_) flush();
   const bool exclusive = device_.info().runs_inline;
-  Lock lock(device_.queue_mutex_, std::defer_lock);
-  if (exclusive) lock.lock();
-  if (const auto [event, covered] = event_at(sequence); event)
-    return finished(covered, wait_for(event.get(), device_.waiters_));
-  if (!exclusive) lock.lock();
-  if (!busy(sequence)) return;
+  if (!exclusive && wait_for_event(sequence)) return;
+  Lock lock(mutexes_.queues());
+  if ((exclusive && wait_for_event(sequence)) || !busy(sequence)) return;
+  if (exclusive) return finish_queue();
   const Sequence covered = issued_;
   cl_command_queue queue = current_;
-  if (!exclusive) lock.unlock();
+  lock.unlock();
   finished(covered, device_.cl().clFinish(queue));
 }
 

@@ -43,13 +43,27 @@ struct Watch {
   void also_tell(std::function<void(Interval)> listener);
 };
 
+extern Mutex queue_mutex, marker_mutex;
+
+/// The two mutexes that all lanes of a device share.
+class LaneMutexes {
+public:
+  /// Held while a lane enqueues, which includes setting a kernel's arguments.
+  Mutex &queues() KNOWN_AS(queue_mutex) { return queues_; }
+  /// It may be taken under the other.
+  Mutex &markers() KNOWN_AS(marker_mutex) { return markers_; }
+
+private:
+  Mutex queues_, markers_;
+};
+
 /// Commands of one device that run in order. Thread-safe.
 ///
 /// A queue with profiling adds 7 us to each transfer and event on an NVIDIA GPU. A GPU's lane thus
 /// has a second queue for the commands that are timed, and keeps the two in one order.
 class Lane {
 public:
-  explicit Lane(Device &device) : device_(device) {}
+  Lane(Device &device, LaneMutexes &mutexes) : device_(device), mutexes_(mutexes) {}
   ~Lane();
 
   Device &device() const { return device_; }
@@ -58,7 +72,8 @@ public:
   /// device. Throws if it fails, or if the device has. Unless it was blocking, the command has then
   /// done nothing.
   template <class Enqueue>
-  Completion submit(std::string_view what, Watch &&watch, Enqueue enqueue) {
+  Completion submit(std::string_view what, Watch &&watch, Enqueue enqueue) ENGINE_UNLOCKED {
+    const Lock lock(mutexes_.queues());
     Submission submission = begin(watch);
     const cl_int status =
         enqueue(submission.queue, watch.event || watch.on_time ? &submission.event : nullptr);
@@ -80,7 +95,7 @@ public:
   /// Whether the command has finished. If not, it is flushed, so that polling alone sees it end.
   bool poll(Sequence sequence);
   /// Waits until the command has finished, and does not throw if it failed.
-  void wait_ignoring_errors(Sequence sequence);
+  void wait_ignoring_errors(Sequence sequence) ENGINE_UNLOCKED;
   /// Keeps `object` alive until the commands so far have finished, if need be by waiting.
   void keep_until_idle(const std::shared_ptr<void> &object);
 
@@ -97,7 +112,6 @@ public:
 private:
   using Event = std::shared_ptr<_cl_event>;
   struct Submission {
-    Lock lock;
     cl_command_queue queue = nullptr;
     cl_event event = nullptr;
     Time enqueued = 0;
@@ -113,30 +127,30 @@ private:
   };
 
   void join(Lane &other, Sequence sequence);
-  Submission begin(Watch &watch);
-  Completion end(std::string_view what, cl_int status, Submission &submission, Watch &watch);
-
-  // These need the device's queue mutex.
-  void switch_to(bool timed);
+  Submission begin(Watch &watch) REQUIRES(queue_mutex);
+  Completion end(std::string_view what, cl_int status, Submission &submission, Watch &watch)
+      REQUIRES(queue_mutex);
+  void switch_to(bool timed) REQUIRES(queue_mutex);
   /// An event that completes with the command or a later one, which is enqueued if need be.
-  std::pair<Event, Sequence> require_event(Sequence sequence);
+  std::pair<Event, Sequence> require_event(Sequence sequence) REQUIRES(queue_mutex);
   void enqueue_barrier(cl_command_queue queue, cl_event event) const;
   /// Flushes this lane and those that it waits for.
-  void flush_queue();
-  void finish_queue();
+  void flush_queue() REQUIRES(queue_mutex);
+  void finish_queue() REQUIRES(queue_mutex);
+  void remember(Marker marker) REQUIRES(queue_mutex);
 
   /// Null if no event is at or after the command.
   std::pair<Event, Sequence> event_at(Sequence sequence);
-  void remember(Marker marker);
+  /// Waits for that event, and returns false if there is none.
+  bool wait_for_event(Sequence sequence);
   /// Notes that the commands up to `sequence` have finished, and a wait for them gave `status`.
   void finished(Sequence sequence, cl_int status);
-
-  // These need the device's marker mutex.
-  void retire(Sequence sequence);
+  void retire(Sequence sequence) REQUIRES(marker_mutex);
   /// Retires the commands that their events show to be complete.
-  void retire_finished();
+  void retire_finished() REQUIRES(marker_mutex);
 
   Device &device_;
+  LaneMutexes &mutexes_;
   std::atomic<Sequence> issued_ = 0;
   std::atomic<Sequence> flushed_ = 0;
   std::atomic<Sequence> completed_ = 0;
@@ -146,12 +160,11 @@ private:
   std::atomic<bool> times_all_ = false;
   std::atomic<bool> follows_ = false; ///< Whether it has joined a lane since it was last flushed.
 
-  // Guarded by the device's queue mutex.
-  std::array<Owned<cl_command_queue>, 2> queues_; ///< Without and with profiling.
-  cl_command_queue current_ = nullptr;
-  std::vector<Completion> followed_; ///< The latest on each other lane.
-
-  std::deque<Marker> markers_; ///< Guarded by the device's marker mutex.
+  std::array<Owned<cl_command_queue>, 2>
+      queues_ GUARDED_BY(queue_mutex); ///< Without and with profiling.
+  cl_command_queue current_ GUARDED_BY(queue_mutex) = nullptr;
+  std::vector<Completion> followed_ GUARDED_BY(queue_mutex); ///< The latest on each other lane.
+  std::deque<Marker> markers_ GUARDED_BY(marker_mutex);
 };
 
 /// The commands that devices have to finish before something is complete.
@@ -171,7 +184,7 @@ public:
   }
 
   /// Calls `visit(lane, sequence)` with the last command on each lane.
-  template <class Visit> void for_each(Visit visit) const {
+  template <class Visit> void for_each(Visit visit) const UNCHECKED {
     if (first_.lane != nullptr) visit(*first_.lane, first_.sequence);
     for (const Completion &other : others_) visit(*other.lane, other.sequence);
   }
@@ -184,11 +197,11 @@ public:
   bool held_up() const;
   void flush() const;
   bool poll() const;
-  void wait_ignoring_errors() const;
+  void wait_ignoring_errors() const ENGINE_UNLOCKED;
   /// Throws if one of the commands may have failed, or came after one that did.
-  void wait() const;
+  void wait() const ENGINE_UNLOCKED;
   /// Waits as `wait` does, and releases `lock` meanwhile.
-  void wait(Lock &lock) const;
+  void wait(Lock &lock) const ENGINE_LOCKED;
 
 private:
   void add_other(Completion completion);

@@ -15,7 +15,7 @@ public:
 
   /// Returns when `from` may change. The device may still be at work on the returned command.
   Completion upload(Lane &lane, cl_mem buffer, const Stripes &where, Source from,
-                    const Fence &after);
+                    const Fence &after) ENGINE_UNLOCKED;
   /// Whether an `upload` of this size never waits for the device.
   bool uploads_at_once(std::uint64_t size) const;
   /// Returns at once. `from` must not change until the returned command has finished.
@@ -23,7 +23,7 @@ public:
                           const Fence &after, Watch watch);
 
   /// Returns when the bytes are there.
-  void download(cl_mem buffer, const Stripes &where, Target to, const Fence &after);
+  void download(cl_mem buffer, const Stripes &where, Target to, const Fence &after) ENGINE_UNLOCKED;
   /// Whether `start_download` is allowed, and as fast as `download`.
   bool can_start_download(const Stripes &where, const std::byte *to) const;
   /// Returns at once. The bytes are there when a wait for the returned command is over.

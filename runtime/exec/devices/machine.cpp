@@ -29,7 +29,7 @@ plan::DeviceModel model_of(const Device &device, const Link &link) {
 } // namespace
 
 void MachineModel::change(const std::function<void(plan::Machine &)> &edit) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   auto next = std::make_shared<plan::Machine>(*machine_);
   edit(*next);
   machine_ = std::move(next);

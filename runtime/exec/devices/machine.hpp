@@ -13,7 +13,7 @@ public:
 
   /// It is replaced when a measurement arrives, and never changed.
   std::shared_ptr<const plan::Machine> current() const {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     return machine_;
   }
   /// The devices that are of the same kind as this one, itself included.
@@ -24,8 +24,9 @@ public:
 private:
   void change(const std::function<void(plan::Machine &)> &edit);
 
-  mutable std::mutex mutex_;
-  std::shared_ptr<const plan::Machine> machine_ = std::make_shared<plan::Machine>();
+  mutable Mutex mutex_;
+  std::shared_ptr<const plan::Machine>
+      machine_ GUARDED_BY(mutex_) = std::make_shared<plan::Machine>();
   std::vector<std::string> kinds_;
   std::vector<plan::DeviceSet> twins_;
   std::string identity_;

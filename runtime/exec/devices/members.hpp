@@ -22,7 +22,7 @@ public:
 
   /// The engine's mutex guards where data is, which commands are pending, and all that planning
   /// keeps. No thread waits for a device or destroys a storage while it holds it.
-  Lock lock() const { return Lock(monitor_->mutex); }
+  Mutex &mutex() const KNOWN_AS(engine_mutex) { return monitor_->mutex(); }
   /// That mutex and its condition, for threads that may outlive the engine.
   const std::shared_ptr<Monitor> &monitor() const { return monitor_; }
 

@@ -8,7 +8,7 @@ namespace {
 
 constexpr unsigned most_channels = 12;
 /// The released pinned memory that a device keeps for reuse.
-constexpr std::uint64_t most_spare_bytes = 512 << 20;
+constexpr std::uint64_t most_pooled_bytes = 512 << 20;
 constexpr std::uint64_t largest_block = 4 << 20;
 /// The driver takes transfers one at a time, at about 25 us each.
 constexpr std::uint64_t smallest_block = 1 << 20;
@@ -61,7 +61,7 @@ cl_int enqueue_transfer(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
 Staging::Staging(const Device &device, std::uint64_t budget)
     : device_(device), budget_(budget), channels_(std::min(host_cores(), most_channels)),
       registers_(device.info().platform_name == "NVIDIA CUDA"),
-      blocks_(std::min(budget / 2, most_spare_bytes)) {}
+      blocks_(std::min(budget / 2, most_pooled_bytes)) {}
 
 std::shared_ptr<void> Staging::reserve(std::uint64_t size) const {
   static std::atomic<std::uint64_t> pinned = 0;
@@ -72,10 +72,10 @@ std::shared_ptr<void> Staging::reserve(std::uint64_t size) const {
 
 std::shared_ptr<std::byte> Staging::enlist(std::byte *start, std::uint64_t size,
                                            std::shared_ptr<void> owner) {
-  const Lock lock(state_->monitor.mutex);
+  const Lock lock(state_->mutex);
   state_->starts[start + size] = start;
   return {start, [state = state_, size, owner = std::move(owner)](std::byte *first) {
-            const Lock lock(state->monitor.mutex);
+            const Lock lock(state->mutex);
             state->starts.erase(first + size);
           }};
 }
@@ -130,7 +130,7 @@ std::shared_ptr<std::byte> Staging::scratch(std::uint64_t size) {
   };
   if (size > largest_block / 2) return take(std::max(size, largest_block));
   std::shared_ptr<std::byte> full;
-  Lock lock(state_->monitor.mutex);
+  Lock lock(state_->mutex);
   // With no piece in use, starting over keeps to bytes that are in the caches.
   if (slab_.use_count() == 1) slab_used_ = 0;
   if (!slab_ || slab_used_ + size > largest_block) {
@@ -155,27 +155,27 @@ std::shared_ptr<void> Staging::pin_in_place(std::byte *start, std::uint64_t size
 }
 
 bool Staging::is_pinned(const std::byte *address) const {
-  const Lock lock(state_->monitor.mutex);
+  const Lock lock(state_->mutex);
   const auto block = state_->starts.upper_bound(address);
   return block != state_->starts.end() && std::less_equal{}(block->second, address);
 }
 
 void Staging::on_channel(const std::function<cl_int(cl_command_queue)> &move) {
-  Lock lock(state_->monitor.mutex);
+  Lock lock(state_->mutex);
   try {
     if (free_.empty() && made_ < channels_) free_.push_back(device_.make_queue()), ++made_;
   } catch (const Error &) {
     // The channels that there are take turns.
     if (made_ == 0) throw;
   }
-  state_->monitor.changed.wait(lock, [&] { return !free_.empty(); });
+  while (free_.empty()) freed_.wait(lock);
   Owned<cl_command_queue> queue = std::move(free_.back());
   free_.pop_back();
   lock.unlock();
   const cl_int status = move(queue.get());
   lock.lock();
   free_.push_back(std::move(queue));
-  state_->monitor.changed.notify_one();
+  freed_.notify_one();
   if (status != CL_SUCCESS) check(status, "a transfer on " + device_.label());
 }
 

@@ -35,8 +35,9 @@ public:
 private:
   /// Shared with pinned memory, which may outlive the `Staging`.
   struct State {
-    Monitor monitor;
-    std::map<const std::byte *, const std::byte *> starts; ///< Of pinned memory, by end.
+    Mutex mutex;
+    std::map<const std::byte *, const std::byte *>
+        starts GUARDED_BY(mutex); ///< Of pinned memory, by end.
   };
   /// Null past the budget. Otherwise the bytes count as pinned while the result lives.
   std::shared_ptr<void> reserve(std::uint64_t size) const;
@@ -55,11 +56,12 @@ private:
   const bool registers_; ///< Whether the driver pins the memory of a `CL_MEM_USE_HOST_PTR` buffer.
   BlockPool blocks_;
   const std::shared_ptr<State> state_ = std::make_shared<State>();
-  // Guarded by the state's mutex.
-  std::vector<Owned<cl_command_queue>> free_;
-  unsigned made_ = 0;
-  std::shared_ptr<std::byte> slab_; ///< The block that small pieces of scratch are cut from.
-  std::uint64_t slab_used_ = 0;
+  std::condition_variable freed_;
+  std::vector<Owned<cl_command_queue>> free_ GUARDED_BY(state_->mutex);
+  unsigned made_ GUARDED_BY(state_->mutex) = 0;
+  std::shared_ptr<std::byte>
+      slab_ GUARDED_BY(state_->mutex); ///< The block that small pieces of scratch are cut from.
+  std::uint64_t slab_used_ GUARDED_BY(state_->mutex) = 0;
 };
 
 /// Enqueues a write from `host`, or a read into it, as a plain or as a rectangular transfer.

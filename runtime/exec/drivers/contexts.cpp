@@ -62,9 +62,10 @@ public:
 
 private:
   const Birthplace birthplace_;
-  std::mutex mutex_;
-  std::map<cl_device_id, std::pair<std::uint64_t, std::future<OpenContext>>> spares_;
-  std::uint64_t kept_ = 0;
+  Mutex mutex_;
+  std::map<cl_device_id, std::pair<std::uint64_t, std::future<OpenContext>>>
+      spares_ GUARDED_BY(mutex_);
+  std::uint64_t kept_ GUARDED_BY(mutex_) = 0;
 };
 
 } // namespace

@@ -40,7 +40,7 @@ public:
 
   /// Null for an object that is not guarded. `change` counts references taken or given up.
   std::shared_ptr<RemoteGuard> find(const void *object, int change = 0) {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     const auto found = objects_.find(object);
     if (found == objects_.end()) return nullptr;
     std::shared_ptr<RemoteGuard> guard = found->second.first;
@@ -50,7 +50,7 @@ public:
   }
 
   void add(const void *object, const std::shared_ptr<RemoteGuard> &guard) {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     if (object != nullptr) objects_[object] = {guard, 1};
     any_guarded = true;
   }
@@ -68,7 +68,7 @@ public:
   }
 
   cl_context context_of(cl_device_id device) {
-    const std::lock_guard lock(opening_);
+    const Lock lock(opening_);
     for (const auto &guard : guards_)
       if (guard->device == device && guard->holds()) return guard->context;
     require_unblocked_held(device);
@@ -87,21 +87,22 @@ public:
   }
 
   void require_unblocked(cl_device_id device) {
-    const std::lock_guard lock(opening_);
+    const Lock lock(opening_);
     require_unblocked_held(device);
   }
 
 private:
-  void require_unblocked_held(cl_device_id device) const {
+  void require_unblocked_held(cl_device_id device) const REQUIRES(opening_) {
     for (const auto &guard : guards_)
       if (guard->opening && &guard->real() == &driver(device))
         check(CL_DEVICE_NOT_AVAILABLE, "opening a device whose driver waits for a dead server");
   }
 
-  std::mutex mutex_;
-  std::unordered_map<const void *, std::pair<std::shared_ptr<RemoteGuard>, int>> objects_;
-  std::mutex opening_;
-  std::vector<std::shared_ptr<RemoteGuard>> guards_; ///< Guarded by `opening_`.
+  Mutex mutex_;
+  std::unordered_map<const void *, std::pair<std::shared_ptr<RemoteGuard>, int>>
+      objects_ GUARDED_BY(mutex_);
+  Mutex opening_;
+  std::vector<std::shared_ptr<RemoteGuard>> guards_ GUARDED_BY(opening_);
 };
 
 /// What a call gives back, kept apart from a caller that may be gone by the time it ends.

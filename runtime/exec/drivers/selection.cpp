@@ -1,24 +1,35 @@
 #include "exec/drivers/selection.hpp"
 
+#include "exec/system/mutex.hpp"
 #include "exec/system/text.hpp"
 
 #include <CL/cl_ext.h>
 #include <algorithm>
 #include <fmt/core.h>
 #include <map>
-#include <mutex>
 #include <set>
 
 namespace clcl::exec {
 namespace {
 
+/// What selections have done that must not be done twice.
+struct Earlier {
+  Mutex mutex;
+  std::map<std::pair<cl_device_id, std::uint64_t>, std::vector<cl_device_id>>
+      partitions GUARDED_BY(mutex);
+  std::set<cl_device_id> left_out GUARDED_BY(mutex);
+
+  static Earlier &instance() {
+    static Earlier &earlier = *new Earlier;
+    return earlier;
+  }
+};
+
 /// Sub-devices are made once and kept, so that a list selects the same ones each time.
 std::vector<cl_device_id> partition(cl_device_id device, std::uint64_t parts) {
-  static std::mutex mutex;
-  static auto &made =
-      *new std::map<std::pair<cl_device_id, std::uint64_t>, std::vector<cl_device_id>>;
-  const std::lock_guard lock(mutex);
-  auto &result = made[{device, parts}];
+  Earlier &earlier = Earlier::instance();
+  const Lock lock(earlier.mutex);
+  auto &result = earlier.partitions[{device, parts}];
   if (!result.empty()) return result;
   const DeviceInfo info(device);
   if (parts == 0 || parts > info.compute_units)
@@ -127,10 +138,9 @@ std::vector<cl_device_id> select_entry(const std::string &entry) {
 }
 
 void warn_of_leaving_out(cl_device_id device, Shortcoming shortcoming) {
-  static std::mutex mutex;
-  static auto &warned = *new std::set<cl_device_id>;
-  const std::lock_guard lock(mutex);
-  if (warned.insert(device).second)
+  Earlier &earlier = Earlier::instance();
+  const Lock lock(earlier.mutex);
+  if (earlier.left_out.insert(device).second)
     warn(fmt::format("going on without {}, since {}",
                      device_info<std::string>(device, CL_DEVICE_NAME),
                      shortcoming == Shortcoming::NoCompiler  ? "it cannot compile kernels"

@@ -43,20 +43,20 @@ public:
 
   /// Returns the device's slot as it was before this request.
   Slot request(const Device &device) {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     Slot before = slots_[device.index()];
     slots_[device.index()].requested = true;
     return before;
   }
 
   std::string refusal() {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     return refusal_;
   }
 
   std::shared_ptr<FusedKernel> make(Device &device) {
     const ExitDelay delay;
-    const std::lock_guard making(making_);
+    const Lock making(making_);
     if (Slot slot = request(device); slot.settled) return slot.kernel;
     const Time start = now();
     std::shared_ptr<FusedKernel> kernel;
@@ -68,7 +68,7 @@ public:
       failure = current_error().what();
     }
     members_.recorder().add({Activity::Kind::Build, {}, device.index(), {start, now()}});
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     if (!kernel) refusal_ = failure;
     if (!fused_)
       for (Slot &slot : slots_) slot.settled = true;
@@ -78,7 +78,7 @@ public:
 
 private:
   /// Takes what was fused at build time, in either order, or else asks the rewriter.
-  void fetch() {
+  void fetch() REQUIRES(making_) {
     for (const bool swapped : {false, true})
       for (const SplitKernel &holder : kernels_)
         for (const Fused &fused : holder.source->rewritten.fused)
@@ -91,7 +91,7 @@ private:
     fused_ = fuse(members_.settings(), kernels_);
   }
 
-  std::shared_ptr<FusedKernel> build(Device &device) const {
+  std::shared_ptr<FusedKernel> build(Device &device) const REQUIRES(making_) {
     Rewritten source{fused_->text, {.build_options = fused_->metadata.build_options}};
     auto &macros = source.metadata.device_macros;
     for (const SplitKernel &kernel : kernels_) {
@@ -109,13 +109,13 @@ private:
   Members &members_;
   const std::array<SplitKernel, 2> kernels_;
 
-  std::mutex making_; ///< Held throughout `make`, and guards the next two.
-  std::optional<Fused> fused_;
-  bool swapped_ = false;
+  Mutex making_; ///< Held throughout `make`.
+  std::optional<Fused> fused_ GUARDED_BY(making_);
+  bool swapped_ GUARDED_BY(making_) = false;
 
-  std::mutex mutex_;
-  std::vector<Slot> slots_; ///< By device.
-  std::string refusal_;
+  Mutex mutex_;
+  std::vector<Slot> slots_ GUARDED_BY(mutex_); ///< By device.
+  std::string refusal_ GUARDED_BY(mutex_);
 };
 
 Fusions::~Fusions() {
@@ -130,7 +130,7 @@ std::shared_ptr<Fusions::Pair> Fusions::pair_of(Kernel &a, Kernel &b) {
     key.append(" ").append(kernel->name()).append("\n");
   }
   std::shared_ptr<Pair> evicted;
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (const auto found = index_.find(key); found != index_.end()) {
     recent_.splice(recent_.begin(), recent_, found->second);
     return found->second->second;

@@ -56,9 +56,9 @@ private:
   std::shared_ptr<Pair> pair_of(Kernel &a, Kernel &b);
 
   Members &members_;
-  std::mutex mutex_;
-  Recent recent_; ///< The last used first.
-  std::unordered_map<std::string_view, Recent::iterator> index_;
+  Mutex mutex_;
+  Recent recent_ GUARDED_BY(mutex_); ///< The last used first.
+  std::unordered_map<std::string_view, Recent::iterator> index_ GUARDED_BY(mutex_);
   /// Not a device's own, where the build of a program would queue behind optional work.
   Strand builds_;
 };

@@ -28,7 +28,7 @@ void record(const Job &job, const Device &device, bool fused, std::uint64_t move
   });
 }
 
-std::uint64_t bytes_to_move(const Operand &operand, const Device &device) {
+std::uint64_t bytes_to_move(const Operand &operand, const Device &device) ENGINE_LOCKED {
   const MemoryId memory = operand.storage->memory(device);
   if (memory == MemoryId::Host) return 0;
   return (operand.touch->need - operand.storage->directory().valid(memory)).size() +

@@ -16,7 +16,7 @@ struct Job {
 
   /// Whether a launch may start late and elsewhere: that changes nothing that a program can see,
   /// and no error is in sight that the caller should have got. `devices` are those that it named.
-  static bool may_wait(const BoundLaunch &launch, plan::DeviceSet devices);
+  static bool may_wait(const BoundLaunch &launch, plan::DeviceSet devices) ENGINE_LOCKED;
 
   Job(const BoundLaunch &bound, Operation &own) : launch(bound), operation(own) {}
 
@@ -53,9 +53,9 @@ struct Job {
 /// `uploaded` is given, it is called between the uploads and the kernel, and the task is confirmed
 /// and writes back; the kernel's time is then returned. Throws if the jobs have not run, and they
 /// can then run again, unless the device had the only copy of what they read and write.
-Time run_job(Job &job, Lock &lock, const std::function<void()> &uploaded);
+Time run_job(Job &job, Lock &lock, const std::function<void()> &uploaded) ENGINE_LOCKED;
 
 /// Whether the device can allocate what the job and its partner lack without evicting anything.
-bool fits_beside_others(const Job &job);
+bool fits_beside_others(const Job &job) ENGINE_LOCKED;
 
 } // namespace clcl::exec

@@ -285,7 +285,7 @@ bool JobQueue::run_beside_others(Job &job, Turn &turn) try {
     return false;
   if (!fits_beside_others(job)) return false;
   bool hindered = false;
-  const auto uploaded = [&] {
+  const auto uploaded = [&]() ENGINE_LOCKED {
     job.state = State::Computing;
     dispatch(false);
     hindered = stations()[job.device->index()].load > 1.01;

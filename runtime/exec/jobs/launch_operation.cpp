@@ -83,7 +83,7 @@ bool LaunchOperation::may_start(Pending &command) try {
 void LaunchOperation::run(Turn &turn) {
   if (owned_ && !job_) finds_routine(turn.placement);
   if (routine_ && routine_->run(turn)) return;
-  const auto run_alone = [&](Device *preferred) {
+  const auto run_alone = [&](Device *preferred) ENGINE_LOCKED {
     const BoundLaunch &launch = bound();
     if (!launcher_) launcher_ = std::make_unique<Launcher>(launch, turn.placement, coarse_);
     if (preferred != nullptr) launcher_->prefer(*preferred);

@@ -11,17 +11,17 @@ class LaunchOperation final : public Operation {
 public:
   LaunchOperation(const Launch &launch, JobQueue &jobs) : launch_(launch), jobs_(jobs) {}
 
-  void add_claims(std::vector<Claim> &claims) override;
+  void add_claims(std::vector<Claim> &claims) override ENGINE_LOCKED;
   bool uses_host_memory() const override;
-  bool defers(const Placement &placement, bool blocked) override;
-  std::unique_ptr<Operation> detach() override;
-  bool may_start(Pending &command) override;
-  void run(Turn &turn) override;
-  void lose_results() override { bound().lose_results(); }
+  bool defers(const Placement &placement, bool blocked) override ENGINE_LOCKED;
+  std::unique_ptr<Operation> detach() override ENGINE_LOCKED;
+  bool may_start(Pending &command) override ENGINE_LOCKED;
+  void run(Turn &turn) override ENGINE_LOCKED;
+  void lose_results() override ENGINE_LOCKED { bound().lose_results(); }
 
 private:
-  const BoundLaunch &bound();
-  bool finds_routine(const Placement &placement);
+  const BoundLaunch &bound() ENGINE_LOCKED;
+  bool finds_routine(const Placement &placement) ENGINE_LOCKED;
 
   std::unique_ptr<const Launch> owned_; ///< Once it has been detached.
   const Launch &launch_;

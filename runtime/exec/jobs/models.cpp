@@ -1,11 +1,11 @@
 #include "exec/jobs/models.hpp"
 
+#include "exec/system/mutex.hpp"
 #include "exec/system/text.hpp"
 
 #include <cstring>
 #include <fmt/core.h>
 #include <map>
-#include <mutex>
 
 namespace clcl::exec {
 namespace {
@@ -35,13 +35,13 @@ std::filesystem::path model_path(const Settings &settings) {
 
 std::shared_ptr<const plan::Models> load_models(const Settings &settings) {
   struct Loaded {
-    std::mutex mutex;
-    std::map<std::filesystem::path, std::shared_ptr<const plan::Models>> by_path;
+    Mutex mutex;
+    std::map<std::filesystem::path, std::shared_ptr<const plan::Models>> by_path GUARDED_BY(mutex);
   };
   // Never destroyed, since programs launch kernels from static destructors.
   static auto *const loaded = new Loaded;
   const std::filesystem::path path = model_path(settings);
-  const std::lock_guard lock(loaded->mutex);
+  const Lock lock(loaded->mutex);
   std::shared_ptr<const plan::Models> &models = loaded->by_path[path];
   if (!models) models = read_models(path, !settings.model.empty());
   return models;

@@ -35,7 +35,7 @@ void Automatic::size_up() {
   const double work = metadata::estimate_work(facts_.kernel, grid, facts_.arguments);
   learning_.grid = grid;
   learning_.values = std::move(values);
-  const std::lock_guard lock(learning_.store->mutex());
+  const Lock lock(learning_.store->mutex());
   learning_.sampler = {learning_.store,
                        &learning_.history->timings(plan::Shape::of(items, work, grid.group_size())),
                        items * work};
@@ -63,7 +63,7 @@ std::optional<std::pair<Device *, const char *>> Automatic::shortcut() {
         home && launch_.kernel().accepts(members_.device(*home), launch_.grid().local))
       device = &members_.device(*home);
 
-  const std::lock_guard lock(learning_.store->mutex());
+  const Lock lock(learning_.store->mutex());
   const plan::Situation now = situation();
   if (!now.timings.knows(device->index())) device = &primary_;
   const std::optional<double> known = now.seconds(device->index(), false);
@@ -76,10 +76,11 @@ std::optional<std::pair<Device *, const char *>> Automatic::shortcut() {
   if (brief_) return std::pair(device, "the launch is too short to gain from more devices");
 
   // Results that go straight back to the host may be worth streaming.
-  const bool streams = machine_->devices[device->index()].overlaps &&
-                       std::ranges::any_of(launch_.storages(), [](const Storage *storage) {
-                         return storage->history.writes_back();
-                       });
+  const bool streams =
+      machine_->devices[device->index()].overlaps &&
+      std::ranges::any_of(launch_.storages(), [](const Storage *storage) ENGINE_LOCKED {
+        return storage->history.writes_back();
+      });
   if (!known || streams) return std::nullopt;
   if (!plan::others_could_help(now, device->index(), time))
     return std::pair(device, "the other devices are too slow to help");
@@ -112,13 +113,13 @@ void Automatic::survey() {
 plan::Decision Automatic::decide() {
   learning_.awaited = {};
   survey();
-  const std::lock_guard lock(learning_.store->mutex());
+  const Lock lock(learning_.store->mutex());
   seen_ = situation().seconds(primary_.index(), false).has_value();
   return learning_.balancer.decide(situation(), launch_.kernel().plans());
 }
 
 std::vector<Probe> Automatic::probes(const plan::Decision &decision) const {
-  const std::lock_guard lock(learning_.store->mutex());
+  const Lock lock(learning_.store->mutex());
   const plan::Situation now = situation();
   const auto most_bytes = std::uint64_t(probe_budget * now.timings.seconds *
                                         machine_->devices[primary_.index()].link.download_rate);
@@ -133,7 +134,7 @@ std::vector<Probe> Automatic::probes(const plan::Decision &decision) const {
 
 void Automatic::begin(const plan::Decision &decision) {
   Kernel &kernel = launch_.kernel();
-  const std::lock_guard lock(learning_.store->mutex());
+  const Lock lock(learning_.store->mutex());
   plan::Timings &timings = *sampler().timings;
   // Trying a device again is cheap only where a probe can do it.
   if (!kernel.metadata().reason) timings.note_decision(decision.devices, primary_.index());
@@ -157,7 +158,7 @@ bool Automatic::lacks_data(bool any) const {
 }
 
 bool Automatic::lengthy() const {
-  const std::lock_guard lock(learning_.store->mutex());
+  const Lock lock(learning_.store->mutex());
   const plan::Situation now = situation();
   return now.seconds(primary_.index(), false).value_or(plan::guess_seconds(now)) >=
          plan::least_seconds_to_balance;
@@ -168,7 +169,7 @@ plan::Candidate Automatic::as_candidate(std::span<const plan::Touch> touches,
                                         std::vector<Probe> &due) {
   survey();
   const plan::Division division(launch_.grid().groups, 2);
-  std::unique_lock lock(learning_.store->mutex());
+  Lock lock(learning_.store->mutex());
   const plan::Situation now = situation();
   seen_ = now.seconds(primary_.index(), false).has_value();
   const plan::JobCost cost = plan::job_cost(now, touches, cpu_over_gpu);
@@ -187,7 +188,9 @@ plan::Candidate Automatic::as_candidate(std::span<const plan::Touch> touches,
 }
 
 double Automatic::load(const Device &device) const {
-  return brief_ ? 0 : plan::occupancy(situation(), device.index());
+  if (brief_) return 0;
+  const Lock lock(learning_.store->mutex());
+  return plan::occupancy(situation(), device.index());
 }
 
 void Automatic::started_whole(Completion completion) {
@@ -206,7 +209,7 @@ std::function<void(const SplitTimes &)> Automatic::learner(const plan::Decision 
           share.groups != 0 && share.computing != 0)
         sampler.device_time(i, beside, double(share.groups) / groups, seconds(share.computing));
     if (!times.complete || forecast == 0) return;
-    const std::lock_guard lock(sampler.store->mutex());
+    const Lock lock(sampler.store->mutex());
     sampler.timings->corrections[devices].add(seconds(times.duration) / forecast);
   };
 }

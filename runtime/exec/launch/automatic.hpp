@@ -7,16 +7,16 @@
 namespace clcl::exec {
 
 /// The `auto` schedule for one launch of a rewritten kernel: gathers what the planner needs to
-/// decide, and feeds the measurements back. Needs the engine's mutex.
+/// decide, and feeds the measurements back.
 class Automatic {
 public:
   Automatic(const BoundLaunch &launch, Device &primary);
 
   /// The device to run on at once, and why, if the launch is not worth a decision.
-  std::optional<std::pair<Device *, const char *>> shortcut();
+  std::optional<std::pair<Device *, const char *>> shortcut() ENGINE_LOCKED;
   /// The earlier launch whose time is worth waiting for before a decision.
   Fence awaited_timing() const;
-  plan::Decision decide();
+  plan::Decision decide() ENGINE_LOCKED;
   /// The trials of devices that might improve on a decision.
   std::vector<Probe> probes(const plan::Decision &decision) const;
   /// Commits to a decision.
@@ -35,20 +35,19 @@ public:
   // For the job queue.
   /// Whether the launch has much to move, or `any`thing, to the primary, and whether it takes long
   /// there.
-  bool lacks_data(bool any) const;
+  bool lacks_data(bool any) const ENGINE_LOCKED;
   bool lengthy() const;
   /// What the whole launch would be to each device. `due` gets the probes that are due.
   plan::Candidate as_candidate(std::span<const plan::Touch> touches,
                                const std::function<double()> &cpu_over_gpu,
-                               std::vector<Probe> &due);
+                               std::vector<Probe> &due) ENGINE_LOCKED;
 
 private:
   void size_up();
   /// Notes where the data is and which devices are ready.
-  void survey();
-  /// Needs the store's mutex while it is in use.
-  plan::Situation situation() const;
-  std::uint64_t missing_bytes(const Device &device) const;
+  void survey() ENGINE_LOCKED;
+  plan::Situation situation() const REQUIRES(timings_mutex);
+  std::uint64_t missing_bytes(const Device &device) const ENGINE_LOCKED;
 
   const BoundLaunch &launch_;
   Members &members_;

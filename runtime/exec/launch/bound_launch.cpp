@@ -63,7 +63,7 @@ std::vector<std::uint64_t> BoundLaunch::sizes() const {
 }
 
 bool BoundLaunch::at_home(const Device *device) const {
-  return std::ranges::all_of(storages_, [&](const Storage *storage) {
+  return std::ranges::all_of(storages_, [&](const Storage *storage) ENGINE_LOCKED {
     return storage->history.at_home() &&
            (device == nullptr || storage->history.home == device->index());
   });

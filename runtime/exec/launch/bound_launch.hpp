@@ -43,7 +43,7 @@ public:
   /// one. They then move there altogether, and footprints are no longer evaluated.
   bool at_home(const Device *device = nullptr) const;
   /// Adds what it touches, or if `coarse`, all of its arguments.
-  void add_claims(std::vector<Claim> &claims, bool coarse) const;
+  void add_claims(std::vector<Claim> &claims, bool coarse) const ENGINE_LOCKED;
 
   /// Whether the device's driver can be expected to take groups of this size and their local
   /// memory. It counts as true until the device has built the kernel.
@@ -51,30 +51,31 @@ public:
   /// Whether `take_storages` would move none.
   bool aligned() const;
   /// Ends the storages' loans, and moves those that are not aligned for the kernel.
-  void take_storages(Turn &turn) const;
+  void take_storages(Turn &turn) const ENGINE_LOCKED;
   /// One for each storage. With `writes_back`, results go to the host copy where that is their
   /// habit.
-  std::vector<Operand> operands(std::span<const plan::Touch> touches, bool writes_back) const;
+  std::vector<Operand> operands(std::span<const plan::Touch> touches,
+                                bool writes_back) const ENGINE_LOCKED;
   /// One for each argument, as if the kernel used all of it.
   std::vector<Operand> coarse_operands() const;
   /// The device on which the addresses that it may follow are valid, if it has to run there.
   /// `chosen` is the device that the program named, which only a firm anchor overrules.
-  Device *anchored_device(std::optional<std::size_t> chosen) const;
+  Device *anchored_device(std::optional<std::size_t> chosen) const ENGINE_LOCKED;
 
   /// Whether the device has to make do with parts of the storages. A stored address has to reach
   /// all of its buffer, so such a launch gets whole ones or fails.
-  bool compact(const Device &device) const {
+  bool compact(const Device &device) const ENGINE_LOCKED {
     return kernel().metadata().addresses != metadata::AddressUse::Stores &&
            !memories().residency(device.index()).holds(storages_);
   }
   /// Has the turn be alone if the device would have to evict for the launch.
-  void make_way(Turn &turn, const Device &device) const;
+  void make_way(Turn &turn, const Device &device) const ENGINE_LOCKED;
   /// After `make_way`: allocates what is missing, and returns `buffers`. `touches` count only if it
   /// is `compact`.
   std::vector<DeviceBuffer> allocate(Lock &lock, Device &device,
-                                     std::span<const plan::Touch> touches) const;
+                                     std::span<const plan::Touch> touches) const ENGINE_LOCKED;
   /// What the device's kernel gets for each binding.
-  std::vector<DeviceBuffer> buffers(Device &device) const;
+  std::vector<DeviceBuffer> buffers(Device &device) const ENGINE_LOCKED;
 
   /// Enqueues the work-groups of `box`. Needs no mutex of the engine.
   Completion enqueue(Lane &lane, std::span<const DeviceBuffer> buffers, const plan::Box &box,
@@ -83,7 +84,7 @@ public:
   unsigned enqueued() const { return enqueued_; }
   /// For a launch that the program counts on, but which has failed: nothing may use what it was to
   /// write.
-  void lose_results() const;
+  void lose_results() const ENGINE_LOCKED;
 
   /// Sets the kernel's arguments, and those that splitting added, for a chunk from `first_group`
   /// on.

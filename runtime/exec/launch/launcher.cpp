@@ -28,7 +28,7 @@ bool Launcher::roomy(const Device &device) const {
 
 bool Launcher::all_roomy() const {
   return std::ranges::all_of(options_.devices,
-                             [&](const Device *device) { return roomy(*device); });
+                             [&](const Device *device) ENGINE_LOCKED { return roomy(*device); });
 }
 
 Device &Launcher::best_device() const {

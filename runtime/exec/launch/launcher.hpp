@@ -5,8 +5,7 @@
 
 namespace clcl::exec {
 
-/// Decides where one launch runs, runs it there, and records what happened. It needs the engine's
-/// mutex.
+/// Decides where one launch runs, runs it there, and records what happened.
 class Launcher {
 public:
   /// With `coarse`, the launch has claimed all of its arguments.
@@ -15,34 +14,34 @@ public:
   /// Has it run on this device, or on another if that refuses.
   void prefer(Device &device) { preferred_ = &device; }
   /// Whether `run` is worth the caller's time: it would neither wait for a device nor take long.
-  bool is_quick();
+  bool is_quick() ENGINE_LOCKED;
   /// If it throws, the launch has changed nothing, or else all that it was to write counts as lost.
-  void run(Turn &turn);
+  void run(Turn &turn) ENGINE_LOCKED;
 
 private:
   /// Sets `device_` or `chunks_`, unless a decision has to wait for `Automatic::awaited_timing`.
-  void choose();
-  void choose_by(const plan::Schedule &schedule);
-  void decide();
-  void carry_out(Turn &turn);
+  void choose() ENGINE_LOCKED;
+  void choose_by(const plan::Schedule &schedule) ENGINE_LOCKED;
+  void decide() ENGINE_LOCKED;
+  void carry_out(Turn &turn) ENGINE_LOCKED;
 
   bool usable(const Device &device) const { return kernel_.accepts(device, launch_.grid().local); }
-  bool roomy(const Device &device) const;
+  bool roomy(const Device &device) const ENGINE_LOCKED;
   bool all_roomy() const;
   Device &best_device() const;
   /// The usable devices that may get one of the chunks, the best first.
   std::vector<Device *> takers(std::span<const plan::Chunk> chunks) const;
 
-  void stay(Turn &turn, Device &device);
-  void share_out(Turn &turn);
-  void split(Turn &turn, const SplitOptions &options);
+  void stay(Turn &turn, Device &device) ENGINE_LOCKED;
+  void share_out(Turn &turn) ENGINE_LOCKED;
+  void split(Turn &turn, const SplitOptions &options) ENGINE_LOCKED;
   void run_in_rounds(Turn &turn, std::vector<plan::Chunk> chunks,
-                     const std::vector<Device *> &devices);
+                     const std::vector<Device *> &devices) ENGINE_LOCKED;
   /// Runs groups that form a box on `first`, or else on the best other device that can.
-  void run_anywhere(Turn &turn, Device &first, plan::GroupRange groups, bool all);
-  void run_on(Turn &turn, Device &device, plan::GroupRange groups, bool all);
+  void run_anywhere(Turn &turn, Device &first, plan::GroupRange groups, bool all) ENGINE_LOCKED;
+  void run_on(Turn &turn, Device &device, plan::GroupRange groups, bool all) ENGINE_LOCKED;
   /// Whether this launch is one of those that the report's times rest on.
-  bool sampled() const;
+  bool sampled() const ENGINE_LOCKED;
   void record(std::uint64_t moved) const;
 
   const BoundLaunch &launch_;

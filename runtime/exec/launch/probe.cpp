@@ -20,7 +20,7 @@ public:
     launch_.local = original.grid().local;
   }
 
-  void copy_inputs(Lock &lock, const BoundLaunch &original) {
+  void copy_inputs(Lock &lock, const BoundLaunch &original) ENGINE_LOCKED {
     const plan::Capacity &capacity =
         original.memories().residency(probe_.device->index()).capacity();
     for (std::size_t s = 0; s < touches_.size(); ++s) {
@@ -44,7 +44,7 @@ public:
 
   /// Starts with a few groups, in case the device is very slow. No group runs twice, since a kernel
   /// may rely on what it overwrites.
-  void run(Turn &turn) override {
+  void run(Turn &turn) override ENGINE_LOCKED {
     Device &device = *probe_.device;
     const BoundLaunch bound(launch_);
     Residency &residency = bound.memories().residency(device.index());

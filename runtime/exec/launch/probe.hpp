@@ -9,7 +9,7 @@ namespace clcl::exec {
 struct Probe {
   /// Making the copies is the caller's only cost: if they are larger than `most_bytes`, nothing
   /// happens. Call it in the launch's turn, before it runs.
-  void start(const BoundLaunch &launch, Turn &turn) const;
+  void start(const BoundLaunch &launch, Turn &turn) const ENGINE_LOCKED;
 
   Device *device;
   plan::Division division;

@@ -8,7 +8,7 @@ namespace {
 /// A launch may be this much larger than the one that was found to be brief.
 constexpr double most_growth = 2;
 
-bool is_small_enough(const Launch &launch, const plan::Grid &grid, double units) {
+bool is_small_enough(const Launch &launch, const plan::Grid &grid, double units) ENGINE_LOCKED {
   const Learning &learning = launch.kernel->learning();
   std::string_view known = learning.values;
   bool same = learning.grid.groups == grid.groups && learning.sampler.units == units;
@@ -28,7 +28,7 @@ bool is_small_enough(const Launch &launch, const plan::Grid &grid, double units)
 }
 
 /// Whether the device's buffer can be passed as it is, with nothing to move or to wait for.
-bool is_ready(const Launch &launch, std::size_t parameter, const Device &device) {
+bool is_ready(const Launch &launch, std::size_t parameter, const Device &device) ENGINE_LOCKED {
   const Argument &argument = launch.arguments[parameter];
   const Kernel &kernel = *launch.kernel;
   const Storage &storage = *argument.storage;
@@ -47,7 +47,7 @@ bool is_ready(const Launch &launch, std::size_t parameter, const Device &device)
            storage.pending_in_place(argument.range, true, &device).reached()));
 }
 
-bool addresses_lead_to(const Device &device, Memories &memories) {
+bool addresses_lead_to(const Device &device, Memories &memories) ENGINE_LOCKED {
   for (std::size_t i = 0; i < memories.size(); ++i)
     if (i == device.index() ? memories.anchors(i).any_strays() : memories.anchors(i).any())
       return false;
@@ -87,7 +87,7 @@ bool RoutineLaunch::run(Turn &turn) const {
   Device &device = *device_;
   Lane &lane = turn.lane(device);
   const bool follows = kernel.metadata().addresses != metadata::AddressUse::None;
-  const auto for_each_buffer = [&](auto visit) {
+  const auto for_each_buffer = [&](auto visit) ENGINE_LOCKED {
     std::size_t parameter = 0;
     for (const Argument &argument : launch_->arguments)
       if (const bool writes = kernel.use(parameter++).writes; argument.storage)
@@ -95,7 +95,7 @@ bool RoutineLaunch::run(Turn &turn) const {
   };
   Fence after = kernel.has_hidden_effects() ? turn.earlier(device) : Fence();
   if (!device.has_used_only(lane))
-    for_each_buffer([&](const Storage &storage, Range range, bool writes) {
+    for_each_buffer([&](const Storage &storage, Range range, bool writes) ENGINE_LOCKED {
       after.add(storage.pending(device, range, writes, follows));
     });
   Watch watch = turn.watch();
@@ -112,7 +112,7 @@ bool RoutineLaunch::run(Turn &turn) const {
   } catch (const Error &) {
     return false;
   }
-  for_each_buffer([&](Storage &storage, Range range, bool writes) {
+  for_each_buffer([&](Storage &storage, Range range, bool writes) ENGINE_LOCKED {
     storage.used(device, completion, range, writes);
     if (writes) storage.written(storage.memory(device), range);
     storage.history.note_launch(device.index());

@@ -7,15 +7,15 @@ namespace clcl::exec {
 
 /// A launch that needs no planning: the `Launcher` has lately kept its kernel on one device as too
 /// brief to move, or had no choice, and that device holds all of its arguments. Programs made of
-/// small launches spend most of their time here, so it allocates nothing. It needs the engine's
-/// mutex.
+/// small launches spend most of their time here, so it allocates nothing.
 class RoutineLaunch {
 public:
   /// Null unless the launch is of that kind. It then has to claim all of its arguments.
-  static std::optional<RoutineLaunch> of(const Launch &launch, const Placement &placement);
+  static std::optional<RoutineLaunch> of(const Launch &launch,
+                                         const Placement &placement) ENGINE_LOCKED;
 
   /// Returns false, and has changed nothing, if the device refuses.
-  bool run(Turn &turn) const;
+  bool run(Turn &turn) const ENGINE_LOCKED;
 
 private:
   RoutineLaunch(const Launch &launch, Device &device, const plan::Grid &grid)

@@ -13,7 +13,8 @@ using plan::Piece;
 /// With this many threads for a device, one piece's transfers overlap another's kernel.
 constexpr std::size_t overlapping_threads = 3;
 
-bool runs_ahead(const BoundLaunch &launch, const plan::Plan &plan, const SplitOptions &options) {
+bool runs_ahead(const BoundLaunch &launch, const plan::Plan &plan,
+                const SplitOptions &options) ENGINE_LOCKED {
   const auto by_itself = [](const Device *device) {
     return !device->info().remote && !device->info().runs_inline && !device->in_place();
   };
@@ -40,9 +41,7 @@ struct Stopwatch {
 
 /// One split launch. While pieces run, the directories keep describing the contents before the
 /// launch, so every piece reads those or its own device's results; owners change at the end.
-///
-/// It needs the engine's mutex. Threads that arrive after `execute` has returned touch nothing but
-/// this object.
+/// Threads that arrive after `execute` has returned touch nothing but this object.
 class SplitRun : public std::enable_shared_from_this<SplitRun> {
 public:
   SplitRun(const BoundLaunch &launch, Turn &turn, std::shared_ptr<const plan::Plan> plan,
@@ -57,7 +56,7 @@ public:
       stopwatch_.reset(new Stopwatch{{std::vector<SplitTimes::Share>(members_.size())}, ahead_});
   }
 
-  SplitOutcome execute() {
+  SplitOutcome execute() ENGINE_LOCKED {
     const bool at_once = split_starts_at_once(launch_, *plan_, options_);
     if (!at_once) await_inputs();
     const Time start = now();
@@ -102,7 +101,7 @@ private:
   };
 
   /// Earlier kernels should not count towards the time of this launch.
-  void await_inputs() const {
+  void await_inputs() const ENGINE_LOCKED {
     Fence writers;
     for (std::size_t s = 0; stopwatch_ && s < storages_.size(); ++s)
       for (const Device *device : options_.devices)
@@ -111,7 +110,7 @@ private:
     writers.wait_ignoring_errors();
   }
 
-  void enlist(Device &device) {
+  void enlist(Device &device) ENGINE_LOCKED {
     Member &member = members_[device.index()];
     member.written.resize(storages_.size());
     // Where memory is short, a launch runs in rounds of one piece a device.
@@ -127,7 +126,7 @@ private:
   }
 
   /// Brings to the host whatever a device may have to fetch, since devices will be busy later.
-  void stage(std::size_t s) {
+  void stage(std::size_t s) ENGINE_LOCKED {
     Storage &storage = *storages_[s];
     std::vector<Region> needs(members_.size() + 1);
     for (const Piece &piece : plan_->pieces)
@@ -154,7 +153,7 @@ private:
         spawn([self = shared_from_this(), &device,
                build = launch_.kernel().program().request(device)] {
           build.wait();
-          Lock lock(self->monitor_->mutex);
+          Lock lock(self->monitor_->mutex());
           if (!self->closed_) self->work(lock, device);
         });
     } catch (const std::exception &) {
@@ -173,7 +172,7 @@ private:
     leave_over(dispenser_.withdraw(device.index()));
   }
 
-  bool reachable(const Device &device, const Piece &piece) const {
+  bool reachable(const Device &device, const Piece &piece) const ENGINE_LOCKED {
     for (std::size_t s = 0; s < storages_.size(); ++s) {
       const plan::Directory &directory = storages_[s]->directory();
       if (!directory.valid(MemoryId::Host)
@@ -184,10 +183,11 @@ private:
     return true;
   }
 
-  void work(Lock &lock, Device &device) {
+  void work(Lock &lock, Device &device) ENGINE_LOCKED {
     while (!members_[device.index()].failure) {
-      const auto index = dispenser_.next(
-          device.index(), [&](const Piece &piece) { return reachable(device, piece); });
+      const auto index = dispenser_.next(device.index(), [&](const Piece &piece) ENGINE_LOCKED {
+        return reachable(device, piece);
+      });
       if (!index) break;
       ++running_;
       run_piece(lock, device, *index);
@@ -196,13 +196,13 @@ private:
   }
 
   /// Calls `step`, unless the device has been dropped. If it throws, the device is.
-  template <class Step> void attempt(const Device &device, Step step) try {
+  template <class Step> void attempt(const Device &device, Step step) ENGINE_LOCKED try {
     if (!members_[device.index()].failure) step();
   } catch (const std::exception &) {
     drop(device, current_error());
   }
 
-  void run_piece(Lock &lock, Device &device, std::size_t index) {
+  void run_piece(Lock &lock, Device &device, std::size_t index) ENGINE_LOCKED {
     const Piece &piece = plan_->pieces[index];
     Member &member = members_[device.index()];
     std::vector<Operand> operands;
@@ -222,9 +222,9 @@ private:
       });
 
     const std::size_t place = member.taken++;
-    attempt(device, [&] { task.supply(lock, present); });
+    attempt(device, [&]() ENGINE_LOCKED { task.supply(lock, present); });
     changed_.wait(lock, [&] { return member.started == place; });
-    attempt(device, [&] {
+    attempt(device, [&]() ENGINE_LOCKED {
       task.start(lock, {}, [&](auto enqueued) {
         for (const plan::Box &box : plan_->division.boxes(piece.chunk.groups))
           enqueued(launch_.enqueue(task.lane(), member.buffers, box, watch));
@@ -238,7 +238,7 @@ private:
     } catch (const Error &error) {
       drop(device, error);
     }
-    attempt(device, [&] { task.write_back(lock); });
+    attempt(device, [&]() ENGINE_LOCKED { task.write_back(lock); });
   }
 
   /// Whether what the device has written cannot be trusted or reached, so that all its pieces must
@@ -252,7 +252,7 @@ private:
   }
 
   /// Hands each written byte to its writer, and merges those that have several.
-  void commit() {
+  void commit() ENGINE_LOCKED {
     std::vector<Device *> sound;
     std::vector<Device *> unsound;
     for (Device *device : options_.devices) (spoiled(*device) ? unsound : sound).push_back(device);
@@ -283,7 +283,7 @@ private:
       }
   }
 
-  void merge(std::size_t s, std::span<Device *const> devices) {
+  void merge(std::size_t s, std::span<Device *const> devices) ENGINE_LOCKED {
     std::vector<Contest::Writer> writers;
     Region seen;
     Region shared;
@@ -321,12 +321,12 @@ private:
 bool split_starts_at_once(const BoundLaunch &launch, const plan::Plan &plan,
                           const SplitOptions &options) {
   Memories &memories = launch.memories();
-  const auto prepared = [&](const Device *device) {
+  const auto prepared = [&](const Device *device) ENGINE_LOCKED {
     return launch.kernel().is_built(*device) &&
            memories.residency(device->index()).has_room(launch.storages());
   };
   return runs_ahead(launch, plan, options) && std::ranges::all_of(options.devices, prepared) &&
-         std::ranges::all_of(plan.pieces, [&](const Piece &piece) {
+         std::ranges::all_of(plan.pieces, [&](const Piece &piece) ENGINE_LOCKED {
            const std::vector<Operand> operands = launch.operands(piece.touches, false);
            return Task(memories.device(*piece.chunk.device).lane(), operands).starts_at_once();
          });

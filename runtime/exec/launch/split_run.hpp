@@ -36,10 +36,11 @@ struct SplitOutcome {
 /// the kernels end, unless the host has a part in the results or in who runs which piece, or a
 /// device is remote or shares the host's memory. Throws if data cannot be fetched or merged.
 SplitOutcome run_split(const BoundLaunch &launch, Turn &turn,
-                       const std::shared_ptr<const plan::Plan> &plan, const SplitOptions &options);
+                       const std::shared_ptr<const plan::Plan> &plan,
+                       const SplitOptions &options) ENGINE_LOCKED;
 
 /// Whether that would neither wait for a device nor take long.
 bool split_starts_at_once(const BoundLaunch &launch, const plan::Plan &plan,
-                          const SplitOptions &options);
+                          const SplitOptions &options) ENGINE_LOCKED;
 
 } // namespace clcl::exec

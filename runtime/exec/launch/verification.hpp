@@ -4,14 +4,14 @@
 
 namespace clcl::exec {
 
-/// Holds a split launch against the same launch on one device. Needs the engine's mutex.
+/// Holds a split launch against the same launch on one device.
 class Verification {
 public:
   /// Before the split launch: runs it whole on `device`, with copies of the buffers that it writes.
   Verification(const BoundLaunch &launch, Turn &turn, Device &device);
 
   /// After it: warns of the first difference in each buffer, and counts the outcome.
-  void compare() const;
+  void compare() const ENGINE_LOCKED;
 
 private:
   const BoundLaunch &launch_;

@@ -7,19 +7,19 @@ namespace clcl::exec {
 /// Work-groups that form a box, as one task on one device, which is committed ahead.
 class WholeRun {
 public:
-  /// With `coarse`, the launch has claimed all of its arguments. It needs the engine's mutex.
+  /// With `coarse`, the launch has claimed all of its arguments.
   WholeRun(const BoundLaunch &launch, Device &device, const plan::Division &division,
            plan::GroupRange groups, bool coarse);
 
   /// Whether `start` would neither wait for a device nor take long.
-  bool starts_at_once() const;
+  bool starts_at_once() const ENGINE_LOCKED;
   /// Returns without waiting for the kernel. If it throws and the launch has not `enqueued` any
   /// more, no contents have changed.
-  Completion start(Turn &turn, Watch watch);
+  Completion start(Turn &turn, Watch watch) ENGINE_LOCKED;
 
 private:
-  void evaluate_footprints();
-  void honour_addresses(Lock &lock, Lane &lane) const;
+  void evaluate_footprints() ENGINE_LOCKED;
+  void honour_addresses(Lock &lock, Lane &lane) const ENGINE_LOCKED;
 
   const BoundLaunch &launch_;
   Device &device_;

@@ -106,7 +106,8 @@ void Contest::merge(Lock &lock, const Region &region, std::span<const Writer> wr
   const std::shared_ptr<std::byte> scratch = reuse_host(2 * round);
   std::byte *const copy = scratch.get() + round;
   std::byte *const host = storage_.allocated_host();
-  const auto fold_part = [&](const Device &device, const Stripes &part, const std::byte *base) {
+  const auto fold_part = [&](const Device &device, const Stripes &part,
+                             const std::byte *base) ENGINE_LOCKED {
     const DeviceBuffer from = storage_.buffer(device);
     const Fence after = storage_.pending(device, {part.offset, part.end()}, false);
     const Unlocked unlocked(lock);

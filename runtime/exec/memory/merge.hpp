@@ -23,7 +23,7 @@ public:
     Region region;
   };
   /// Merges what the writers did to `region` into the host copy.
-  void merge(Lock &lock, const Region &region, std::span<const Writer> writers) const;
+  void merge(Lock &lock, const Region &region, std::span<const Writer> writers) const ENGINE_LOCKED;
 
 private:
   Storage &storage_;

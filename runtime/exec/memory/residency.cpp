@@ -56,7 +56,7 @@ void Residency::evict(Lock &lock, Storage &storage) {
 }
 
 Storage *Residency::next_victim(std::uint64_t turn) {
-  const auto describe = [&](Storage *storage) {
+  const auto describe = [&](Storage *storage) ENGINE_LOCKED {
     return Victim{storage->anchoring(device_), storage->last_admitted(device_), storage};
   };
   for (bool listed_anew = false;; listed_anew = true) {

@@ -54,8 +54,8 @@ Storage::~Storage() {
     keep_for_good(std::make_shared<std::vector<Copy>>(std::move(copies_)));
     return;
   }
-  Lock lock = memories_->lock();
-  memories_->monitor()->changed.wait(lock, [&] { return holds_ == 0; });
+  Lock lock(memories_->mutex());
+  memories_->monitor()->changed.wait(lock, [&]() ENGINE_LOCKED { return holds_ == 0; });
   drop_anchor();
   const Fence kernels = pending_in_place({0, size_}, true);
   for (std::size_t i = 0; i < copies_.size(); ++i) {
@@ -225,7 +225,7 @@ void Storage::drop_anchor() {
   anchor_->remove(*this, anchoring_);
   const Anchors &former = *std::exchange(anchor_, nullptr);
   strayed_ = false;
-  former.followers().for_each([&](Lane &lane, Sequence sequence) {
+  former.followers().for_each([&](Lane &lane, Sequence sequence) ENGINE_LOCKED {
     used(former.device(), {&lane, sequence}, {0, size_}, true);
   });
   version_ += former.follower_count();

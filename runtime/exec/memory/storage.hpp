@@ -40,8 +40,8 @@ public:
 /// device, all allocated when first used. Its directory says what will be true when the commands
 /// that the devices have taken are over.
 ///
-/// Everything but `size` needs the engine's mutex. A function that takes the lock may release it to
-/// wait or to move bytes, so the caller must have claimed the bytes that it names.
+/// A function that takes the lock may release it to wait or to move bytes, so the caller must have
+/// claimed the bytes that it names.
 class Storage {
 public:
   /// `external`, if given, is the host copy, and has the initial contents.
@@ -69,27 +69,30 @@ public:
   std::uint64_t serial() const { return serial_; }
   /// The program's memory that is the host copy, or null.
   const std::byte *external() const { return external_ ? host_.get() : nullptr; }
-  const plan::Directory &directory() const { return directory_; }
+  const plan::Directory &directory() const ENGINE_LOCKED { return directory_; }
   /// Changes whenever the contents do.
-  std::uint64_t version() const { return version_ + (anchor_ ? anchor_->follower_count() : 0); }
+  std::uint64_t version() const ENGINE_LOCKED {
+    return version_ + (anchor_ ? anchor_->follower_count() : 0);
+  }
 
   /// The memory that the device's kernels use: its own, or the host's.
   MemoryId memory(const Device &device) const {
     return device.in_place() && shared_ ? MemoryId::Host : plan::memory_of(device.index());
   }
   /// Gives every device its own copy from now on unless the host's is aligned to `alignment`.
-  void require_alignment(Lock &lock, std::uint64_t alignment);
+  void require_alignment(Lock &lock, std::uint64_t alignment) ENGINE_LOCKED;
   /// Whether that would change nothing.
   bool aligned(std::uint64_t alignment) const;
 
   /// The host copy, which is allocated if need be. It `may_hold_anything` where nothing was
   /// written.
-  std::byte *allocated_host(bool may_hold_anything = false);
+  std::byte *allocated_host(bool may_hold_anything = false) ENGINE_LOCKED;
   /// The kernels in the host copy that a new use of `range` has to wait for, besides those of
   /// `own`.
-  Fence pending_in_place(Range range, bool writes, const Device *own = nullptr) const;
+  Fence pending_in_place(Range range, bool writes, const Device *own = nullptr) const ENGINE_LOCKED;
   /// Waits for them. Throws `DataError` if one has failed, whose results then count as lost.
-  void await_in_place(Lock &lock, Range range, bool writes, const Device *own = nullptr);
+  void await_in_place(Lock &lock, Range range, bool writes,
+                      const Device *own = nullptr) ENGINE_LOCKED;
   /// Asks for a host copy that a GPU reaches at full speed. Call it before any other use.
   void prefer_pinned() { pinned_ = true; }
   /// For an external host copy that may be freed, or of which parts may not exist. Call it first.
@@ -97,7 +100,7 @@ public:
   /// Whether transfers between the host copy and the device need no staging, or soon will not.
   bool direct(const Device &device) const;
   /// Ends all use of an external host copy, which the program may then free.
-  void return_host_copy(Lock &lock);
+  void return_host_copy(Lock &lock) ENGINE_LOCKED;
 
   /// The bytes that the device has allocated; none until its `Residency` has admitted the storage.
   Range window(const Device &device) const { return copies_[device.index()].window; }
@@ -109,60 +112,61 @@ public:
   DeviceBuffer view(Device &device, Range range);
 
   // For `Residency`.
-  void allocate(Device &device, Range window);
+  void allocate(Device &device, Range window) ENGINE_LOCKED;
   void adopt(Device &device, Allocation allocation, Range window);
   /// Frees the device's copy, after saving what only it holds.
-  void evict(Lock &lock, Device &device);
+  void evict(Lock &lock, Device &device) ENGINE_LOCKED;
   /// Like `evict`, but keeps the allocation for a window that starts at `begin`, and which may pass
   /// the end of the storage. The device must have a memory of its own.
-  void slide(Lock &lock, Device &device, std::uint64_t begin);
+  void slide(Lock &lock, Device &device, std::uint64_t begin) ENGINE_LOCKED;
   std::uint64_t &last_admitted(const Device &device) {
     return copies_[device.index()].last_admitted;
   }
 
   /// Notes that `range` of the device's copy is in use until a command has finished.
-  void used(const Device &device, Completion completion, Range range, bool writes) {
+  void used(const Device &device, Completion completion, Range range, bool writes) ENGINE_LOCKED {
     copies_[device.index()].allocation.uses.add(completion, range, writes);
     if (!anchored_on(device)) stray();
   }
   /// The device's commands that a new use of `range` has to wait for. For a launch that follows
   /// addresses, those do not include the others that do, with which the program's order holds.
-  Fence pending(const Device &device, Range range, bool writes, bool follows = false) const;
+  Fence pending(const Device &device, Range range, bool writes,
+                bool follows = false) const ENGINE_LOCKED;
 
   /// Notes that a kernel may store the address of the device's copy, which is allocated. A storage
   /// is anchored on one device at most, and a firm anchor stays.
-  void anchor(const Device &device, Anchoring anchoring);
-  std::optional<Anchoring> anchoring(const Device &device) const {
+  void anchor(const Device &device, Anchoring anchoring) ENGINE_LOCKED;
+  std::optional<Anchoring> anchoring(const Device &device) const ENGINE_LOCKED {
     return anchored_on(device) ? std::optional(anchoring_) : std::nullopt;
   }
   /// For `Anchors`: makes the anchor's device the only holder of the bytes that it has allocated.
   /// Returns false if it is still a stray, since a loose anchor leaves alone what is on loan.
-  bool return_to_anchor(Lock &lock, Lane &lane);
+  bool return_to_anchor(Lock &lock, Lane &lane) ENGINE_LOCKED;
   /// Whether that would neither wait for a device nor take long.
-  bool returns_at_once() const;
+  bool returns_at_once() const ENGINE_LOCKED;
 
   /// Brings `region` up to date on the host. Throws `DataError` if no memory can give it.
-  void gather(Lock &lock, const Region &region);
+  void gather(Lock &lock, const Region &region) ENGINE_LOCKED;
   /// Brings `region` up to date in the memory of the lane's device, for its later commands.
-  void supply(Lock &lock, Lane &lane, const Region &region);
+  void supply(Lock &lock, Lane &lane, const Region &region) ENGINE_LOCKED;
   /// Whether `supply` would neither wait for a device nor take long.
-  bool supplies_at_once(const Device &device, const Region &region) const;
+  bool supplies_at_once(const Device &device, const Region &region) const ENGINE_LOCKED;
   /// Copies `region` from the device to the host copy, and leaves the directory alone.
-  void download(Lock &lock, Device &device, const Region &region);
+  void download(Lock &lock, Device &device, const Region &region) ENGINE_LOCKED;
 
-  void copied(MemoryId memory, const Region &region);
-  void discard(MemoryId memory, const Region &region);
+  void copied(MemoryId memory, const Region &region) ENGINE_LOCKED;
+  void discard(MemoryId memory, const Region &region) ENGINE_LOCKED;
   /// No memory holds `region` any more, so using it is an error until it has been overwritten.
-  void lose(const Region &region);
+  void lose(const Region &region) ENGINE_LOCKED;
   /// Makes `memory` the only holder of the bytes.
-  void written(MemoryId memory, const Region &region);
+  void written(MemoryId memory, const Region &region) ENGINE_LOCKED;
   /// Like the other `written`, and quick if `memory` owns the range already.
-  void written(MemoryId memory, Range range);
+  void written(MemoryId memory, Range range) ENGINE_LOCKED;
 
-  UsageHistory history;
+  UsageHistory history ENGINE_DATA;
   /// The bytes of the host copy that the program may be writing through a pointer. A loan ends with
   /// an unmap or with the storage's next launch.
-  Region on_loan;
+  Region on_loan ENGINE_DATA;
 
 private:
   struct Copy {
@@ -177,34 +181,35 @@ private:
   };
   class Arrival;
 
-  bool anchored_on(const Device &device) const {
+  bool anchored_on(const Device &device) const ENGINE_LOCKED {
     return anchor_ != nullptr && &anchor_->device() == &device;
   }
   /// Tells the anchor, if there is one, that its device may no longer be the only holder.
-  void stray();
-  void stray_to(MemoryId other);
-  void drop_anchor();
+  void stray() ENGINE_LOCKED;
+  void stray_to(MemoryId other) ENGINE_LOCKED;
+  void drop_anchor() ENGINE_LOCKED;
   /// What the anchor's device is to hold.
-  Region anchored_bytes() const;
-  void vacate(Lock &lock, Device &device);
+  Region anchored_bytes() const ENGINE_LOCKED;
+  void vacate(Lock &lock, Device &device) ENGINE_LOCKED;
   /// What `memory` lacks of `region`, once no other thread is bringing any of that there.
-  Region missing(Lock &lock, MemoryId memory, const Region &region) const;
+  Region missing(Lock &lock, MemoryId memory, const Region &region) const ENGINE_LOCKED;
   /// Pins the host copy once it has been through the link in full and is about to go again.
-  void note_transfer(Lock &lock, const Device &device, bool down, std::uint64_t bytes);
+  void note_transfer(Lock &lock, const Device &device, bool down,
+                     std::uint64_t bytes) ENGINE_LOCKED;
 
   std::shared_ptr<Memories> memories_;
   std::uint64_t size_;
   std::uint64_t serial_;
-  plan::Directory directory_;
-  std::uint64_t version_ = 1;
+  plan::Directory directory_ ENGINE_DATA;
+  std::uint64_t version_ ENGINE_DATA = 1;
   bool external_;
   bool shared_ = true;
   bool pinned_ = false;
-  Anchors *anchor_ = nullptr;
-  Anchoring anchoring_ = Anchoring::Loose;
-  bool strayed_ = false;
-  unsigned holds_ = 0;
-  std::vector<const Arrival *> arrivals_;
+  Anchors *anchor_ ENGINE_DATA = nullptr;
+  Anchoring anchoring_ ENGINE_DATA = Anchoring::Loose;
+  bool strayed_ ENGINE_DATA = false;
+  unsigned holds_ ENGINE_DATA = 0;
+  std::vector<const Arrival *> arrivals_ ENGINE_DATA;
   std::shared_ptr<std::byte> host_;
   std::vector<Copy> copies_; ///< After `host_`, which they may pin.
 };

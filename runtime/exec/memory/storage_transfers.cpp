@@ -30,7 +30,7 @@ private:
 
 Region Storage::missing(Lock &lock, MemoryId memory, const Region &region) const {
   Region lacking;
-  memories_->monitor()->changed.wait(lock, [&] {
+  memories_->monitor()->changed.wait(lock, [&]() ENGINE_LOCKED {
     lacking = region - directory_.valid(memory);
     return std::ranges::none_of(arrivals_, [&](const Arrival *arrival) {
       return arrival->memory == memory && arrival->region.intersects(lacking);

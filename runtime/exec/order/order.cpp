@@ -20,7 +20,8 @@ Error doom() {
 
 Order::Order(const Members &members, std::function<void(bool)> dispatch)
     : monitor_(members.monitor()), dispatch_(std::move(dispatch)),
-      claims_([](const Pending &command) { return command.state_ < State::Issued; }) {}
+      claims_([](const Pending &command) ENGINE_LOCKED { return command.state_ < State::Issued; }) {
+}
 
 void Order::merge(Frontier &into, const Frontier &other) {
   into.fence_.add(other.fence_);
@@ -36,7 +37,7 @@ void Order::absorb(Frontier &frontier) {
     if (command->state_ == State::Settled) merge(rest, command->done_);
     if (command->state_ != State::Settled || command->unreported_) rest.pending_.push_back(command);
   }
-  std::erase_if(rest.pending_, [](const Shared &one) {
+  std::erase_if(rest.pending_, [](const Shared &one) ENGINE_LOCKED {
     return one->state_ == State::Settled && !one->unreported_;
   });
   frontier.pending_.clear();
@@ -53,7 +54,7 @@ void Order::report(const Frontier &frontier, bool tells) {
 
 void Order::submit(Operation &operation, const Command &command) {
   require_usable(birthplace_);
-  Lock lock(monitor_->mutex);
+  Lock lock(monitor_->mutex());
   Frontier &queue = command.queue != nullptr ? *command.queue : unqueued_;
   absorb(queue);
   if (command.queue == nullptr) report(queue, true);
@@ -73,7 +74,7 @@ void Order::submit(Operation &operation, const Command &command) {
     return submit_pending(lock, operation, command, queue, after);
   Turn turn(*this, lock, command.placement);
   turn.after_ = &after.fence_;
-  const auto end_turn = [&] {
+  const auto end_turn = [&]() ENGINE_LOCKED {
     if (turn.pending_) mark_issued(*turn.pending_), wake(lock);
   };
   try {
@@ -194,7 +195,7 @@ void Order::add_claims(const Shared &command) {
     command->unreported_ = command->owned_ != nullptr;
   }
   for (const Claim &claim : scratch_)
-    claims_.add(claim, command, [&](const Shared &earlier) {
+    claims_.add(claim, command, [&](const Shared &earlier) ENGINE_LOCKED {
       command->awaits_host_ =
           command->awaits_host_ || (claim.space == Claim::HostMemory && !claim.writes);
       if (!earlier->dependents_.empty() && earlier->dependents_.back() == command.get()) return;
@@ -264,7 +265,8 @@ void Order::settle(Pending &first) {
     settling.pop_back();
     command->state_ = State::Settled;
     command->predecessor_ = command->prerequisite_ = nullptr;
-    std::erase_if(command->done_.pending_, [](const Shared &one) { return !one->unreported_; });
+    std::erase_if(command->done_.pending_,
+                  [](const Shared &one) ENGINE_LOCKED { return !one->unreported_; });
     for (Pending *successor : std::exchange(command->successors_, {})) {
       merge(successor->done_, command->done_);
       if (command->unreported_) successor->done_.pending_.push_back(command);
@@ -310,13 +312,14 @@ void Order::add_flight(const Claim &claim, Completion completion) {
 }
 
 Receipt Order::open_gate() {
+  const Lock lock(monitor_->mutex());
   Receipt gate{{}, make_pending({})};
   gate.done.pending_ = {gate.pending};
   return gate;
 }
 
 void Order::close_gate(const Receipt &gate, cl_int status) {
-  Lock lock(monitor_->mutex);
+  Lock lock(monitor_->mutex());
   if (status < 0) gate.pending->failure_ = Error(status, "a user event has failed");
   enter(*gate.pending);
   dispatch_(true);

@@ -8,8 +8,7 @@ namespace clcl::exec {
 /// with its own are issued; the storages keep the order on the devices from there on. It runs on
 /// its caller's thread if it can, and otherwise on the pool or on a thread that waits for it.
 ///
-/// Thread-safe, except where a function is said to need the engine's mutex. Its threads touch the
-/// engine only through operations, which keep that alive.
+/// Its threads touch the engine only through operations, which keep that alive.
 class Order : public std::enable_shared_from_this<Order> {
 public:
   /// `dispatch` is called under the mutex whenever commands that are held back might start. Its
@@ -47,16 +46,14 @@ public:
   /// Waits for the commands so far that had no queue. It throws once for each failure.
   void finish();
 
-  // These need the engine's mutex.
-
   /// Whether a command is running, or waiting for its turn.
-  bool idle() const { return live_ == 0 && turns_.size() == background_; }
+  bool idle() const ENGINE_LOCKED { return live_ == 0 && turns_.size() == background_; }
   /// How many commands are running.
-  std::size_t running() const { return turns_.size() - background_; }
+  std::size_t running() const ENGINE_LOCKED { return turns_.size() - background_; }
   /// Starts a command whose operation held it back.
-  void start(Pending &command);
+  void start(Pending &command) ENGINE_LOCKED;
   /// The devices' uses of host memory that the operation has to wait for.
-  Fence flights_in_way(Operation &operation);
+  Fence flights_in_way(Operation &operation) ENGINE_LOCKED;
 
 private:
   friend Turn;
@@ -71,57 +68,58 @@ private:
 
   static void merge(Frontier &into, const Frontier &other);
   /// Replaces the commands that have settled by their completions.
-  static void absorb(Frontier &frontier);
+  static void absorb(Frontier &frontier) ENGINE_LOCKED;
   /// Throws the first failure that nobody has been told of.
-  static void report(const Frontier &frontier, bool tells);
+  static void report(const Frontier &frontier, bool tells) ENGINE_LOCKED;
   /// Adds the command's frontier to its queue and its receipt.
-  void publish(const Command &command, Frontier &queue, Frontier done, Shared pending);
-  void add_flight(const Claim &claim, Completion completion);
+  void publish(const Command &command, Frontier &queue, Frontier done,
+               Shared pending) ENGINE_LOCKED;
+  void add_flight(const Claim &claim, Completion completion) ENGINE_LOCKED;
 
   void submit_pending(Lock &lock, Operation &operation, const Command &command, Frontier &queue,
-                      const Frontier &after);
+                      const Frontier &after) ENGINE_LOCKED;
   /// A new pending command that comes after `frontier`.
-  static Shared make_pending(const Frontier &frontier);
+  static Shared make_pending(const Frontier &frontier) ENGINE_LOCKED;
   /// Gives the commands that run without being pending their claims, now that others may conflict.
-  void register_running();
-  void add_claims(const Shared &command);
+  void register_running() ENGINE_LOCKED;
+  void add_claims(const Shared &command) ENGINE_LOCKED;
   /// Takes a command that is no longer gated, and those that only it was gating, into the order.
-  void enter(Pending &first);
-  void unblock(Pending &command);
+  void enter(Pending &first) ENGINE_LOCKED;
+  void unblock(Pending &command) ENGINE_LOCKED;
   /// Runs the turn's operation on this thread.
-  void take(Turn &turn, Operation &operation);
+  void take(Turn &turn, Operation &operation) ENGINE_LOCKED;
   /// Runs a deferred command that is ready.
-  void execute(Lock &lock, Pending &command);
-  void mark_issued(Pending &command);
-  static void settle(Pending &first);
+  void execute(Lock &lock, Pending &command) ENGINE_LOCKED;
+  void mark_issued(Pending &command) ENGINE_LOCKED;
+  static void settle(Pending &first) ENGINE_LOCKED;
   /// Has a thread look after each ready command.
-  void wake(Lock &lock);
-  void spawn_workers();
-  void work(Lock &lock);
+  void wake(Lock &lock) ENGINE_LOCKED;
+  void spawn_workers() ENGINE_LOCKED;
+  void work(Lock &lock) ENGINE_LOCKED;
   /// Waits until `command` has reached `state`, and meanwhile runs what it is waiting for.
-  void await(Lock &lock, Pending &command, State state);
+  void await(Lock &lock, Pending &command, State state) ENGINE_LOCKED;
   /// The completions that `frontier` stands for, once they are known.
-  Frontier settled(Lock &lock, const Frontier &frontier);
+  Frontier settled(Lock &lock, const Frontier &frontier) ENGINE_LOCKED;
 
   const Birthplace birthplace_;
   const std::shared_ptr<Monitor> monitor_;
   const std::function<void(bool)> dispatch_;
 
-  // Guarded by the engine's mutex.
-  ClaimIndex claims_;
-  std::vector<Claim> scratch_;
-  std::map<std::uint64_t, Flight> flights_; ///< By address. They do not overlap.
-  std::size_t swept_flights_ = 0;
-  Frontier unqueued_;
-  std::size_t live_ = 0; ///< The pending commands that hold claims.
-  std::size_t held_ = 0; ///< Those of them that their operations hold back.
-  std::deque<Pending *> ready_;
-  std::vector<Turn *> turns_; ///< Those that are being taken.
-  std::size_t background_ = 0;
-  unsigned alone_ = 0;         ///< The turns that are alone, or waiting to be.
-  unsigned stepped_aside_ = 0; ///< Those that are waiting.
-  unsigned workers_ = 0;
-  unsigned idle_workers_ = 0; ///< Those that will look at `ready_` before they do anything else.
+  ClaimIndex claims_ ENGINE_DATA;
+  std::vector<Claim> scratch_ ENGINE_DATA;
+  std::map<std::uint64_t, Flight> flights_ ENGINE_DATA; ///< By address. They do not overlap.
+  std::size_t swept_flights_ ENGINE_DATA = 0;
+  Frontier unqueued_ ENGINE_DATA;
+  std::size_t live_ ENGINE_DATA = 0; ///< The pending commands that hold claims.
+  std::size_t held_ ENGINE_DATA = 0; ///< Those of them that their operations hold back.
+  std::deque<Pending *> ready_ ENGINE_DATA;
+  std::vector<Turn *> turns_ ENGINE_DATA; ///< Those that are being taken.
+  std::size_t background_ ENGINE_DATA = 0;
+  unsigned alone_ ENGINE_DATA = 0;         ///< The turns that are alone, or waiting to be.
+  unsigned stepped_aside_ ENGINE_DATA = 0; ///< Those that are waiting.
+  unsigned workers_ ENGINE_DATA = 0;
+  unsigned idle_workers_ ENGINE_DATA =
+      0; ///< Those that will look at `ready_` before they do anything else.
 };
 
 } // namespace clcl::exec

@@ -4,7 +4,7 @@
 
 namespace clcl::exec {
 
-/// A command that could not be issued at once, or a user event. It needs the engine's mutex.
+/// A command that could not be issued at once, or a user event.
 class Pending : public std::enable_shared_from_this<Pending> {
 public:
   enum class State : std::uint8_t {
@@ -21,7 +21,7 @@ public:
 private:
   friend Order;
 
-  State state_ = State::Gated;
+  State state_ ENGINE_DATA = State::Gated;
   Placement placement_;
   Operation *operation_ = nullptr;   ///< Null if it only stands for those before it.
   std::unique_ptr<Operation> owned_; ///< Null if its caller is waiting to run it.
@@ -39,14 +39,14 @@ private:
   std::shared_ptr<Pending> prerequisite_;
 
   // What is waiting for it: in the program's order, and because of its claims.
-  std::vector<Pending *> successors_;
-  std::vector<Pending *> dependents_;
+  std::vector<Pending *> successors_ ENGINE_DATA;
+  std::vector<Pending *> dependents_ ENGINE_DATA;
   std::function<void()> on_settled_;
   std::condition_variable changed_;
 
-  Frontier done_;
-  std::optional<Error> failure_;
-  bool unreported_ = false;
+  Frontier done_ ENGINE_DATA;
+  std::optional<Error> failure_ ENGINE_DATA;
+  bool unreported_ ENGINE_DATA = false;
   std::shared_ptr<Pending> self_; ///< Until it is settled.
 };
 

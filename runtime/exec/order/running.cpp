@@ -36,8 +36,8 @@ void Turn::be_alone() {
   ++order_.alone_;
   ++order_.stepped_aside_;
   order_.monitor_->changed.notify_all();
-  order_.monitor_->changed.wait(lock,
-                                [&] { return order_.turns_.size() == order_.stepped_aside_; });
+  order_.monitor_->changed.wait(
+      lock, [&]() ENGINE_LOCKED { return order_.turns_.size() == order_.stepped_aside_; });
   --order_.stepped_aside_;
 }
 
@@ -54,13 +54,13 @@ void Order::take(Turn &turn, Operation &operation) {
       const Unlocked unlocked(turn.lock);
       flights.wait_ignoring_errors();
     }
-    monitor_->changed.wait(turn.lock, [&] { return alone_ == 0; });
+    monitor_->changed.wait(turn.lock, [&]() ENGINE_LOCKED { return alone_ == 0; });
   }
   turn.operation_ = &operation;
   turns_.push_back(&turn);
   const auto &told = turn.placement.on_host_time;
   const Time start = told ? now() : 0;
-  const auto end = [&] {
+  const auto end = [&]() ENGINE_LOCKED {
     assert(turn.lock.owns_lock());
     std::erase(turns_, &turn);
     if (alone_ != 0) monitor_->changed.notify_all();
@@ -77,8 +77,8 @@ void Order::take(Turn &turn, Operation &operation) {
 }
 
 void Order::run_in_background(Operation &operation) {
-  Lock lock(monitor_->mutex);
-  monitor_->changed.wait(lock, [&] { return alone_ == 0; });
+  Lock lock(monitor_->mutex());
+  monitor_->changed.wait(lock, [&]() ENGINE_LOCKED { return alone_ == 0; });
   const Placement placement;
   Turn turn(*this, lock, placement);
   // With a record of its own, it is never given claims.
@@ -124,7 +124,7 @@ void Order::spawn_workers() try {
   while (idle_workers_ < ready_.size() &&
          (workers_ < most_workers || ready_[idle_workers_]->held_)) {
     spawn([self = shared_from_this()] {
-      Lock lock(self->monitor_->mutex);
+      Lock lock(self->monitor_->mutex());
       --self->idle_workers_;
       self->work(lock);
       --self->workers_;
@@ -170,7 +170,7 @@ Frontier Order::settled(Lock &lock, const Frontier &frontier) {
 }
 
 Frontier Order::copy(Frontier &queue) {
-  const Lock lock(monitor_->mutex);
+  const Lock lock(monitor_->mutex());
   absorb(queue);
   return queue;
 }
@@ -179,7 +179,7 @@ void Order::wait(const Frontier &frontier) { wait({frontier, nullptr}); }
 
 void Order::wait(const Receipt &receipt, bool tells) {
   if (receipt.done.pending_.empty()) return receipt.done.fence_.wait();
-  Lock lock(monitor_->mutex);
+  Lock lock(monitor_->mutex());
   const Frontier all = settled(lock, receipt.done);
   {
     const Unlocked unlocked(lock);
@@ -190,6 +190,7 @@ void Order::wait(const Receipt &receipt, bool tells) {
     throw Error(*own->failure_);
   }
   report(all, tells);
+  lock.unlock();
   all.fence_.wait();
 }
 
@@ -197,9 +198,10 @@ bool Order::poll(const Frontier &frontier) {
   if (frontier.pending_.empty()) return frontier.fence_.poll();
   Frontier all = frontier;
   {
-    const Lock lock(monitor_->mutex);
+    const Lock lock(monitor_->mutex());
     dispatch_(true);
-    if (!std::ranges::all_of(all.pending_, [](auto &one) { return one->state_ == State::Settled; }))
+    if (!std::ranges::all_of(all.pending_,
+                             [](auto &one) ENGINE_LOCKED { return one->state_ == State::Settled; }))
       return false;
     absorb(all);
   }
@@ -208,13 +210,13 @@ bool Order::poll(const Frontier &frontier) {
 
 bool Order::gated(const Frontier &frontier) {
   if (frontier.pending_.empty()) return false;
-  const Lock lock(monitor_->mutex);
+  const Lock lock(monitor_->mutex());
   return std::ranges::any_of(frontier.pending_,
-                             [](auto &one) { return one->state_ == State::Gated; });
+                             [](auto &one) ENGINE_LOCKED { return one->state_ == State::Gated; });
 }
 
 void Order::when_issued(const Frontier &frontier, std::function<void()> action) {
-  const Lock lock(monitor_->mutex);
+  const Lock lock(monitor_->mutex());
   dispatch_(true);
   const Shared watcher = make_pending(frontier);
   watcher->on_settled_ = std::move(action);
@@ -222,7 +224,7 @@ void Order::when_issued(const Frontier &frontier, std::function<void()> action) 
 }
 
 void Order::flush() {
-  Lock lock(monitor_->mutex);
+  Lock lock(monitor_->mutex());
   dispatch_(true);
   wake(lock);
 }
@@ -235,17 +237,18 @@ void Order::drain() {
 
 void Order::finish() {
   require_usable(birthplace_);
-  Lock lock(monitor_->mutex);
+  Lock lock(monitor_->mutex());
   const Frontier all = settled(lock, unqueued_);
   {
     const Unlocked unlocked(lock);
     all.fence_.wait_ignoring_errors();
   }
   absorb(unqueued_);
-  std::exchange(unqueued_.fence_, {}).for_each([&](Lane &lane, Sequence sequence) {
+  std::exchange(unqueued_.fence_, {}).for_each([&](Lane &lane, Sequence sequence) ENGINE_LOCKED {
     if (lane.busy(sequence)) unqueued_.fence_.add(Completion{&lane, sequence});
   });
   report(all, true);
+  lock.unlock();
   all.fence_.wait();
 }
 

@@ -97,7 +97,7 @@ std::size_t Recording::device_number(std::size_t position) const {
 }
 
 void Recorder::add(Activity activity) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (activity.kind == Activity::Kind::Upload || activity.kind == Activity::Kind::Download)
     bytes_moved_ = recording_.bytes_moved += activity.amount;
   if (tracing_ && recording_.admit_event()) recording_.activities.push_back(std::move(activity));

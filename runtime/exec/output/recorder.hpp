@@ -131,7 +131,7 @@ public:
   std::uint64_t bytes_moved() const { return bytes_moved_; }
   /// Calls `function(recording)` under the lock. Kernel records keep their address.
   template <class Function> decltype(auto) with(Function function) {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     return function(recording_);
   }
   Recording snapshot() {
@@ -141,8 +141,8 @@ public:
 private:
   bool tracing_;
   std::atomic<std::uint64_t> bytes_moved_ = 0;
-  std::mutex mutex_;
-  Recording recording_;
+  Mutex mutex_;
+  Recording recording_ GUARDED_BY(mutex_);
 };
 
 } // namespace clcl::exec

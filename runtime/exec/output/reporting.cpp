@@ -36,7 +36,7 @@ class Publisher {
 public:
   /// Adds `subscription` to the publisher of `output`, or of the summary if there is none.
   static void join(Subscription &subscription, const std::optional<Output> &output, bool verify) {
-    const std::lock_guard lock(mutex);
+    const Lock lock(mutex);
     latest_process = getpid();
     auto found = std::ranges::find_if(all(), [&](const Publisher &publisher) {
       return publisher.owned() && publisher.output_ == output;
@@ -53,7 +53,7 @@ public:
 
   void leave(const Subscription &subscription) {
     if (!owned()) return;
-    const std::lock_guard lock(mutex);
+    const Lock lock(mutex);
     std::erase(live_, &subscription);
     collect(subscription, ended_);
     if (live_.empty()) update(finished_ ? Occasion::Exit : Occasion::Pause);
@@ -62,7 +62,7 @@ public:
   /// The process's last word. Drivers may be gone by now, so no device is asked.
   static void finish_all() {
     if (latest_process != getpid()) return;
-    const std::lock_guard lock(mutex);
+    const Lock lock(mutex);
     // The program's buffered output comes first where both go to one place.
     std::fflush(stdout);
     for (Publisher &publisher : all())
@@ -87,14 +87,14 @@ private:
   }
 
   /// Calls `function` with all that has been recorded.
-  template <class Function> void with_recording(Function function) const {
+  template <class Function> void with_recording(Function function) const REQUIRES(mutex) {
     if (live_.empty()) return function(ended_);
     Recording sum = ended_;
     for (const Subscription *subscription : live_) collect(*subscription, sum);
     function(sum);
   }
 
-  void update(Occasion occasion) {
+  void update(Occasion occasion) REQUIRES(mutex) {
     if (!output_ || (occasion != Occasion::Last && output_->destination().is_stream())) return;
     try {
       with_recording([&](const Recording &recording) {
@@ -109,29 +109,29 @@ private:
   /// Writes before any static destructor runs, since one of them may crash.
   void settle() {
     if (!owned()) return;
-    const std::lock_guard lock(mutex);
+    const Lock lock(mutex);
     for (const Subscription *subscription : live_) subscription->settle_();
     update(Occasion::Exit);
   }
 
-  void finish() {
+  void finish() REQUIRES(mutex) {
     finished_ = true;
     if (output_) return update(Occasion::Last);
-    with_recording([&](const Recording &recording) {
+    with_recording([&](const Recording &recording) REQUIRES(mutex) {
       std::fputs(summary_text(recording, verify_).c_str(), stderr);
     });
   }
 
-  static inline std::mutex mutex;
+  static inline Mutex mutex;
   static inline std::atomic<pid_t> latest_process = 0;
 
   pid_t process_ = getpid();
   std::optional<Output> output_;
-  bool verify_ = false;
-  bool warned_ = false;
-  bool finished_ = false;
-  Recording ended_;
-  std::vector<const Subscription *> live_;
+  bool verify_ GUARDED_BY(mutex) = false;
+  bool warned_ GUARDED_BY(mutex) = false;
+  bool finished_ GUARDED_BY(mutex) = false;
+  Recording ended_ GUARDED_BY(mutex);
+  std::vector<const Subscription *> live_ GUARDED_BY(mutex);
 };
 
 // The dynamic linker calls this after the program's own exit handlers and static destructors.

@@ -50,7 +50,7 @@ Kernel::Instance &Kernel::make_instance(Device &device) {
   const Build &build = program_.request(device).get();
   if (!build.program)
     throw Error(build.status, fmt::format("{} cannot build it: {}", device.label(), build.log));
-  const std::lock_guard lock(slot.mutex);
+  const Lock lock(slot.mutex);
   if (slot.made) return slot.instance;
   slot.instance = instantiate(device, build.program.get(), name());
   slot.made = true;
@@ -60,7 +60,7 @@ Kernel::Instance &Kernel::make_instance(Device &device) {
 bool Kernel::takes_value(std::size_t parameter, std::size_t size, const void *value) {
   Device &device = program_.first_device();
   Slot &slot = slots_[device.index()];
-  const std::lock_guard lock(slot.mutex);
+  const Lock lock(slot.mutex);
   if (!slot.trial)
     slot.trial = create("creating the kernel", device.cl().clCreateKernel,
                         program_.request(device).get().program.get(), name().c_str());
@@ -97,7 +97,7 @@ bool Kernel::accepts(const Device &device, const plan::Index3 &local) const {
     return false;
   const Slot &slot = slots_[device.index()];
   if (!slot.has_refused) return true;
-  const std::lock_guard lock(slot.mutex);
+  const Lock lock(slot.mutex);
   const auto refusal = slot.refusals.find(local);
   return refusal == slot.refusals.end() || launches_ >= refusal->second.next_try;
 }
@@ -108,7 +108,7 @@ void Kernel::refused(const Device &device, const plan::Index3 &local, const Erro
   Slot &slot = slots_[device.index()];
   if (!slot.has_refused.exchange(true))
     warn(fmt::format("kernel '{}' goes on without a device: {}", name(), error.what()));
-  const std::lock_guard lock(slot.mutex);
+  const Lock lock(slot.mutex);
   Refusal &refusal = slot.refusals[local];
   if (launches_ < refusal.next_try) return;
   const bool again = launches_ < refusal.next_try + refusal.pause;

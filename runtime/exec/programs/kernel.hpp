@@ -63,16 +63,14 @@ public:
   /// Counts a launch towards the end of such pauses.
   void count_launch() { ++launches_; }
 
-  // The rest needs the engine's mutex.
-
   /// The size of the groups for a launch that leaves it open.
-  plan::Index3 open_local_size(const plan::Index3 &global);
-  plan::PlanCache &plans() { return plans_; }
-  Learning &learning() { return learning_; }
+  plan::Index3 open_local_size(const plan::Index3 &global) ENGINE_LOCKED;
+  plan::PlanCache &plans() ENGINE_LOCKED { return plans_; }
+  Learning &learning() ENGINE_LOCKED { return learning_; }
   /// Whether the next launch is one of those that the report's times rest on. Events slow a launch
   /// down, so only the first few and a sample of the rest are timed.
-  bool sample_due() const { return samples_ < 8 || samples_ % 256 == 0; }
-  void count_sample() { ++samples_; }
+  bool sample_due() const ENGINE_LOCKED { return samples_ < 8 || samples_ % 256 == 0; }
+  void count_sample() ENGINE_LOCKED { ++samples_; }
 
   /// The choice for the latest launch, if the next ones may repeat it.
   struct Routine {
@@ -83,7 +81,7 @@ public:
     /// Under `auto`: the size of the launch, as `TimingSampler::units`. Otherwise 0.
     double units = 0;
   };
-  Routine routine;
+  Routine routine ENGINE_DATA;
 
 private:
   struct Refusal {
@@ -93,10 +91,10 @@ private:
   struct Slot {
     std::atomic<bool> made = false;
     std::atomic<bool> has_refused = false;
-    mutable std::mutex mutex;
+    mutable Mutex mutex;
     Instance instance;
-    Owned<cl_kernel> trial;
-    std::map<plan::Index3, Refusal> refusals; ///< By group size.
+    Owned<cl_kernel> trial GUARDED_BY(mutex);
+    std::map<plan::Index3, Refusal> refusals GUARDED_BY(mutex); ///< By group size.
   };
 
   Instance &make_instance(Device &device);
@@ -109,8 +107,9 @@ private:
   plan::PlanCache plans_;
   Learning learning_;
   std::atomic<std::uint64_t> launches_ = 0;
-  std::uint64_t samples_ = 0;
-  std::pair<plan::Index3, plan::Index3> last_open_{}; ///< A global size and the choice for it.
+  std::uint64_t samples_ ENGINE_DATA = 0;
+  std::pair<plan::Index3, plan::Index3> last_open_
+      ENGINE_DATA = {}; ///< A global size and the choice for it.
 };
 
 } // namespace clcl::exec

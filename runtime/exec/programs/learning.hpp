@@ -10,12 +10,12 @@ namespace clcl::exec {
 /// be used on any thread.
 struct TimingSampler {
   std::shared_ptr<TimingStore> store;
-  plan::Timings *timings = nullptr;
+  plan::Timings *timings THREAD_SAFETY(pt_guarded_by(timings_mutex)) = nullptr;
   double units = 1; ///< Of the whole launch.
 
   /// The device ran `part` of the launch's work-groups in `seconds`.
   void device_time(std::size_t device, bool beside, double part, double seconds) const {
-    const std::lock_guard lock(store->mutex());
+    const Lock lock(store->mutex());
     (beside ? timings->beside : timings->alone)[device].add(seconds / (part * units));
     // The work may have changed since the device last ran alone.
     if (beside) timings->alone[device].doubt();
@@ -24,7 +24,7 @@ struct TimingSampler {
 
   /// The device ran the whole launch, perhaps `hindered` by others, which is better than no time.
   void job_time(std::size_t device, bool hindered, double seconds) const {
-    const std::lock_guard lock(store->mutex());
+    const Lock lock(store->mutex());
     if (plan::Estimate &estimate = timings->alone[device];
         !hindered || !estimate || seconds / units < estimate.value)
       estimate.add(seconds / units);
@@ -36,7 +36,7 @@ struct TimingSampler {
 /// What `auto` keeps for one kernel. It needs the engine's mutex.
 struct Learning {
   std::shared_ptr<TimingStore> store;
-  plan::KernelHistory *history = nullptr;
+  plan::KernelHistory *history THREAD_SAFETY(pt_guarded_by(timings_mutex)) = nullptr;
   plan::Balancer balancer = {};
   /// The parameters that the amount of work depends on.
   std::vector<std::uint32_t> work_parameters = {};

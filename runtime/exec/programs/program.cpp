@@ -86,7 +86,7 @@ std::vector<std::string> Program::kernel_names() const {
 }
 
 std::shared_future<Build> Program::request(Device &device) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   std::shared_future<Build> &build = builds_[device.index()];
   if (build.valid()) return build;
   auto promise = std::make_shared<std::promise<Build>>();
@@ -107,7 +107,7 @@ std::shared_future<Build> Program::request(Device &device) {
 }
 
 bool Program::ready(const Device &device) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   const std::shared_future<Build> &build = builds_[device.index()];
   return build.valid() && build.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
 }

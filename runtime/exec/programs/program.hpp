@@ -52,8 +52,8 @@ private:
   std::string log_;
   std::size_t first_ = 0;
   std::shared_ptr<TimingStore> timings_;
-  std::mutex mutex_;
-  std::vector<std::shared_future<Build>> builds_;
+  Mutex mutex_;
+  std::vector<std::shared_future<Build>> builds_ GUARDED_BY(mutex_);
   std::vector<std::unique_ptr<Kernel>> kernels_;
 };
 

@@ -22,10 +22,11 @@ double measured_speed(const plan::KernelHistory &history, plan::DeviceSet device
 std::vector<double> relative_speeds(Kernel &kernel) {
   const Members &members = kernel.members();
   std::vector<double> speeds(members.size());
-  if (const Learning &learning = kernel.learning(); learning.store) {
-    const std::lock_guard lock(learning.store->mutex());
+  if (const std::shared_ptr<TimingStore> &store = kernel.program().timings()) {
+    const plan::KernelHistory &history = store->history(kernel.name());
+    const Lock lock(store->mutex());
     for (std::size_t i = 0; i < speeds.size(); ++i)
-      speeds[i] = measured_speed(*learning.history, members.model().twins(i));
+      speeds[i] = measured_speed(history, members.model().twins(i));
   }
   const auto nominal = [&](std::size_t i) { return members.device(i).info().nominal_speed(); };
   const std::size_t known = std::ranges::max_element(speeds) - speeds.begin();

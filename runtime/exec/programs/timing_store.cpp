@@ -60,19 +60,21 @@ constexpr int timings_version = 1;
 
 std::shared_ptr<TimingStore> TimingStore::open(const Settings &settings, const std::string &key,
                                                std::size_t devices) {
-  static std::mutex mutex;
-  static auto &stores = *new std::map<std::string, std::weak_ptr<TimingStore>>;
-  static std::once_flag hooked;
-  std::call_once(hooked, [] {
-    at_exit([] {
-      const std::lock_guard lock(mutex);
-      for (const auto &entry : stores)
-        if (const auto store = entry.second.lock()) store->save();
-    });
-  });
-  const std::lock_guard lock(mutex);
-  std::erase_if(stores, [](const auto &entry) { return entry.second.expired(); });
-  std::weak_ptr<TimingStore> &known = stores[settings.cache.string() + '\n' + key];
+  struct Open {
+    Open() {
+      at_exit([this] {
+        const Lock lock(mutex);
+        for (const auto &entry : stores)
+          if (const auto store = entry.second.lock()) store->save();
+      });
+    }
+    Mutex mutex;
+    std::map<std::string, std::weak_ptr<TimingStore>> stores GUARDED_BY(mutex);
+  };
+  static Open &all = *new Open;
+  const Lock lock(all.mutex);
+  std::erase_if(all.stores, [](const auto &entry) { return entry.second.expired(); });
+  std::weak_ptr<TimingStore> &known = all.stores[settings.cache.string() + '\n' + key];
   std::shared_ptr<TimingStore> store = known.lock();
   if (!store) store.reset(new TimingStore(settings, key, devices));
   known = store;
@@ -97,12 +99,12 @@ TimingStore::TimingStore(const Settings &settings, std::string key, std::size_t 
 }
 
 plan::KernelHistory &TimingStore::history(const std::string &kernel) {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex());
   return kernels_.try_emplace(kernel, devices_).first->second;
 }
 
 void TimingStore::save() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex());
   if (!std::exchange(changed_, false)) return;
   nlohmann::json stored{
       {"version", timings_version}, {"used", used_.load()}, {"kernels", nlohmann::json::object()}};

@@ -2,13 +2,15 @@
 #pragma once
 
 #include "exec/system/cache.hpp"
+#include "exec/system/mutex.hpp"
 #include "plan/history.hpp"
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 
 namespace clcl::exec {
+
+extern Mutex timings_mutex;
 
 /// The histories of one program's kernels on one set of devices. Thread-safe.
 class TimingStore {
@@ -20,15 +22,14 @@ public:
   ~TimingStore() { save(); }
 
   /// Guards the histories. No driver may be called while it is held.
-  std::mutex &mutex() { return mutex_; }
+  Mutex &mutex() KNOWN_AS(timings_mutex) { return mutex_; }
   /// It keeps its address, and so do its timings.
   plan::KernelHistory &history(const std::string &kernel);
   /// The devices that have run a share of any launch, or one by themselves.
   plan::DeviceSet used() const { return used_; }
 
-  // These need the mutex.
-  void note_used(plan::DeviceSet devices) { used_ |= devices; }
-  void note_change() { changed_ = true; }
+  void note_used(plan::DeviceSet devices) REQUIRES(timings_mutex) { used_ |= devices; }
+  void note_change() REQUIRES(timings_mutex) { changed_ = true; }
 
 private:
   TimingStore(const Settings &settings, std::string key, std::size_t devices);
@@ -37,10 +38,10 @@ private:
   Cache cache_;
   std::string key_;
   std::size_t devices_;
-  std::mutex mutex_;
-  std::map<std::string, plan::KernelHistory> kernels_;
+  Mutex mutex_;
+  std::map<std::string, plan::KernelHistory> kernels_ GUARDED_BY(timings_mutex);
   std::atomic<plan::DeviceSet> used_ = 0;
-  bool changed_ = false;
+  bool changed_ GUARDED_BY(timings_mutex) = false;
 };
 
 } // namespace clcl::exec

@@ -25,9 +25,10 @@ private:
     void keep(std::uint64_t capacity, Block block);
 
     const std::uint64_t budget;
-    std::mutex mutex;
-    std::list<std::pair<std::uint64_t, Block>> released; ///< With capacities, the latest first.
-    std::uint64_t bytes = 0;
+    Mutex mutex;
+    std::list<std::pair<std::uint64_t, Block>>
+        released GUARDED_BY(mutex); ///< With capacities, the latest first.
+    std::uint64_t bytes GUARDED_BY(mutex) = 0;
   };
   std::shared_ptr<State> state_;
 };

@@ -4,7 +4,6 @@
 
 #include <future>
 #include <thread>
-#include <vector>
 
 namespace clcl::exec {
 
@@ -22,10 +21,13 @@ void refuse_use(const Birthplace &birthplace) {
 }
 
 void keep_for_good(std::shared_ptr<void> object) {
-  static std::mutex mutex;
-  static auto &kept = *new std::vector<std::shared_ptr<void>>;
-  const std::lock_guard lock(mutex);
-  kept.push_back(std::move(object));
+  struct Kept {
+    std::shared_ptr<void> object;
+    const Kept *earlier = nullptr;
+  };
+  static std::atomic<const Kept *> latest = nullptr;
+  auto *const kept = new Kept{std::move(object)};
+  kept->earlier = latest.exchange(kept);
 }
 
 void run_exit_step(const std::function<void()> &step) {

@@ -1,32 +1,71 @@
+// Mutexes, and the marks by which Clang checks that what they guard is used only under them.
 #pragma once
 
 #include <condition_variable>
 #include <memory>
 #include <mutex>
 
+#ifdef __clang__
+#define THREAD_SAFETY(attribute) __attribute__((attribute))
+#else
+#define THREAD_SAFETY(attribute)
+#endif
+#define GUARDED_BY(mutex) THREAD_SAFETY(guarded_by(mutex))
+#define REQUIRES(mutex) THREAD_SAFETY(requires_capability(mutex))
+/// Clang knows a mutex by the expression that names it. One that is reached on several paths is
+/// thus handed out by a function with this mark, and `name` is declared but never defined.
+#define KNOWN_AS(name) THREAD_SAFETY(lock_returned(name))
+/// For data that the engine's mutex guards, and for functions whose callers must hold it, or must
+/// not.
+#define ENGINE_DATA GUARDED_BY(::clcl::exec::engine_mutex)
+#define ENGINE_LOCKED REQUIRES(::clcl::exec::engine_mutex)
+#define ENGINE_UNLOCKED THREAD_SAFETY(locks_excluded(::clcl::exec::engine_mutex))
+/// For a body that Clang cannot check, such as a template that only calls its argument.
+#define UNCHECKED THREAD_SAFETY(no_thread_safety_analysis)
+
 namespace clcl::exec {
 
-/// A mutex, and the condition on which threads wait for any change to what it guards.
-struct Monitor {
-  std::mutex mutex;
-  std::condition_variable changed;
+struct THREAD_SAFETY(capability("mutex")) Mutex : std::mutex {
+  void lock() THREAD_SAFETY(acquire_capability()) UNCHECKED { mutex::lock(); }
+  void unlock() THREAD_SAFETY(release_capability()) UNCHECKED { mutex::unlock(); }
 };
 
-using Lock = std::unique_lock<std::mutex>;
-
-/// Releases a lock for as long as it lives.
-class Unlocked {
+class THREAD_SAFETY(scoped_lockable) Lock : public std::unique_lock<std::mutex> {
 public:
-  explicit Unlocked(Lock &lock) : lock_(lock) { lock_.unlock(); }
-  ~Unlocked() { lock_.lock(); }
+  explicit Lock(Mutex &mutex) THREAD_SAFETY(acquire_capability(mutex)) : unique_lock(mutex) {}
+  ~Lock() THREAD_SAFETY(release_capability()) {}
+  void lock() THREAD_SAFETY(acquire_capability()) { unique_lock::lock(); }
+  void unlock() THREAD_SAFETY(release_capability()) { unique_lock::unlock(); }
+};
+
+extern Mutex engine_mutex;
+
+/// An engine's mutex, and the condition on which threads wait for any change to what it guards.
+class Monitor {
+public:
+  Mutex &mutex() KNOWN_AS(engine_mutex) { return mutex_; }
+  std::condition_variable changed;
+
+private:
+  Mutex mutex_;
+};
+
+/// Releases a lock on the engine's mutex for as long as it lives.
+class THREAD_SAFETY(scoped_lockable) Unlocked {
+public:
+  explicit Unlocked(Lock &lock) THREAD_SAFETY(release_capability(engine_mutex)) : lock_(lock) {
+    lock_.unlock();
+  }
+  ~Unlocked() THREAD_SAFETY(release_capability()) { lock_.lock(); }
   Unlocked(const Unlocked &) = delete;
   Unlocked &operator=(const Unlocked &) = delete;
 
 private:
-  Lock &lock_;
+  std::unique_lock<std::mutex> &lock_;
 };
 
-/// Holds an object that must not be destroyed under a lock, and releases that for its destructor.
+/// Holds an object that must not be destroyed under the engine's mutex, and releases that for its
+/// destructor.
 template <class T> class DestroyedUnlocked {
 public:
   explicit DestroyedUnlocked(Lock &lock) : lock_(lock) {}

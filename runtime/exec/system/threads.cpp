@@ -99,7 +99,7 @@ public:
   void drain() {
     Lock lock(mutex_);
     for (int pass = 0; pass < 8; ++pass)
-      task_ended_.wait(lock, [this, last = started_] {
+      task_ended_.wait(lock, [this, last = started_]() REQUIRES(mutex_) {
         return std::ranges::none_of(threads_, [&](const Thread &thread) {
           return &thread != current && thread.number != 0 && thread.number <= last;
         });
@@ -118,10 +118,9 @@ private:
     current = &self;
     for (Lock lock(mutex_);;) {
       self.wake.wait(lock, [&] { return self.task != nullptr; });
-      {
-        const Unlocked unlocked(lock);
-        std::exchange(self.task, nullptr)();
-      }
+      lock.unlock();
+      std::exchange(self.task, nullptr)();
+      lock.lock();
       self.number = 0;
       idle_.push_back(&self);
       task_ended_.notify_all();
@@ -130,11 +129,11 @@ private:
 
   static inline thread_local const Thread *current = nullptr;
   const Birthplace birthplace_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::condition_variable task_ended_;
-  std::deque<Thread> threads_;
-  std::vector<Thread *> idle_;
-  std::uint64_t started_ = 0;
+  std::deque<Thread> threads_ GUARDED_BY(mutex_);
+  std::vector<Thread *> idle_ GUARDED_BY(mutex_);
+  std::uint64_t started_ GUARDED_BY(mutex_) = 0;
 };
 
 class Exit {
@@ -146,7 +145,7 @@ public:
   }
 
   void add(std::function<void()> action) {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     actions_.push_back(std::move(action));
   }
 
@@ -154,17 +153,18 @@ public:
     // The thread may be one that a static destructor is about to join, or hold a lock that the exit
     // needs, so it cannot stop for good.
     constexpr std::chrono::seconds time_to_drain{30}, time_to_end{3};
-    std::unique_lock lock(mutex_);
+    Lock lock(mutex_);
     if (own_delays++ == 0 && begun && std::this_thread::get_id() != exiting_thread_ &&
         !Pool::owns_this_thread()) {
-      if (changed_.wait_for(lock, time_to_drain, [&] { return drained_.has_value(); }))
+      if (changed_.wait_for(lock, time_to_drain,
+                            [&]() REQUIRES(mutex_) { return drained_.has_value(); }))
         changed_.wait_until(lock, *drained_ + time_to_end, [] { return false; });
     }
     ++delays_;
   }
 
   void end_delay() {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     --own_delays;
     --delays_;
     changed_.notify_all();
@@ -196,15 +196,15 @@ private:
     std::atexit([] { self->run(); });
   }
 
-  template <class T> T snapshot(const T &list) {
-    const std::lock_guard lock(mutex_);
-    return list;
+  std::vector<std::function<void()>> actions() {
+    const Lock lock(mutex_);
+    return actions_;
   }
 
   void run() {
     if (birthplace_.inherited()) return;
     {
-      const std::lock_guard lock(mutex_);
+      const Lock lock(mutex_);
       if (begun.exchange(true)) return;
       exiting_thread_ = std::this_thread::get_id();
     }
@@ -212,27 +212,26 @@ private:
     interrupted = ActiveCall::abandoned();
     // A compiler may call `exit` on the worker that a delaying thread is waiting for.
     run_exit_step([this, on_worker = Pool::owns_this_thread(), own = own_delays] {
-      if (std::unique_lock lock(mutex_); !on_worker)
-        changed_.wait(lock, [&] { return delays_ == own; });
+      for (Lock lock(mutex_); !on_worker && delays_ != own;) changed_.wait(lock);
       Pool::instance().drain();
     });
     run_exit_step([this] {
-      for (const auto &action : snapshot(actions_)) action();
+      for (const auto &action : actions()) action();
     });
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     drained_ = std::chrono::steady_clock::now();
     changed_.notify_all();
   }
 
   static inline Exit *self = nullptr;
   Birthplace birthplace_;
-  std::mutex mutex_;
-  std::vector<std::function<void()>> actions_;
+  Mutex mutex_;
+  std::vector<std::function<void()>> actions_ GUARDED_BY(mutex_);
   static inline thread_local unsigned own_delays = 0;
-  unsigned delays_ = 0;
+  unsigned delays_ GUARDED_BY(mutex_) = 0;
   std::condition_variable changed_;
-  std::thread::id exiting_thread_;
-  std::optional<std::chrono::steady_clock::time_point> drained_;
+  std::thread::id exiting_thread_ GUARDED_BY(mutex_);
+  std::optional<std::chrono::steady_clock::time_point> drained_ GUARDED_BY(mutex_);
 };
 
 /// One call of `parallel_for`. Threads that come late find nothing left and never touch `body`.
@@ -281,23 +280,25 @@ struct Strand::State {
 
   void serve() {
     current = this;
-    Lock lock(monitor.mutex);
+    Lock lock(mutex);
     while (!tasks.empty()) {
       std::function<void()> task = std::move(tasks.front());
       tasks.pop_front();
-      const Unlocked unlocked(lock);
+      lock.unlock();
       std::exchange(task, nullptr)();
+      lock.lock();
     }
     current = nullptr;
-    if (--threads == 0) monitor.changed.notify_all();
+    if (--threads == 0) idle.notify_all();
   }
 
   static inline thread_local const State *current = nullptr;
   const Birthplace birthplace;
   const unsigned width;
-  Monitor monitor;
-  std::deque<std::function<void()>> tasks;
-  unsigned threads = 0;
+  Mutex mutex;
+  std::condition_variable idle;
+  std::deque<std::function<void()>> tasks GUARDED_BY(mutex);
+  unsigned threads GUARDED_BY(mutex) = 0;
 };
 
 Strand::Strand(unsigned width) : state_(std::make_shared<State>(width)) { Exit::instance(); }
@@ -305,7 +306,7 @@ Strand::Strand(unsigned width) : state_(std::make_shared<State>(width)) { Exit::
 void Strand::post(std::function<void()> task) {
   require_usable(state_->birthplace);
   Exit::instance();
-  const Lock lock(state_->monitor.mutex);
+  const Lock lock(state_->mutex);
   if (state_->threads < state_->width) {
     spawn([state = state_] { state->serve(); });
     ++state_->threads;
@@ -315,8 +316,7 @@ void Strand::post(std::function<void()> task) {
 
 void Strand::drain() {
   if (state_->birthplace.inherited() || is_current()) return;
-  Lock lock(state_->monitor.mutex);
-  state_->monitor.changed.wait(lock, [&] { return state_->threads == 0; });
+  for (Lock lock(state_->mutex); state_->threads != 0;) state_->idle.wait(lock);
 }
 
 bool Strand::is_current() const { return State::current == state_.get(); }

@@ -6,7 +6,7 @@
 namespace clcl::exec {
 namespace {
 
-bool holds_input(const Operand &operand, const Device &device) {
+bool holds_input(const Operand &operand, const Device &device) ENGINE_LOCKED {
   const Region &valid = operand.storage->directory().valid(operand.storage->memory(device));
   return operand.touch != nullptr ? valid.contains(operand.touch->need)
                                   : valid.contains(operand.range);
@@ -28,13 +28,14 @@ Operand Operand::of(Storage &storage, const plan::Touch &touch, bool writes_back
 }
 
 bool Task::starts_at_once() const {
-  return !device().info().remote && std::ranges::all_of(operands_, [&](const Operand &operand) {
-    const Storage &storage = *operand.storage;
-    return (holds_input(operand, device()) ||
-            storage.supplies_at_once(device(), input_of(operand))) &&
-           (!in_place(operand, device()) ||
-            !storage.pending_in_place(operand.range, operand.writes, &device()).blocks());
-  });
+  return !device().info().remote &&
+         std::ranges::all_of(operands_, [&](const Operand &operand) ENGINE_LOCKED {
+           const Storage &storage = *operand.storage;
+           return (holds_input(operand, device()) ||
+                   storage.supplies_at_once(device(), input_of(operand))) &&
+                  (!in_place(operand, device()) ||
+                   !storage.pending_in_place(operand.range, operand.writes, &device()).blocks());
+         });
 }
 
 void Task::supply(Lock &lock, std::span<const Region> present) {

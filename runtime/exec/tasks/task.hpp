@@ -23,14 +23,12 @@ struct Operand {
 ///
 /// - Until `commit`, the directories describe the contents before the task.
 /// - A task that is committed ahead, while its commands still run, can no longer be repeated. If
-/// they
-///   fail, so does the device, and with it every wait for them and every use of their results.
+///   they fail, so does the device, and with it every wait for them and every use of their results.
 /// - A task that fails before `commit` is `abandon`ed, and can run again elsewhere. Bytes that it
-/// may
-///   have changed are dropped from its device's memory, and are lost if no other memory holds them.
+///   may have changed are dropped from its device's memory, and are lost if no other holds them.
 ///
-/// The functions need the engine's mutex, and those that take the lock may release it. The operands
-/// must be claimed and allocated, and outlive the task.
+/// Functions that take the lock may release it. The operands must be claimed and allocated, and
+/// outlive the task.
 class Task {
 public:
   /// A task that `follows_addresses` may touch all storages that are anchored on the device.
@@ -43,11 +41,11 @@ public:
   bool starts_at_once() const;
 
   /// Brings the inputs to the device, except for what `present` has for each operand.
-  void supply(Lock &lock, std::span<const Region> present = {});
+  void supply(Lock &lock, std::span<const Region> present = {}) ENGINE_LOCKED;
   /// Puts the lane behind the earlier uses of the operands and behind `after`, and calls
   /// `enqueue(enqueued)` without the mutex. That passes each command that it enqueues to
   /// `enqueued`.
-  template <class Enqueue> void start(Lock &lock, Fence after, Enqueue enqueue) {
+  template <class Enqueue> void start(Lock &lock, Fence after, Enqueue enqueue) ENGINE_LOCKED {
     add_earlier_uses(lock, after);
     const Unlocked unlocked(lock);
     lane_.follow(after);
@@ -55,10 +53,10 @@ public:
     state_ = State::Enqueued;
   }
   /// Waits for the commands, and throws if they failed.
-  void confirm(Lock &lock);
+  void confirm(Lock &lock) ENGINE_LOCKED;
   /// Downloads what the operands write back, after `confirm`. If it throws, `commit` is still
   /// right.
-  void write_back(Lock &lock);
+  void write_back(Lock &lock) ENGINE_LOCKED;
 
   /// Whether the device has taken any command, so that the bytes that it owns may have changed.
   bool started() const { return last_.lane != nullptr; }
@@ -67,14 +65,14 @@ public:
   Completion completion() const { return last_; }
 
   /// Makes the device's memory the holder of what the task owns.
-  void commit();
-  void abandon();
+  void commit() ENGINE_LOCKED;
+  void abandon() ENGINE_LOCKED;
 
 private:
   enum class State : std::uint8_t { Unsound, Enqueued, WrittenBack };
 
-  void add_earlier_uses(Lock &lock, Fence &after) const;
-  void note_uses() const;
+  void add_earlier_uses(Lock &lock, Fence &after) const ENGINE_LOCKED;
+  void note_uses() const ENGINE_LOCKED;
 
   Lane &lane_;
   std::span<const Operand> operands_;

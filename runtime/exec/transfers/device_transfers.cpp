@@ -31,7 +31,7 @@ cl_int enqueue_copy(cl_command_queue queue, cl_mem in, const Stripes &from, cl_m
 /// Runs one command, whose inputs are on the device, as a task that is committed ahead.
 template <class Enqueue>
 void run_task(Turn &turn, Device &device, std::span<const Operand> operands, std::string_view what,
-              Enqueue enqueue) {
+              Enqueue enqueue) ENGINE_LOCKED {
   Task task(turn.lane(device), operands);
   task.start(turn.lock, {},
              [&](auto enqueued) { enqueued(task.lane().submit(what, turn.watch(), enqueue)); });
@@ -96,7 +96,7 @@ void Copy::copy_within(Turn &turn, MemoryId memory, const Stripes &from, const S
 }
 
 void Copy::run(Turn &turn) try {
-  const auto usable = [&](MemoryId memory) {
+  const auto usable = [&](MemoryId memory) ENGINE_LOCKED {
     if (memory == MemoryId::Host) return true;
     Device &device = storage_->memories()->device(plan::device_of(memory));
     return can_copy_on(device) && reaches(turn.lock, *storage_, device, to_.hull());
@@ -104,12 +104,12 @@ void Copy::run(Turn &turn) try {
   for (std::uint64_t i = 0; i < from_.planes; ++i) {
     const Stripes from = from_.plane(i);
     const Stripes to = to_.plane(i);
-    const auto copy_part = [&](MemoryId memory, const Stripes &part) {
+    const auto copy_part = [&](MemoryId memory, const Stripes &part) ENGINE_LOCKED {
       Stripes moved = part == from ? to : part;
       moved.offset = part.offset - from.offset + to.offset;
       copy_within(turn, memory, part, moved);
     };
-    if (try_on_device([&] {
+    if (try_on_device([&]() ENGINE_LOCKED {
           for_each_source(turn.lock, *source_, from,
                           from.pitch == to.pitch && source_.get() != storage_.get(),
                           preferred_memory(turn.placement), usable, copy_part);
@@ -145,7 +145,7 @@ void Fill::run(Turn &turn) {
   Storage &storage = *storage_;
   const Range hull = where_.hull();
   Device *const device = destination(storage, hull, turn.placement);
-  const auto fill_on_device = [&] {
+  const auto fill_on_device = [&]() ENGINE_LOCKED {
     const DeviceBuffer &out = storage.buffer(*device);
     run_task(turn, *device, std::array{Operand{&storage, hull, true}}, "a fill",
              [&](cl_command_queue queue, cl_event *event) {

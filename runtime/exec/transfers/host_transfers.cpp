@@ -23,14 +23,14 @@ Claim claim_on_host(const std::byte *data, const Slab &host, bool writes) {
 /// Makes the device, or else the host, the holder of the whole storage once its part is in so many
 /// pieces that each further write, and each later transfer of a piece, would cost more than moving
 /// the rest.
-void defragment(Turn &turn, Storage &storage, Device *device) {
+void defragment(Turn &turn, Storage &storage, Device *device) ENGINE_LOCKED {
   constexpr std::size_t most_pieces = 1024;
   const MemoryId memory = device != nullptr ? storage.memory(*device) : MemoryId::Host;
   const Range all{0, storage.size()};
   const plan::Directory &directory = storage.directory();
   if (std::max(directory.valid(memory).bands(), directory.undefined().bands()) < most_pieces)
     return;
-  const auto possible = [&] {
+  const auto possible = [&]() ENGINE_LOCKED {
     return device == nullptr || (storage.addressable(*device, all) && storage.on_loan.empty());
   };
   if (possible()) turn.be_alone();
@@ -44,13 +44,13 @@ void defragment(Turn &turn, Storage &storage, Device *device) {
   }
 }
 
-void note_host_use(Storage &storage, std::uint64_t bytes) {
+void note_host_use(Storage &storage, std::uint64_t bytes) ENGINE_LOCKED {
   if (bytes >= storage.size() / 4) storage.history.note_host_use();
 }
 
 /// Copies to or from the host copy. If that is a device's memory too, it counts as a transfer.
 void copy_on_host(Lock &lock, Storage &storage, Activity::Kind kind, Target to, Source from,
-                  const Stripes &shape) {
+                  const Stripes &shape) ENGINE_LOCKED {
   Memories &memories = *storage.memories();
   const Time start = now();
   {
@@ -101,7 +101,7 @@ void Write::upload(Turn &turn, Device &device) {
   const bool waits = turn.placement.blocking && turn.placement.lane;
   const bool lends = !turn.placement.blocking && !copy_ && link.is_pinned(data_);
   Completion last;
-  const auto note_use = [&] {
+  const auto note_use = [&]() ENGINE_LOCKED {
     storage_->used(device, last, where_.hull(), true);
     turn.fence.add(last);
     if (lends && last.lane != nullptr) turn.uses_host(claim_on_host(data_, host_, false), last);
@@ -133,14 +133,14 @@ void Write::upload(Turn &turn, Device &device) {
 void Write::run(Turn &turn) {
   Storage &storage = *storage_;
   const Range hull = where_.hull();
-  const auto written = [&](MemoryId memory) {
+  const auto written = [&](MemoryId memory) ENGINE_LOCKED {
     hull.size() == where_.size() ? storage.written(memory, hull)
                                  : storage.written(memory, where_.region());
   };
   note_host_use(storage, where_.size());
   if (Device *device = destination(storage, hull, turn.placement);
       device != nullptr && reaches(turn.lock, storage, *device, hull)) {
-    if (try_on_device([&] { upload(turn, *device); })) {
+    if (try_on_device([&]() ENGINE_LOCKED { upload(turn, *device); })) {
       written(storage.memory(*device));
       return defragment(turn, storage, device);
     }
@@ -207,11 +207,11 @@ void Read::run(Turn &turn) {
   for (std::uint64_t i = 0; i < where_.planes; ++i) {
     const Stripes plane = where_.plane(i);
     const Target to = host_.in(data_, i);
-    const auto from_holders = [&] {
+    const auto from_holders = [&]() ENGINE_LOCKED {
       for_each_source(
           turn.lock, *storage_, plane, plane.count == 1 || plane.pitch == to.pitch, MemoryId::Host,
           [](MemoryId) { return true; },
-          [&](MemoryId memory, const Stripes &part) {
+          [&](MemoryId memory, const Stripes &part) ENGINE_LOCKED {
             read_part(
                 turn, memory, part,
                 {to.data + (part.offset - plane.offset), part == plane ? to.pitch : part.pitch});

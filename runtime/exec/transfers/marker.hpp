@@ -21,7 +21,7 @@ public:
 
   /// Programs time a stretch of commands between two markers, and have another queue start at one,
   /// so a marker that is awaited goes to the devices that are still at work.
-  void run(Turn &turn) override {
+  void run(Turn &turn) override ENGINE_LOCKED {
     const Unlocked unlocked(turn.lock);
     for (std::size_t i = 0; turn.placement.awaited && i < members_->size(); ++i) {
       Lane &lane = turn.lane(members_->device(i));

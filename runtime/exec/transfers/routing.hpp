@@ -1,4 +1,4 @@
-// Where the bytes of a transfer come from and go to. All of it needs the engine's mutex.
+// Where the bytes of a transfer come from and go to.
 #pragma once
 
 #include "exec/order/operation.hpp"
@@ -9,15 +9,16 @@ namespace clcl::exec {
 inline constexpr std::uint64_t largest_quick_copy = 256 << 10;
 
 /// The device that is likely to use the storage next, if one alone is.
-std::optional<std::size_t> likely_user(const Storage &storage, const Placement &placement);
+std::optional<std::size_t> likely_user(const Storage &storage,
+                                       const Placement &placement) ENGINE_LOCKED;
 
 /// Whether the device has `range` allocated in memory of its own, or has room for the storage.
-bool may_reach(const Storage &storage, const Device &device, Range range);
+bool may_reach(const Storage &storage, const Device &device, Range range) ENGINE_LOCKED;
 /// Like `may_reach`, and allocates the storage there.
-bool reaches(Lock &lock, Storage &storage, Device &device, Range range);
+bool reaches(Lock &lock, Storage &storage, Device &device, Range range) ENGINE_LOCKED;
 
 /// The device to which new contents should go, if it `may_reach` them. Null for the host copy.
-Device *destination(const Storage &storage, Range range, const Placement &placement);
+Device *destination(const Storage &storage, Range range, const Placement &placement) ENGINE_LOCKED;
 
 /// Bytes that were never written count as held even where this is false.
 inline bool is_allocated(const Storage &storage, MemoryId memory, Range range) {
@@ -26,13 +27,14 @@ inline bool is_allocated(const Storage &storage, MemoryId memory, Range range) {
 }
 
 /// The one memory that has all of `range` allocated and up to date, `preferred` if it has.
-std::optional<MemoryId> holder_of(const Storage &storage, Range range, MemoryId preferred);
+std::optional<MemoryId> holder_of(const Storage &storage, Range range,
+                                  MemoryId preferred) ENGINE_LOCKED;
 
 /// Calls `visit(memory, stripes)` for parts of `where` that cover it, each held by that memory.
 /// Unless it is `divisible`, or if a memory is not `usable`, the bytes go to the host first.
 template <class Usable, class Visit>
 void for_each_source(Lock &lock, Storage &storage, const Stripes &where, bool divisible,
-                     MemoryId preferred, Usable usable, Visit visit) {
+                     MemoryId preferred, Usable usable, Visit visit) ENGINE_LOCKED {
   auto memory = holder_of(storage, {where.offset, where.end()}, preferred);
   if (memory && usable(*memory)) return visit(*memory, where);
   const Region region(where);
@@ -51,7 +53,7 @@ void for_each_source(Lock &lock, Storage &storage, const Stripes &where, bool di
 }
 
 /// Calls `work`, which uses a device for what the host can do too. Returns whether it succeeded.
-template <class Work> bool try_on_device(Work work) {
+template <class Work> bool try_on_device(Work work) ENGINE_LOCKED {
   try {
     work();
     return true;
@@ -64,6 +66,6 @@ template <class Work> bool try_on_device(Work work) {
 }
 
 /// The host copy, once no kernel uses `range`, whose earlier contents do not matter.
-std::byte *host_to_overwrite(Lock &lock, Storage &storage, Range range);
+std::byte *host_to_overwrite(Lock &lock, Storage &storage, Range range) ENGINE_LOCKED;
 
 } // namespace clcl::exec

@@ -15,7 +15,7 @@ public:
 
   Memories &memories() const { return *storage_->memories(); }
   bool uses_host_memory() const override { return true; }
-  bool defers(const Placement &placement, bool blocked) override {
+  bool defers(const Placement &placement, bool blocked) override ENGINE_LOCKED {
     return !placement.blocking && (blocked || !self().is_quick(placement));
   }
   std::unique_ptr<Operation> detach() override { return std::make_unique<Self>(std::move(self())); }
@@ -38,14 +38,14 @@ public:
       : Transfer(std::move(storage)), where_(where), data_(data), host_(host) {}
 
   void add_claims(std::vector<Claim> &claims) override;
-  bool is_quick(const Placement &placement) const;
-  bool defers(const Placement &placement, bool blocked) override;
+  bool is_quick(const Placement &placement) const ENGINE_LOCKED;
+  bool defers(const Placement &placement, bool blocked) override ENGINE_LOCKED;
   void capture() override;
-  void run(Turn &turn) override;
-  void lose_results() override { storage_->lose(where_.region()); }
+  void run(Turn &turn) override ENGINE_LOCKED;
+  void lose_results() override ENGINE_LOCKED { storage_->lose(where_.region()); }
 
 private:
-  void upload(Turn &turn, Device &device);
+  void upload(Turn &turn, Device &device) ENGINE_LOCKED;
 
   Slab where_;
   const std::byte *data_;
@@ -60,11 +60,11 @@ public:
       : Transfer(std::move(storage)), where_(where), data_(data), host_(host) {}
 
   void add_claims(std::vector<Claim> &claims) override;
-  bool is_quick(const Placement &placement) const;
-  void run(Turn &turn) override;
+  bool is_quick(const Placement &placement) const ENGINE_LOCKED;
+  void run(Turn &turn) override ENGINE_LOCKED;
 
 private:
-  void read_part(Turn &turn, MemoryId memory, const Stripes &part, Target to) const;
+  void read_part(Turn &turn, MemoryId memory, const Stripes &part, Target to) const ENGINE_LOCKED;
 
   Slab where_;
   std::byte *data_;
@@ -80,14 +80,15 @@ public:
 
   void add_claims(std::vector<Claim> &claims) override;
   bool uses_host_memory() const override { return source_->external() || storage_->external(); }
-  bool is_quick(const Placement &placement) const;
-  void run(Turn &turn) override;
-  void lose_results() override { storage_->lose(to_.region()); }
+  bool is_quick(const Placement &placement) const ENGINE_LOCKED;
+  void run(Turn &turn) override ENGINE_LOCKED;
+  void lose_results() override ENGINE_LOCKED { storage_->lose(to_.region()); }
 
 private:
-  MemoryId preferred_memory(const Placement &placement) const;
-  bool can_copy_on(const Device &device) const;
-  void copy_within(Turn &turn, MemoryId memory, const Stripes &from, const Stripes &to) const;
+  MemoryId preferred_memory(const Placement &placement) const ENGINE_LOCKED;
+  bool can_copy_on(const Device &device) const ENGINE_LOCKED;
+  void copy_within(Turn &turn, MemoryId memory, const Stripes &from,
+                   const Stripes &to) const ENGINE_LOCKED;
 
   std::shared_ptr<Storage> source_;
   Slab from_;
@@ -102,9 +103,9 @@ public:
 
   void add_claims(std::vector<Claim> &claims) override;
   bool uses_host_memory() const override { return storage_->external() != nullptr; }
-  bool is_quick(const Placement &placement) const;
-  void run(Turn &turn) override;
-  void lose_results() override { storage_->lose(where_.region()); }
+  bool is_quick(const Placement &placement) const ENGINE_LOCKED;
+  void run(Turn &turn) override ENGINE_LOCKED;
+  void lose_results() override ENGINE_LOCKED { storage_->lose(where_.region()); }
 
 private:
   bool suits(const Device &device) const;
@@ -125,9 +126,9 @@ public:
   Loan(std::shared_ptr<Storage> storage, Region region, Kind kind)
       : Transfer(std::move(storage)), region_(std::move(region)), kind_(kind) {}
 
-  void add_claims(std::vector<Claim> &claims) override;
-  bool is_quick(const Placement &placement) const;
-  void run(Turn &turn) override;
+  void add_claims(std::vector<Claim> &claims) override ENGINE_LOCKED;
+  bool is_quick(const Placement &placement) const ENGINE_LOCKED;
+  void run(Turn &turn) override ENGINE_LOCKED;
 
 private:
   bool reads() const { return kind_ == Kind::Read || kind_ == Kind::Update; }
@@ -144,7 +145,7 @@ public:
   void add_claims(std::vector<Claim> &claims) override {
     claims.push_back(Claim::on(storage_, {0, storage_.size()}, true));
   }
-  void run(Turn &turn) override { storage_.return_host_copy(turn.lock); }
+  void run(Turn &turn) override ENGINE_LOCKED { storage_.return_host_copy(turn.lock); }
 
 private:
   Storage &storage_;
