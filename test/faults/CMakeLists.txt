@@ -33,8 +33,11 @@ clcl_add_device_test(faults-gpus-and-cpu POCL basic GPUS 2 ENVIRONMENT ${sample}
   COMMAND test-faults --gtest_filter=Sweep.*InPlace:Sweep.*Skeletons)
 clcl_add_device_test(faults-surroundings POCL "pthread pthread"
   COMMAND test-faults --gtest_filter=Surroundings.*:Process.*:*Exit.*)
-clcl_add_device_test(soak POCL "pthread pthread" COMMAND test-faults --gtest_filter=Soak.*)
+# The freed blocks that each thread caches would count as heap in use.
+set(uncached GLIBC_TUNABLES=glibc.malloc.tcache_count=0)
+clcl_add_device_test(soak POCL "pthread pthread" ENVIRONMENT ${uncached}
+  COMMAND test-faults --gtest_filter=Soak.*)
 clcl_add_device_test(soak-gpus GPUS 3 ENVIRONMENT SOAK_COMMANDS=4000 CLCL_STAGING=1
   POSING_LAUNCH_US=200 COMMAND test-faults --gtest_filter=Soak.*)
-clcl_add_device_test(soak-in-place POCL "basic basic" IN_PLACE
+clcl_add_device_test(soak-in-place POCL "basic basic" IN_PLACE ENVIRONMENT ${uncached}
   COMMAND test-faults --gtest_filter=Soak.*)

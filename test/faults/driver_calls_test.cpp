@@ -78,15 +78,19 @@ private:
     const std::lock_guard lock(mutex_);
     calls_.push_back(call);
   }
-  auto waiting() {
-    return [this](auto real, auto... rest) { return note({DriverCall::Wait}), real(rest...); };
-  }
-  auto transferring() {
-    return [this](auto real, auto queue, auto buffer, cl_bool blocking, auto... rest) {
-      if (blocking) note({DriverCall::Wait});
+  struct Waiting {
+    cl_int operator()(auto real, auto... rest) const {
+      return self->note({DriverCall::Wait}), real(rest...);
+    }
+    DriverCalls *self;
+  };
+  struct Transferring {
+    cl_int operator()(auto real, auto queue, auto buffer, cl_bool blocking, auto... rest) const {
+      if (blocking) self->note({DriverCall::Wait});
       return real(queue, buffer, blocking, rest...);
-    };
-  }
+    }
+    DriverCalls *self;
+  };
 
   std::mutex mutex_;
   Calls calls_;
@@ -96,10 +100,10 @@ private:
         note({DriverCall::Launch, queue, std::get<cl_event *>(std::tuple(rest...)) != nullptr});
         return real(queue, rest...);
       }};
-  Override<&cl_icd_dispatch::clFinish> finishes_{gpu_, waiting()};
-  Override<&cl_icd_dispatch::clWaitForEvents> waits_{gpu_, waiting()};
-  Override<&cl_icd_dispatch::clEnqueueReadBuffer> reads_{gpu_, transferring()};
-  Override<&cl_icd_dispatch::clEnqueueWriteBuffer> writes_{gpu_, transferring()};
+  Override<&cl_icd_dispatch::clFinish> finishes_{gpu_, Waiting{this}};
+  Override<&cl_icd_dispatch::clWaitForEvents> waits_{gpu_, Waiting{this}};
+  Override<&cl_icd_dispatch::clEnqueueReadBuffer> reads_{gpu_, Transferring{this}};
+  Override<&cl_icd_dispatch::clEnqueueWriteBuffer> writes_{gpu_, Transferring{this}};
   Override<&cl_icd_dispatch::clCreateBuffer> buffers_{
       gpu_, [this](auto real, cl_context context, cl_mem_flags flags, auto... rest) {
         note({(flags & CL_MEM_ALLOC_HOST_PTR) != 0 ? DriverCall::Pinning : DriverCall::Allocation});
