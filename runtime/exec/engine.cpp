@@ -13,8 +13,11 @@ Engine::Engine(std::span<const cl_device_id> devices, Settings given)
   subscription_.emplace(recorder(), settings(), [this] {
     if (birthplace().inherited() || exit_interrupted_a_call()) return;
     try {
-      order_->drain();
+      // A deferred command may have held the last reference, and cannot wait for itself.
+      const bool ending = weak_from_this().expired();
+      if (!ending) order_->drain();
       for (std::size_t i = 0; i < size(); ++i) device(i).issued().wait_ignoring_errors();
+      if (const Lock lock(mutex()); ending && !order_->idle()) return;
       order_->finish();
     } catch (const Error &error) {
       warn(error.what());
@@ -29,7 +32,9 @@ Engine::~Engine() {
 void Engine::flush() {
   if (birthplace().abandoned()) return;
   order_->flush();
-  for (std::size_t i = 0; i < size(); ++i) device(i).issued().flush();
+  // NVIDIA's driver starts commands without a flush, which costs it a sixth of a launch.
+  for (std::size_t i = 0; i < size(); ++i)
+    if (!device(i).info().is_nvidia()) device(i).issued().flush();
 }
 
 void run(const Launch &launch, const Command &command) {

@@ -53,6 +53,7 @@ void get_event_profiling_info(const Answer &answer, cl_event handle, cl_profilin
   Event &event = Event::from(handle);
   require(event.queue && event.queue->profiling() && event.poll() == CL_COMPLETE,
           CL_PROFILING_INFO_NOT_AVAILABLE);
+  event.timeline->close();
   answer.as<cl_ulong>(event.timeline->with([&](const exec::CommandRecord &times) {
     switch (name) {
     case CL_PROFILING_COMMAND_QUEUED: return times.queued;
@@ -83,7 +84,7 @@ cl_int Event::wait() {
   } catch (...) {
     outcome = queue ? current_code() : status_.load();
   }
-  if (timeline) timeline->close();
+  if (timeline && !timeline->awaits_query()) timeline->close();
   cl_int open = CL_SUBMITTED;
   return status_.compare_exchange_strong(open, outcome) ? outcome : open;
 }

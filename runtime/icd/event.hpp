@@ -13,6 +13,9 @@ public:
   /// Without a queue, it is a user event.
   Event(std::shared_ptr<Context> owner, std::shared_ptr<Queue> origin, cl_command_type kind)
       : context(std::move(owner)), queue(std::move(origin)), type(kind) {}
+  ~Event() {
+    if (timeline) timeline->disown();
+  }
 
   /// Waits until it is complete or has failed, and returns its status.
   cl_int wait();

@@ -65,7 +65,7 @@ Queue::Enqueuing::Enqueuing(Queue &queue, const Request &request)
   if (!queue.profiling() && !recorder.tracing()) return;
   const auto &timeline = event_->timeline =
       std::make_shared<Timeline>(recorder, std::string(request.name), queue.number_);
-  command.placement.on_device_time = [timeline](exec::Interval time) {
+  command.placement.on_device_time = [timeline](const exec::Timer &time) {
     timeline->ran_on_device(time);
   };
   command.placement.on_host_time = [timeline](exec::Interval time) { timeline->ran_on_host(time); };
@@ -105,8 +105,13 @@ void Queue::enqueue_marker(const Request &request) {
 
 void Queue::close_timelines(std::size_t kept) {
   const exec::Lock lock(context->mutex());
-  for (; open_timelines_.size() > kept && order().poll(open_timelines_.front().first);
-       open_timelines_.pop_front())
+  if (open_timelines_.size() <= kept) return;
+  auto end = open_timelines_.end() - std::ptrdiff_t(kept);
+  const auto closable = [](const auto &open) { return !open.second->awaits_query(); };
+  // The times of a program that keeps its events stay with the driver until it asks.
+  if (!closable(end[-1])) end = std::find_if_not(open_timelines_.begin(), end, closable);
+  for (auto count = end - open_timelines_.begin();
+       count-- != 0 && order().poll(open_timelines_.front().first); open_timelines_.pop_front())
     open_timelines_.front().second->close();
 }
 

@@ -78,7 +78,7 @@ private:
   exec::Order &order() const { return context->engine->order(); }
   /// Runs `task` on the queue's strand once the commands have reached their devices.
   void after_issue(const exec::Frontier &commands, std::function<void()> task);
-  /// Closes the timelines of the oldest commands that have ended, until at most `kept` are open.
+  /// Closes the timelines of the oldest commands that have ended, except for the last `kept`.
   void close_timelines(std::size_t kept);
 
   const std::size_t number_;

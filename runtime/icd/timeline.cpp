@@ -14,13 +14,19 @@ Timeline::Timeline(exec::Recorder &recorder, std::string name, std::size_t queue
   });
 }
 
-void Timeline::ran_on_device(exec::Interval interval) {
+void Timeline::ran_on_device(const exec::Timer &timer) {
   with([&](exec::CommandRecord &times) {
-    if (on_device_)
-      interval = {std::min(interval.start, times.run.start), std::max(interval.end, times.run.end)};
-    times.run = interval;
-    on_device_ = true;
+    if (owned_ || traced_) timers_.push_back(timer);
+    if (traced_) read_timers(times);
   });
+}
+
+void Timeline::read_timers(exec::CommandRecord &times) {
+  for (const exec::Interval part : std::exchange(timers_, {}))
+    times.run = std::exchange(on_device_, true)
+                    ? exec::Interval{std::min(part.start, times.run.start),
+                                     std::max(part.end, times.run.end)}
+                    : part;
 }
 
 void Timeline::ran_on_host(exec::Interval interval) {
@@ -46,6 +52,7 @@ void Timeline::close() {
         continue;
       }
       exec::CommandRecord &times = next.times_in(all);
+      next.owned_ ? next.read_timers(times) : next.timers_.clear();
       times.run.start = std::max(times.run.start, times.submitted);
       for (const auto &earlier : std::exchange(next.earlier_, {}))
         times.run.start = std::max(times.run.start, earlier->times_in(all).run.end);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exec/output/recorder.hpp"
+#include "exec/devices/lane.hpp"
 
 namespace clcl::icd {
 
@@ -15,23 +15,30 @@ public:
     return recorder_.with([&](exec::Recording &all) { return function(times_in(all)); });
   }
   /// The command ran on a device, which says more than the time of the call that started it.
-  void ran_on_device(exec::Interval interval);
+  void ran_on_device(const exec::Timer &timer);
   void ran_on_host(exec::Interval interval);
   /// The command must not seem to start before `earlier` has ended.
   void follow(std::shared_ptr<Timeline> earlier);
   /// Fixes the times of a command that has ended, and of all that it follows.
   void close();
+  /// Notes that the command's event has gone, so that only a trace can still want its times.
+  void disown() { owned_ = false; }
+  /// Whether the program may yet ask for its times, and no trace needs them before.
+  bool awaits_query() const { return owned_ && !recorder_.tracing(); }
 
 private:
+  void read_timers(exec::CommandRecord &times);
   exec::CommandRecord &times_in(exec::Recording &all) {
     return traced_ ? all.commands[*traced_] : own_;
   }
 
   exec::Recorder &recorder_;
   std::optional<std::size_t> traced_;
+  std::atomic<bool> owned_ = true;
   // Guarded by the recorder's lock.
   exec::CommandRecord own_;
   bool on_device_ = false;
+  std::vector<exec::Timer> timers_; ///< Those that `own_` does not show yet.
   bool closed_ = false;
   std::vector<std::shared_ptr<Timeline>> earlier_; ///< Until it is closed.
 };

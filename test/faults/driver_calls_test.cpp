@@ -4,6 +4,7 @@
 #include "override.hpp"
 #include "support/scratch.hpp"
 
+#include <atomic>
 #include <clcl/clcl.hpp>
 #include <gmock/gmock.h>
 #include <mutex>
@@ -143,6 +144,29 @@ TEST_F(DriverCalls, ALaunchOnResidentDataIsOneCallOnTheCallersThread) {
   EXPECT_THAT(calls(DriverCall::Launch), Each(testing::Field(&DriverCall::with_event, false)));
   EXPECT_EQ(calls(DriverCall::Wait).size(), 0);
   EXPECT_EQ(stepper.first_of(data), warm_ups + 50);
+}
+
+TEST_F(DriverCalls, TimesAreFetchedWhenTheProgramAsksForThem) {
+  std::atomic<std::size_t> queries = 0;
+  const Override<&cl_icd_dispatch::clGetEventProfilingInfo> counter(
+      devices("gpu").at(0).id, [&](auto real, auto... rest) { return ++queries, real(rest...); });
+  const ScopedVariable launch_time("POSING_LAUNCH_US", "20"), no_delay("POSING_DELAY_US", "0");
+  Stepper stepper;
+  stepper.queue = cl::CommandQueue(stepper.context, CL_QUEUE_PROFILING_ENABLE);
+  const cl::Buffer data = stepper.zeros();
+  stepper.warm_up(data);
+  queries = 0;
+  std::vector<cl::Event> events(600);
+  for (cl::Event &event : events)
+    stepper.queue.enqueueNDRangeKernel(stepper.kernel, {}, elements, elements_in_group, {}, &event);
+  stepper.queue.finish();
+  EXPECT_LT(queries, 20);
+  cl_ulong busy = 0;
+  for (const cl::Event &event : events)
+    busy += event.getProfilingInfo<CL_PROFILING_COMMAND_END>() -
+            event.getProfilingInfo<CL_PROFILING_COMMAND_START>();
+  EXPECT_GE(queries, events.size());
+  EXPECT_GT(busy, events.size() * 10'000);
 }
 
 TEST_F(DriverCalls, NonBlockingCallsDoNotWait) {

@@ -50,6 +50,7 @@ public:
 
 private:
   friend Lane;
+  friend Timer;
   [[noreturn]] void fail(cl_int status, std::string_view what) const;
   void note_failure(cl_int status) const;
   void note_use(Lane &lane) REQUIRES(queue_mutex) { used_[lanes_in_use_] = &lane, ++lanes_in_use_; }

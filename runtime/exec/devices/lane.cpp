@@ -36,10 +36,15 @@ cl_int wait_for(cl_event event, std::atomic<unsigned> &waiters) {
 
 } // namespace
 
-void Watch::also_tell(std::function<void(Interval)> listener) {
+Timer::operator Interval() const {
+  if (!known_) known_ = device_->interval_of(event_.get(), enqueued_);
+  return *known_;
+}
+
+void Watch::also_tell(TimeListener listener) {
   if (!listener) return;
   if (on_time)
-    listener = [first = std::move(on_time), second = std::move(listener)](Interval time) {
+    listener = [first = std::move(on_time), second = std::move(listener)](const Timer &time) {
       first(time), second(time);
     };
   on_time = std::move(listener);
@@ -52,8 +57,7 @@ Lane::~Lane() {
 Lane::Submission Lane::begin(Watch &watch) {
   Submission submission;
   device_.require_sound();
-  switch_to(watch.on_time || times_all_ || device_.info().type != CL_DEVICE_TYPE_GPU ||
-            device_.info().remote);
+  switch_to(watch.on_time || times_all_ || !device_.info().is_local_gpu());
   // Others can then wait for the commands so far without waiting for this one.
   if (watch.load != 0 && busy() && issued_ != lengthy_) require_event(issued_);
   // Only its event tells of a command that failed on a server.
@@ -172,26 +176,34 @@ std::pair<Lane::Event, Sequence> Lane::event_at(Sequence sequence) {
 }
 
 void Lane::retire_finished() {
-  Sequence done = 0;
-  for (const Marker &marker : markers_) {
-    if (!marker.event) continue;
-    if (status_of(marker.event.get()) != CL_COMPLETE) break;
-    done = marker.sequence;
-  }
-  retire(done);
+  for (std::size_t count = markers_.size(); count != 0; count /= 2)
+    for (auto marker = markers_.rend() - count; marker != markers_.rend(); ++marker) {
+      if (!marker->event) continue;
+      const cl_int status = status_of(marker->event.get());
+      if (status < 0) device_.note_failure(status);
+      if (status <= CL_COMPLETE) return retire(marker->sequence);
+      break;
+    }
 }
 
 void Lane::retire(Sequence sequence) {
+  // In one queue of a GPU, the last command's end tells of a failure among those before it.
+  const bool last_tells = times_all_ && device_.info().is_local_gpu();
   while (!markers_.empty() && markers_.front().sequence <= sequence) {
     const Marker marker = std::move(markers_.front());
     markers_.pop_front();
     // A command that failed on the other lane may show only there.
     if (marker.followed.lane != nullptr) marker.followed.lane->retire(marker.followed.sequence);
-    if (const cl_int status = marker.event ? status_of(marker.event.get()) : CL_COMPLETE;
+    const bool asks = !last_tells || !marker.watch.on_time || marker.sequence == sequence;
+    if (const cl_int status = marker.event && asks ? status_of(marker.event.get()) : CL_COMPLETE;
         status < 0)
       device_.note_failure(status);
-    else if (marker.watch.on_time)
-      marker.watch.on_time(device_.interval_of(marker.event.get(), marker.enqueued));
+    if (marker.watch.on_time && !device_.failed()) {
+      const Timer timer(device_, marker.event, marker.enqueued);
+      // Without the device's timers, the command ends when its time is first used.
+      if (device_.lacks_timers_) std::ignore = Interval(timer);
+      marker.watch.on_time(timer);
+    }
     if (marker.watch.on_end) marker.watch.on_end();
   }
   if (!busy(sequence)) return;
@@ -200,6 +212,8 @@ void Lane::retire(Sequence sequence) {
 }
 
 void Lane::finished(Sequence sequence, cl_int status) {
+  // A driver may tell of a failure only once, to the thread that was waiting first.
+  if (const Sequence other = finishing_; other != 0 && other < sequence) finishing_.wait(other);
   const Lock lock(mutexes_.markers());
   if (status != CL_SUCCESS) device_.note_failure(status);
   retire(sequence);
@@ -231,8 +245,8 @@ bool Lane::poll(Sequence sequence) {
   const auto [event, covered] = event_at(sequence);
   if (!event)
     wait_ignoring_errors(sequence);
-  else if (status_of(event.get()) <= CL_COMPLETE)
-    finished(covered, CL_SUCCESS);
+  else if (const cl_int status = status_of(event.get()); status <= CL_COMPLETE)
+    finished(covered, status);
   return !busy(sequence);
 }
 
@@ -250,10 +264,17 @@ void Lane::wait_ignoring_errors(Sequence sequence) {
   Lock lock(mutexes_.queues());
   if ((exclusive && wait_for_event(sequence)) || !busy(sequence)) return;
   if (exclusive) return finish_queue();
-  const Sequence covered = issued_;
+  if (const Sequence other = finishing_; other != 0) {
+    lock.unlock();
+    finishing_.wait(other);
+    return wait_ignoring_errors(sequence);
+  }
+  const Sequence covered = finishing_ = issued_.load();
   cl_command_queue queue = current_;
   lock.unlock();
   finished(covered, device_.cl().clFinish(queue));
+  finishing_ = 0;
+  finishing_.notify_all();
 }
 
 void Fence::add_other(Completion completion) {

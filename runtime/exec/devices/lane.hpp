@@ -20,12 +20,29 @@ struct Completion {
   Sequence sequence = 0;
 };
 
+/// When a finished command ran. Asking the driver costs as much as a launch, so that waits until
+/// the time is used. It must not outlive the device.
+class Timer {
+public:
+  Timer(Device &device, std::shared_ptr<_cl_event> event, Time enqueued)
+      : device_(&device), event_(std::move(event)), enqueued_(enqueued) {}
+  operator Interval() const;
+
+private:
+  Device *device_;
+  std::shared_ptr<_cl_event> event_;
+  Time enqueued_;
+  mutable std::optional<Interval> known_;
+};
+
+using TimeListener = std::function<void(const Timer &)>;
+
 /// What to do about a command besides running it.
 struct Watch {
   /// Make it cheap to wait for this command without waiting for later ones.
   bool event = false;
   /// Called with the time that the command ran, by whichever thread notices its end.
-  std::function<void(Interval)> on_time = {};
+  TimeListener on_time = {};
   /// Called by that thread before any other learns of the end.
   std::function<void()> on_end = {};
   /// Kept alive until the command has finished, and for good if a remote device was lost during
@@ -40,7 +57,7 @@ struct Watch {
   bool complete = false;
 
   /// Adds `listener` to `on_time`.
-  void also_tell(std::function<void(Interval)> listener);
+  void also_tell(TimeListener listener);
 };
 
 extern Mutex queue_mutex, marker_mutex;
@@ -154,7 +171,8 @@ private:
   std::atomic<Sequence> issued_ = 0;
   std::atomic<Sequence> flushed_ = 0;
   std::atomic<Sequence> completed_ = 0;
-  std::atomic<Sequence> sound_ = 0; ///< The last that completed before the device failed.
+  std::atomic<Sequence> sound_ = 0;     ///< The last that completed before the device failed.
+  std::atomic<Sequence> finishing_ = 0; ///< The last that a thread's `clFinish` is waiting for.
   std::atomic<Sequence> lengthy_ = 0;
   std::atomic<double> load_ = 0;
   std::atomic<bool> times_all_ = false;

@@ -38,7 +38,7 @@ cl_int enqueue_rows(const Device &device, cl_command_queue queue, cl_mem buffer,
 Link::Link(Device &device, Recorder &recorder, const Settings &settings)
     : device_(device), recorder_(recorder) {
   const DeviceInfo &info = device.info();
-  const bool on_bus = info.type == CL_DEVICE_TYPE_GPU && !info.unified_memory && !info.remote;
+  const bool on_bus = info.is_local_gpu() && !info.unified_memory;
   const std::uint64_t budget = settings.pinned_memory.value_or(host_memory_size() / 4);
   if (budget != 0 && settings.staging.value_or(on_bus && host_cores() > 2))
     staging_ = std::make_unique<Staging>(device, budget);

@@ -60,8 +60,7 @@ cl_int enqueue_transfer(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
 
 Staging::Staging(const Device &device, std::uint64_t budget)
     : device_(device), budget_(budget), channels_(std::min(host_cores(), most_channels)),
-      registers_(device.info().platform_name == "NVIDIA CUDA"),
-      blocks_(std::min(budget / 2, most_pooled_bytes)) {}
+      registers_(device.info().is_nvidia()), blocks_(std::min(budget / 2, most_pooled_bytes)) {}
 
 std::shared_ptr<void> Staging::reserve(std::uint64_t size) const {
   static std::atomic<std::uint64_t> pinned = 0;

@@ -59,6 +59,8 @@ struct DeviceInfo {
   /// The names of its extensions and OpenCL C features, sorted.
   std::vector<std::string> extensions;
 
+  bool is_local_gpu() const { return type == CL_DEVICE_TYPE_GPU && !remote; }
+  bool is_nvidia() const { return platform_name == "NVIDIA CUDA"; }
   bool is_pocl() const { return platform_name == "Portable Computing Language"; }
   std::string_view type_name() const;
   /// A guess at its speed from what it says of itself, in arbitrary units.

@@ -49,9 +49,10 @@ public:
     return guard;
   }
 
+  /// A driver may hand out an object again that is still held.
   void add(const void *object, const std::shared_ptr<RemoteGuard> &guard) {
     const Lock lock(mutex_);
-    if (object != nullptr) objects_[object] = {guard, 1};
+    if (object != nullptr) objects_[object] = {guard, objects_[object].second + 1};
     any_guarded = true;
   }
 

@@ -8,23 +8,31 @@ namespace {
 /// A launch may be this much larger than the one that was found to be brief.
 constexpr double most_growth = 2;
 
+/// Estimating a launch's work can take as long as four launches. Once a kernel has had this many
+/// sizes, they are taken to drift, and only a sample of the new ones is estimated.
+constexpr std::size_t most_known_sizes = 64, launches_between_estimates = 16;
+
 bool is_small_enough(const Launch &launch, const plan::Grid &grid, double units) ENGINE_LOCKED {
-  const Learning &learning = launch.kernel->learning();
-  std::string_view known = learning.values;
-  bool same = learning.grid.groups == grid.groups && learning.sampler.units == units;
-  for (const std::uint32_t parameter : learning.work_parameters) {
-    const std::string &value = launch.arguments[parameter].value;
-    same = same && known.starts_with(value);
-    if (same) known.remove_prefix(value.size());
-  }
-  if (same) return true;
+  Learning &learning = launch.kernel->learning();
+  const auto items = double(grid.group_count() * grid.group_size());
+  const std::hash<std::string_view> hash;
+  std::size_t key = hash(bytes_of(grid.groups));
+  for (const std::uint32_t parameter : learning.work_parameters)
+    key = key * 31 + hash(launch.arguments[parameter].value);
+  if (const auto known = learning.sizes.find(key); known != learning.sizes.end())
+    return items * known->second <= most_growth * units;
+  const bool drifts = learning.sizes.size() == most_known_sizes;
+  if (drifts && grid.group_count() <= launch.kernel->routine.grid.group_count() &&
+      ++learning.unknown_sizes % launches_between_estimates != 0)
+    return true;
   std::vector<metadata::Argument> values;
   values.reserve(launch.arguments.size());
   for (const Argument &argument : launch.arguments)
     values.push_back({std::as_bytes(std::span(argument.value)), argument.range.size()});
-  return double(grid.group_count() * grid.group_size()) *
-             metadata::estimate_work(launch.kernel->metadata(), grid, values) <=
-         most_growth * units;
+  const double work = metadata::estimate_work(launch.kernel->metadata(), grid, values);
+  if (drifts) learning.sizes.erase(learning.sizes.begin());
+  learning.sizes[key] = work;
+  return items * work <= most_growth * units;
 }
 
 /// Whether the device's buffer can be passed as it is, with nothing to move or to wait for.

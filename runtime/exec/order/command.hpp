@@ -41,7 +41,7 @@ struct Placement {
   plan::DeviceSet job_devices = 0;
   std::uint64_t priority = 0;
   /// Told when a part of the command ran on a device, before it counts as complete.
-  std::function<void(Interval)> on_device_time = {};
+  TimeListener on_device_time = {};
   /// Told when the command was being issued.
   std::function<void(Interval)> on_host_time = {};
 };

@@ -116,6 +116,15 @@ void Kernel::refused(const Device &device, const plan::Index3 &local, const Erro
   refusal.next_try = launches_ + refusal.pause;
 }
 
+void Kernel::count_sample() {
+  constexpr Time time_between_samples = 250'000'000;
+  if (sample_due_) sampled_at_ = now();
+  ++samples_;
+  sample_due_ = samples_ < 8 ||
+                (samples_ % 256 == 0 &&
+                 (std::has_single_bit(samples_) || now() - sampled_at_ > time_between_samples));
+}
+
 plan::Index3 Kernel::open_local_size(const plan::Index3 &global) {
   if (last_open_.first == global) return last_open_.second;
   plan::GroupLimits limits{instance(query_device()).largest_group, {SIZE_MAX, SIZE_MAX, SIZE_MAX}};

@@ -67,10 +67,10 @@ public:
   plan::Index3 open_local_size(const plan::Index3 &global) ENGINE_LOCKED;
   plan::PlanCache &plans() ENGINE_LOCKED { return plans_; }
   Learning &learning() ENGINE_LOCKED { return learning_; }
-  /// Whether the next launch is one of those that the report's times rest on. Events slow a launch
-  /// down, so only the first few and a sample of the rest are timed.
-  bool sample_due() const ENGINE_LOCKED { return samples_ < 8 || samples_ % 256 == 0; }
-  void count_sample() ENGINE_LOCKED { ++samples_; }
+  /// Whether the next launch is one of those that the report's times rest on. Timing one takes as
+  /// long as five others, so only the first few and a sample of the rest are timed.
+  bool sample_due() const ENGINE_LOCKED { return sample_due_; }
+  void count_sample() ENGINE_LOCKED;
 
   /// The choice for the latest launch, if the next ones may repeat it.
   struct Routine {
@@ -108,6 +108,8 @@ private:
   Learning learning_;
   std::atomic<std::uint64_t> launches_ = 0;
   std::uint64_t samples_ ENGINE_DATA = 0;
+  bool sample_due_ ENGINE_DATA = true;
+  Time sampled_at_ ENGINE_DATA = 0;
   std::pair<plan::Index3, plan::Index3> last_open_
       ENGINE_DATA = {}; ///< A global size and the choice for it.
 };

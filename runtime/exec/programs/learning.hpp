@@ -4,6 +4,8 @@
 #include "exec/programs/timing_store.hpp"
 #include "plan/balance.hpp"
 
+#include <unordered_map>
+
 namespace clcl::exec {
 
 /// Adds measurements to the timings of one launch's shape. Copies may outlive the kernel, and may
@@ -45,6 +47,9 @@ struct Learning {
   plan::Grid grid = {};
   std::string values = {};
   TimingSampler sampler = {};
+  /// The work of an item in some earlier launches, by a hash of their groups and values.
+  std::unordered_map<std::size_t, double> sizes = {};
+  std::uint64_t unknown_sizes = 0; ///< The launches that were not found there.
   std::uint64_t launches = 0;
   /// How much longer launches may follow the last decision, which was for one device.
   double seconds_settled = 0;
