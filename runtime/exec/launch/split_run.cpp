@@ -149,10 +149,13 @@ private:
                           plan_->pieces.size() > options_.devices.size();
     std::size_t threads = &device == options_.devices[0] ? 1 : 0;
     try {
+      // A thread may start after the launch is over, and should not keep the program alive.
+      Program &program = launch_.kernel().program();
+      const auto build =
+          program.ready(device) ? std::shared_future<Build>() : program.request(device);
       for (; threads < (overlaps ? overlapping_threads : 1); ++threads)
-        spawn([self = shared_from_this(), &device,
-               build = launch_.kernel().program().request(device)] {
-          build.wait();
+        spawn([self = shared_from_this(), &device, build] {
+          if (build.valid()) build.wait();
           Lock lock(self->monitor_->mutex());
           if (!self->closed_) self->work(lock, device);
         });
