@@ -32,9 +32,8 @@ Engine::~Engine() {
 void Engine::flush() {
   if (birthplace().abandoned()) return;
   order_->flush();
-  // NVIDIA's driver starts commands without a flush, which costs it a sixth of a launch.
   for (std::size_t i = 0; i < size(); ++i)
-    if (!device(i).info().is_nvidia()) device(i).issued().flush();
+    if (!device(i).info().starts_unflushed) device(i).issued().flush();
 }
 
 void run(const Launch &launch, const Command &command) {
@@ -46,6 +45,11 @@ void run(const Launch &launch, const Command &command) {
 std::byte *host_address(Storage &storage) {
   const Lock lock(storage.memories()->mutex());
   return storage.allocated_host();
+}
+
+void outlast_transfers(const Storage &storage) {
+  if (!storage.memories()->birthplace().abandoned())
+    Engine::of(*storage.memories()).order().flights_over(storage).wait_ignoring_errors();
 }
 
 void give_back(Storage &storage) {

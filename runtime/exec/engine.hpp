@@ -46,6 +46,9 @@ template <class Self> void run(Transfer<Self> &&transfer, const Command &command
 /// The start of the host copy, whose address never changes.
 std::byte *host_address(Storage &storage);
 
+/// Waits for the issued transfers that use the host copy as the program's memory.
+void outlast_transfers(const Storage &storage);
+
 /// Waits until nothing uses the program's own host copy. The storage must not be used afterwards.
 void give_back(Storage &storage);
 

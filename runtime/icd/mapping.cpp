@@ -89,12 +89,15 @@ void unmap(cl_command_queue handle, cl_mem object, void *pointer, cl_uint count,
     // After a map that failed, the host's bytes are not the program's.
     command.prerequisite = &mapping.receipt;
     if (!mapping.padded)
-      return exec::run(exec::Loan(memory.share(), mapping.where.region(), exec::Loan::Kind::End),
-                       command);
+      return exec::run(
+          exec::Loan(memory.share(), mapping.where.region(),
+                     mapping.writes ? exec::Loan::Kind::End : exec::Loan::Kind::Return),
+          command);
     const auto [to, from] = as_slabs(mapping.where, *mapping.padded);
     exec::run(exec::Write(memory.share(), to, memory.host_pointer, from), command);
   };
-  mapping.writes ? queue.enqueue(request, take_back) : queue.enqueue_marker(request);
+  mapping.writes || !mapping.padded ? queue.enqueue(request, take_back)
+                                    : queue.enqueue_marker(request);
   lock.lock();
   if (find() != memory.mappings.end()) memory.mappings.erase(find());
 }

@@ -91,6 +91,7 @@ void set_memory_destructor_callback(cl_mem handle, void(CL_CALLBACK *callback)(c
 
 Memory::~Memory() {
   // A callback may free the program's memory, which a kernel uses until the storage has gone.
+  if (storage && !parent) exec::outlast_transfers(*storage);
   image.reset();
   storage.reset();
   on_destruction.run();

@@ -2,6 +2,7 @@
 #include "fixture.hpp"
 
 #include <atomic>
+#include <future>
 #include <thread>
 
 namespace clcl::test {
@@ -50,6 +51,73 @@ TEST_F(Events, AUserEventHoldsBackAnInOrderQueue) {
   EXPECT_EQ(status_of(first), CL_COMPLETE);
   EXPECT_EQ(bench.read(data), advanced(3, 2));
   EXPECT_EQ(code_of([&] { gate.setStatus(CL_COMPLETE); }), CL_INVALID_OPERATION);
+}
+
+TEST_F(Events, MappedBytesLastUntilTheCommandsBeforeTheUnmapHaveReadThem) {
+  for (const bool released : {false, true}) {
+    cl::Buffer source = bench.buffer();
+    advance(source, 7, {gate});
+    void *const bytes = bench.queue.enqueueMapBuffer(source, CL_FALSE, CL_MAP_READ, 0, byte_count);
+    advance(data, 1);
+    bench.queue.enqueueWriteBuffer(data, CL_FALSE, 0, byte_count, bytes);
+    bench.queue.enqueueUnmapMemObject(source, bytes);
+    if (released) source = bench.buffer();
+    bench.queue.enqueueFillBuffer(source, cl_uint(9), 0, byte_count);
+    if (!released) gate.setStatus(CL_COMPLETE);
+    EXPECT_EQ(bench.read(data), advanced(7));
+  }
+}
+
+TEST_F(Events, ManyThreadsWaitForEventsThatNobodyFlushed) {
+  const ScopedVariable slow("POSING_LAUNCH_US", "20000");
+  std::vector<std::jthread> threads(12);
+  for (std::jthread &thread : threads)
+    thread = std::jthread([&, own = bench]() mutable {
+      own.queue = cl::CommandQueue(own.context, own.device);
+      const cl::Buffer buffer = own.buffer();
+      for (int i = 0; i < 5; ++i) {
+        cl::Event filled;
+        own.queue.enqueueFillBuffer(buffer, cl_uint(0), 0, byte_count, nullptr, &filled);
+        own.launch(program, "advance", {filled}, buffer, cl_uint(3)).wait();
+      }
+      EXPECT_EQ(own.read(buffer), advanced(3));
+    });
+}
+
+TEST_F(Events, ADestructorCallbackWaitsForAReadIntoTheBuffersOwnMemory) {
+  Words words(item_count);
+  std::pair<Words *, std::promise<Words>> seen{&words, std::promise<Words>()};
+  {
+    cl::Buffer own(bench.context, CL_MEM_USE_HOST_PTR, byte_count, words.data());
+    own.setDestructorCallback(
+        [](cl_mem, void *given) {
+          auto &[memory, promise] = *static_cast<decltype(seen) *>(given);
+          promise.set_value(*memory);
+        },
+        &seen);
+    advance(own, 2).wait();
+    advance(own, 3);
+    bench.queue.enqueueReadBuffer(own, CL_FALSE, 0, byte_count, words.data());
+  }
+  bench.queue.finish();
+  EXPECT_EQ(seen.second.get_future().get(), advanced(5, 2));
+}
+
+TEST_F(Events, ACommandFailsWithOneInItsWaitListThatFailedLate) {
+  const ScopedVariable cap("CLCL_DEVICE_MEMORY", "8K");
+  const Bench capped;
+  const cl::CommandQueue other(capped.context, capped.device);
+  const cl::Program chasing =
+      capped.build("kernel void chase(global uint *a) { a[a[get_global_id(0)]] = 1; }");
+  const cl::Buffer large = capped.buffer(Words(16 * item_count)), small = capped.buffer();
+  cl::UserEvent start(capped.context);
+  const std::vector<cl::Event> launch{capped.launch(chasing, "chase", {start}, large)};
+  cl::Event fill;
+  other.enqueueFillBuffer(small, cl_uint(5), 0, byte_count, &launch, &fill);
+  start.setStatus(CL_COMPLETE);
+  EXPECT_NE(code_of([&] { launch[0].wait(); }), CL_SUCCESS);
+  EXPECT_EQ(code_of([&] { fill.wait(); }), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+  EXPECT_EQ(capped.read(small), Words(item_count));
 }
 
 TEST_F(Events, AnOutOfOrderQueueOvertakesUpToABarrier) {

@@ -87,7 +87,7 @@ TEST(Traces, AreBoundedAndSaySo) {
   exec::Recorder recorder(true);
   for (std::size_t i = 0; i < exec::Recording::event_limit + 5; ++i)
     recorder.add({exec::Activity::Kind::Upload, {}, {}, {1, 2}, 1});
-  exec::Recording full = recorder.snapshot();
+  exec::Recording full = recorder.with([](const exec::Recording &all) { return all; });
   EXPECT_EQ(full.bytes_moved, exec::Recording::event_limit + 5);
   full.add(sample_recording("blur", 1));
   EXPECT_EQ(full.events(), exec::Recording::event_limit);

@@ -72,7 +72,7 @@ private:
   /// Whether the driver made up the times of the last timed kernel. A timed command then runs
   /// alone, with the caller waiting, so that the host's clock can time it.
   std::atomic<bool> lacks_timers_ = false;
-  std::atomic<unsigned> waiters_ = 0; ///< The threads that wait for an event.
+  std::atomic<unsigned> waiters_ = 0; ///< The threads that wait for its commands.
   LaneMutexes mutexes_;
   std::vector<std::unique_ptr<Lane>> lanes_;
   /// The first `lanes_in_use_` are those that have a queue.

@@ -10,28 +10,15 @@ namespace {
 
 /// Past this many markers, a program that never waits has the finished ones cleared for it.
 constexpr std::size_t markers_between_sweeps = 64;
+/// A driver may spin while it waits, which on many threads would take the cores of all others.
+constexpr unsigned most_spinning = 3;
+constexpr Time spinning_time = 300'000;
 
 cl_int status_of(cl_event event) {
   cl_int status = CL_QUEUED;
   const cl_int asked =
       ask_for(status, driver(event).clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS);
   return asked != CL_SUCCESS ? asked : status;
-}
-
-/// Returns the command's own status if it failed, which says more than that of the wait.
-cl_int wait_for(cl_event event, std::atomic<unsigned> &waiters) {
-  constexpr unsigned most_spinning = 3;
-  constexpr Time spinning_time = 300'000;
-  // A driver may spin while it waits, which on many threads would take the cores of a CPU device.
-  ++waiters;
-  for (const Time start = now(); waiters > most_spinning && status_of(event) > CL_COMPLETE;)
-    if (const Time waited = now() - start; waited < spinning_time)
-      std::this_thread::yield();
-    else
-      std::this_thread::sleep_for(std::chrono::nanoseconds(std::min<Time>(waited / 32, 1'000'000)));
-  const cl_int waited = driver(event).clWaitForEvents(1, &event);
-  --waiters;
-  return waited == CL_SUCCESS || status_of(event) >= 0 ? waited : status_of(event);
 }
 
 } // namespace
@@ -64,7 +51,6 @@ Lane::Submission Lane::begin(Watch &watch) {
   watch.event = watch.event || device_.info().remote;
   submission.timed_by_host = watch.on_time && device_.lacks_timers_;
   if (submission.timed_by_host) finish_queue();
-  if (watch.blocking && follows_) flush_queue();
   submission.queue = current_;
   submission.enqueued = watch.on_time ? now() : 0;
   return submission;
@@ -134,9 +120,9 @@ void Lane::join(Lane &other, Sequence sequence) {
   if (known->sequence >= sequence) return;
   if (current_ == nullptr) switch_to(times_all_);
   const auto [event, covered] = other.require_event(sequence);
+  other.flush_queue();
   enqueue_barrier(current_, event.get());
   known->sequence = covered;
-  follows_ = true;
   remember({.sequence = issued_ + 1, .followed = *known});
   ++issued_;
 }
@@ -219,21 +205,16 @@ void Lane::finished(Sequence sequence, cl_int status) {
   retire(sequence);
 }
 
-void Lane::finish_queue() {
-  if (follows_) flush_queue();
-  finished(issued_, device_.cl().clFinish(current_));
-}
+void Lane::finish_queue() { finished(issued_, device_.cl().clFinish(current_)); }
 
 void Lane::flush_queue() {
+  if (device_.info().starts_unflushed || flushed_ == issued_) return;
   flushed_ = issued_.load();
-  if (follows_.exchange(false))
-    for (const auto &[other, sequence] : followed_)
-      if (other->flushed_ < sequence || other->follows_) other->flush_queue();
   device_.cl().clFlush(current_);
 }
 
 void Lane::flush() {
-  if (flushed_ == issued_ || !busy()) return;
+  if (device_.info().starts_unflushed || flushed_ == issued_ || !busy()) return;
   const Lock lock(mutexes_.queues());
   flush_queue();
 }
@@ -251,15 +232,30 @@ bool Lane::poll(Sequence sequence) {
 }
 
 bool Lane::wait_for_event(Sequence sequence) {
-  const auto [event, covered] = event_at(sequence);
-  if (event) finished(covered, wait_for(event.get(), device_.waiters_));
-  return event != nullptr;
+  const auto [shared, covered] = event_at(sequence);
+  cl_event event = shared.get();
+  if (event == nullptr) return false;
+  if (++device_.waiters_ > most_spinning) {
+    flush();
+    for (const Time start = now();
+         device_.waiters_ > most_spinning && status_of(event) > CL_COMPLETE;)
+      if (const Time waited = now() - start; waited < spinning_time)
+        std::this_thread::yield();
+      else
+        std::this_thread::sleep_for(
+            std::chrono::nanoseconds(std::min<Time>(waited / 32, 1'000'000)));
+  }
+  const cl_int waited = driver(event).clWaitForEvents(1, &event);
+  --device_.waiters_;
+  // The command's own status says more than that of the wait.
+  finished(covered, waited == CL_SUCCESS || status_of(event) >= 0 ? waited : status_of(event));
+  return true;
 }
 
 void Lane::wait_ignoring_errors(Sequence sequence) {
   if (!busy(sequence)) return;
-  if (follows_) flush();
   const bool exclusive = device_.info().runs_inline;
+  if (!exclusive && device_.waiters_ >= most_spinning && !event_at(sequence).first) mark();
   if (!exclusive && wait_for_event(sequence)) return;
   Lock lock(mutexes_.queues());
   if ((exclusive && wait_for_event(sequence)) || !busy(sequence)) return;
@@ -272,7 +268,9 @@ void Lane::wait_ignoring_errors(Sequence sequence) {
   const Sequence covered = finishing_ = issued_.load();
   cl_command_queue queue = current_;
   lock.unlock();
+  ++device_.waiters_;
   finished(covered, device_.cl().clFinish(queue));
+  --device_.waiters_;
   finishing_ = 0;
   finishing_.notify_all();
 }

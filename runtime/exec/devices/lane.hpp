@@ -151,7 +151,6 @@ private:
   /// An event that completes with the command or a later one, which is enqueued if need be.
   std::pair<Event, Sequence> require_event(Sequence sequence) REQUIRES(queue_mutex);
   void enqueue_barrier(cl_command_queue queue, cl_event event) const;
-  /// Flushes this lane and those that it waits for.
   void flush_queue() REQUIRES(queue_mutex);
   void finish_queue() REQUIRES(queue_mutex);
   void remember(Marker marker) REQUIRES(queue_mutex);
@@ -176,7 +175,6 @@ private:
   std::atomic<Sequence> lengthy_ = 0;
   std::atomic<double> load_ = 0;
   std::atomic<bool> times_all_ = false;
-  std::atomic<bool> follows_ = false; ///< Whether it has joined a lane since it was last flushed.
 
   std::array<Owned<cl_command_queue>, 2>
       queues_ GUARDED_BY(queue_mutex); ///< Without and with profiling.

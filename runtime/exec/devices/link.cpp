@@ -12,6 +12,9 @@ constexpr std::uint64_t most_unstaged_rows = 64;
 /// Up to this size, a GPU's driver takes ordinary memory as fast as pinned memory, and copying an
 /// upload aside costs less than waiting for it.
 constexpr std::uint64_t largest_small_upload = 64 << 10;
+/// A larger upload from ordinary memory holds up all other threads, but pinned scratch takes as
+/// long to make as it takes to upload this much.
+constexpr std::uint64_t bytes_before_pinning = 8 << 20;
 
 /// PoCL-Remote 6.0 puts the bytes of a rectangular transfer in the wrong places.
 template <class Host>
@@ -78,7 +81,8 @@ Completion Link::send(Lane &lane, cl_mem buffer, const Stripes &where, Source fr
   const bool gpu = device_.info().type == CL_DEVICE_TYPE_GPU;
   const bool aside =
       uploads_at_once(where.size()) &&
-      (Fence(lane.last()).blocks() || (gpu && small) || (staging_ && where.count > 1));
+      (Fence(lane.last()).blocks() || (gpu && small) ||
+       (staging_ && (where.count > 1 || (unstaged_bytes_ += where.size()) > bytes_before_pinning)));
   if (!aside && !device_.info().remote) {
     // A blocking call would keep all other threads from enqueueing while the lane is busy.
     if (const Fence earlier = lane.last(); earlier.blocks()) earlier.wait();
@@ -91,21 +95,14 @@ Completion Link::send(Lane &lane, cl_mem buffer, const Stripes &where, Source fr
                  {.keep = copy, .blocking = !aside});
 }
 
-Completion Link::enqueue_read(Lane &lane, cl_mem buffer, const Stripes &where, Target to,
-                              Watch watch) {
-  if (!device_.info().remote && (!staging_ || staging_->is_pinned(to.data)))
-    return enqueue(lane, buffer, where, to, std::move(watch));
-  const std::shared_ptr<std::byte> copy = scratch(where.size());
-  const Target packed{copy.get(), where.length};
-  watch.keep = copy;
-  watch.on_end = [to, packed, where] { copy_rows(to, packed, where); };
-  return enqueue(lane, buffer, where, packed, std::move(watch));
+bool Link::bounces(const std::byte *to) const {
+  return device_.info().remote || (staging_ && !staging_->is_pinned(to));
 }
 
-void Link::receive(cl_mem buffer, const Stripes &where, Target to, const Fence &after) {
+void Link::receive(Lane &idle, cl_mem buffer, const Stripes &where, Target to, const Fence &after) {
   device_.require_sound();
   // Right behind the last writer, the transfer needs no wait of its own.
-  Lane *lane = &device_.lane();
+  Lane *lane = &idle;
   bool behind = !lane->busy();
   after.for_each([&](Lane &writer, Sequence sequence) {
     lane = &writer;
@@ -120,8 +117,15 @@ void Link::receive(cl_mem buffer, const Stripes &where, Target to, const Fence &
   // other threads from enqueueing.
   const bool blocking = !staging_;
   if (const Fence earlier = lane->last(); blocking && earlier.held_up()) earlier.wait();
-  Fence(enqueue_read(*lane, buffer, where, to, {.blocking = blocking, .complete = blocking}))
+  if (!bounces(to.data))
+    return Fence(enqueue(*lane, buffer, where, to, {.blocking = blocking, .complete = blocking}))
+        .wait();
+  const std::shared_ptr<std::byte> copy = scratch(where.size());
+  const Target packed{copy.get(), where.length};
+  Fence(enqueue(*lane, buffer, where, packed,
+                {.keep = copy, .blocking = blocking, .complete = blocking}))
       .wait();
+  copy_rows(to, packed, where);
 }
 
 Completion Link::upload(Lane &lane, cl_mem buffer, const Stripes &where, Source from,
@@ -132,11 +136,12 @@ Completion Link::upload(Lane &lane, cl_mem buffer, const Stripes &where, Source 
   return completion;
 }
 
-void Link::download(cl_mem buffer, const Stripes &where, Target to, const Fence &after) {
+void Link::download(Lane &idle, cl_mem buffer, const Stripes &where, Target to,
+                    const Fence &after) {
   // A trace should show the transfer, and not the wait for a kernel before it.
   if (recorder_.tracing()) after.wait();
   const Time start = now();
-  receive(buffer, where, to, after);
+  receive(idle, buffer, where, to, after);
   recorder_.add({Activity::Kind::Download, {}, device_.index(), {start, now()}, where.size()});
 }
 
@@ -163,7 +168,12 @@ Completion Link::start_download(Lane &lane, cl_mem buffer, const Stripes &where,
                                 const Fence &after, Watch watch) {
   lane.follow(after);
   record_later(Activity::Kind::Download, where.size(), watch);
-  return enqueue_read(lane, buffer, where, to, std::move(watch));
+  if (!bounces(to.data)) return enqueue(lane, buffer, where, to, std::move(watch));
+  const std::shared_ptr<std::byte> copy = scratch(where.size());
+  const Target packed{copy.get(), where.length};
+  watch.keep = copy;
+  watch.on_end = [to, packed, where] { copy_rows(to, packed, where); };
+  return enqueue(lane, buffer, where, packed, std::move(watch));
 }
 
 plan::LinkModel Link::measure() {
@@ -178,7 +188,7 @@ plan::LinkModel Link::measure() {
       if (up)
         Fence(send(device_.lane(), buffer.get(), {0, size, size}, {host.get()}, {})).wait();
       else
-        receive(buffer.get(), {0, size, size}, {host.get()}, {});
+        receive(device_.lane(), buffer.get(), {0, size, size}, {host.get()}, {});
       least = std::min(least, now() - start);
     }
     return seconds(least);

@@ -22,8 +22,9 @@ public:
   Completion start_upload(Lane &lane, cl_mem buffer, const Stripes &where, Source from,
                           const Fence &after, Watch watch);
 
-  /// Returns when the bytes are there.
-  void download(cl_mem buffer, const Stripes &where, Target to, const Fence &after) ENGINE_UNLOCKED;
+  /// Returns when the bytes are there. It uses `idle` unless it can go right behind `after`.
+  void download(Lane &idle, cl_mem buffer, const Stripes &where, Target to,
+                const Fence &after) ENGINE_UNLOCKED;
   /// Whether `start_download` is allowed, and as fast as `download`.
   bool can_start_download(const Stripes &where, const std::byte *to) const;
   /// Returns at once. The bytes are there when a wait for the returned command is over.
@@ -44,8 +45,9 @@ public:
 private:
   bool stages(const Stripes &where) const;
   Completion send(Lane &lane, cl_mem buffer, const Stripes &where, Source from, const Fence &after);
-  void receive(cl_mem buffer, const Stripes &where, Target to, const Fence &after);
-  Completion enqueue_read(Lane &lane, cl_mem buffer, const Stripes &where, Target to, Watch watch);
+  void receive(Lane &idle, cl_mem buffer, const Stripes &where, Target to, const Fence &after);
+  /// Whether a read into this memory goes through scratch.
+  bool bounces(const std::byte *to) const;
   template <class Host>
   Completion enqueue(Lane &lane, cl_mem buffer, const Stripes &where, Host host, Watch watch);
   /// Counts a transfer that has not run yet, and has it timed for a trace.
@@ -54,6 +56,7 @@ private:
   Device &device_;
   Recorder &recorder_;
   std::unique_ptr<Staging> staging_;
+  std::atomic<std::uint64_t> unstaged_bytes_ = 0; ///< Of the uploads that were not small either.
 };
 
 } // namespace clcl::exec

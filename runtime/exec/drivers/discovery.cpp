@@ -197,6 +197,7 @@ DeviceInfo::DeviceInfo(cl_device_id device)
   remote = is_remote(device);
   runs_inline = platform_name == "Oclgrind" ||
                 (is_pocl() && (name.starts_with("basic") || name.starts_with("cpu-minimal")));
+  starts_unflushed = is_nvidia() || (runs_inline && is_pocl());
   version = 100 * major + 10 * minor;
   largest_group_sizes.resize(3, 1);
   if (version >= 300)

@@ -56,6 +56,8 @@ struct DeviceInfo {
   /// Whether its driver computes on the calling thread, in the enqueue call or in a wait, and
   /// breaks if two threads use one queue. PoCL's `basic` and Oclgrind do.
   bool runs_inline = false;
+  /// Whether its commands start without a flush, as with NVIDIA and with PoCL's `basic`.
+  bool starts_unflushed = false;
   /// The names of its extensions and OpenCL C features, sorted.
   std::vector<std::string> extensions;
 

@@ -60,7 +60,10 @@ Time run_job(Job &job, Lock &lock, const std::function<void()> &uploaded) {
   Device &device = *job.device;
   const std::vector<Job *> batch = batch_of(job);
   const auto time = std::make_shared<Time>(0);
-  Watch watch{.on_time = [time](Interval run) { *time = run.duration(); }};
+  Watch watch;
+  const bool timed =
+      job.timed || job.launch.kernel().sample_due() || job.launch.memories().recorder().tracing();
+  if (timed) watch.on_time = [time](Interval run) { *time = run.duration(); };
   std::vector<std::vector<DeviceBuffer>> buffers;
   std::vector<Operand> operands;
   std::vector<std::uint64_t> moved;
@@ -74,7 +77,8 @@ Time run_job(Job &job, Lock &lock, const std::function<void()> &uploaded) {
       operands.push_back(operand);
     }
     watch.also_tell(one->command->placement().on_device_time);
-    time_kernel(watch, one->launch.kernel());
+    if (timed) time_kernel(watch, one->launch.kernel());
+    one->launch.kernel().count_sample();
   }
 
   Task task(*job.lane, operands);

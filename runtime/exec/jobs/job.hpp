@@ -20,7 +20,6 @@ struct Job {
 
   Job(const BoundLaunch &bound, Operation &own) : launch(bound), operation(own) {}
 
-  bool started() const { return state > State::Waiting; }
   plan::JobFacts facts(const Device &target) const {
     return plan::job_facts(launch.facts(), touches, target.info().memory);
   }
@@ -41,6 +40,7 @@ struct Job {
   Device *device = nullptr;
   Lane *lane = nullptr;
   Time start = 0;
+  bool timed = false; ///< Whether `sampler` wants its time.
   /// The job that it takes along, as one kernel.
   Job *partner = nullptr;
   std::shared_ptr<FusedKernel> fused;
@@ -51,8 +51,9 @@ struct Job {
 
 /// Runs a job that has a lane, with its partner, as one task, and counts them in the report. If
 /// `uploaded` is given, it is called between the uploads and the kernel, and the task is confirmed
-/// and writes back; the kernel's time is then returned. Throws if the jobs have not run, and they
-/// can then run again, unless the device had the only copy of what they read and write.
+/// and writes back; the kernel's time is then returned, or 0 if it was not timed. Throws if the
+/// jobs have not run, and they can then run again, unless the device had the only copy of what they
+/// read and write.
 Time run_job(Job &job, Lock &lock, const std::function<void()> &uploaded) ENGINE_LOCKED;
 
 /// Whether the device can allocate what the job and its partner lack without evicting anything.

@@ -287,11 +287,12 @@ bool JobQueue::run_beside_others(Job &job, Turn &turn) try {
   bool hindered = false;
   const auto uploaded = [&]() ENGINE_LOCKED {
     job.state = State::Computing;
-    dispatch(false);
+    order_.dispatch(false);
     hindered = stations()[job.device->index()].load > 1.01;
   };
+  job.timed = job.sampler.store && (job.number % 16 == 0 || job.sampler.lacks(job.device->index()));
   const Time time = run_job(job, turn.lock, pairs_ ? std::function<void()>() : uploaded);
-  if (job.partner == nullptr && job.sampler.store)
+  if (job.partner == nullptr && job.sampler.store && time != 0)
     job.sampler.job_time(job.device->index(), hindered, seconds(time));
   return true;
 } catch (const std::exception &error) {

@@ -144,16 +144,20 @@ private:
         options_.devices.size() == 1 ? std::optional(options_.devices[0]->index()) : std::nullopt);
   }
 
+  /// Whether one piece's transfers should overlap another's kernel.
+  bool streams(const Device &device) const {
+    return launch_.memories().link(device.index()).staging() != nullptr &&
+           plan_->pieces.size() > options_.devices.size();
+  }
+
   void start_threads(Device &device) {
-    const bool overlaps = launch_.memories().link(device.index()).staging() != nullptr &&
-                          plan_->pieces.size() > options_.devices.size();
     std::size_t threads = &device == options_.devices[0] ? 1 : 0;
     try {
       // A thread may start after the launch is over, and should not keep the program alive.
       Program &program = launch_.kernel().program();
       const auto build =
           program.ready(device) ? std::shared_future<Build>() : program.request(device);
-      for (; threads < (overlaps ? overlapping_threads : 1); ++threads)
+      for (; threads < (streams(device) ? overlapping_threads : 1); ++threads)
         spawn([self = shared_from_this(), &device, build] {
           if (build.valid()) build.wait();
           Lock lock(self->monitor_->mutex());
@@ -216,6 +220,7 @@ private:
       member.written[s] |= piece.touches[s].own;
     }
     Task &task = member.tasks.emplace_back(index, turn_.lane(device), std::move(operands)).task;
+    if (streams(device)) task.transfer_beside_lane();
     Watch watch = turn_.watch();
     watch.load = ahead_ ? 1 : 0;
     watch.event = watch.event || !ahead_;

@@ -111,7 +111,9 @@ void Contest::merge(Lock &lock, const Region &region, std::span<const Writer> wr
     const DeviceBuffer from = storage_.buffer(device);
     const Fence after = storage_.pending(device, {part.offset, part.end()}, false);
     const Unlocked unlocked(lock);
-    memories.link(device.index()).download(from.buffer, from.locate(part), {copy}, after);
+    memories.link(device.index())
+        .download(memories.device(device.index()).lane(), from.buffer, from.locate(part), {copy},
+                  after);
     const Blocks shares(part, bytes_per_fold);
     parallel_for(shares.size(), host_cores(), [&](std::size_t share) {
       const Stripes bytes = shares[share].stripes;

@@ -57,12 +57,15 @@ Storage::~Storage() {
   Lock lock(memories_->mutex());
   memories_->monitor()->changed.wait(lock, [&]() ENGINE_LOCKED { return holds_ == 0; });
   drop_anchor();
-  const Fence kernels = pending_in_place({0, size_}, true);
+  const Fence kernels = kernels_in_place({0, size_}, true, nullptr);
+  Fence uploads;
+  uploads_.collect({0, size_}, true, uploads);
   for (std::size_t i = 0; i < copies_.size(); ++i) {
     const bool own = memory(memories_->device(i)) != MemoryId::Host;
     memories_->residency(i).forget(*this, own ? &copies_[i].allocation : nullptr);
   }
   lock.unlock();
+  uploads.wait_ignoring_errors();
   if (external_)
     kernels.wait_ignoring_errors();
   else
@@ -116,6 +119,12 @@ Fence Storage::pending(const Device &device, Range range, bool writes, bool foll
 }
 
 Fence Storage::pending_in_place(Range range, bool writes, const Device *own) const {
+  Fence fence = kernels_in_place(range, writes, own);
+  uploads_.collect(range, writes, fence);
+  return fence;
+}
+
+Fence Storage::kernels_in_place(Range range, bool writes, const Device *own) const {
   Fence fence;
   for (std::size_t i = 0; i < copies_.size(); ++i)
     if (const Device &device = memories_->device(i);
@@ -125,7 +134,13 @@ Fence Storage::pending_in_place(Range range, bool writes, const Device *own) con
 }
 
 void Storage::await_in_place(Lock &lock, Range range, bool writes, const Device *own) try {
-  pending_in_place(range, writes, own).wait(lock);
+  Fence uploads;
+  uploads_.collect(range, writes, uploads);
+  if (!uploads.reached()) {
+    const Unlocked unlocked(lock);
+    uploads.wait_ignoring_errors();
+  }
+  kernels_in_place(range, writes, own).wait(lock);
 } catch (const Error &error) {
   bool lost = false;
   for (std::size_t i = 0; i < copies_.size(); ++i) {

@@ -87,12 +87,14 @@ public:
   /// The host copy, which is allocated if need be. It `may_hold_anything` where nothing was
   /// written.
   std::byte *allocated_host(bool may_hold_anything = false) ENGINE_LOCKED;
-  /// The kernels in the host copy that a new use of `range` has to wait for, besides those of
-  /// `own`.
+  /// The uploads from the host copy, and the kernels in it besides those of `own`, that a new use
+  /// of `range` has to wait for.
   Fence pending_in_place(Range range, bool writes, const Device *own = nullptr) const ENGINE_LOCKED;
   /// Waits for them. Throws `DataError` if one has failed, whose results then count as lost.
   void await_in_place(Lock &lock, Range range, bool writes,
                       const Device *own = nullptr) ENGINE_LOCKED;
+  /// Null until it is allocated.
+  const std::byte *host() const ENGINE_LOCKED { return host_.get(); }
   /// Asks for a host copy that a GPU reaches at full speed. Call it before any other use.
   void prefer_pinned() { pinned_ = true; }
   /// For an external host copy that may be freed, or of which parts may not exist. Call it first.
@@ -147,12 +149,17 @@ public:
 
   /// Brings `region` up to date on the host. Throws `DataError` if no memory can give it.
   void gather(Lock &lock, const Region &region) ENGINE_LOCKED;
-  /// Brings `region` up to date in the memory of the lane's device, for its later commands.
-  void supply(Lock &lock, Lane &lane, const Region &region) ENGINE_LOCKED;
+  /// Brings `region` up to date in the memory of the lane's device, for its later commands. With
+  /// `may_lend`, the lane reads a pinned host copy by itself.
+  void supply(Lock &lock, Lane &lane, const Region &region, bool may_lend = true) ENGINE_LOCKED;
   /// Whether `supply` would neither wait for a device nor take long.
   bool supplies_at_once(const Device &device, const Region &region) const ENGINE_LOCKED;
-  /// Copies `region` from the device to the host copy, and leaves the directory alone.
-  void download(Lock &lock, Device &device, const Region &region) ENGINE_LOCKED;
+  /// Copies `region` from the lane's device to the host copy, and leaves the directory alone.
+  void download(Lock &lock, Lane &lane, const Region &region) ENGINE_LOCKED;
+  /// Whether such a copy can be enqueued without a wait, at no loss of speed.
+  bool downloads_at_once(const Device &device, const Region &region) ENGINE_LOCKED;
+  /// Enqueues it after `fence`, and adds it to that.
+  void start_download(Lock &lock, Lane &lane, const Region &region, Fence &fence) ENGINE_LOCKED;
 
   void copied(MemoryId memory, const Region &region) ENGINE_LOCKED;
   void discard(MemoryId memory, const Region &region) ENGINE_LOCKED;
@@ -190,6 +197,7 @@ private:
   void drop_anchor() ENGINE_LOCKED;
   /// What the anchor's device is to hold.
   Region anchored_bytes() const ENGINE_LOCKED;
+  Fence kernels_in_place(Range range, bool writes, const Device *own) const ENGINE_LOCKED;
   void vacate(Lock &lock, Device &device) ENGINE_LOCKED;
   /// What `memory` lacks of `region`, once no other thread is bringing any of that there.
   Region missing(Lock &lock, MemoryId memory, const Region &region) const ENGINE_LOCKED;
@@ -210,6 +218,7 @@ private:
   bool strayed_ ENGINE_DATA = false;
   unsigned holds_ ENGINE_DATA = 0;
   std::vector<const Arrival *> arrivals_ ENGINE_DATA;
+  Uses uploads_ ENGINE_DATA; ///< Those that read the host copy after their calls have returned.
   std::shared_ptr<std::byte> host_;
   std::vector<Copy> copies_; ///< After `host_`, which they may pin.
 };

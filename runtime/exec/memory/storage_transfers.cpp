@@ -49,7 +49,7 @@ void Storage::gather(Lock &lock, const Region &region) {
     const Region part = lacking & directory_.valid(plan::memory_of(i));
     if (part.empty()) continue;
     try {
-      download(lock, memories_->device(i), part);
+      download(lock, memories_->device(i).lane(), part);
       copied(MemoryId::Host, part);
       lacking -= part;
     } catch (const Error &error) {
@@ -63,13 +63,14 @@ void Storage::gather(Lock &lock, const Region &region) {
 
 bool Storage::supplies_at_once(const Device &device, const Region &region) const {
   const Region lacking = region - directory_.valid(memory(device));
+  const Link &link = memories_->link(device.index());
   return lacking.empty() ||
          (arrivals_.empty() && directory_.valid(MemoryId::Host).contains(lacking) &&
-          memories_->link(device.index()).uploads_at_once(lacking.size()) &&
+          (link.uploads_at_once(lacking.size()) || link.is_pinned(host_.get())) &&
           !pending_in_place(lacking.hull(), false).blocks());
 }
 
-void Storage::supply(Lock &lock, Lane &lane, const Region &region) {
+void Storage::supply(Lock &lock, Lane &lane, const Region &region, bool may_lend) {
   Device &device = lane.device();
   const MemoryId target = memory(device);
   if (directory_.valid(target).contains(region)) return;
@@ -84,21 +85,25 @@ void Storage::supply(Lock &lock, Lane &lane, const Region &region) {
   const Fence after = pending(device, lacking.hull(), true);
   const DeviceBuffer to = buffer(device);
   const std::byte *const host = allocated_host();
+  Link &link = memories_->link(device.index());
+  const bool lends = may_lend && link.is_pinned(host);
   for (const Stripes &where : lacking.stripes()) {
     Completion completion;
     {
       const Unlocked unlocked(lock);
-      completion =
-          memories_->link(device.index())
-              .upload(lane, to.buffer, to.locate(where), {host + where.offset, where.pitch}, after);
+      const Source from{host + where.offset, where.pitch};
+      completion = lends ? link.start_upload(lane, to.buffer, to.locate(where), from, after, {})
+                         : link.upload(lane, to.buffer, to.locate(where), from, after);
     }
     used(device, completion, {where.offset, where.end()}, true);
+    if (lends) uploads_.add(completion, {where.offset, where.end()}, false);
   }
   copied(target, lacking);
 }
 
-void Storage::download(Lock &lock, Device &device, const Region &region) {
+void Storage::download(Lock &lock, Lane &lane, const Region &region) {
   if (region.empty()) return;
+  const Device &device = lane.device();
   std::byte *const host = allocated_host();
   note_transfer(lock, device, true, region.size());
   const Fence after = pending(device, region.hull(), false);
@@ -106,7 +111,24 @@ void Storage::download(Lock &lock, Device &device, const Region &region) {
   const Unlocked unlocked(lock);
   for (const Stripes &where : region.stripes())
     memories_->link(device.index())
-        .download(from.buffer, from.locate(where), {host + where.offset, where.pitch}, after);
+        .download(lane, from.buffer, from.locate(where), {host + where.offset, where.pitch}, after);
+}
+
+bool Storage::downloads_at_once(const Device &device, const Region &region) {
+  const Link &link = memories_->link(device.index());
+  return link.staging() != nullptr &&
+         (size_ < least_bytes_to_pin || link.is_pinned(allocated_host())) &&
+         !pending_in_place(region.hull(), true).blocks();
+}
+
+void Storage::start_download(Lock &lock, Lane &lane, const Region &region, Fence &fence) {
+  std::byte *const host = allocated_host();
+  const DeviceBuffer from = buffer(lane.device());
+  Link &link = memories_->link(lane.device().index());
+  const Unlocked unlocked(lock);
+  for (const Stripes &where : region.stripes())
+    fence.add(link.start_download(lane, from.buffer, from.locate(where),
+                                  {host + where.offset, where.pitch}, fence, {}));
 }
 
 bool Storage::direct(const Device &device) const {

@@ -211,8 +211,14 @@ void Order::enter(Pending &first) {
     Pending &command = *entering.front();
     assert(command.state_ == State::Gated && command.gated_by_ == 0);
     command.state_ = State::Blocked;
-    for (const Shared &required : std::exchange(command.required_, {}))
-      if (required->failure_ && !command.failure_) command.failure_ = doom();
+    for (const Shared &required : command.required_)
+      if (required->state_ < State::Issued) {
+        required->dependents_.push_back(&command);
+        command.blocker_ = required;
+        ++command.blocked_by_;
+      } else if (required->failure_) {
+        command.failure_ = doom();
+      }
     for (Pending *successor : command.successors_)
       if (--successor->gated_by_ == 0) entering.push_back(successor->self_);
     if (command.operation_ == nullptr) {
@@ -227,6 +233,8 @@ void Order::enter(Pending &first) {
 
 void Order::unblock(Pending &command) {
   command.blocker_ = nullptr;
+  for (const Shared &required : std::exchange(command.required_, {}))
+    if (required->failure_) command.failure_ = doom();
   if (!command.owned_) {
     command.state_ = State::Ready;
     return command.changed_.notify_all();
@@ -245,6 +253,10 @@ void Order::start(Pending &command) {
   --held_;
   command.state_ = State::Ready;
   ready_.push_front(&command);
+}
+
+void Order::dispatch(bool wanted) {
+  dispatch_(wanted);
   spawn_workers();
 }
 
@@ -283,13 +295,23 @@ Fence Order::flights_in_way(Operation &operation) {
   if (flights_.empty() || !operation.uses_host_memory()) return fence;
   scratch_.clear();
   operation.add_claims(scratch_);
-  for (const Claim &claim : scratch_) {
-    if (claim.space != Claim::HostMemory) continue;
-    for (auto next = flights_.lower_bound(claim.range.end);
-         next != flights_.begin() && (--next)->second.end > claim.range.begin;)
-      if (claim.writes || next->second.writes) fence.add(next->second.fence);
-  }
+  for (const Claim &claim : scratch_)
+    if (claim.space == Claim::HostMemory) collect_flights(claim, fence);
   return fence;
+}
+
+Fence Order::flights_over(const Storage &storage) {
+  const Lock lock(monitor_->mutex());
+  Fence fence;
+  if (storage.host() != nullptr)
+    collect_flights(Claim::on_host(storage.host(), storage.size(), true), fence);
+  return fence;
+}
+
+void Order::collect_flights(const Claim &claim, Fence &fence) {
+  for (auto next = flights_.lower_bound(claim.range.end);
+       next != flights_.begin() && (--next)->second.end > claim.range.begin;)
+    if (claim.writes || next->second.writes) fence.add(next->second.fence);
 }
 
 void Order::add_flight(const Claim &claim, Completion completion) {

@@ -16,7 +16,8 @@ public:
   Order(const Members &members, std::function<void(bool)> dispatch);
 
   void submit(Operation &operation, const Command &command);
-  /// Runs an operation on storages that no other command knows. Nothing waits for it.
+  /// Runs an operation on storages that no other command knows. Nothing waits for it, and it is
+  /// dropped if a turn is alone, which may be waiting for this thread.
   void run_in_background(Operation &operation);
 
   /// Stands for an event that the program completes. Commands that come after it wait, but hold up
@@ -45,12 +46,16 @@ public:
   void drain();
   /// Waits for the commands so far that had no queue. It throws once for each failure.
   void finish();
+  /// The devices' uses of the host copy as memory of the program's.
+  Fence flights_over(const Storage &storage);
 
   /// Whether a command is running, or waiting for its turn.
   bool idle() const ENGINE_LOCKED { return live_ == 0 && turns_.size() == background_; }
   /// How many commands are running.
   std::size_t running() const ENGINE_LOCKED { return turns_.size() - background_; }
-  /// Starts a command whose operation held it back.
+  /// Starts the commands that need no longer be held back, or with `wanted`, all in time.
+  void dispatch(bool wanted) ENGINE_LOCKED;
+  /// Makes a command ready whose operation held it back. The caller sees to it that it runs.
   void start(Pending &command) ENGINE_LOCKED;
   /// The devices' uses of host memory that the operation has to wait for.
   Fence flights_in_way(Operation &operation) ENGINE_LOCKED;
@@ -74,6 +79,7 @@ private:
   /// Adds the command's frontier to its queue and its receipt.
   void publish(const Command &command, Frontier &queue, Frontier done,
                Shared pending) ENGINE_LOCKED;
+  void collect_flights(const Claim &claim, Fence &fence) ENGINE_LOCKED;
   void add_flight(const Claim &claim, Completion completion) ENGINE_LOCKED;
 
   void submit_pending(Lock &lock, Operation &operation, const Command &command, Frontier &queue,

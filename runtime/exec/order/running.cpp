@@ -78,7 +78,7 @@ void Order::take(Turn &turn, Operation &operation) {
 
 void Order::run_in_background(Operation &operation) {
   Lock lock(monitor_->mutex());
-  monitor_->changed.wait(lock, [&]() ENGINE_LOCKED { return alone_ == 0; });
+  if (alone_ != 0) return;
   const Placement placement;
   Turn turn(*this, lock, placement);
   // With a record of its own, it is never given claims.
@@ -150,6 +150,8 @@ void Order::await(Lock &lock, Pending &command, State state) {
              : next->state_ == State::Blocked                           ? next->blocker_.get()
              : next->state_ == State::Issued && state == State::Settled ? next->predecessor_.get()
                                                                         : nullptr;
+    // A command that is held back starts after those that were held back before it.
+    if (next == nullptr && command.held_ && workers_ == 0 && !ready_.empty()) next = ready_.front();
     if (next != nullptr && next->owned_) {
       std::erase(ready_, next);
       spawn_workers();
@@ -199,7 +201,7 @@ bool Order::poll(const Frontier &frontier) {
   Frontier all = frontier;
   {
     const Lock lock(monitor_->mutex());
-    dispatch_(true);
+    dispatch(true);
     if (!std::ranges::all_of(all.pending_,
                              [](auto &one) ENGINE_LOCKED { return one->state_ == State::Settled; }))
       return false;
@@ -217,7 +219,7 @@ bool Order::gated(const Frontier &frontier) {
 
 void Order::when_issued(const Frontier &frontier, std::function<void()> action) {
   const Lock lock(monitor_->mutex());
-  dispatch_(true);
+  dispatch(true);
   const Shared watcher = make_pending(frontier);
   watcher->on_settled_ = std::move(action);
   if (watcher->gated_by_ == 0) enter(*watcher);

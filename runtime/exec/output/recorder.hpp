@@ -134,9 +134,6 @@ public:
     const Lock lock(mutex_);
     return function(recording_);
   }
-  Recording snapshot() {
-    return with([](const Recording &recording) { return recording; });
-  }
 
 private:
   bool tracing_;

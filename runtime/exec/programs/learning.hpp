@@ -24,6 +24,12 @@ struct TimingSampler {
     store->note_change();
   }
 
+  /// Whether the device has been timed too seldom to go by.
+  bool lacks(std::size_t device) const {
+    const Lock lock(store->mutex());
+    return timings->alone[device].samples < 3;
+  }
+
   /// The device ran the whole launch, perhaps `hindered` by others, which is better than no time.
   void job_time(std::size_t device, bool hindered, double seconds) const {
     const Lock lock(store->mutex());

@@ -30,11 +30,17 @@ struct THREAD_SAFETY(capability("mutex")) Mutex : std::mutex {
   void unlock() THREAD_SAFETY(release_capability()) UNCHECKED { mutex::unlock(); }
 };
 
+/// Tries for a while before it sleeps, since waking takes longer than most locks are held.
+void lock_eagerly(std::unique_lock<std::mutex> &lock);
+
 class THREAD_SAFETY(scoped_lockable) Lock : public std::unique_lock<std::mutex> {
 public:
-  explicit Lock(Mutex &mutex) THREAD_SAFETY(acquire_capability(mutex)) : unique_lock(mutex) {}
+  explicit Lock(Mutex &mutex) THREAD_SAFETY(acquire_capability(mutex))
+      : unique_lock(mutex, std::try_to_lock) {
+    if (!owns_lock()) lock_eagerly(*this);
+  }
   ~Lock() THREAD_SAFETY(release_capability()) {}
-  void lock() THREAD_SAFETY(acquire_capability()) { unique_lock::lock(); }
+  void lock() THREAD_SAFETY(acquire_capability()) { lock_eagerly(*this); }
   void unlock() THREAD_SAFETY(release_capability()) { unique_lock::unlock(); }
 };
 
@@ -56,7 +62,7 @@ public:
   explicit Unlocked(Lock &lock) THREAD_SAFETY(release_capability(engine_mutex)) : lock_(lock) {
     lock_.unlock();
   }
-  ~Unlocked() THREAD_SAFETY(release_capability()) { lock_.lock(); }
+  ~Unlocked() THREAD_SAFETY(release_capability()) { lock_eagerly(lock_); }
   Unlocked(const Unlocked &) = delete;
   Unlocked &operator=(const Unlocked &) = delete;
 

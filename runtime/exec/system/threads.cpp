@@ -261,6 +261,14 @@ Time now() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
+void lock_eagerly(std::unique_lock<std::mutex> &lock) {
+  constexpr Time patience = 500'000;
+  if (lock.try_lock()) return;
+  for (const Time start = now(); now() - start < patience; std::this_thread::yield())
+    if (lock.try_lock()) return;
+  lock.lock();
+}
+
 unsigned host_cores() {
   static const unsigned cores = [] {
     cpu_set_t set;

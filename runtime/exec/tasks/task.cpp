@@ -42,7 +42,8 @@ void Task::supply(Lock &lock, std::span<const Region> present) {
   for (std::size_t i = 0; i < operands_.size(); ++i)
     if (const Operand &operand = operands_[i]; !holds_input(operand, device()))
       operand.storage->supply(lock, lane_,
-                              present.empty() ? input_of(operand) : input_of(operand) - present[i]);
+                              present.empty() ? input_of(operand) : input_of(operand) - present[i],
+                              in_lane_);
 }
 
 void Task::add_earlier_uses(Lock &lock, Fence &after) const {
@@ -59,18 +60,37 @@ void Task::note_uses() const {
     operand.storage->used(device(), last_, operand.range, operand.writes);
 }
 
-void Task::confirm(Lock &lock) try { Fence(last_).wait(lock); } catch (const Error &) {
-  state_ = State::Unsound;
-  throw;
+void Task::confirm(Lock &lock) {
+  Fence end = last_;
+  try {
+    for (; in_lane_ && sound() && returned_ < operands_.size(); ++returned_) {
+      const Operand &operand = operands_[returned_];
+      if (!operand.writes_back || in_place(operand, device())) continue;
+      if (operand.touch->need.intersects(operand.touch->own) ||
+          !operand.storage->downloads_at_once(device(), operand.touch->own))
+        break;
+      operand.storage->await_in_place(lock, operand.range, true);
+      touched_host_ = true;
+      operand.storage->start_download(lock, lane_, operand.touch->own, end);
+    }
+  } catch (const Error &) {
+    // `write_back` tries again.
+  }
+  try {
+    end.wait(lock);
+  } catch (const Error &) {
+    state_ = State::Unsound;
+    throw;
+  }
 }
 
 void Task::write_back(Lock &lock) {
   assert(sound());
-  for (const Operand &operand : operands_) {
+  for (const Operand &operand : operands_.subspan(returned_)) {
     if (!operand.writes_back || in_place(operand, device())) continue;
     operand.storage->await_in_place(lock, operand.range, true);
     touched_host_ = true;
-    operand.storage->download(lock, device(), operand.touch->own);
+    operand.storage->download(lock, lane_, operand.touch->own);
   }
   state_ = State::WrittenBack;
 }

@@ -18,8 +18,8 @@ struct Operand {
   static Operand of(Storage &storage, const plan::Touch &touch, bool writes_back = false);
 };
 
-/// Work for one lane: uploads, commands, and downloads. Every kernel, copy and fill that a device
-/// runs is a task, and this is the one rule for all of them:
+/// Work for one lane: uploads, commands, and downloads. This is the one rule for all
+/// kernels, copies and fills that devices run:
 ///
 /// - Until `commit`, the directories describe the contents before the task.
 /// - A task that is committed ahead, while its commands still run, can no longer be repeated. If
@@ -37,6 +37,9 @@ public:
 
   Lane &lane() const { return lane_; }
   Device &device() const { return lane_.device(); }
+  /// Has the host wait for its large transfers, which then overlap the lane's other tasks. On lanes
+  /// of their own they would not: on NVIDIA GPUs, a kernel then waits for the read before it.
+  void transfer_beside_lane() { in_lane_ = false; }
   /// Whether `supply` and `start` would neither wait for a device nor take long.
   bool starts_at_once() const;
 
@@ -52,10 +55,10 @@ public:
     enqueue([this](Completion completion) { last_ = completion; });
     state_ = State::Enqueued;
   }
-  /// Waits for the commands, and throws if they failed.
+  /// Waits for the commands, and throws if they failed. Results that the task does not need for
+  /// another try may be on their way to the host copy meanwhile.
   void confirm(Lock &lock) ENGINE_LOCKED;
-  /// Downloads what the operands write back, after `confirm`. If it throws, `commit` is still
-  /// right.
+  /// Downloads the rest of what the operands write back. If it throws, `commit` is still right.
   void write_back(Lock &lock) ENGINE_LOCKED;
 
   /// Whether the device has taken any command, so that the bytes that it owns may have changed.
@@ -75,11 +78,13 @@ private:
   void note_uses() const ENGINE_LOCKED;
 
   Lane &lane_;
+  bool in_lane_ = true;
   std::span<const Operand> operands_;
   bool follows_addresses_;
   Completion last_;
   State state_ = State::Unsound;
   bool touched_host_ = false; ///< Whether a write-back has begun.
+  std::size_t returned_ = 0;  ///< The operands before this one need no further download.
 };
 
 } // namespace clcl::exec

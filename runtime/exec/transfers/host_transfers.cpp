@@ -66,7 +66,7 @@ void copy_on_host(Lock &lock, Storage &storage, Activity::Kind kind, Target to, 
 
 void Write::add_claims(std::vector<Claim> &claims) {
   claims.push_back(Claim::on(*storage_, where_.hull(), true));
-  if (!copy_) claims.push_back(claim_on_host(data_, host_, false));
+  claims.push_back(claim_on_host(data_, host_, false));
 }
 
 bool Write::is_quick(const Placement &placement) const {
@@ -192,7 +192,7 @@ void Read::read_part(Turn &turn, MemoryId memory, const Stripes &part, Target to
                          !Fence(turn.lane(device).last()).blocks() && !after.blocks() &&
                          !link.is_pinned(to.data);
     if (turn.placement.blocking || at_once || !link.can_start_download(part, to.data))
-      return link.download(from.buffer, from.locate(part), to, after);
+      return link.download(turn.lane(device), from.buffer, from.locate(part), to, after);
     completion = link.start_download(turn.lane(device), from.buffer, from.locate(part), to, after,
                                      turn.watch());
   }
@@ -235,11 +235,13 @@ void Loan::add_claims(std::vector<Claim> &claims) {
 }
 
 bool Loan::is_quick(const Placement &) const {
+  if (kind_ == Kind::Return) return true;
   return (!reads() || storage_->directory().valid(MemoryId::Host).contains(region_)) &&
          !storage_->pending_in_place(region_.hull(), kind_ != Kind::Read).blocks();
 }
 
 void Loan::run(Turn &turn) {
+  if (kind_ == Kind::Return) return;
   Storage &storage = *storage_;
   note_host_use(storage, region_.size());
   if (reads()) {

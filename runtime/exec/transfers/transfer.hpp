@@ -122,6 +122,7 @@ public:
     Update,    ///< Also outdates the devices' copies.
     Overwrite, ///< Only outdates them.
     End,       ///< Makes the host's bytes the contents, after `Update` or `Overwrite`.
+    Return,    ///< Only comes after the commands that use the lent bytes, after `Read`.
   };
   Loan(std::shared_ptr<Storage> storage, Region region, Kind kind)
       : Transfer(std::move(storage)), region_(std::move(region)), kind_(kind) {}
