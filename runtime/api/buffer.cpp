@@ -14,8 +14,10 @@ std::shared_ptr<detail::BufferState> make_buffer(const Context &context, std::si
   constexpr std::size_t largest = std::size_t(1) << 48;
   if (size == 0 || size > largest)
     throw Error(CL_INVALID_BUFFER_SIZE, fmt::format("a buffer cannot have {} bytes", size));
-  return std::make_shared<detail::BufferState>(detail::BufferState{
-      std::make_shared<exec::Storage>(Access::state(context).engine, size, external), {0, size}});
+  const auto storage =
+      std::make_shared<exec::Storage>(Access::state(context).engine, size, external);
+  return std::make_shared<detail::BufferState>(
+      detail::BufferState{storage, {0, size}, {nullptr, [storage](void *) { storage->orphan(); }}});
 }
 
 /// Where the bytes lie in the buffer's storage.
@@ -41,7 +43,8 @@ Buffer Buffer::wrap(const Context &context, void *data, std::size_t size) {
   Buffer buffer;
   buffer.state_ = make_buffer(context, size, data);
   require_data(data);
-  buffer.state_->loan = {nullptr, [storage = buffer.state_->storage](void *) {
+  buffer.state_->loan = {nullptr,
+                         [storage = buffer.state_->storage, inner = buffer.state_->loan](void *) {
                            try {
                              exec::give_back(*storage);
                            } catch (const std::exception &error) {

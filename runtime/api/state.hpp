@@ -23,7 +23,8 @@ struct ContextState {
 struct BufferState {
   std::shared_ptr<exec::Storage> storage;
   plan::Range range;
-  /// For a wrapped array. A job may hold the storage longer than the program holds the buffer.
+  /// Ends with the buffer and its slices. A job may hold the storage longer than the program holds
+  /// the buffer.
   std::shared_ptr<void> loan = {};
 };
 

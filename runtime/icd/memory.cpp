@@ -55,6 +55,14 @@ cl_mem create_sub_buffer(cl_mem handle, cl_mem_flags flags, cl_buffer_create_typ
   return memory->hand_out();
 }
 
+void release_memory(cl_mem handle) {
+  if (Memory::abandoned(handle)) return;
+  if (Memory &memory = Memory::from(handle);
+      memory.references() == 1 && !memory.parent && !memory.has_views)
+    memory.storage->orphan();
+  Memory::release(handle);
+}
+
 void get_memory_info(const Answer &answer, cl_mem handle, cl_mem_info name) {
   Memory &memory = Memory::from(handle);
   switch (name) {
@@ -181,6 +189,7 @@ std::shared_ptr<Memory> make_view(Memory &parent, cl_mem_flags flags, plan::Rang
   auto memory = std::make_shared<Memory>();
   memory->context = parent.context;
   memory->parent = parent.shared_from_this();
+  parent.has_views = true;
   memory->flags = flags | (parent.flags & placement);
   memory->storage = parent.storage;
   memory->range = {parent.range.begin + part.begin, parent.range.begin + part.end};
@@ -193,7 +202,7 @@ void install_memory(cl_icd_dispatch &table) {
   table.clCreateBufferWithProperties = entry<create_buffer_with_properties>;
   table.clCreateSubBuffer = entry<create_sub_buffer>;
   table.clRetainMemObject = entry<Memory::retain>;
-  table.clReleaseMemObject = entry<Memory::release>;
+  table.clReleaseMemObject = entry<release_memory>;
   table.clGetMemObjectInfo = info_entry<get_memory_info>;
   table.clSetMemObjectDestructorCallback = entry<set_memory_destructor_callback>;
 }

@@ -28,7 +28,8 @@ public:
   void require_host_access(bool reads, bool writes) const;
 
   std::shared_ptr<Context> context;
-  std::shared_ptr<Memory> parent; ///< The buffer of a sub-buffer or of an image made from one.
+  std::shared_ptr<Memory> parent;      ///< The buffer of a sub-buffer or of an image made from one.
+  std::atomic<bool> has_views = false; ///< Whether it has ever been a parent.
   cl_mem_flags flags = 0;
   std::vector<cl_mem_properties> properties;
   std::shared_ptr<exec::Storage> storage;

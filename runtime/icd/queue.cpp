@@ -134,7 +134,7 @@ void Queue::after_issue(const exec::Frontier &commands, std::function<void()> ta
   });
 }
 
-void Queue::watch(std::shared_ptr<Event> event) {
+void Queue::watch(const std::shared_ptr<Event> &event) {
   {
     const exec::Lock lock(context->mutex());
     watched_.insert(event->number);

@@ -41,7 +41,7 @@ public:
   void finish();
 
   /// Has another thread wait for the event and call its callbacks.
-  void watch(std::shared_ptr<Event> event);
+  void watch(const std::shared_ptr<Event> &event);
   /// Waits a short while for the callbacks up to those of `last`, or if that is null, for all.
   void await_callbacks(const Event *last);
   /// Sees to it that the commands so far complete, though nobody may ask again.

@@ -15,8 +15,6 @@ constexpr double least_gain = 0.05;
 /// moves only once staying has cost `patience` times as much as the move.
 constexpr double beyond_noise = 2.2;
 constexpr double patience = 64;
-/// The time that a kernel has to take, or be guessed to, before another device compiles for it.
-constexpr double least_seconds_to_compile = 0.02;
 /// How much faster than its nominal speed a device may turn out to be, and how much slower.
 constexpr double most_optimism = 4;
 constexpr double most_pessimism = 64;

@@ -10,6 +10,8 @@ namespace clcl::plan {
 constexpr std::uint64_t bytes_per_staged_piece = 24 << 20;
 constexpr std::uint64_t bytes_per_direct_piece = 12 << 20;
 constexpr std::uint64_t most_pieces = 64;
+/// The time that a kernel has to take, or be guessed to, before another device compiles for it.
+constexpr double least_seconds_to_compile = 0.02;
 
 /// One launch as `auto` sees it. It refers to the caller's data.
 struct Situation {

@@ -233,6 +233,20 @@ TEST_F(DriverCalls, NothingIsPinnedWithoutABudget) {
   }
 }
 
+TEST_F(DriverCalls, ATwinThatHadNoWorkInAnEarlierRunIsNotOpened) {
+  const ScratchFolder folder;
+  const ScopedVariable cache("CLCL_CACHE_DIR", folder.path());
+  for (const std::size_t expected : {2, 1}) {
+    forget();
+    const Context context;
+    Kernel(Program::from_source(context, stepping), "next")(
+        {{elements}, {elements_in_group}}, Buffer(context, std::vector<cl_int>(elements)));
+    context.finish();
+    EXPECT_EQ(objects(calls(DriverCall::Launch)).size(), 1);
+    EXPECT_EQ(objects(calls(DriverCall::Opening)).count(context.devices().at(1).id), expected - 1);
+  }
+}
+
 TEST_F(DriverCalls, AMemberWithoutWorkIsNeverOpened) {
   const Context context;
   const Buffer data(context, std::vector<cl_int>(elements));

@@ -12,6 +12,8 @@ constexpr std::uint64_t negligible_bytes = 256 << 10;
 constexpr double seconds_between_decisions = 5e-3;
 /// The share of a kernel's time so far that may go into copying data for a probe.
 constexpr double probe_budget = 0.05;
+/// A launch this long gains from another device even if that has to load its build first.
+constexpr double least_seconds_to_await_builds = 0.2;
 
 constexpr bool has(plan::DeviceSet set, std::size_t device) { return (set >> device & 1) != 0; }
 
@@ -69,6 +71,7 @@ std::optional<std::pair<Device *, const char *>> Automatic::shortcut() {
   const std::optional<double> known = now.seconds(device->index(), false);
   const double time = known ? *known : plan::guess_seconds(now);
   seen_ = now.seconds(primary_.index(), false).has_value();
+  seconds_ = time;
   brief_ = time < plan::least_seconds_to_balance;
   wants_time_ =
       now.timings.alone[device->index()].samples < 3 || (!brief_ && ++learning_.launches % 8 == 0);
@@ -87,10 +90,21 @@ std::optional<std::pair<Device *, const char *>> Automatic::shortcut() {
   if (learning_.seconds_settled < time) return std::nullopt;
   learning_.seconds_settled -= time;
   sampler().timings->seconds += time;
+  learning_.seconds += time;
   return std::pair(device, "one device is forecast to be fastest");
 }
 
 Fence Automatic::awaited_timing() const { return seen_ ? Fence() : learning_.awaited; }
+
+std::vector<Device *> Automatic::awaited_builds() const {
+  std::vector<Device *> twins;
+  if (seconds_ < least_seconds_to_await_builds || facts_.kernel.reason) return twins;
+  for (std::size_t i = 0; i < members_.size(); ++i)
+    if (Device &device = members_.device(i); has(members_.model().twins(primary_.index()), i) &&
+                                             !launch_.kernel().program().ready(device))
+      twins.push_back(&device);
+  return twins;
+}
 
 void Automatic::survey() {
   for (const Storage *storage : launch_.storages()) {
@@ -139,6 +153,7 @@ void Automatic::begin(const plan::Decision &decision) {
   // Trying a device again is cheap only where a probe can do it.
   if (!kernel.metadata().reason) timings.note_decision(decision.devices, primary_.index());
   timings.seconds += seen_ ? decision.seconds : 0;
+  learning_.seconds += decision.seconds;
   learning_.seconds_settled = seen_ && decision.chunks.size() == 1 ? seconds_between_decisions : 0;
   wants_time_ = wants_time_ || timings.alone[*decision.chunks[0].device].samples < 3;
   learning_.store->note_used(decision.devices & (ready_ | plan::DeviceSet(1) << primary_.index()));
@@ -147,9 +162,14 @@ void Automatic::begin(const plan::Decision &decision) {
   for (std::size_t i = 0; i < members_.size(); ++i) {
     if (has(decision.devices, i) || !kernel.accepts(members_.device(i), launch_.grid().local))
       continue;
-    if (const auto known = now.seconds(i, false);
-        known ? *known < 8 * decision.seconds : plan::deserves_trial(now, i))
+    const auto known = now.seconds(i, false);
+    if (known ? *known < 8 * decision.seconds && learning_.seconds >= plan::least_seconds_to_compile
+              : plan::deserves_trial(now, i))
       kernel.program().request(members_.device(i));
+    // The next run then builds in time for a launch like this.
+    if (has(members_.model().twins(primary_.index()), i) && !kernel.metadata().reason &&
+        decision.seconds >= plan::least_seconds_to_compile)
+      learning_.store->note_used(plan::DeviceSet(1) << i);
   }
 }
 

@@ -16,6 +16,8 @@ public:
   std::optional<std::pair<Device *, const char *>> shortcut() ENGINE_LOCKED;
   /// The earlier launch whose time is worth waiting for before a decision.
   Fence awaited_timing() const;
+  /// The devices like the primary whose builds are.
+  std::vector<Device *> awaited_builds() const;
   plan::Decision decide() ENGINE_LOCKED;
   /// The trials of devices that might improve on a decision.
   std::vector<Probe> probes(const plan::Decision &decision) const;
@@ -58,6 +60,7 @@ private:
   std::shared_ptr<const plan::Machine> machine_;
   std::vector<plan::StorageState> storages_;
   plan::DeviceSet ready_ = 0;
+  double seconds_ = 0; ///< On one device, if `shortcut` has looked.
   bool seen_ = false;
   bool brief_ = false;
   bool wants_time_ = true;

@@ -28,7 +28,7 @@ void set_arguments(const Launch &launch, const plan::Grid &grid, const Device &d
       cl_sampler sampler = argument.sampler->object(device);
       setter.set(bytes_of(argument.sampler->serial()), sizeof(cl_sampler), &sampler);
     } else {
-      setter.set(bytes_of(cl_mem()));
+      setter.set(bytes_of(std::uintptr_t(0)));
     }
   }
   if (!described.rewritten) return;

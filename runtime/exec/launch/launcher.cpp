@@ -69,7 +69,7 @@ void Launcher::choose() {
     choose_by(schedule);
   } else if (const auto quick = automatic_.emplace(launch_, best_device()).shortcut()) {
     std::tie(device_, reason_) = *quick;
-  } else if (automatic_->awaited_timing().reached()) {
+  } else if (automatic_->awaited_timing().reached() && automatic_->awaited_builds().empty()) {
     decide();
   }
 }
@@ -111,6 +111,9 @@ bool Launcher::is_quick() {
   if (!launch_.aligned()) return false;
   choose();
   if (decision_ && !automatic_->probes(*decision_).empty()) return false;
+  // The plain driver would keep the caller too, and no other device has work to wait for.
+  const auto runs_inline = [&](std::size_t i) { return memories_.device(i).info().runs_inline; };
+  if (device_ != nullptr && std::ranges::all_of(memories_.ranking(), runs_inline)) return true;
   if (device_ != nullptr)
     return whole_.emplace(launch_, *device_, division_, division_.all(), coarse_).starts_at_once();
   if (chunks_.empty() || memories_.settings().verify || !all_roomy()) return false;
@@ -141,8 +144,11 @@ void Launcher::carry_out(Turn &turn) {
   choose();
   if (device_ == nullptr && chunks_.empty()) {
     const Fence timed = automatic_->awaited_timing();
+    const std::vector<Device *> twins = automatic_->awaited_builds();
     {
       const Unlocked unlocked(turn.lock);
+      for (Device *twin : twins) kernel_.program().request(*twin);
+      for (Device *twin : twins) kernel_.program().request(*twin).wait();
       timed.wait_ignoring_errors();
     }
     decide();

@@ -19,7 +19,7 @@ public:
   void run(Turn &turn) ENGINE_LOCKED;
 
 private:
-  /// Sets `device_` or `chunks_`, unless a decision has to wait for `Automatic::awaited_timing`.
+  /// Sets `device_` or `chunks_`, unless a decision has to wait for a timing or a build.
   void choose() ENGINE_LOCKED;
   void choose_by(const plan::Schedule &schedule) ENGINE_LOCKED;
   void decide() ENGINE_LOCKED;

@@ -13,6 +13,9 @@ public:
   /// The whole of which `members` is a part.
   static Memories &of(Members &members) { return static_cast<Memories &>(members); }
 
+  /// The size of the storages that the program has released, and that commands still hold.
+  std::atomic<std::uint64_t> orphaned_bytes = 0;
+
 protected:
   Memories(std::span<const cl_device_id> devices, Settings given)
       : Members(devices, std::move(given)) {

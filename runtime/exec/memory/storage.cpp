@@ -47,6 +47,7 @@ Storage::Storage(std::shared_ptr<Memories> memories, std::uint64_t size, void *e
 }
 
 Storage::~Storage() {
+  if (orphaned_) memories_->orphaned_bytes -= size_;
   // Kernels may still use the host copy, and the drivers may not be callable.
   if (memories_->birthplace().abandoned()) {
     keep_for_good(memories_);

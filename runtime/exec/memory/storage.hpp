@@ -101,6 +101,10 @@ public:
   void never_pin();
   /// Whether transfers between the host copy and the device need no staging, or soon will not.
   bool direct(const Device &device) const;
+  /// Notes that the program has released it.
+  void orphan() {
+    if (!orphaned_.exchange(true)) memories_->orphaned_bytes += size_;
+  }
   /// Ends all use of an external host copy, which the program may then free.
   void return_host_copy(Lock &lock) ENGINE_LOCKED;
 
@@ -210,6 +214,7 @@ private:
   std::uint64_t serial_;
   plan::Directory directory_ ENGINE_DATA;
   std::uint64_t version_ ENGINE_DATA = 1;
+  std::atomic<bool> orphaned_ = false;
   bool external_;
   bool shared_ = true;
   bool pinned_ = false;

@@ -7,8 +7,8 @@
 namespace clcl::exec {
 namespace {
 
-/// Past this many pending commands, a caller waits until its own is issued. That bounds the memory.
 constexpr std::size_t most_live = 16384;
+constexpr std::uint64_t most_orphaned_bytes = 16 << 20;
 /// Past this many, a frontier's pending commands are replaced by one that stands for all.
 constexpr std::size_t widest_frontier = 8;
 
@@ -18,8 +18,8 @@ Error doom() {
 
 } // namespace
 
-Order::Order(const Members &members, std::function<void(bool)> dispatch)
-    : monitor_(members.monitor()), dispatch_(std::move(dispatch)),
+Order::Order(const Memories &memories, std::function<void(bool)> dispatch)
+    : memories_(memories), monitor_(memories.monitor()), dispatch_(std::move(dispatch)),
       claims_([](const Pending &command) ENGINE_LOCKED { return command.state_ < State::Issued; }) {
 }
 
@@ -101,7 +101,7 @@ void Order::publish(const Command &command, Frontier &queue, Frontier done, Shar
 }
 
 Order::Shared Order::make_pending(const Frontier &frontier) {
-  const auto command = std::make_shared<Pending>();
+  auto command = std::make_shared<Pending>();
   command->self_ = command;
   command->done_.fence_ = frontier.fence_;
   for (const Shared &earlier : frontier.pending_) {
@@ -116,6 +116,10 @@ Order::Shared Order::make_pending(const Frontier &frontier) {
     command->gated_by_ += earlier->state_ == State::Gated ? 1 : 0;
   }
   return command;
+}
+
+bool Order::backed_up() const {
+  return !destroying && (live_ >= most_live || memories_.orphaned_bytes > most_orphaned_bytes);
 }
 
 void Order::submit_pending(Lock &lock, Operation &operation, const Command &command,
@@ -142,7 +146,7 @@ void Order::submit_pending(Lock &lock, Operation &operation, const Command &comm
     const bool defers =
         gated || (own->failure_ && own->failure_->code() == doom().code())
             ? !command.placement.blocking
-            : !own->failure_ && live_ < most_live && operation.defers(command.placement, blocked);
+            : !own->failure_ && !backed_up() && operation.defers(command.placement, blocked);
     if (defers) own->operation_ = (own->owned_ = operation.detach()).get();
     if (defers && !gated && !own->awaits_host_ && flights.reached()) {
       const Unlocked unlocked(lock);

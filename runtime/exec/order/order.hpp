@@ -13,7 +13,7 @@ class Order : public std::enable_shared_from_this<Order> {
 public:
   /// `dispatch` is called under the mutex whenever commands that are held back might start. Its
   /// argument says whether the program has asked for all commands so far.
-  Order(const Members &members, std::function<void(bool)> dispatch);
+  Order(const Memories &memories, std::function<void(bool)> dispatch);
 
   void submit(Operation &operation, const Command &command);
   /// Runs an operation on storages that no other command knows. Nothing waits for it, and it is
@@ -84,6 +84,8 @@ private:
 
   void submit_pending(Lock &lock, Operation &operation, const Command &command, Frontier &queue,
                       const Frontier &after) ENGINE_LOCKED;
+  /// Whether a caller should wait until its command is issued, which bounds the memory.
+  bool backed_up() const ENGINE_LOCKED;
   /// A new pending command that comes after `frontier`.
   static Shared make_pending(const Frontier &frontier) ENGINE_LOCKED;
   /// Gives the commands that run without being pending their claims, now that others may conflict.
@@ -108,8 +110,12 @@ private:
   Frontier settled(Lock &lock, const Frontier &frontier) ENGINE_LOCKED;
 
   const Birthplace birthplace_;
+  const Memories &memories_; ///< Only a command may use it, since that keeps it alive.
   const std::shared_ptr<Monitor> monitor_;
   const std::function<void(bool)> dispatch_;
+
+  /// Whether this thread is destroying a command, which may call the program back.
+  static inline thread_local bool destroying = false;
 
   ClaimIndex claims_ ENGINE_DATA;
   std::vector<Claim> scratch_ ENGINE_DATA;

@@ -106,7 +106,9 @@ void Order::execute(Lock &lock, Pending &command) {
     turn.fence.flush();
     // Whoever waits for the command may free a buffer's memory at once. This may also be the end of
     // the engine.
+    const bool outer = std::exchange(destroying, true);
     command.owned_.reset();
+    destroying = outer;
   }
   mark_issued(command);
 }

@@ -57,6 +57,7 @@ struct Learning {
   std::unordered_map<std::size_t, double> sizes = {};
   std::uint64_t unknown_sizes = 0; ///< The launches that were not found there.
   std::uint64_t launches = 0;
+  double seconds = 0; ///< What this process has spent on the launches that were not brief.
   /// How much longer launches may follow the last decision, which was for one device.
   double seconds_settled = 0;
 

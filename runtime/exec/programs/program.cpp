@@ -29,10 +29,12 @@ std::shared_ptr<Program> Program::build(std::shared_ptr<Members> members, const 
       TimingStore::open(all.settings(), identity + '\n' + all.model().identity(), all.size());
 
   // Other devices build beside the first if they are likely to get work. Its twins take no longer,
-  // so they are waited for, and can share the very first launch.
+  // so they are waited for, and can share the very first launch, unless earlier runs left them
+  // idle.
   const bool splittable = std::ranges::any_of(
       source.metadata.kernels, [](const metadata::Kernel &kernel) { return !kernel.reason; });
-  const plan::DeviceSet twins = splittable ? all.model().twins(all.ranking()[0]) : 0;
+  plan::DeviceSet twins = splittable ? all.model().twins(all.ranking()[0]) : 0;
+  if (!program->timings_->is_new() && !all.settings().schedule) twins &= program->timings_->used();
   const plan::DeviceSet wanted = splittable && all.settings().schedule
                                      ? ~plan::DeviceSet()
                                      : twins | program->timings_->used();

@@ -93,6 +93,7 @@ TimingStore::TimingStore(const Settings &settings, std::string key, std::size_t 
       for (auto &[shape, timings] : kernel.value().get<std::map<plan::Shape, plan::Timings>>())
         if (timings.alone.size() == devices && timings.beside.size() == devices)
           history(kernel.key()).timings(shape) = std::move(timings);
+    is_new_ = changed_ = false;
   } catch (const std::exception &) {
     kernels_.clear();
   }

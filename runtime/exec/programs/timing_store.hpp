@@ -25,6 +25,8 @@ public:
   Mutex &mutex() KNOWN_AS(timings_mutex) { return mutex_; }
   /// It keeps its address, and so do its timings.
   plan::KernelHistory &history(const std::string &kernel);
+  /// Whether no earlier run has left any.
+  bool is_new() const { return is_new_; }
   /// The devices that have run a share of any launch, or one by themselves.
   plan::DeviceSet used() const { return used_; }
 
@@ -41,7 +43,8 @@ private:
   Mutex mutex_;
   std::map<std::string, plan::KernelHistory> kernels_ GUARDED_BY(timings_mutex);
   std::atomic<plan::DeviceSet> used_ = 0;
-  bool changed_ GUARDED_BY(timings_mutex) = false;
+  bool is_new_ = true;
+  bool changed_ GUARDED_BY(timings_mutex) = true;
 };
 
 } // namespace clcl::exec
