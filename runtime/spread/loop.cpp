@@ -278,7 +278,6 @@ std::shared_future<void> Loop::start_chunks() {
   static std::atomic<std::uint64_t> loops = 0;
   exec::Frontier done;
   exec::Command command{{.blocking = false, .priority = ++loops}, &done, false};
-  std::exception_ptr refusal;
   try {
     trace_chunks();
     for (std::size_t c = 0; c < chunks_.size(); ++c) {
@@ -292,13 +291,13 @@ std::shared_future<void> Loop::start_chunks() {
           command);
     }
     engine_->flush();
-  } catch (const std::exception &) {
-    refusal = std::current_exception();
+  } catch (const std::exception &error) {
+    // No later loop may start on what this one was to write.
+    throw Fault(site(), error.what());
   }
-  return std::async(std::launch::deferred, [engine = engine_, done, refusal, site = site()] {
+  return std::async(std::launch::deferred, [engine = engine_, done, site = site()] {
     try {
       engine->order().wait(done);
-      if (refusal) std::rethrow_exception(refusal);
     } catch (const std::exception &error) {
       throw Fault(site, error.what());
     }

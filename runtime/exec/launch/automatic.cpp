@@ -38,9 +38,9 @@ void Automatic::size_up() {
   learning_.grid = grid;
   learning_.values = std::move(values);
   const Lock lock(learning_.store->mutex());
-  learning_.sampler = {learning_.store,
-                       &learning_.history->timings(plan::Shape::of(items, work, grid.group_size())),
-                       items * work};
+  learning_.sampler = {
+      learning_.store, &learning_.history->timings(plan::Shape::of(items, work, grid.group_size())),
+      items * work, facts_.kernel.reason ? 0 : members_.model().twins(primary_.index())};
 }
 
 plan::Situation Automatic::situation() const {
@@ -166,10 +166,6 @@ void Automatic::begin(const plan::Decision &decision) {
     if (known ? *known < 8 * decision.seconds && learning_.seconds >= plan::least_seconds_to_compile
               : plan::deserves_trial(now, i))
       kernel.program().request(members_.device(i));
-    // The next run then builds in time for a launch like this.
-    if (has(members_.model().twins(primary_.index()), i) && !kernel.metadata().reason &&
-        decision.seconds >= plan::least_seconds_to_compile)
-      learning_.store->note_used(plan::DeviceSet(1) << i);
   }
 }
 

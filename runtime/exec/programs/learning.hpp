@@ -13,7 +13,8 @@ namespace clcl::exec {
 struct TimingSampler {
   std::shared_ptr<TimingStore> store;
   plan::Timings *timings THREAD_SAFETY(pt_guarded_by(timings_mutex)) = nullptr;
-  double units = 1; ///< Of the whole launch.
+  double units = 1;          ///< Of the whole launch.
+  plan::DeviceSet twins = 0; ///< The devices like the primary that could share it.
 
   /// The device ran `part` of the launch's work-groups in `seconds`.
   void device_time(std::size_t device, bool beside, double part, double seconds) const {
@@ -21,6 +22,8 @@ struct TimingSampler {
     (beside ? timings->beside : timings->alone)[device].add(seconds / (part * units));
     // The work may have changed since the device last ran alone.
     if (beside) timings->alone[device].doubt();
+    // The next run then builds in time for a launch like this.
+    if (seconds >= plan::least_seconds_to_compile) store->note_used(twins);
     store->note_change();
   }
 

@@ -27,7 +27,7 @@ public:
   plan::KernelHistory &history(const std::string &kernel);
   /// Whether no earlier run has left any.
   bool is_new() const { return is_new_; }
-  /// The devices that have run a share of any launch, or one by themselves.
+  /// The devices that have run a share of any launch, or one by themselves, or should next time.
   plan::DeviceSet used() const { return used_; }
 
   void note_used(plan::DeviceSet devices) REQUIRES(timings_mutex) { used_ |= devices; }
