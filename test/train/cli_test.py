@@ -67,16 +67,17 @@ class Train(unittest.TestCase):
 
     def test_learns_a_rule_and_the_runtime_agrees(self):
         sizes = [1 << power for power in range(16)]
-        jobs = [job(p, size, 100 * size + p, 20000) for p in range(4) for size in sizes]
+        jobs = [job(p, size, 100 * size + p, 20000) for p in range(6) for size in sizes]
         pairs = [
             pair(a, b, [1500, 500] if a["size"] + b["size"] < 200 else [950, 1500])
             for a, b in itertools.combinations(jobs[::3], 2)
-            if a["program"] != b["program"]
+            if a["program"] != b["program"] and a["size"] > b["size"]
         ]
         report = self.fit(lines(HEADER, *jobs, *pairs))
         self.assertEqual(self.accuracies(report)[0], 100)
-        self.assertIn(f"agree on all 64 jobs and {len(pairs)} pairs", report)
+        self.assertIn(f"agree on all 96 jobs and {len(pairs)} pairs", report)
         self.assertRegex(report, r"always gpu +50.0%")
+        self.assertIn("The tree beats always gpu", report)
         self.assertIn("Feature importances", report)
         # Beating two queues by a twentieth is within the noise.
         gaining = sum(record["fused"][1]["ns"][1] == 500 for record in pairs)
@@ -84,11 +85,46 @@ class Train(unittest.TestCase):
         for tree, classes in (("affinity", {"cpu", "gpu"}), ("fusion", {"fuse", "separate"})):
             self.assertEqual({leaf["class"] for leaf in self.leaves(tree)}, classes)
 
-    def test_a_leaf_holds_the_geometric_mean(self):
-        self.fit(lines(HEADER, job(0, 1, 100, 400), job(1, 1, 100, 100)))
+    def test_a_leaf_holds_the_ratio_of_its_costs(self):
+        self.fit(lines(HEADER, job(0, 1, 400, 100), job(1, 1, 100, 100)))
         (leaf,) = self.leaves("affinity")
-        self.assertEqual(leaf["class"], "cpu")
-        self.assertAlmostEqual(leaf["ratio"], 0.5)
+        self.assertEqual(leaf["class"], "gpu")
+        self.assertAlmostEqual(leaf["ratio"], 2.5)
+
+    def test_one_long_loss_outweighs_many_short_gains(self):
+        # The features cannot tell these kernels apart.
+        def like(program, kernel, groups, cpu, gpu):
+            return job(0, groups, cpu, gpu) | {"program": program, "kernel": f"{program}{kernel}"}
+
+        kinds = [(1, 50, 100)] * 4 + [(1, 40000, 10000)] + [(64, 50, 100)] * 4
+        kinds += [(4096, 300, 100)] * 12
+        jobs = [like(p, k, *kind) for p in "abcdef" for k, kind in enumerate(kinds)]
+        report = self.fit(lines(HEADER, *jobs))
+        self.assertIn("finds 24 of them, and says so wrongly of 0 others", report)
+        self.assertEqual([leaf["class"] for leaf in self.leaves("affinity")], ["gpu", "cpu", "gpu"])
+
+    def test_a_leaf_that_rests_on_one_program_gives_the_commonest_answer(self):
+        jobs = [
+            job(p, size, 50 if size <= 12 else 300, 100) for p in range(6) for size in range(1, 37)
+        ]
+        jobs += [job(0, size, 50, 100) for size in range(1000, 1012)]
+        report = self.fit(lines(HEADER, *jobs))
+        self.assertIn("Leaves that do not, and so say gpu: 1.", report)
+        self.assertEqual([leaf["class"] for leaf in self.leaves("affinity")], ["cpu", "gpu", "gpu"])
+
+    def test_trees_that_lose_to_the_commonest_answer_give_it(self):
+        for usual, rare, answers in ((3, 1, ("gpu", "separate")), (1, 3, ("cpu", "fuse"))):
+            times = {f"p{p}": 500 * (rare if p == 2 else usual) for p in range(8)}
+            jobs = [job(p, size, times[f"p{p}"], 1000) for p in range(8) for size in range(1, 13)]
+            pairs = [
+                pair(a, b, [times["p2" if "p2" in (a["program"], b["program"]) else "p0"]] * 2)
+                for a, b in itertools.combinations(jobs[::6], 2)
+                if a["program"] != b["program"]
+            ]
+            report = self.fit(lines(HEADER, *jobs, *pairs))
+            for tree, answer in zip(("affinity", "fusion"), answers):
+                self.assertIn(f"does not beat always {answer}, so every leaf says {answer}", report)
+                self.assertEqual({leaf["class"] for leaf in self.leaves(tree)}, {answer})
 
     def test_knowing_programs_by_heart_earns_nothing(self):
         noise = random.Random(1)

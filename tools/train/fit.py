@@ -1,7 +1,8 @@
 """Fits the trees of `clcl train`, which runs it as `fit.py FOLDER`.
 
 Reads table.json there, writes model.json and answers.json, and prints a report. Both trees answer
-a yes-or-no question: is the CPU faster, and does fusing pay.
+a yes-or-no question: is the CPU faster, and does fusing pay. They are fitted to lose little time,
+by two measures: the mean over cases, and the cases' total. To beat is to lose less by both.
 """
 
 from __future__ import annotations
@@ -31,6 +32,9 @@ class Question:
     margin: float  # Yes has to be this many times faster.
     folds: int  # Into which validation divides the programs, if there are that many.
     target: int  # The accuracy aimed at, in percent.
+
+    def answer(self, ratio: float) -> str:
+        return self.yes if ratio < 1 else self.no
 
 
 AFFINITY = Question("affinity", "cpu", "gpu", margin=1.0, folds=20, target=90)
@@ -86,19 +90,62 @@ class Cases:
     def rows(self) -> Array:
         return self.features.reshape(-1, self.features.shape[2])
 
+    @property
+    def commonest(self) -> float:
+        """The ratio nearest to 1 that gives the commonest answer."""
+        return 0.99 if np.mean(self.ratios < 1) > 0.5 else 1.0
+
+    @property
+    def perfect(self) -> Array:
+        return np.minimum(self.yes.min(axis=1), self.no[:, 0])
+
+    @property
+    def prices(self) -> Array:
+        """What a second adds to the time lost, by measure and case."""
+        perfect = self.perfect
+        return 1 / np.array([perfect * len(perfect), np.full(len(perfect), perfect.sum())])
+
+    def time_lost(self, predicted: Array) -> Array:
+        """What following the predictions costs against the fastest choices, by measure."""
+        best_row = self.yes[np.arange(len(predicted)), predicted.argmin(axis=1)]
+        taken = np.where(predicted.min(axis=1) < 1, best_row, self.no[:, 0])
+        return self.prices @ (taken - self.perfect)
+
+    def beats_commonest(self, predicted: Array) -> bool:
+        always = np.full(predicted.shape, self.commonest)
+        return bool(np.all(self.time_lost(predicted) < self.time_lost(always)))
+
 
 class Tree:
-    """Each leaf holds the geometric mean of its samples' ratios, which also gives its class."""
+    """Each leaf holds the ratio of what its samples cost with yes and with no, and so its class."""
 
     def __init__(self, cases: Cases, shape: Shape) -> None:
+        price = cases.prices.sum(axis=0)[:, None]
+        yes, no = (price * cases.margin * cases.yes).ravel(), (price * cases.no).ravel()
         logs = np.log(cases.ratios).ravel()
+        # A sample weighs what the wrong answer would lose, and a tie next to nothing.
+        weights = np.abs(yes - no) + 1e-6 * no
         self.regressor = DecisionTreeRegressor(
             max_depth=shape.depth, min_samples_leaf=shape.least_leaf, random_state=0
-        ).fit(cases.rows, np.column_stack([logs, shape.class_weight * (logs < 0)]))
-        self.ratios = np.exp(self.regressor.tree_.value[:, 0, 0])
+        ).fit(cases.rows, np.column_stack([logs, shape.class_weight * (logs < 0)]), weights)
+        reached = self.regressor.decision_path(cases.rows).T
+        self.ratios = (reached @ yes) / (reached @ no)
+        self.overruled: list[int] = []
+
+    def leaves(self, cases: Cases) -> Array:
+        return self.regressor.apply(cases.rows).reshape(cases.yes.shape)
+
+    def overrule(self, cases: Cases, unseen: Array) -> None:
+        """Gives the commonest answer in each leaf for whose samples `unseen` does not beat it."""
+        leaves, commonest = self.leaves(cases), cases.commonest
+        for i in np.unique(leaves):
+            dissents = (self.ratios[i] < 1) != (commonest < 1)
+            if dissents and not cases.beats_commonest(np.where(leaves == i, unseen, commonest)):
+                self.ratios[i] = commonest
+                self.overruled.append(i)
 
     def predict(self, cases: Cases) -> Array:
-        return self.ratios[self.regressor.apply(cases.rows)].reshape(cases.yes.shape)
+        return self.ratios[self.leaves(cases)]
 
     def nodes(self, question: Question, names: list[str]) -> list[Node]:
         tree = self.regressor.tree_
@@ -116,14 +163,14 @@ class Tree:
 
 
 def leaf(question: Question, ratio: float, samples: int) -> Node:
-    return {"class": question.yes if ratio < 1 else question.no, "ratio": ratio, "samples": samples}
+    return {"class": question.answer(ratio), "ratio": ratio, "samples": samples}
 
 
 def cross_predict(cases: Cases, folds: int, fit: Callable[[Cases], Tree]) -> Array:
-    """Each case's ratios from a tree that saw none of its programs, or 1 if that leaves nothing."""
+    """Each case's ratios from a tree that saw none of its programs, or else the commonest."""
     numbers = np.unique(cases.programs, return_inverse=True)[1].reshape(cases.programs.shape)
     case_folds = np.sort(numbers % folds, axis=1)
-    predicted = np.ones(cases.yes.shape)
+    predicted = np.full(cases.yes.shape, cases.commonest)
     for left_out in np.unique(case_folds, axis=0):
         tested = (case_folds == left_out).all(axis=1)
         trained = ~np.isin(case_folds, left_out).any(axis=1)
@@ -137,38 +184,29 @@ def accuracy(actual: Array, predicted: Array) -> float:
 
 
 def fit_best(cases: Cases) -> Tree:
-    """Chooses the shape by validation within these cases alone. A tie goes to the simpler one."""
-
-    def score(shape: Shape) -> float:
-        predicted = cross_predict(cases, INNER_FOLDS, lambda part: Tree(part, shape))
-        return accuracy(cases.ratios, predicted)
-
-    return Tree(cases, max(SHAPES, key=score))
-
-
-def time_lost(cases: Cases, predicted: Array) -> str:
-    """What following the predictions costs against the fastest choice for every case."""
-    best_row = cases.yes[np.arange(len(predicted)), predicted.argmin(axis=1)]
-    taken = np.where(predicted.min(axis=1) < 1, best_row, cases.no[:, 0])
-    perfect = np.minimum(cases.yes.min(axis=1), cases.no[:, 0])
-    return f"{np.mean(taken / perfect) - 1:>16.1%}{taken.sum() / perfect.sum() - 1:>10.1%}"
+    """Validates shapes and leaves within these cases alone. A tie goes to the simpler shape."""
+    unseen = {
+        shape: cross_predict(cases, INNER_FOLDS, lambda part: Tree(part, shape)) for shape in SHAPES
+    }
+    best = min(SHAPES, key=lambda shape: float(cases.time_lost(unseen[shape]).sum()))
+    tree = Tree(cases, best)
+    tree.overrule(cases, unseen[best])
+    return tree
 
 
-def validation(question: Question, cases: Cases) -> Iterator[str]:
+def validation(question: Question, cases: Cases, predicted: Array) -> Iterator[str]:
     actual = cases.ratios
-    predicted = cross_predict(cases, question.folds, fit_best)
-    yes_is_commoner = np.mean(actual < 1) > 0.5
-    commonest = np.full(actual.shape, 0.5 if yes_is_commoner else 1.0)
     yield f"Accuracy on programs left out of training (target {question.target}%):"
     yield f"  {'':<18}{'samples':>8}{'cases':>8}{'time lost: mean':>18}{'in all':>10}"
     for name, answers in (
         ("the tree", predicted),
-        (f"always {question.yes if yes_is_commoner else question.no}", commonest),
+        (f"always {question.answer(cases.commonest)}", np.full(actual.shape, cases.commonest)),
     ):
         by_case = accuracy(actual.min(axis=1), answers.min(axis=1))
+        mean, in_all = cases.time_lost(answers)
         yield (
             f"  {name:<18}{accuracy(actual, answers):>8.1%}{by_case:>8.1%}"
-            f"  {time_lost(cases, answers)}"
+            f"{mean:>18.1%}{in_all:>10.1%}"
         )
     yield (
         f"  {np.sum(actual < 1)} samples are {question.yes}. The tree finds "
@@ -195,6 +233,16 @@ def learn(question: Question, listed: list[Any]) -> tuple[list[Node], list[list[
     cases = Cases.read(listed, question.margin)
     names = [name for name, _ in listed[0]["rows"][0]["features"]]
     tree = fit_best(cases)
+    predicted = cross_predict(cases, question.folds, fit_best)
+    commonest = question.answer(cases.commonest)
+    if cases.beats_commonest(predicted):
+        verdict = (
+            f"The tree beats always {commonest}. "
+            f"Leaves that do not, and so say {commonest}: {len(tree.overruled)}."
+        )
+    else:
+        tree.overrule(cases, np.full(predicted.shape, cases.commonest))
+        verdict = f"The tree does not beat always {commonest}, so every leaf says {commonest}."
     nodes = tree.nodes(question, names)
     print(
         f"The {question.name} tree, from {cases.yes.size} samples of {len(listed)} cases "
@@ -203,7 +251,7 @@ def learn(question: Question, listed: list[Any]) -> tuple[list[Node], list[list[
     print(*drawing(nodes), "Feature importances:", sep="\n")
     for importance, name in sorted(zip(tree.regressor.feature_importances_, names), reverse=True):
         print(f"  {name:<22}{importance:6.1%} {'#' * round(40 * importance)}".rstrip())
-    print(*validation(question, cases), "", sep="\n")
+    print(*validation(question, cases, predicted), f"  {verdict}", "", sep="\n")
     return nodes, tree.predict(cases).tolist()
 
 
