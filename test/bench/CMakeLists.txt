@@ -1,6 +1,8 @@
 find_package(Boost CONFIG REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
+add_subdirectory(modelled)
+
 add_library(clcl_bench_loops STATIC)
 add_spread_sources(clcl_bench_loops SOURCES spread_loops.c)
 # The lint preset builds nothing, so the rewritten source is missing there.
