@@ -11,4 +11,8 @@ std::string digest(std::string_view bytes) {
   return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
+std::uint64_t short_digest(std::string_view bytes) {
+  return XXH3_64bits(bytes.data(), bytes.size());
+}
+
 } // namespace clcl::metadata

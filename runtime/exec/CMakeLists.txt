@@ -5,6 +5,7 @@ add_library(clcl_exec STATIC
   devices/machine.cpp
   devices/members.cpp
   devices/staging.cpp
+  devices/tenancy.cpp
   drivers/contexts.cpp
   drivers/discovery.cpp
   drivers/introspection.cpp
@@ -22,12 +23,14 @@ add_library(clcl_exec STATIC
   launch/bound_launch.cpp
   launch/launch_check.cpp
   launch/launcher.cpp
+  launch/loops.cpp
   launch/probe.cpp
   launch/routine.cpp
   launch/split_run.cpp
   launch/verification.cpp
   launch/whole_run.cpp
   memory/anchors.cpp
+  memory/exchange.cpp
   memory/image.cpp
   memory/merge.cpp
   memory/residency.cpp

@@ -9,7 +9,8 @@ Engine::Engine(std::span<const cl_device_id> devices, Settings given)
       order_(std::make_shared<Order>(*this, [this](bool wanted)
                                                 ENGINE_LOCKED { jobs_->dispatch(wanted); })),
       fusions_(std::make_unique<Fusions>(*this)),
-      jobs_(std::make_unique<JobQueue>(*this, *order_, *fusions_)) {
+      jobs_(std::make_unique<JobQueue>(*this, *order_, *fusions_)),
+      loops_(std::make_unique<Loops>(*this)) {
   subscription_.emplace(recorder(), settings(), [this] {
     if (birthplace().inherited() || exit_interrupted_a_call()) return;
     try {
@@ -38,7 +39,11 @@ void Engine::flush() {
 
 void run(const Launch &launch, const Command &command) {
   const Engine &engine = Engine::of(launch.kernel->members());
-  LaunchOperation operation(launch, engine.jobs());
+  const Placement &placement = command.placement;
+  const bool placed = placement.device || placement.job_devices != 0;
+  LaunchOperation operation(launch,
+                            placed ? std::nullopt : std::optional(placement.lane.value_or(0)),
+                            engine.jobs(), engine.loops());
   engine.order().submit(operation, command);
 }
 

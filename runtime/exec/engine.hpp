@@ -10,6 +10,7 @@ namespace clcl::exec {
 
 class Fusions;
 class JobQueue;
+class Loops;
 
 /// Devices that work together. Storages and programs belong to one engine and keep it alive.
 /// Thread-safe.
@@ -23,6 +24,7 @@ public:
   Order &order() const { return *order_; }
   Fusions &fusions() const { return *fusions_; }
   JobQueue &jobs() const { return *jobs_; }
+  Loops &loops() const { return *loops_; }
 
   /// Has all commands so far complete without any further call.
   void flush();
@@ -31,6 +33,7 @@ private:
   std::shared_ptr<Order> order_;
   std::unique_ptr<Fusions> fusions_;
   std::unique_ptr<JobQueue> jobs_;
+  std::unique_ptr<Loops> loops_;
   std::optional<Subscription> subscription_;
 };
 

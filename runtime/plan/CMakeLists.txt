@@ -4,10 +4,15 @@ add_library(clcl_plan STATIC
   directory.cpp
   dispenser.cpp
   division.cpp
+  edges.cpp
   features.cpp
   forecast.cpp
   history.cpp
+  loop.cpp
+  loop_search.cpp
+  loop_trials.cpp
   merge_plan.cpp
+  period.cpp
   local_size.cpp
   models.cpp
   placement.cpp

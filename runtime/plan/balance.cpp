@@ -9,37 +9,12 @@
 namespace clcl::plan {
 namespace {
 
-/// A split has to beat the best device by this much, and a new partition the old one.
-constexpr double least_gain = 0.05;
-/// Busy neighbours can slow a device for a while by almost this factor. For a smaller gain, data
-/// moves only once staying has cost `patience` times as much as the move.
-constexpr double beyond_noise = 2.2;
-constexpr double patience = 64;
-/// How much faster than its nominal speed a device may turn out to be, and how much slower.
-constexpr double most_optimism = 4;
-constexpr double most_pessimism = 64;
-constexpr double probe_optimism = 2.5;
-
-constexpr DeviceSet only(std::size_t device) { return DeviceSet(1) << device; }
-
 std::string time_text(double seconds) {
   return seconds < 1 ? fmt::format("{:.3g} ms", 1e3 * seconds) : fmt::format("{:.3g} s", seconds);
 }
 
 double effective_speed(const Situation &situation, std::size_t device) {
   return situation.machine.devices[device].nominal_speed * occupancy(situation, device);
-}
-
-/// Takes devices from the front of `order` as long as the host has cores for them.
-std::vector<std::size_t> within_cores(const Machine &machine, std::vector<std::size_t> order) {
-  unsigned used = 0;
-  std::erase_if(order, [&](std::size_t device) {
-    const unsigned cores = machine.devices[device].host_cores;
-    if (used != 0 && cores != 0 && used + cores > machine.host_cores) return true;
-    used += cores;
-    return false;
-  });
-  return order;
 }
 
 /// A plan with one piece a device, and what it would take.
@@ -67,16 +42,16 @@ public:
       }
       if (!known) continue;
       // A device compiles the kernel anew for its first piece, which has to be earned.
-      const bool earned =
-          !seen || situation.timings.knows(d) ||
-          situation.timings.seconds + *situation.seconds(d, false) >= least_seconds_to_compile;
+      const bool earned = !seen || situation.timings.knows(d) ||
+                          situation.timings.seconds + *situation.seconds(d, false) >=
+                              tuning.least_seconds_to_compile;
       if (d != situation.primary && ((situation.ready & only(d)) == 0 || !earned)) continue;
       alone_[d] = seen ? *situation.seconds(d, false) : guess_seconds(situation);
       beside_[d] = seen ? *situation.seconds(d, true) : alone_[d];
       // A probe of a few groups is slower than the real thing, so a near miss earns a real launch.
       if (seen && machine_.devices[d].kind != primary_kind &&
           situation.timings.alone[d].samples < 2)
-        alone_[d] /= probe_optimism;
+        alone_[d] /= tuning.probe_optimism;
       candidates_.insert(d == situation.primary ? candidates_.begin() : candidates_.end(), d);
     }
   }
@@ -88,9 +63,10 @@ public:
       std::vector<double> weights(alone_.size());
       weights[device] = 1;
       Option option = weigh(std::move(weights));
-      whole_.emplace(device,
-                     forecast(machine_, situation_.storages, *option.plan, beside_, true).seconds);
-      if (option.seconds < (1 - least_gain) * best.seconds) best = std::move(option);
+      whole_.emplace(device, forecast(machine_, situation_.storages, *option.plan, beside_,
+                                      {situation_.primary})
+                                 .seconds);
+      if (option.seconds < (1 - tuning.least_gain) * best.seconds) best = std::move(option);
     }
     return best;
   }
@@ -131,7 +107,8 @@ public:
       refusal_ = option.plan->refusal;
       return {};
     }
-    option.forecast = forecast(machine_, situation_.storages, *option.plan, rates(option), true);
+    option.forecast =
+        forecast(machine_, situation_.storages, *option.plan, rates(option), {situation_.primary});
     option.seconds =
         option.forecast.seconds * situation_.timings.correction(option.forecast.devices);
     return option;
@@ -143,27 +120,23 @@ public:
         .division = division_, .devices = option.forecast.devices, .seconds = option.seconds};
     if (seen)
       decision.uncorrected =
-          forecast(machine_, situation_.storages, *option.plan, rates(option), false).seconds;
+          forecast(machine_, situation_.storages, *option.plan, rates(option)).seconds;
     const bool adapts = split && option.forecast.on_host;
     for (std::size_t i = 0; i < option.plan->pieces.size(); ++i) {
       const Forecast::Share &share = option.forecast.shares[i];
       const DeviceModel &model = machine_.devices[share.device];
-      std::uint64_t pieces = model.overlaps ? share.bytes / (share.staged ? bytes_per_staged_piece
-                                                                          : bytes_per_direct_piece)
-                                            : 1;
+      std::uint64_t pieces = model.overlaps
+                                 ? share.bytes / (share.staged ? tuning.bytes_per_staged_piece
+                                                               : tuning.bytes_per_direct_piece)
+                                 : 1;
       if (adapts && !model.overlaps)
-        pieces = seen ? std::uint64_t(share.seconds / (50 * model.launch_seconds)) : most_pieces;
+        pieces =
+            seen ? std::uint64_t(share.seconds / (50 * model.launch_seconds)) : tuning.most_pieces;
       subdivide(option.plan->pieces[i].chunk, situation_.facts.kernel.reason ? 1 : pieces, model,
                 decision.chunks);
     }
     if (adapts) decision.group_seconds = group_seconds(option);
     return decision;
-  }
-
-  /// What the transfers for this one launch cost beyond their amortised share.
-  double seconds_to_move(const Option &option) const {
-    return forecast(machine_, situation_.storages, *option.plan, rates(option), false).seconds -
-           option.forecast.seconds;
   }
 
   std::size_t candidates() const { return candidates_.size(); }
@@ -185,8 +158,8 @@ private:
     const std::uint64_t fill =
         std::max(model.compute_units, model.saturation / situation_.facts.grid.group_size());
     const std::uint64_t least = model.compute_units > 1 ? 4 * fill : 1;
-    pieces =
-        std::clamp<std::uint64_t>(std::min(pieces, chunk.groups.count / least), 1, most_pieces);
+    pieces = std::clamp<std::uint64_t>(std::min(pieces, chunk.groups.count / least), 1,
+                                       tuning.most_pieces);
     const std::uint64_t size = round_up(ceil_div(chunk.groups.count, pieces), unit());
     for (std::uint64_t at = chunk.groups.first; at < chunk.groups.end(); at += size)
       chunks.push_back({{at, std::min(size, chunk.groups.end() - at)}, chunk.device});
@@ -222,15 +195,6 @@ private:
   std::string refusal_;
 };
 
-std::string list_of(DeviceSet devices) {
-  std::string text;
-  for (; devices != 0; devices &= devices - 1) {
-    const char *separator = text.empty() ? "" : std::has_single_bit(devices) ? " and " : ", ";
-    text += fmt::format("{}{}", separator, std::countr_zero(devices));
-  }
-  return text;
-}
-
 } // namespace
 
 std::optional<double> Situation::seconds(std::size_t device, bool beside) const {
@@ -252,7 +216,7 @@ std::optional<double> Situation::seconds(std::size_t device, bool beside) const 
 double Situation::optimistic_seconds(std::size_t device) const {
   if (const auto known = seconds(device, false)) return *known;
   return seconds(primary, false).value_or(0) * effective_speed(*this, primary) /
-         effective_speed(*this, device) / most_optimism;
+         effective_speed(*this, device) / tuning.most_optimism;
 }
 
 double occupancy(const Situation &situation, std::size_t device) {
@@ -274,63 +238,78 @@ bool others_could_help(const Situation &situation, std::size_t device, double se
     if (other != device)
       rate += 1 / (situation.optimistic_seconds(other) +
                    situation.machine.devices[other].launch_seconds);
-  return rate * seconds > 2 * least_gain;
+  return rate * seconds > 2 * tuning.least_gain;
+}
+
+std::optional<double> likely_seconds(const Situation &situation, std::size_t device, bool beside) {
+  const auto &devices = situation.machine.devices;
+  // A GPU is no slower beside others, so its own time says more than that of a twin.
+  const bool by_share = devices[device].gpu && situation.timings.alone[device].samples < 2 &&
+                        situation.timings.beside[device].samples > 1;
+  if (const auto known = situation.seconds(device, beside || by_share)) return known;
+  const auto on_primary = situation.seconds(situation.primary, false);
+  if (!on_primary || devices[device].link.relay_rate == 0 ||
+      devices[situation.primary].link.relay_rate == 0)
+    return std::nullopt;
+  return situation.optimistic_seconds(device) * tuning.most_optimism;
+}
+
+void rate(Loop::Site &site, const Situation &situation) {
+  const double on_primary = situation.seconds(situation.primary, false).value_or(0);
+  site.heavy = on_primary >= tuning.least_seconds_in_loop;
+  const double unknown = site.heavy ? INFINITY : on_primary;
+  site.alone.clear(), site.beside.clear(), site.timed = 0;
+  for (std::size_t d = 0; d < situation.machine.devices.size(); ++d) {
+    if (situation.timings.knows(d)) site.timed |= only(d);
+    site.alone.push_back(likely_seconds(situation, d, false).value_or(unknown) / situation.units);
+    site.beside.push_back(likely_seconds(situation, d, true).value_or(unknown) / situation.units);
+  }
 }
 
 std::optional<std::uint64_t> groups_to_probe(const Situation &situation, std::size_t device,
                                              double seconds) {
-  constexpr double least_invested = 0.01;
   const auto on_primary = situation.seconds(situation.primary, false);
   if (!on_primary || situation.seconds(device, false) || situation.facts.kernel.reason)
     return std::nullopt;
   const DeviceModel &model = situation.machine.devices[device];
   const double optimistic = situation.optimistic_seconds(device);
   const double invested = situation.timings.seconds;
-  if (invested < least_invested || seconds < 2 * least_gain * (optimistic + model.launch_seconds))
+  if (invested < tuning.least_seconds_to_probe ||
+      seconds < 2 * tuning.least_gain * (optimistic + model.launch_seconds))
     return std::nullopt;
   // Nothing can stop a work-group, and the process waits for it when it exits.
   const std::uint64_t groups = situation.facts.grid.group_count();
   const double waves = double(ceil_div(groups, model.compute_units));
-  if (optimistic * most_optimism * most_pessimism / waves > std::max(invested, 0.1))
+  if (optimistic * tuning.most_optimism * tuning.most_pessimism / waves > std::max(invested, 0.1))
     return std::nullopt;
   return std::min(groups, std::max(groups / 32, 4 * model.compute_units));
 }
 
 bool deserves_trial(const Situation &situation, std::size_t device) {
-  constexpr double launches_before_trial = 32;
   const auto on_primary = situation.seconds(situation.primary, false);
   return situation.facts.kernel.reason && on_primary && !situation.seconds(device, false) &&
          situation.optimistic_seconds(device) <= *on_primary / 2 &&
          situation.timings.seconds >=
-             std::max(launches_before_trial * *on_primary, least_seconds_to_compile);
+             std::max(tuning.launches_before_trial * *on_primary, tuning.least_seconds_to_compile);
 }
 
 Decision Balancer::decide(const Situation &situation, PlanCache &plans) {
   const bool seen = situation.seconds(situation.primary, false).has_value();
   Search search(situation, plans);
   const Option single = search.best_single();
-  const double to_beat = (1 - least_gain) * single.seconds;
+  const double to_beat = (1 - tuning.least_gain) * single.seconds;
 
   Option split;
-  Option kept;
   if (!situation.facts.kernel.reason &&
-      (seen || guess_seconds(situation) >= least_seconds_to_compile)) {
-    if (!weights_.empty()) split = kept = search.weigh(weights_);
-    const double bar = std::min(to_beat, (1 - least_gain) * split.seconds);
-    if (Option other = search.best_split(bar); other.seconds < (1 - least_gain) * split.seconds)
+      (seen || guess_seconds(situation) >= tuning.least_seconds_to_compile)) {
+    if (!weights_.empty()) split = search.weigh(weights_);
+    const double bar = std::min(to_beat, (1 - tuning.least_gain) * split.seconds);
+    if (Option other = search.best_split(bar);
+        other.seconds < (1 - tuning.least_gain) * split.seconds)
       split = std::move(other);
   }
 
-  bool splits = split.seconds < to_beat;
-  if (const Option &best = splits ? split : single; in_use_ && kept.plan) {
-    const double move = search.seconds_to_move(best) - search.seconds_to_move(kept);
-    regret_ = best.weights == kept.weights ? regret_ / 2 : regret_ + kept.seconds - best.seconds;
-    if (move > 0 && regret_ < patience * move && kept.seconds < beyond_noise * best.seconds)
-      splits = true, split = std::move(kept);
-    else if (best.weights != kept.weights)
-      regret_ = 0;
-  }
-  in_use_ = splits;
+  const bool splits = split.seconds < to_beat;
   Decision decision = search.settle(splits ? split : single, seen);
   const std::string alone = list_of(single.forecast.devices);
   if (splits) weights_ = split.weights;

@@ -1,17 +1,10 @@
-// The `auto` schedule: which devices a launch should use, and for how much of it.
+// The `auto` schedule for a launch by itself: which devices it should use, and for how much of it.
 #pragma once
 
-#include "plan/forecast.hpp"
-#include "plan/plan_cache.hpp"
+#include "plan/loop.hpp"
+#include "plan/tuning.hpp"
 
 namespace clcl::plan {
-
-/// Streaming in smaller pieces than this costs more than overlapping saves.
-constexpr std::uint64_t bytes_per_staged_piece = 24 << 20;
-constexpr std::uint64_t bytes_per_direct_piece = 12 << 20;
-constexpr std::uint64_t most_pieces = 64;
-/// The time that a kernel has to take, or be guessed to, before another device compiles for it.
-constexpr double least_seconds_to_compile = 0.02;
 
 /// One launch as `auto` sees it. It refers to the caller's data.
 struct Situation {
@@ -37,7 +30,7 @@ struct Decision {
   /// For `Dispenser`; empty if no device should take over another's chunks.
   std::vector<double> group_seconds;
   DeviceSet devices = 0;
-  double seconds = 0;     ///< With its correction and with moves amortised.
+  double seconds = 0;     ///< With its correction, and without the uploads that are free.
   double uncorrected = 0; ///< For this one launch, to hold the measurement against; 0 if a guess.
   std::string why;
 };
@@ -49,12 +42,7 @@ public:
 
 private:
   std::vector<double> weights_; ///< Of the last split.
-  bool in_use_ = false;         ///< Whether that was the last launch.
-  double regret_ = 0;           ///< The seconds that better partitions would lately have saved.
 };
-
-/// Below this, a launch whose data is in place is not worth a decision.
-inline constexpr double least_seconds_to_balance = 150e-6;
 
 /// The part of the device that the launch's work-items can keep busy.
 double occupancy(const Situation &situation, std::size_t device);
@@ -65,6 +53,13 @@ double guess_seconds(const Situation &situation);
 /// Whether some other device could make a launch that takes `seconds` on `device` noticeably
 /// faster.
 bool others_could_help(const Situation &situation, std::size_t device, double seconds);
+
+/// The device's time for the whole launch as far as it is known. A GPU beside another that has been
+/// timed is taken at its nominal speed, since a trial of a loop will soon tell.
+std::optional<double> likely_seconds(const Situation &situation, std::size_t device, bool beside);
+
+/// Sets the rates of a loop's site, of which `situation` is a launch, and whether it is heavy.
+void rate(Loop::Site &site, const Situation &situation);
 
 /// How many work-groups to try on a device that has not been timed, if that is worth doing now for
 /// a launch that takes `seconds` without it.

@@ -13,6 +13,8 @@ struct LinkModel {
   double download_rate = 8e9;
   /// Set if those are the rates of staging, which occupies the host's cores: the rate without it.
   double direct_rate = 0;
+  /// Set for a GPU that exchanges bytes with others through pinned memory: the rate of that.
+  double relay_rate = 0;
 };
 
 /// What the planner knows of a device, whatever the kernel.
@@ -41,8 +43,8 @@ struct StorageState {
   const Directory *directory = nullptr;
   /// The devices that work on the host's copy.
   DeviceSet in_place = 0;
-  /// The launches expected before the host next uses it, over which a move pays off.
-  double horizon = 1;
+  /// Whether the host is expected to use it before another launch does.
+  bool returns = true;
   /// The devices that reach the host's copy without staging.
   DeviceSet direct = 0;
 
@@ -65,9 +67,20 @@ struct Forecast {
   bool on_host = true;
 };
 
+struct Terms {
+  /// If given, it gets the storages that do not return for free, since the plain program sends them
+  /// there too.
+  std::optional<std::size_t> primary = {};
+  /// Whether a piece that is too small to fill its device still takes only its part of the time. A
+  /// forecast that will be held to a measurement can afford to hope so.
+  bool proportional = false;
+};
+
 /// For a plan with one piece a device. `launch_seconds` is each device's time for the whole launch.
-/// With `amortised`, transfers count only by their share of each storage's horizon.
 Forecast forecast(const Machine &machine, std::span<const StorageState> storages, const Plan &plan,
-                  std::span<const double> launch_seconds, bool amortised);
+                  std::span<const double> launch_seconds, Terms terms = {});
+
+/// Takes devices from the front of `order` as long as the host has cores for them.
+std::vector<std::size_t> within_cores(const Machine &machine, std::vector<std::size_t> order);
 
 } // namespace clcl::plan

@@ -1,14 +1,25 @@
 #include "plan/history.hpp"
 
+#include "plan/tuning.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <fmt/core.h>
 
 namespace clcl::plan {
 
+std::string list_of(DeviceSet devices) {
+  std::string text;
+  for (; devices != 0; devices &= devices - 1) {
+    const char *separator = text.empty() ? "" : std::has_single_bit(devices) ? " and " : ", ";
+    text += fmt::format("{}{}", separator, std::countr_zero(devices));
+  }
+  return text;
+}
+
 void Estimate::add(double sample) {
   constexpr std::uint32_t cold_samples = 2;
-
   constexpr double outlier = 1.5;
   if (!std::isfinite(sample) || sample <= 0) return;
   const bool high = samples != 0 && sample > outlier * value;
@@ -38,10 +49,8 @@ double Timings::correction(DeviceSet devices) const {
 }
 
 void Timings::note_decision(DeviceSet chosen, std::size_t primary) {
-  constexpr std::uint64_t decisions_between_retries = 32;
-  constexpr std::uint64_t decisions_before_first_retry = 8;
-  const bool all = ++decisions % decisions_between_retries == 0;
-  if (!all && decisions != decisions_before_first_retry) return;
+  const bool all = ++decisions % tuning.decisions_between_retries == 0;
+  if (!all && decisions != tuning.decisions_before_first_retry) return;
   if (all) seconds = 0;
   std::erase_if(corrections, [&](const auto &entry) { return entry.first != chosen; });
   for (std::size_t device = 0; device < alone.size(); ++device) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 namespace clcl::plan {
@@ -36,6 +37,10 @@ struct Shape {
 /// A set of devices, one bit each.
 using DeviceSet = std::uint64_t;
 inline constexpr std::size_t most_devices = 64;
+constexpr DeviceSet only(std::size_t device) { return DeviceSet(1) << device; }
+constexpr bool has(DeviceSet set, std::size_t device) { return (set >> device & 1) != 0; }
+/// Such as "0, 1 and 3".
+std::string list_of(DeviceSet devices);
 
 struct Timings {
   /// By device, the seconds for one unit of one work-item's work: when it ran by itself, and when

@@ -19,7 +19,8 @@ Demand demand_of(const Situation &situation, std::span<const Touch> touches, std
                    {{{division.all(), device}, {touches.begin(), touches.end()}}},
                    std::vector<Merge>(touches.size())};
   std::vector<double> rates(situation.machine.devices.size());
-  const Forecast moves = forecast(situation.machine, situation.storages, whole, rates, true);
+  const Forecast moves =
+      forecast(situation.machine, situation.storages, whole, rates, {situation.primary});
   const double seconds = moves.seconds + compute;
   return {seconds, (moves.seconds + compute * occupancy(situation, device)) / seconds,
           moves.shares[0].bytes >= least_bytes_of_large_upload};

@@ -1,5 +1,7 @@
 #include "plan/plan_cache.hpp"
 
+#include "plan/edges.hpp"
+
 #include <algorithm>
 
 namespace clcl::plan {
@@ -7,6 +9,7 @@ namespace {
 
 constexpr std::size_t most_entries = 8;
 constexpr std::size_t most_plans = 16;
+constexpr std::size_t most_inners = 64;
 
 /// Moves the element that `matches` to the front of `list`, or puts `make()` there.
 template <class T, class Matches, class Make>
@@ -58,6 +61,22 @@ std::shared_ptr<const Plan> PlanCache::plan(const LaunchFacts &facts, const Divi
                std::ranges::equal(plan->pieces, chunks, {}, &Piece::chunk);
       },
       [&] { return std::make_shared<const Plan>(make_plan(facts, division, chunks)); });
+}
+
+GroupRange PlanCache::inner(const LaunchFacts &facts, const Division &division, GroupRange groups,
+                            std::span<const Region> awaited) {
+  const auto matches = [&](const Inner &known) {
+    return known.groups == groups && known.division == division &&
+           std::ranges::equal(known.awaited, awaited);
+  };
+  return most_recent(entry(facts).inners, most_inners, matches,
+                     [&] {
+                       return Inner{division,
+                                    groups,
+                                    {awaited.begin(), awaited.end()},
+                                    inner_groups(facts, division, groups, awaited)};
+                     })
+      .inner;
 }
 
 } // namespace clcl::plan

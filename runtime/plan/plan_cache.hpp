@@ -20,8 +20,17 @@ public:
   /// As `make_plan`.
   std::shared_ptr<const Plan> plan(const LaunchFacts &facts, const Division &division,
                                    std::span<const Chunk> chunks);
+  /// As `inner_groups`.
+  GroupRange inner(const LaunchFacts &facts, const Division &division, GroupRange groups,
+                   std::span<const Region> awaited);
 
 private:
+  struct Inner {
+    Division division;
+    GroupRange groups;
+    std::vector<Region> awaited;
+    GroupRange inner;
+  };
   struct Entry {
     Grid grid;
     std::vector<Binding> bindings;
@@ -29,6 +38,7 @@ private:
     std::optional<Division> division;
     std::optional<std::vector<Touch>> whole;
     std::list<std::shared_ptr<const Plan>> plans;
+    std::list<Inner> inners;
   };
   Entry &entry(const LaunchFacts &facts);
 

@@ -233,7 +233,8 @@ std::vector<plan::Chunk> Loop::stream(std::uint64_t groups) const {
   const std::uint64_t pieces =
       engine_->link(device).staging() == nullptr
           ? 1
-          : std::clamp<std::uint64_t>(bytes / plan::bytes_per_staged_piece, 1, plan::most_pieces);
+          : std::clamp<std::uint64_t>(bytes / plan::tuning.bytes_per_staged_piece, 1,
+                                      plan::tuning.most_pieces);
   std::vector<plan::Chunk> chunks;
   const std::uint64_t size = plan::ceil_div(groups, pieces);
   for (std::uint64_t at = 0; at < groups; at += size)

@@ -1,5 +1,6 @@
 add_executable(test-faults front_end.cpp faulty_driver.cpp scenario.cpp soak_test.cpp
-  surroundings_test.cpp sweep_test.cpp lifecycle_test.cpp members_test.cpp driver_calls_test.cpp)
+  surroundings_test.cpp sweep_test.cpp lifecycle_test.cpp members_test.cpp driver_calls_test.cpp
+  loop_test.cpp)
 target_link_libraries(test-faults PRIVATE clcl::clcl clcl_plain_opencl GTest::gmock_main)
 add_dependencies(test-faults clcl-icd posing-driver)
 
@@ -22,6 +23,10 @@ clcl_add_device_test(faults-members POCL "basic basic" OCLGRIND
   COMMAND test-faults --gtest_filter=Members.*)
 clcl_add_device_test(driver-calls GPUS 2 ENVIRONMENT CLCL_STAGING=1
   COMMAND test-faults --gtest_filter=DriverCalls.*)
+clcl_add_device_test(loops-gpus GPUS 3
+  ENVIRONMENT POSING_WHOLE_US=130 POSING_DELAY_US=100 POSING_UNITS=1
+  COMMAND test-faults --gtest_filter=Loops.*:Halos.*)
+clcl_add_device_test(neighbours GPUS 3 COMMAND test-faults --gtest_filter=Neighbours.*)
 # A run takes longer on posing GPUs, so only a sample of the calls fail there.
 set(sample FAULT_STRIDE=5 POSING_DELAY_US=300 POSING_WHOLE_US=300)
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize)

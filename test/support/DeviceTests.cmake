@@ -30,7 +30,7 @@ function(clcl_add_device_test name)
   set(environment "POCL_DEVICES=${arg_POCL}" "OCL_ICD_VENDORS=${vendors}"
     "POCL_CACHE_DIR=${CLCL_TEST_POCL_CACHE}"
     "XDG_DATA_HOME=${PROJECT_BINARY_DIR}/test/data"
-    "CLCL_CACHE_DIR=${PROJECT_BINARY_DIR}/test/cache/clcl" ${arg_ENVIRONMENT})
+    "CLCL_CACHE_DIR=${PROJECT_BINARY_DIR}/test/cache/clcl" CLCL_SHARE=0 ${arg_ENVIRONMENT})
   if(arg_IN_PLACE)
     list(APPEND environment CLCL_IN_PLACE=1)
   else()

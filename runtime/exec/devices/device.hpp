@@ -33,6 +33,8 @@ public:
   Lane &lane(std::size_t number = 0) {
     return *lanes_[number < lanes_.size() ? number : number % lanes_.size()];
   }
+  /// For the transfers that run beside the kernels of all other lanes, if there are any others.
+  Lane &exchange_lane() { return exchange_lane_ ? *exchange_lane_ : lane(); }
   bool has_used_only(const Lane &lane) const { return lanes_in_use_ == 1 && used_[0] == &lane; }
   /// All commands so far that are not known to have done their work.
   Fence issued();
@@ -75,6 +77,7 @@ private:
   std::atomic<unsigned> waiters_ = 0; ///< The threads that wait for its commands.
   LaneMutexes mutexes_;
   std::vector<std::unique_ptr<Lane>> lanes_;
+  std::unique_ptr<Lane> exchange_lane_;
   /// The first `lanes_in_use_` are those that have a queue.
   std::vector<Lane *> used_;
   std::atomic<std::size_t> lanes_in_use_ = 0;

@@ -46,7 +46,7 @@ Lane::Submission Lane::begin(Watch &watch) {
   device_.require_sound();
   switch_to(watch.on_time || times_all_ || !device_.info().is_local_gpu());
   // Others can then wait for the commands so far without waiting for this one.
-  if (watch.load != 0 && busy() && issued_ != lengthy_) require_event(issued_);
+  if (watch.load != 0 && !watch.continues && busy() && issued_ != lengthy_) require_event(issued_);
   // Only its event tells of a command that failed on a server.
   watch.event = watch.event || device_.info().remote;
   submission.timed_by_host = watch.on_time && device_.lacks_timers_;

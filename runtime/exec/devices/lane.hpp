@@ -51,6 +51,8 @@ struct Watch {
   /// If it takes long enough for other commands to gain by going round it, the part of the device
   /// that it fills.
   double load = 0;
+  /// It belongs with the command before it, so nobody will wait for that one alone.
+  bool continues = false;
   /// The enqueue call waits for it to begin, and so for the commands before it.
   bool blocking = false;
   /// The enqueue call waits for its end, which that of a blocking write need not.

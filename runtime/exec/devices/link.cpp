@@ -43,8 +43,9 @@ Link::Link(Device &device, Recorder &recorder, const Settings &settings)
   const DeviceInfo &info = device.info();
   const bool on_bus = info.is_local_gpu() && !info.unified_memory;
   const std::uint64_t budget = settings.pinned_memory.value_or(host_memory_size() / 4);
-  if (budget != 0 && settings.staging.value_or(on_bus && host_cores() > 2))
-    staging_ = std::make_unique<Staging>(device, budget);
+  if (budget != 0 && settings.staging.value_or(on_bus))
+    pinning_ = std::make_unique<Staging>(device, budget);
+  if (settings.staging.value_or(host_cores() > 2)) staging_ = pinning_.get();
 }
 
 bool Link::stages(const Stripes &where) const {
@@ -53,6 +54,10 @@ bool Link::stages(const Stripes &where) const {
 
 std::shared_ptr<std::byte> Link::scratch(std::uint64_t size) {
   return staging_ ? staging_->scratch(size) : reuse_host(size);
+}
+
+std::shared_ptr<std::byte> Link::pinned_scratch(std::uint64_t size) {
+  return pinning_ ? pinning_->scratch(size) : reuse_host(size);
 }
 
 template <class Host>
@@ -115,12 +120,13 @@ void Link::receive(Lane &idle, cl_mem buffer, const Stripes &where, Target to, c
   lane->follow(after);
   // NVIDIA's driver is quick to read into ordinary memory only in a blocking call, which keeps all
   // other threads from enqueueing.
-  const bool blocking = !staging_;
+  const bool small = pinning_ && where.size() <= largest_small_upload && lane->busy();
+  const bool blocking = !staging_ && !small;
   if (const Fence earlier = lane->last(); blocking && earlier.held_up()) earlier.wait();
-  if (!bounces(to.data))
+  if (!bounces(to.data) && (blocking || staging_))
     return Fence(enqueue(*lane, buffer, where, to, {.blocking = blocking, .complete = blocking}))
         .wait();
-  const std::shared_ptr<std::byte> copy = scratch(where.size());
+  const std::shared_ptr<std::byte> copy = pinned_scratch(where.size());
   const Target packed{copy.get(), where.length};
   Fence(enqueue(*lane, buffer, where, packed,
                 {.keep = copy, .blocking = blocking, .complete = blocking}))
@@ -164,39 +170,57 @@ bool Link::can_start_download(const Stripes &where, const std::byte *to) const {
          (!staging_ || where.size() < smallest_staged_transfer || staging_->is_pinned(to));
 }
 
-Completion Link::start_download(Lane &lane, cl_mem buffer, const Stripes &where, Target to,
-                                const Fence &after, Watch watch) {
+Completion Link::start_direct_download(Lane &lane, cl_mem buffer, const Stripes &where, Target to,
+                                       const Fence &after, Watch watch) {
   lane.follow(after);
   record_later(Activity::Kind::Download, where.size(), watch);
-  if (!bounces(to.data)) return enqueue(lane, buffer, where, to, std::move(watch));
-  const std::shared_ptr<std::byte> copy = scratch(where.size());
-  const Target packed{copy.get(), where.length};
-  watch.keep = copy;
-  watch.on_end = [to, packed, where] { copy_rows(to, packed, where); };
-  return enqueue(lane, buffer, where, packed, std::move(watch));
+  return enqueue(lane, buffer, where, to, std::move(watch));
 }
 
-plan::LinkModel Link::measure() {
-  constexpr std::uint64_t large = 1 << 20;
-  const std::shared_ptr<std::byte> host = allocate_host(large);
+Completion Link::start_download(Lane &lane, cl_mem buffer, const Stripes &where, Target to,
+                                const Fence &after, Watch watch) {
+  if (bounces(to.data)) {
+    const std::shared_ptr<std::byte> copy = scratch(where.size());
+    const Target packed{copy.get(), where.length};
+    watch.keep = copy;
+    watch.on_end = [to, packed, where] { copy_rows(to, packed, where); };
+    to = packed;
+  }
+  return start_direct_download(lane, buffer, where, to, after, std::move(watch));
+}
+
+plan::LinkModel Link::measure(plan::LinkModel model) {
+  const std::uint64_t large = relays() ? 2 << 20 : 1 << 20;
   const auto buffer = create("allocating on " + device_.label(), device_.cl().clCreateBuffer,
                              device_.context(), CL_MEM_READ_WRITE, large, nullptr);
-  const auto time = [&](std::uint64_t size, bool up) {
+  const auto time = [&](std::uint64_t size, const std::shared_ptr<std::byte> &host, bool up) {
     Time least = INT64_MAX;
-    for (int round = 0; round < 2; ++round) {
+    for (int round = 0; round < (relays() ? 4 : 2); ++round) {
       const Time start = now();
-      if (up)
-        Fence(send(device_.lane(), buffer.get(), {0, size, size}, {host.get()}, {})).wait();
-      else
-        receive(device_.lane(), buffer.get(), {0, size, size}, {host.get()}, {});
+      Lane &lane = device_.exchange_lane();
+      const Watch watch{.keep = host};
+      Fence(up ? enqueue(lane, buffer.get(), {0, size, size}, Source{host.get()}, watch)
+               : enqueue(lane, buffer.get(), {0, size, size}, Target{host.get()}, watch))
+          .wait();
       least = std::min(least, now() - start);
     }
     return seconds(least);
   };
-  const double up = time(large, true);
-  const double down = time(large, false);
-  const double latency = std::min({time(4, false), up / 2, down / 2});
-  return {latency, large / (up - latency), large / (down - latency)};
+  const auto rates = [&](const std::shared_ptr<std::byte> &host) {
+    const double up = time(large, host, true);
+    const double down = time(large, host, false);
+    model.latency = std::min({time(4, host, false), up / 2, down / 2});
+    return std::pair(double(large) / (up - model.latency), double(large) / (down - model.latency));
+  };
+  if (!staging_) std::tie(model.upload_rate, model.download_rate) = rates(allocate_host(large));
+  if (!relays()) return model;
+  const auto [up, down] = rates(pinned_scratch(large));
+  model.relay_rate = (up + down) / 2;
+  // Staging is as fast as the host's cores can copy, up to the speed of the bus.
+  if (staging_)
+    model = {model.latency, std::min(model.upload_rate, up), std::min(model.download_rate, down),
+             model.relay_rate, model.relay_rate};
+  return model;
 }
 
 } // namespace clcl::exec

@@ -30,7 +30,14 @@ public:
   /// Returns at once. The bytes are there when a wait for the returned command is over.
   Completion start_download(Lane &lane, cl_mem buffer, const Stripes &where, Target to,
                             const Fence &after, Watch watch);
+  /// Like `start_download`, for memory from any link's `pinned_scratch`.
+  Completion start_direct_download(Lane &lane, cl_mem buffer, const Stripes &where, Target to,
+                                   const Fence &after, Watch watch);
 
+  /// Whether the device takes part in an `Exchange`.
+  bool relays() const { return device_.info().is_local_gpu() && !device_.info().runs_inline; }
+  /// Like `scratch`, and pinned for a GPU on a bus even if the link does not stage.
+  std::shared_ptr<std::byte> pinned_scratch(std::uint64_t size);
   /// Memory of any contents from which `start_upload` is as fast as it can be.
   std::shared_ptr<std::byte> scratch(std::uint64_t size);
   /// Whether the device reaches these bytes of the host at full speed by itself.
@@ -38,9 +45,9 @@ public:
     return staging_ && staging_->is_pinned(address);
   }
   /// Null if it does not stage.
-  Staging *staging() const { return staging_.get(); }
-  /// Times a few transfers, which do not count as the program's.
-  plan::LinkModel measure();
+  Staging *staging() const { return staging_; }
+  /// Times a few transfers, which do not count as the program's, and corrects `model` by them.
+  plan::LinkModel measure(plan::LinkModel model);
 
 private:
   bool stages(const Stripes &where) const;
@@ -55,7 +62,8 @@ private:
 
   Device &device_;
   Recorder &recorder_;
-  std::unique_ptr<Staging> staging_;
+  std::unique_ptr<Staging> pinning_;
+  Staging *staging_ = nullptr; ///< That one, if ordinary transfers go through it.
   std::atomic<std::uint64_t> unstaged_bytes_ = 0; ///< Of the uploads that were not small either.
 };
 

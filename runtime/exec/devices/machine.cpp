@@ -18,7 +18,8 @@ plan::DeviceModel model_of(const Device &device, const Link &link) {
   model.gpu = gpu;
   if (info.is_pocl()) model.first_launch_seconds = 0.2;
   model.link.latency = gpu ? 15e-6 : model.launch_seconds;
-  // Staging is as fast as the host's cores can copy, up to the speed of the bus.
+  // Until it is measured, the bus is taken to be a fast one.
+  if (link.relays()) model.link.relay_rate = 45e9;
   if (model.overlaps) {
     model.link.upload_rate = model.link.download_rate = std::min(25e9, 4e9 * host_cores());
     model.link.direct_rate = 45e9;
@@ -53,22 +54,35 @@ void MachineModel::add(Device &device, Link &link) {
     machine.devices.push_back(model_of(device, link));
     machine.devices.back().kind = std::ranges::find(kinds_, kind) - kinds_.begin();
   });
-  if (!info.remote && (device.shares_host() || link.staging() != nullptr ||
-                       info.type == CL_DEVICE_TYPE_ACCELERATOR))
-    return;
-
+  if (link.relays()) gpus_ |= plan::only(device.index());
   // Builds queue behind this, so no launch considers the device before its link is known.
+  if (info.remote || !(link.relays() || device.shares_host() || link.staging() != nullptr ||
+                       info.type == CL_DEVICE_TYPE_ACCELERATOR))
+    start_measuring(device, link);
+}
+
+bool MachineModel::measure(Device &device, Link &link) {
+  const plan::DeviceSet bit = plan::only(device.index());
+  if (!link.relays() || (measured_ & bit) != 0) return true;
+  if ((measuring_.fetch_or(bit) & bit) == 0) start_measuring(device, link);
+  return false;
+}
+
+void MachineModel::start_measuring(Device &device, Link &link) {
   device.background().post([this, &link, index = device.index()] {
     try {
-      const plan::LinkModel measured = link.measure();
+      if (exiting()) return;
+      const plan::LinkModel measured = link.measure(current()->devices[index].link);
       change([&](plan::Machine &machine) {
         plan::DeviceModel &model = machine.devices[index];
         model.link = measured;
-        model.launch_seconds = std::max(model.launch_seconds, 2 * measured.latency);
+        if (!link.relays())
+          model.launch_seconds = std::max(model.launch_seconds, 2 * measured.latency);
       });
     } catch (const std::exception &error) {
       warn(error.what());
     }
+    measured_ |= plan::only(index);
   });
 }
 

@@ -7,9 +7,12 @@ namespace clcl::exec {
 /// The planner's picture of an engine's devices. Thread-safe.
 class MachineModel {
 public:
-  /// Adds the next device. If its link is not one whose cost is known, it is measured in the
-  /// background.
+  /// Adds the next device. The link of one that is neither a local GPU nor the host is measured at
+  /// once.
   void add(Device &device, Link &link);
+  /// Has a local GPU's link measured in the background, the first time that it is called for it.
+  /// Returns whether the model has the result.
+  bool measure(Device &device, Link &link);
 
   /// It is replaced when a measurement arrives, and never changed.
   std::shared_ptr<const plan::Machine> current() const {
@@ -18,17 +21,24 @@ public:
   }
   /// The devices that are of the same kind as this one, itself included.
   plan::DeviceSet twins(std::size_t device) const { return twins_[device]; }
+  /// Its twins, and if it is a local GPU, all others.
+  plan::DeviceSet peers(std::size_t device) const {
+    return twins(device) | (plan::has(gpus_, device) ? gpus_ : 0);
+  }
   /// All that the timings of kernels depend on.
   const std::string &identity() const { return identity_; }
 
 private:
   void change(const std::function<void(plan::Machine &)> &edit);
+  void start_measuring(Device &device, Link &link);
 
   mutable Mutex mutex_;
   std::shared_ptr<const plan::Machine>
       machine_ GUARDED_BY(mutex_) = std::make_shared<plan::Machine>();
   std::vector<std::string> kinds_;
   std::vector<plan::DeviceSet> twins_;
+  plan::DeviceSet gpus_ = 0;
+  std::atomic<plan::DeviceSet> measuring_ = 0, measured_ = 0;
   std::string identity_;
 };
 

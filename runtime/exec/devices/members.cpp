@@ -39,6 +39,14 @@ Members::Members(std::span<const cl_device_id> devices, Settings settings)
   }
   std::ranges::stable_sort(ranking_, std::greater{},
                            [&](std::size_t i) { return device(i).info().rank(); });
+  std::vector<const Device *> gpus;
+  for (const std::size_t index : ranking_)
+    if (link(index).relays()) gpus.push_back(&device(index));
+  if (settings_.share && !settings_.schedule && gpus.size() > 1 &&
+      gpus[0]->index() == ranking_[0]) {
+    const auto chosen = std::ranges::find(ranking_, tenancy_.claim(gpus));
+    std::rotate(ranking_.begin(), chosen, chosen + 1);
+  }
   for (const std::size_t index : ranking_) {
     try {
       Device &first = device(index);
@@ -71,6 +79,11 @@ Members::~Members() {
     // The lanes may hold memory that the link has lent them.
     member->device.issued().wait_ignoring_errors();
   }
+}
+
+bool Members::measure_link(std::size_t index) {
+  const bool known = model_.measure(primary(), link(primary().index()));
+  return model_.measure(device(index), link(index)) && known;
 }
 
 Device &Members::primary() const {

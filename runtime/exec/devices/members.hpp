@@ -1,6 +1,7 @@
 #pragma once
 
 #include "exec/devices/machine.hpp"
+#include "exec/devices/tenancy.hpp"
 #include "exec/system/settings.hpp"
 
 namespace clcl::exec {
@@ -14,7 +15,11 @@ public:
   Device &device(std::size_t index) const { return members_[index]->device; }
   Link &link(std::size_t index) const { return members_[index]->link; }
   const MachineModel &model() const { return model_; }
-  /// All devices, from the one that is likely to be the fastest to the slowest.
+  /// As `MachineModel::measure`, for this device and the primary.
+  bool measure_link(std::size_t index);
+  Tenancy &tenancy() { return tenancy_; }
+  /// All devices, from the one that is likely to be the fastest to the slowest. The first takes
+  /// other processes into account.
   std::span<const std::size_t> ranking() const { return ranking_; }
   /// The first of them that has not failed, if there is one.
   Device &primary() const;
@@ -43,6 +48,7 @@ private:
   Settings settings_;
   Recorder recorder_;
   MachineModel model_;
+  Tenancy tenancy_;
   std::shared_ptr<Monitor> monitor_ = std::make_shared<Monitor>();
   std::vector<std::unique_ptr<Member>> members_;
   std::vector<std::size_t> ranking_;

@@ -104,7 +104,7 @@ void JobQueue::add(Job &job, Pending &command) {
   job.command = &command;
   job.state = State::Waiting;
   job.touches = job.launch.kernel().plans().whole(job.launch.facts());
-  job.candidate.demands.assign(memories_.size(), {plan::least_seconds_to_balance});
+  job.candidate.demands.assign(memories_.size(), {plan::tuning.least_seconds_to_balance});
   if (pairs_) return;
   size_up(job);
   if (const Placement &placement = command.placement(); placement.job_devices != 0)
@@ -134,7 +134,7 @@ std::vector<plan::Station> JobQueue::stations() const {
     plan::Station &station = all.emplace_back(
         plan::Station{(primaries >> i & 1) != 0, std::max(1U, device.side_lanes())});
     // All that is known of a launch that is no job is that others do better elsewhere.
-    if (device.load() != 0) station.backlog = plan::least_seconds_to_balance;
+    if (device.load() != 0) station.backlog = plan::tuning.least_seconds_to_balance;
   }
   const Time present = now();
   for (const Job *job : jobs_) {

@@ -10,12 +10,14 @@ const BoundLaunch &LaunchOperation::bound() {
   if (!routine_) launch.kernel().count_launch();
   coarse_ = routine_ || !launch.kernel().metadata().rewritten ||
             (launch.at_home() && jobs_.empty() && !jobs_.pairs());
+  chained_ = queue_ && !jobs_.pairs() && Loops::continues_chain(launch);
   return launch;
 }
 
 void LaunchOperation::add_claims(std::vector<Claim> &claims) {
   const BoundLaunch &launch = bound();
   launch.add_claims(claims, coarse_);
+  if (chained_) claims.push_back({Claim::Queues, {*queue_, *queue_ + 1ULL}, true});
 }
 
 bool LaunchOperation::uses_host_memory() const {
@@ -25,15 +27,22 @@ bool LaunchOperation::uses_host_memory() const {
 }
 
 bool LaunchOperation::finds_routine(const Placement &placement) {
-  if (!jobs_.pairs() && (!bound_ || coarse_)) routine_ = RoutineLaunch::of(launch_, placement);
+  if (!jobs_.pairs() && (!bound_ || coarse_) && loops_.lets_pass(*launch_.kernel))
+    routine_ = RoutineLaunch::of(launch_, placement);
   return routine_.has_value();
+}
+
+bool LaunchOperation::becomes_job(const Placement &placement) {
+  return (jobs_.pairs() || !Loops::concerns(bound(), placement) ||
+          !(chained_ || loops_.places(bound()))) &&
+         jobs_.wants(bound(), placement);
 }
 
 bool LaunchOperation::defers(const Placement &placement, bool blocked) {
   if (deferred_) return *deferred_;
   if (!blocked && finds_routine(placement)) return false;
   const BoundLaunch &launch = bound();
-  if (!blocked || jobs_.pairs()) is_job_ = jobs_.wants(launch, placement);
+  if (!blocked || jobs_.pairs()) is_job_ = becomes_job(placement);
   if (is_job_) {
     deferred_ = true;
   } else if (placement.blocking) {
@@ -43,12 +52,12 @@ bool LaunchOperation::defers(const Placement &placement, bool blocked) {
                 Job::may_wait(launch, placement.job_devices);
   } else {
     // The call should return the error of a launch that is likely to be refused.
-    deferred_ =
-        launch.kernel().metadata().addresses != metadata::AddressUse::Stores &&
-        (blocked ||
-         !(launcher_ = std::make_unique<Launcher>(launch, placement, coarse_))->is_quick()) &&
-        launch.within_limits(placement.device ? launch.memories().device(*placement.device)
-                                              : launch.kernel().program().first_device());
+    deferred_ = launch.kernel().metadata().addresses != metadata::AddressUse::Stores &&
+                (blocked || (Loops::concerns(launch, placement) && loops_.ends_phase()) ||
+                 !(launcher_ = std::make_unique<Launcher>(launch, placement, loops_, coarse_))
+                      ->is_quick()) &&
+                launch.within_limits(placement.device ? launch.memories().device(*placement.device)
+                                                      : launch.kernel().program().first_device());
   }
   return *deferred_;
 }
@@ -59,10 +68,11 @@ std::unique_ptr<Operation> LaunchOperation::detach() {
   auto copy = std::make_unique<Launch>(launch_);
   // Only a launch under `auto` or under the settings' schedule is deferred.
   if (copy->schedule != nullptr) copy->schedule = &automatic;
-  auto own = std::make_unique<LaunchOperation>(*copy, jobs_);
+  auto own = std::make_unique<LaunchOperation>(*copy, queue_, jobs_, loops_);
   own->bound_ = std::make_unique<BoundLaunch>(*copy);
   own->owned_ = std::move(copy);
   own->coarse_ = coarse_;
+  own->chained_ = chained_;
   own->is_job_ = is_job_;
   if (is_job_ && jobs_.pairs())
     jobs_.announce(*(own->job_ = std::make_unique<Job>(*own->bound_, *own)));
@@ -70,7 +80,7 @@ std::unique_ptr<Operation> LaunchOperation::detach() {
 }
 
 bool LaunchOperation::may_start(Pending &command) try {
-  if (!is_job_ && (jobs_.pairs() || !jobs_.wants(bound(), command.placement()))) return true;
+  if (!is_job_ && (jobs_.pairs() || !becomes_job(command.placement()))) return true;
   if (!job_) job_ = std::make_unique<Job>(bound(), *this);
   jobs_.add(*job_, command);
   return false;
@@ -82,14 +92,25 @@ bool LaunchOperation::may_start(Pending &command) try {
 
 void LaunchOperation::run(Turn &turn) {
   if (owned_ && !job_) finds_routine(turn.placement);
-  if (routine_ && routine_->run(turn)) return;
+  Memories &memories = Memories::of(launch_.kernel->members());
+  const bool in_loop = !routine_ && Loops::concerns(bound(), turn.placement);
+  if (in_loop && (owned_ || turn.placement.blocking)) loops_.ends_phase();
+  if (in_loop && loops_.enter(bound(), turn)) launcher_.reset();
+  if (!in_loop && memories.recording != nullptr) memories.recording->add_other();
+  memories.journal.note(launch_.kernel->key());
+  if (routine_ && routine_->run(turn)) {
+    loops_.pass(*launch_.kernel);
+    return loops_.leave(turn.fence);
+  }
+  memories.tenancy().note_busy();
   const auto run_alone = [&](Device *preferred) ENGINE_LOCKED {
     const BoundLaunch &launch = bound();
-    if (!launcher_) launcher_ = std::make_unique<Launcher>(launch, turn.placement, coarse_);
+    if (!launcher_) launcher_ = std::make_unique<Launcher>(launch, turn.placement, loops_, coarse_);
     if (preferred != nullptr) launcher_->prefer(*preferred);
     launcher_->run(turn);
   };
   job_ ? jobs_.run(*job_, turn, run_alone) : run_alone(nullptr);
+  if (in_loop) loops_.leave(turn.fence);
 }
 
 } // namespace clcl::exec

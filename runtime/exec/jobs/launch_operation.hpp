@@ -9,7 +9,9 @@ namespace clcl::exec {
 /// A launch as a command: it runs in its call, in a later turn, or as a job.
 class LaunchOperation final : public Operation {
 public:
-  LaunchOperation(const Launch &launch, JobQueue &jobs) : launch_(launch), jobs_(jobs) {}
+  /// `queue` is the number of its lane, unless the caller has chosen devices.
+  LaunchOperation(const Launch &launch, std::optional<unsigned> queue, JobQueue &jobs, Loops &loops)
+      : launch_(launch), queue_(queue), jobs_(jobs), loops_(loops) {}
 
   void add_claims(std::vector<Claim> &claims) override ENGINE_LOCKED;
   bool uses_host_memory() const override;
@@ -22,13 +24,17 @@ public:
 private:
   const BoundLaunch &bound() ENGINE_LOCKED;
   bool finds_routine(const Placement &placement) ENGINE_LOCKED;
+  bool becomes_job(const Placement &placement) ENGINE_LOCKED;
 
   std::unique_ptr<const Launch> owned_; ///< Once it has been detached.
   const Launch &launch_;
+  std::optional<unsigned> queue_;
   JobQueue &jobs_;
+  Loops &loops_;
   std::unique_ptr<BoundLaunch> bound_;
   /// Whether it claims all of its arguments, which spares it the evaluation of its footprints.
   bool coarse_ = false;
+  bool chained_ = false; ///< As `Loops::continues_chain` says.
   /// What `defers` has found, if the launch was not blocked.
   std::optional<bool> deferred_;
   bool is_job_ = false;

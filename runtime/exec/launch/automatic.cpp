@@ -2,22 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 namespace clcl::exec {
-namespace {
 
-/// So little moves faster than a decision is made.
-constexpr std::uint64_t negligible_bytes = 256 << 10;
-/// After a decision for one device, this much work is done before the next, to keep its cost small.
-constexpr double seconds_between_decisions = 5e-3;
-/// The share of a kernel's time so far that may go into copying data for a probe.
-constexpr double probe_budget = 0.05;
-/// A launch this long gains from another device even if that has to load its build first.
-constexpr double least_seconds_to_await_builds = 0.2;
-
-constexpr bool has(plan::DeviceSet set, std::size_t device) { return (set >> device & 1) != 0; }
-
-} // namespace
+using plan::has;
 
 Automatic::Automatic(const BoundLaunch &launch, Device &primary)
     : launch_(launch), members_(launch.memories()), learning_(launch.kernel().learning()),
@@ -38,9 +27,12 @@ void Automatic::size_up() {
   learning_.grid = grid;
   learning_.values = std::move(values);
   const Lock lock(learning_.store->mutex());
-  learning_.sampler = {
-      learning_.store, &learning_.history->timings(plan::Shape::of(items, work, grid.group_size())),
-      items * work, facts_.kernel.reason ? 0 : members_.model().twins(primary_.index())};
+  const plan::Shape shape = plan::Shape::of(items, work, grid.group_size());
+  learning_.site = launch_.kernel().key();
+  for (const auto part : {std::uint64_t(shape.items), std::uint64_t(shape.work), shape.group_size})
+    learning_.site = learning_.site * 0x9e3779b97f4a7c15 + part;
+  learning_.sampler = {learning_.store, &learning_.history->timings(shape), items * work,
+                       facts_.kernel.reason ? 0 : members_.model().twins(primary_.index())};
 }
 
 plan::Situation Automatic::situation() const {
@@ -71,11 +63,13 @@ std::optional<std::pair<Device *, const char *>> Automatic::shortcut() {
   const std::optional<double> known = now.seconds(device->index(), false);
   const double time = known ? *known : plan::guess_seconds(now);
   seen_ = now.seconds(primary_.index(), false).has_value();
-  seconds_ = time;
-  brief_ = time < plan::least_seconds_to_balance;
+  learning_.latest_seconds = seconds_ = time;
+  brief_ = time < plan::tuning.least_seconds_to_balance;
   wants_time_ =
       now.timings.alone[device->index()].samples < 3 || (!brief_ && ++learning_.launches % 8 == 0);
-  if (missing_bytes(*device) > negligible_bytes) return std::nullopt;
+  // Otherwise a program that never waits has enqueued all its work before any time is known.
+  if (!seen_ && !Fence(learning_.awaited).reached()) return std::nullopt;
+  if (missing_bytes(*device) > plan::tuning.negligible_bytes) return std::nullopt;
   if (brief_) return std::pair(device, "the launch is too short to gain from more devices");
 
   // Results that go straight back to the host may be worth streaming.
@@ -98,7 +92,7 @@ Fence Automatic::awaited_timing() const { return seen_ ? Fence() : learning_.awa
 
 std::vector<Device *> Automatic::awaited_builds() const {
   std::vector<Device *> twins;
-  if (seconds_ < least_seconds_to_await_builds || facts_.kernel.reason) return twins;
+  if (seconds_ < plan::tuning.least_seconds_to_await_builds || facts_.kernel.reason) return twins;
   for (std::size_t i = 0; i < members_.size(); ++i)
     if (Device &device = members_.device(i); has(members_.model().twins(primary_.index()), i) &&
                                              !launch_.kernel().program().ready(device))
@@ -107,20 +101,13 @@ std::vector<Device *> Automatic::awaited_builds() const {
 }
 
 void Automatic::survey() {
-  for (const Storage *storage : launch_.storages()) {
-    plan::StorageState &state = storages_.emplace_back(
-        plan::StorageState{&storage->directory(), 0, storage->history.horizon()});
-    for (std::size_t i = 0; i < members_.size(); ++i)
-      if (storage->memory(members_.device(i)) == MemoryId::Host)
-        state.in_place |= plan::DeviceSet(1) << i;
-      else if (storage->direct(members_.device(i)))
-        state.direct |= plan::DeviceSet(1) << i;
-  }
+  for (const Storage *storage : launch_.storages()) storages_.push_back(storage->state());
+  const plan::DeviceSet excluded = *learning_.probing | members_.tenancy().busy_elsewhere();
   Kernel &kernel = launch_.kernel();
   for (std::size_t i = 0; i < members_.size(); ++i)
     if (const Device &device = members_.device(i); kernel.accepts(device, launch_.grid().local) &&
                                                    kernel.program().ready(device) &&
-                                                   !has(*learning_.probing, i))
+                                                   !has(excluded, i))
       ready_ |= plan::DeviceSet(1) << i;
 }
 
@@ -135,7 +122,7 @@ plan::Decision Automatic::decide() {
 std::vector<Probe> Automatic::probes(const plan::Decision &decision) const {
   const Lock lock(learning_.store->mutex());
   const plan::Situation now = situation();
-  const auto most_bytes = std::uint64_t(probe_budget * now.timings.seconds *
+  const auto most_bytes = std::uint64_t(plan::tuning.probe_budget * now.timings.seconds *
                                         machine_->devices[primary_.index()].link.download_rate);
   std::vector<Probe> due;
   for (std::size_t i = 0; i < members_.size(); ++i)
@@ -154,30 +141,51 @@ void Automatic::begin(const plan::Decision &decision) {
   if (!kernel.metadata().reason) timings.note_decision(decision.devices, primary_.index());
   timings.seconds += seen_ ? decision.seconds : 0;
   learning_.seconds += decision.seconds;
-  learning_.seconds_settled = seen_ && decision.chunks.size() == 1 ? seconds_between_decisions : 0;
+  learning_.seconds_settled =
+      seen_ && decision.chunks.size() == 1 ? plan::tuning.seconds_between_decisions : 0;
   wants_time_ = wants_time_ || timings.alone[*decision.chunks[0].device].samples < 3;
   learning_.store->note_used(decision.devices & (ready_ | plan::DeviceSet(1) << primary_.index()));
   learning_.store->note_change();
   const plan::Situation now = situation();
   for (std::size_t i = 0; i < members_.size(); ++i) {
+    if (has(ready_, i) && i != primary_.index() && seen_) members_.measure_link(i);
     if (has(decision.devices, i) || !kernel.accepts(members_.device(i), launch_.grid().local))
       continue;
     const auto known = now.seconds(i, false);
-    if (known ? *known < 8 * decision.seconds && learning_.seconds >= plan::least_seconds_to_compile
+    if (known ? *known < 8 * decision.seconds &&
+                    learning_.seconds >= plan::tuning.least_seconds_to_compile
               : plan::deserves_trial(now, i))
       kernel.program().request(members_.device(i));
   }
 }
 
+bool Automatic::could_spread() const {
+  const Lock lock(learning_.store->mutex());
+  const plan::Situation now = situation();
+  const double time = now.seconds(primary_.index(), false).value_or(0);
+  // Only GPUs take a share without a thread of their own.
+  const bool gpus = members_.link(primary_.index()).relays() &&
+                    !std::has_single_bit(members_.model().peers(primary_.index()));
+  if (time < (gpus ? plan::tuning.least_seconds_in_loop : plan::tuning.least_seconds_to_balance))
+    return false;
+  double rate = 0;
+  for (std::size_t i = 0; i < members_.size(); ++i)
+    if (i != primary_.index()) rate += 1 / plan::likely_seconds(now, i, false).value_or(INFINITY);
+  return rate * time > 2 * plan::tuning.least_gain ||
+         std::ranges::any_of(launch_.storages(), [&](const Storage *storage) ENGINE_LOCKED {
+           return storage->history.launched && storage->history.home != primary_.index();
+         });
+}
+
 bool Automatic::lacks_data(bool any) const {
-  return missing_bytes(primary_) > (any ? 0 : negligible_bytes);
+  return missing_bytes(primary_) > (any ? 0 : plan::tuning.negligible_bytes);
 }
 
 bool Automatic::lengthy() const {
   const Lock lock(learning_.store->mutex());
   const plan::Situation now = situation();
   return now.seconds(primary_.index(), false).value_or(plan::guess_seconds(now)) >=
-         plan::least_seconds_to_balance;
+         plan::tuning.least_seconds_to_balance;
 }
 
 plan::Candidate Automatic::as_candidate(std::span<const plan::Touch> touches,
@@ -211,7 +219,8 @@ double Automatic::load(const Device &device) const {
 
 void Automatic::started_whole(Completion completion) {
   // Only where the answer would put other devices to work is it worth waiting for.
-  if (!seen_ && !std::has_single_bit(members_.model().twins(completion.lane->device().index())))
+  if (!seen_ && seconds_ >= plan::tuning.least_guess_to_await_timing &&
+      !std::has_single_bit(members_.model().peers(completion.lane->device().index())))
     learning_.awaited = completion;
 }
 

@@ -24,8 +24,14 @@ public:
   /// Commits to a decision.
   void begin(const plan::Decision &decision);
 
+  /// The launch's site, as in `plan::Layout`.
+  std::uint64_t site() const { return learning_.site; }
+  /// Whether it takes long, and is known or likely to gain from a device besides the primary.
+  bool could_spread() const ENGINE_LOCKED;
+
   /// Whether this launch should be timed if it runs whole, and what to do with the time.
   bool wants_time() const { return wants_time_; }
+  void want_time() { wants_time_ = true; }
   bool brief() const { return brief_; }
   const TimingSampler &sampler() const { return sampler_; }
   /// As `Watch::load`, for the whole launch.

@@ -6,19 +6,13 @@
 #include <bit>
 
 namespace clcl::exec {
-namespace {
 
 using plan::Chunk;
 
-/// Where the primary would keep the caller anyway, handing a shorter split to another thread costs
-/// more than the caller gains.
-constexpr double least_seconds_to_defer = 2e-3;
-
-} // namespace
-
-Launcher::Launcher(const BoundLaunch &launch, const Placement &placement, bool coarse)
+Launcher::Launcher(const BoundLaunch &launch, const Placement &placement, const Loops &loops,
+                   bool coarse)
     : launch_(launch), kernel_(launch.kernel()), memories_(launch.memories()),
-      placement_(placement), coarse_(coarse), division_(launch.grid().groups, 2) {
+      placement_(placement), loops_(loops), coarse_(coarse), division_(launch.grid().groups, 2) {
   std::fill_n(groups_.begin(), memories_.size(), 0);
 }
 
@@ -67,10 +61,23 @@ void Launcher::choose() {
     device_ = &best_device();
   } else if (schedule) {
     choose_by(schedule);
-  } else if (const auto quick = automatic_.emplace(launch_, best_device()).shortcut()) {
+  } else {
+    choose_automatically();
+  }
+}
+
+void Launcher::choose_automatically() {
+  const auto quick = automatic_.emplace(launch_, best_device()).shortcut();
+  if (loops_.records()) automatic_->want_time();
+  if (auto place = loops_.decide(launch_)) {
+    laid_out_ = true;
+    // A launch that stays whole must not draw all of a storage to its device.
+    coarse_ = coarse_ && std::has_single_bit(memories_.team);
+    follow(std::move(*place));
+  } else if (quick) {
     std::tie(device_, reason_) = *quick;
   } else if (automatic_->awaited_timing().reached() && automatic_->awaited_builds().empty()) {
-    decide();
+    follow(automatic_->decide());
   }
 }
 
@@ -94,8 +101,8 @@ void Launcher::choose_by(const plan::Schedule &schedule) {
   chunks_ = std::move(chunks);
 }
 
-void Launcher::decide() {
-  const plan::Decision &decision = decision_.emplace(automatic_->decide());
+void Launcher::follow(plan::Decision made) {
+  const plan::Decision &decision = decision_.emplace(std::move(made));
   reason_ = decision.why;
   if (decision.chunks.size() == 1) {
     device_ = &memories_.device(*decision.chunks[0].device);
@@ -104,20 +111,21 @@ void Launcher::decide() {
   if (!std::has_single_bit(decision.devices)) reason_ = "one device finished before another began";
   division_ = decision.division;
   chunks_ = decision.chunks;
-  options_ = {takers(chunks_), decision.group_seconds, automatic_->learner(decision)};
+  options_ = {takers(chunks_), decision.group_seconds};
+  if (!laid_out_ || loops_.records()) options_.on_times = automatic_->learner(decision);
 }
 
 bool Launcher::is_quick() {
   if (!launch_.aligned()) return false;
   choose();
-  if (decision_ && !automatic_->probes(*decision_).empty()) return false;
+  if (decision_ && !laid_out_ && !automatic_->probes(*decision_).empty()) return false;
   // The plain driver would keep the caller too, and no other device has work to wait for.
   const auto runs_inline = [&](std::size_t i) { return memories_.device(i).info().runs_inline; };
   if (device_ != nullptr && std::ranges::all_of(memories_.ranking(), runs_inline)) return true;
   if (device_ != nullptr)
     return whole_.emplace(launch_, *device_, division_, division_.all(), coarse_).starts_at_once();
   if (chunks_.empty() || memories_.settings().verify || !all_roomy()) return false;
-  if (decision_ && decision_->seconds < least_seconds_to_defer &&
+  if (decision_ && decision_->seconds < plan::tuning.least_seconds_to_defer &&
       options_.devices[0]->info().runs_inline)
     return true;
   plan_ = kernel_.plans().plan(launch_.facts(), division_, chunks_);
@@ -151,9 +159,9 @@ void Launcher::carry_out(Turn &turn) {
       for (Device *twin : twins) kernel_.program().request(*twin).wait();
       timed.wait_ignoring_errors();
     }
-    decide();
+    follow(automatic_->decide());
   }
-  if (decision_) {
+  if (decision_ && !laid_out_) {
     automatic_->begin(*decision_);
     for (const Probe &probe : automatic_->probes(*decision_)) probe.start(launch_, turn);
   }
@@ -292,8 +300,12 @@ void Launcher::run_on(Turn &turn, Device &device, plan::GroupRange groups, bool 
   if (all && &device == device_ && preferred_ == nullptr && !launch_.schedule() &&
       !memories_.recorder().tracing() &&
       (!automatic_ || (automatic_->brief() && !automatic_->wants_time())))
-    kernel_.routine = {&device, placement_.device, launch_.launch().local, launch_.grid(),
-                       automatic_ ? automatic_->sampler().units : 0};
+    kernel_.routine = {&device,
+                       placement_.device,
+                       launch_.launch().local,
+                       launch_.grid(),
+                       automatic_ ? automatic_->sampler().units : 0,
+                       automatic_ && automatic_->could_spread()};
 }
 
 void Launcher::record(std::uint64_t moved) const {

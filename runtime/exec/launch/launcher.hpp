@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exec/launch/automatic.hpp"
+#include "exec/launch/loops.hpp"
 #include "exec/launch/whole_run.hpp"
 
 namespace clcl::exec {
@@ -9,7 +9,7 @@ namespace clcl::exec {
 class Launcher {
 public:
   /// With `coarse`, the launch has claimed all of its arguments.
-  Launcher(const BoundLaunch &launch, const Placement &placement, bool coarse);
+  Launcher(const BoundLaunch &launch, const Placement &placement, const Loops &loops, bool coarse);
 
   /// Has it run on this device, or on another if that refuses.
   void prefer(Device &device) { preferred_ = &device; }
@@ -22,7 +22,8 @@ private:
   /// Sets `device_` or `chunks_`, unless a decision has to wait for a timing or a build.
   void choose() ENGINE_LOCKED;
   void choose_by(const plan::Schedule &schedule) ENGINE_LOCKED;
-  void decide() ENGINE_LOCKED;
+  void choose_automatically() ENGINE_LOCKED;
+  void follow(plan::Decision decision) ENGINE_LOCKED;
   void carry_out(Turn &turn) ENGINE_LOCKED;
 
   bool usable(const Device &device) const { return kernel_.accepts(device, launch_.grid().local); }
@@ -48,11 +49,13 @@ private:
   Kernel &kernel_;
   Memories &memories_;
   const Placement &placement_;
-  const bool coarse_;
+  const Loops &loops_;
+  bool coarse_;
   Device *preferred_ = nullptr;
   plan::Division division_;
   std::optional<Automatic> automatic_;
   std::optional<plan::Decision> decision_;
+  bool laid_out_ = false; ///< Whether that follows the layout of a loop.
 
   // The choice: one device, or chunks for several.
   Device *device_ = nullptr;

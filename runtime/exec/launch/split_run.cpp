@@ -1,5 +1,6 @@
 #include "exec/launch/split_run.hpp"
 
+#include "exec/memory/exchange.hpp"
 #include "exec/memory/merge.hpp"
 #include "plan/dispenser.hpp"
 
@@ -24,6 +25,29 @@ bool runs_ahead(const BoundLaunch &launch, const plan::Plan &plan,
       return false;
   return options.group_seconds.empty() && std::ranges::all_of(options.devices, by_itself) &&
          std::ranges::all_of(plan.pieces, [](const Piece &piece) { return !!piece.chunk.device; });
+}
+
+/// For a split that runs ahead: adds to `exchange` what its pieces lack, and sets `awaited` to
+/// those bytes, by piece and storage. Returns whether all else can be enqueued without a wait.
+bool plan_exchange(const BoundLaunch &launch, const plan::Plan &plan, Exchange &exchange,
+                   std::vector<Region> &awaited) ENGINE_LOCKED {
+  Memories &memories = launch.memories();
+  bool at_once = true;
+  awaited.reserve(plan.pieces.size() * plan.merges.size());
+  for (const Piece &piece : plan.pieces) {
+    Device &device = memories.device(*piece.chunk.device);
+    const bool roomy = memories.residency(device.index()).has_room(launch.storages());
+    at_once = at_once && roomy && launch.kernel().is_built(device);
+    for (std::size_t s = 0; s < piece.touches.size(); ++s) {
+      Storage &storage = *launch.storages()[s];
+      const Region &need = piece.touches[s].need;
+      awaited.emplace_back();
+      if (storage.directory().valid(storage.memory(device)).contains(need)) continue;
+      if (roomy) awaited.back() = exchange.add(storage, device, need);
+      at_once = at_once && storage.supplies_at_once(device, need - awaited.back());
+    }
+  }
+  return at_once;
 }
 
 /// Hands the times on once the launch and the commands of all its pieces have let go of it.
@@ -57,15 +81,26 @@ public:
   }
 
   SplitOutcome execute() ENGINE_LOCKED {
-    const bool at_once = split_starts_at_once(launch_, *plan_, options_);
-    if (!at_once) await_inputs();
-    const Time start = now();
     for (const Device *device : options_.devices) launch_.make_way(turn_, *device);
     for (Device *device : options_.devices) enlist(*device);
-    for (std::size_t s = 0; s < storages_.size(); ++s) stage(s);
-    for (Device *device : options_.devices)
-      at_once ? work(turn_.lock, *device) : start_threads(*device);
-    work(turn_.lock, *options_.devices[0]);
+    Time start = now();
+    Exchange exchange;
+    std::vector<Region> awaited;
+    const bool enlisted = outcome_.left_over.empty();
+    const bool at_once = ahead_ && enlisted && plan_exchange(launch_, *plan_, exchange, awaited);
+    exchange.announce();
+    if (at_once && plan_->pieces.size() == options_.devices.size()) {
+      for (std::size_t s = 0; s < storages_.size(); ++s) note_launch(s);
+      run_in_step(exchange, awaited);
+    } else {
+      exchange.start(turn_.lock);
+      for (Device *device : options_.devices) exchange.deliver(turn_.lock, turn_.lane(*device));
+      if (!at_once) await_inputs(), start = now();
+      for (std::size_t s = 0; s < storages_.size(); ++s) stage(s);
+      for (Device *device : options_.devices)
+        at_once ? work(turn_.lock, *device) : start_threads(*device);
+      work(turn_.lock, *options_.devices[0]);
+    }
     changed_.wait(turn_.lock, [&] { return running_ == 0 && !dispenser_.reserved(); });
     closed_ = true;
     leave_over(dispenser_.withdraw_common());
@@ -139,6 +174,11 @@ private:
     if (!plan_->merges[s].contested.empty())
       contests_[s].emplace(turn_.lock, storage, plan_->merges[s], options_.devices,
                            [&](const Device &device, const Error &error) { drop(device, error); });
+    note_launch(s);
+  }
+
+  void note_launch(std::size_t s) ENGINE_LOCKED {
+    Storage &storage = *storages_[s];
     writes_back_.push_back(storage.history.writes_back() && !contests_[s]);
     storage.history.note_launch(
         options_.devices.size() == 1 ? std::optional(options_.devices[0]->index()) : std::nullopt);
@@ -209,36 +249,97 @@ private:
     drop(device, current_error());
   }
 
-  void run_piece(Lock &lock, Device &device, std::size_t index) ENGINE_LOCKED {
+  /// Makes the task of a piece, and notes what that is to write.
+  Task &make_task(Device &device, std::size_t index) ENGINE_LOCKED {
     const Piece &piece = plan_->pieces[index];
     Member &member = members_[device.index()];
     std::vector<Operand> operands;
-    std::vector<Region> present;
+    operands.reserve(storages_.size());
     for (std::size_t s = 0; s < storages_.size(); ++s) {
       operands.push_back(Operand::of(*storages_[s], piece.touches[s], writes_back_[s]));
-      present.push_back(member.written[s] & piece.touches[s].need);
-      member.written[s] |= piece.touches[s].own;
+      if (!piece.touches[s].own.empty()) member.written[s] |= piece.touches[s].own;
     }
-    Task &task = member.tasks.emplace_back(index, turn_.lane(device), std::move(operands)).task;
-    if (streams(device)) task.transfer_beside_lane();
+    return member.tasks.emplace_back(index, turn_.lane(device), std::move(operands)).task;
+  }
+
+  /// Enqueues work-groups of a task. With `continues`, commands of this launch come before them.
+  void enqueue(Lock &lock, Task &task, std::initializer_list<plan::GroupRange> ranges,
+               bool continues, bool last) ENGINE_LOCKED {
+    const std::size_t own = task.device().index();
     Watch watch = turn_.watch();
     watch.load = ahead_ ? 1 : 0;
-    watch.event = watch.event || !ahead_;
+    watch.continues = continues;
+    watch.event = watch.event || last;
     if (stopwatch_)
-      watch.also_tell([stopwatch = stopwatch_, own = device.index()](Interval time) {
+      watch.also_tell([stopwatch = stopwatch_, own](Interval time) {
         stopwatch->times.shares[own].computing += time.duration();
       });
+    const auto enqueue_all = [&](auto enqueued) {
+      for (const plan::GroupRange &groups : ranges)
+        for (const plan::Box &box : plan_->division.boxes(groups))
+          enqueued(launch_.enqueue(task.lane(), members_[own].buffers, box, watch));
+      task.lane().flush();
+    };
+    task.start(lock, {}, enqueue_all, last);
+  }
+
+  /// Runs one piece on each device from this thread. First come the work-groups that need none of
+  /// the exchange's bytes, which arrive meanwhile, and then the edges.
+  void run_in_step(Exchange &exchange, std::span<const Region> awaited) ENGINE_LOCKED {
+    struct Share {
+      Task *task;
+      plan::GroupRange all, inner;
+    };
+    Lock &lock = turn_.lock;
+    std::vector<Share> waiting;
+    // Idle devices get their kernels first, unless those could change what is to be downloaded.
+    bool kernels_first = exchange.is_quick();
+    for (std::size_t i = 0; i < awaited.size(); ++i)
+      if (!awaited[i].empty() && plan_->merges[i % storages_.size()].strategy)
+        kernels_first = false;
+    if (!kernels_first) exchange.start(lock);
+    for (Device *device : options_.devices) {
+      const std::size_t index = *dispenser_.next(device->index(), nullptr);
+      const auto own = awaited.subspan(index * storages_.size(), storages_.size());
+      Task &task = make_task(*device, index);
+      const plan::GroupRange all = plan_->pieces[index].chunk.groups;
+      const bool waits = !std::ranges::all_of(own, &Region::empty);
+      const plan::GroupRange inner =
+          waits ? launch_.kernel().plans().inner(launch_.facts(), plan_->division, all, own) : all;
+      if (waits) waiting.push_back({&task, all, inner});
+      attempt(*device, [&]() ENGINE_LOCKED {
+        task.supply(lock, own);
+        if (inner.count != 0) enqueue(lock, task, {inner}, false, inner == all);
+      });
+    }
+    if (kernels_first) exchange.start(lock);
+    for (const auto &[task, all, inner] : waiting)
+      exchange.deliver(lock, inner.count != 0 ? task->device().exchange_lane() : task->lane());
+    for (const Share &share : waiting)
+      attempt(share.task->device(), [&]() ENGINE_LOCKED {
+        const auto &[task, all, inner] = share;
+        const std::uint64_t low = inner.count != 0 ? inner.first - all.first : all.count;
+        const std::uint64_t high = all.count - low - inner.count;
+        task->supply(lock);
+        if (inner != all)
+          enqueue(lock, *task, {{all.first, low}, {all.end() - high, high}}, true, true);
+      });
+  }
+
+  void run_piece(Lock &lock, Device &device, std::size_t index) ENGINE_LOCKED {
+    const Piece &piece = plan_->pieces[index];
+    Member &member = members_[device.index()];
+    std::vector<Region> present;
+    for (std::size_t s = 0; s < storages_.size(); ++s)
+      present.push_back(member.written[s] & piece.touches[s].need);
+    Task &task = make_task(device, index);
+    if (streams(device)) task.transfer_beside_lane();
 
     const std::size_t place = member.taken++;
     attempt(device, [&]() ENGINE_LOCKED { task.supply(lock, present); });
     changed_.wait(lock, [&] { return member.started == place; });
-    attempt(device, [&]() ENGINE_LOCKED {
-      task.start(lock, {}, [&](auto enqueued) {
-        for (const plan::Box &box : plan_->division.boxes(piece.chunk.groups))
-          enqueued(launch_.enqueue(task.lane(), member.buffers, box, watch));
-        task.lane().flush();
-      });
-    });
+    attempt(device,
+            [&]() ENGINE_LOCKED { enqueue(lock, task, {piece.chunk.groups}, false, true); });
     if (++member.started != member.taken) changed_.notify_all();
     if (ahead_ && task.sound()) return;
     try {
@@ -328,16 +429,10 @@ private:
 
 bool split_starts_at_once(const BoundLaunch &launch, const plan::Plan &plan,
                           const SplitOptions &options) {
-  Memories &memories = launch.memories();
-  const auto prepared = [&](const Device *device) ENGINE_LOCKED {
-    return launch.kernel().is_built(*device) &&
-           memories.residency(device->index()).has_room(launch.storages());
-  };
-  return runs_ahead(launch, plan, options) && std::ranges::all_of(options.devices, prepared) &&
-         std::ranges::all_of(plan.pieces, [&](const Piece &piece) ENGINE_LOCKED {
-           const std::vector<Operand> operands = launch.operands(piece.touches, false);
-           return Task(memories.device(*piece.chunk.device).lane(), operands).starts_at_once();
-         });
+  Exchange exchange;
+  std::vector<Region> awaited;
+  return runs_ahead(launch, plan, options) && plan_exchange(launch, plan, exchange, awaited) &&
+         exchange.is_quick();
 }
 
 SplitOutcome run_split(const BoundLaunch &launch, Turn &turn,

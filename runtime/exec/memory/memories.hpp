@@ -2,6 +2,8 @@
 
 #include "exec/devices/members.hpp"
 #include "exec/memory/residency.hpp"
+#include "plan/loop.hpp"
+#include "plan/period.hpp"
 
 namespace clcl::exec {
 
@@ -15,6 +17,11 @@ public:
 
   /// The size of the storages that the program has released, and that commands still hold.
   std::atomic<std::uint64_t> orphaned_bytes = 0;
+  /// Every launch and transfer notes itself in the journal, and in `recording` if there is one.
+  plan::Journal journal ENGINE_DATA;
+  plan::Loop *recording ENGINE_DATA = nullptr;
+  /// The devices that the program's loop is laid out on, if it is.
+  plan::DeviceSet team ENGINE_DATA = 0;
 
 protected:
   Memories(std::span<const cl_device_id> devices, Settings given)

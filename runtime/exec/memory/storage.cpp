@@ -77,6 +77,16 @@ Storage::Hold::~Hold() {
   if (--storage_.holds_ == 0) storage_.memories_->monitor()->changed.notify_all();
 }
 
+plan::StorageState Storage::state() const {
+  plan::StorageState state{&directory_, 0, history.returns()};
+  for (std::size_t i = 0; i < copies_.size(); ++i)
+    if (memory(memories_->device(i)) == MemoryId::Host)
+      state.in_place |= plan::only(i);
+    else if (direct(memories_->device(i)))
+      state.direct |= plan::only(i);
+  return state;
+}
+
 void Storage::return_host_copy(Lock &lock) {
   await_in_place(lock, {0, size_}, true);
   for (Copy &copy : copies_) copy.pin.reset();

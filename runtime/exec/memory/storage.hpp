@@ -63,6 +63,23 @@ public:
     Storage &storage_;
   };
 
+  /// Bytes that are on their way to a memory. Commands that only read them may run side by side,
+  /// and one brings them for all.
+  class Arrival {
+  public:
+    Arrival(Storage &storage, MemoryId target, const Region &bytes);
+    ~Arrival();
+    Arrival(const Arrival &) = delete;
+    Arrival &operator=(const Arrival &) = delete;
+
+    const MemoryId memory;
+    const Region &region;
+
+  private:
+    Storage &storage_;
+  };
+  bool awaits_arrivals() const ENGINE_LOCKED { return !arrivals_.empty(); }
+
   const std::shared_ptr<Memories> &memories() const { return memories_; }
   std::uint64_t size() const { return size_; }
   /// Unique in the process.
@@ -70,6 +87,8 @@ public:
   /// The program's memory that is the host copy, or null.
   const std::byte *external() const { return external_ ? host_.get() : nullptr; }
   const plan::Directory &directory() const ENGINE_LOCKED { return directory_; }
+  /// As the planner sees it.
+  plan::StorageState state() const ENGINE_LOCKED;
   /// Changes whenever the contents do.
   std::uint64_t version() const ENGINE_LOCKED {
     return version_ + (anchor_ ? anchor_->follower_count() : 0);
@@ -190,7 +209,6 @@ private:
     std::array<std::uint64_t, 2> moved{};     ///< Bytes from and to the host copy.
     std::optional<std::shared_ptr<void>> pin; ///< Set once it has been tried.
   };
-  class Arrival;
 
   bool anchored_on(const Device &device) const ENGINE_LOCKED {
     return anchor_ != nullptr && &anchor_->device() == &device;

@@ -6,27 +6,15 @@
 
 namespace clcl::exec {
 
-/// Bytes that are on their way to a memory. Commands that only read them may run side by side, and
-/// one brings them for all.
-class Storage::Arrival {
-public:
-  Arrival(Storage &storage, MemoryId target, const Region &bytes)
-      : memory(target), region(bytes), storage_(storage) {
-    storage.arrivals_.push_back(this);
-  }
-  ~Arrival() {
-    std::erase(storage_.arrivals_, this);
-    storage_.memories_->monitor()->changed.notify_all();
-  }
-  Arrival(const Arrival &) = delete;
-  Arrival &operator=(const Arrival &) = delete;
+Storage::Arrival::Arrival(Storage &storage, MemoryId target, const Region &bytes)
+    : memory(target), region(bytes), storage_(storage) {
+  storage.arrivals_.push_back(this);
+}
 
-  const MemoryId memory;
-  const Region &region;
-
-private:
-  Storage &storage_;
-};
+Storage::Arrival::~Arrival() {
+  std::erase(storage_.arrivals_, this);
+  storage_.memories_->monitor()->changed.notify_all();
+}
 
 Region Storage::missing(Lock &lock, MemoryId memory, const Region &region) const {
   Region lacking;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <optional>
 
@@ -15,6 +14,8 @@ struct UsageHistory {
   /// Launches since the host last used much of it, and between its last two such uses.
   unsigned launches_since_host = 0;
   unsigned launches_between_host = 1;
+  /// The launches that write it and were asked for since then, whether or not they have run.
+  unsigned updates_since_host = 0;
   /// Whether the host reads it in the host copy, and not into memory of its own.
   bool read_in_place = false;
   /// Whether the results of every launch are known to be wanted there.
@@ -30,20 +31,13 @@ struct UsageHistory {
   bool at_home() const { return launches_at_home >= 3; }
   void note_host_use() {
     if (launches_since_host != 0) launches_between_host = launches_since_host;
-    launches_since_host = 0;
+    launches_since_host = updates_since_host = 0;
   }
 
-  /// The launches, this one included, that can be expected before the host uses it. A streak that
-  /// has outlasted the last one is taken to be half over.
-  double horizon() const {
-    if (launches_since_host < launches_between_host)
-      return launches_between_host - launches_since_host;
-    return std::min(launches_since_host + 1, 1000U);
-  }
+  /// Whether the host can be expected to use it after the next launch.
+  bool returns() const { return launches_since_host + 1 == launches_between_host; }
   /// Whether the next launch should send its results to the host copy as they come.
-  bool writes_back() const {
-    return always_read || (read_in_place && launches_since_host + 1 == launches_between_host);
-  }
+  bool writes_back() const { return always_read || (read_in_place && returns()); }
 };
 
 } // namespace clcl::exec

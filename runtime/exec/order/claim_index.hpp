@@ -16,6 +16,8 @@ struct Claim {
     Everything = UINT64_MAX,
     /// Effects of kernels that footprints do not show, such as printing.
     HiddenEffects = UINT64_MAX - 1,
+    /// A byte for each queue, which keeps some of its launches in order.
+    Queues = UINT64_MAX - 2,
   };
   std::uint64_t space;
   Range range;

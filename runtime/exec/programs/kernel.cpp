@@ -1,5 +1,6 @@
 #include "exec/programs/kernel.hpp"
 
+#include "metadata/digest.hpp"
 #include "plan/local_size.hpp"
 
 #include <algorithm>
@@ -10,6 +11,8 @@ namespace clcl::exec {
 
 Kernel::Kernel(Program &program, const metadata::Kernel &metadata)
     : program_(program), metadata_(metadata),
+      key_(metadata::short_digest(metadata.name +
+                                  (program.source() ? program.source()->identity : ""))),
       record_(members().recorder().with(
           [&](Recording &all) -> KernelRecord & { return all.kernel(metadata.name); })),
       uses_(metadata.parameters.size()), slots_(members().size()), plans_(metadata) {

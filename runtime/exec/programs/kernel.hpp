@@ -15,6 +15,8 @@ public:
   Members &members() const { return program_.members(); }
   const metadata::Kernel &metadata() const { return metadata_; }
   const std::string &name() const { return metadata_.name; }
+  /// Stands for the kernel in every run of its program.
+  std::uint64_t key() const { return key_; }
   /// Change it only inside `Recorder::with`.
   KernelRecord &record() const { return record_; }
 
@@ -80,6 +82,7 @@ public:
     plan::Grid grid;
     /// Under `auto`: the size of the launch, as `TimingSampler::units`. Otherwise 0.
     double units = 0;
+    bool could_spread = false; ///< Whether a loop of such launches might gain from more devices.
   };
   Routine routine ENGINE_DATA;
 
@@ -101,6 +104,7 @@ private:
 
   Program &program_;
   const metadata::Kernel &metadata_;
+  std::uint64_t key_;
   KernelRecord &record_;
   std::vector<Use> uses_;
   std::vector<Slot> slots_;

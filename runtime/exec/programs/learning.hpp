@@ -23,7 +23,7 @@ struct TimingSampler {
     // The work may have changed since the device last ran alone.
     if (beside) timings->alone[device].doubt();
     // The next run then builds in time for a launch like this.
-    if (seconds >= plan::least_seconds_to_compile) store->note_used(twins);
+    if (seconds >= plan::tuning.least_seconds_to_compile) store->note_used(twins);
     store->note_change();
   }
 
@@ -56,6 +56,8 @@ struct Learning {
   plan::Grid grid = {};
   std::string values = {};
   TimingSampler sampler = {};
+  double latest_seconds = 0; ///< As known or guessed.
+  std::uint64_t site = 0;    ///< As in `plan::Layout`.
   /// The work of an item in some earlier launches, by a hash of their groups and values.
   std::unordered_map<std::size_t, double> sizes = {};
   std::uint64_t unknown_sizes = 0; ///< The launches that were not found there.

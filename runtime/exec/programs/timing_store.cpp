@@ -9,6 +9,16 @@ namespace clcl::plan {
 
 using metadata::whole_number;
 
+namespace {
+
+/// Forecasts multiply and divide these, and have to stay finite.
+double measurement(double value) {
+  if (value < 1e-60 || value > 1e9) throw std::invalid_argument("no measurement has this value");
+  return value;
+}
+
+} // namespace
+
 void to_json(nlohmann::json &json, const Estimate &estimate) {
   json = {
       {"value", estimate.value}, {"samples", estimate.samples}, {"rejected", estimate.rejected}};
@@ -29,9 +39,7 @@ void to_json(nlohmann::json &json, const Timings &timings) {
 void from_json(const nlohmann::json &json, Estimate &estimate) {
   estimate = {json.at("value"), whole_number<std::uint16_t>(json.at("samples"), "samples"),
               whole_number<std::uint16_t>(json.at("rejected"), "rejected")};
-  // Forecasts multiply and divide these, and have to stay finite.
-  if (estimate && (estimate.value < 1e-60 || estimate.value > 1e9))
-    throw std::invalid_argument("no measurement has this value");
+  if (estimate) measurement(estimate.value);
 }
 
 void from_json(const nlohmann::json &json, Shape &shape) {
@@ -49,12 +57,46 @@ void from_json(const nlohmann::json &json, Timings &timings) {
   timings.seconds = json.at("seconds");
 }
 
+void to_json(nlohmann::json &json, const LoopHistory &loop) {
+  json = {{"seconds", loop.seconds},
+          {"longest_run", loop.longest_run},
+          {"weights", loop.weights},
+          {"layouts", nlohmann::json::array()}};
+  for (const LoopHistory::Outcome &outcome : loop.outcomes)
+    json["layouts"].push_back({{"weights", outcome.layout.weights},
+                               {"lead", outcome.layout.lead},
+                               {"dimensions", outcome.layout.dimensions},
+                               {"cost", outcome.cost()},
+                               {"at", outcome.at}});
+}
+
+/// Throws unless its layouts suit this many devices.
+LoopHistory read_loop(const nlohmann::json &json, std::size_t devices) {
+  LoopHistory loop{{}, {}, json.at("seconds"), json.at("longest_run")};
+  for (const nlohmann::json &site : json.at("weights"))
+    loop.weights[whole_number<std::uint64_t>(site.at(0), "weights")] = measurement(site.at(1));
+  for (const nlohmann::json &entry : json.at("layouts")) {
+    Layout layout{entry.at("weights"), whole_number<std::uint8_t>(entry.at("lead"), "lead")};
+    for (const nlohmann::json &site : entry.at("dimensions"))
+      layout.dimensions[whole_number<std::uint64_t>(site.at(0), "dimensions")] =
+          std::min<unsigned>(whole_number<std::uint8_t>(site.at(1), "dimensions"), 2);
+    check_weights(layout.weights);
+    const double cost = measurement(entry.at("cost"));
+    if (layout != Layout() && (layout.weights.size() != devices || layout.lead >= devices))
+      throw std::invalid_argument("no loop has this layout");
+    loop.outcomes.push_back({std::move(layout), cost, cost, entry.at("at")});
+  }
+  return loop;
+}
+
 } // namespace clcl::plan
 
 namespace clcl::exec {
 namespace {
 
-constexpr int timings_version = 1;
+/// Version 1 has no loops.
+constexpr int timings_version = 2;
+constexpr std::size_t most_loops = 64;
 
 } // namespace
 
@@ -87,7 +129,10 @@ TimingStore::TimingStore(const Settings &settings, std::string key, std::size_t 
   if (!text) return;
   try {
     const auto stored = nlohmann::json::parse(*text);
-    if (stored.at("version") != timings_version) return;
+    if (stored.at("version") != 1 && stored.at("version") != timings_version) return;
+    for (const nlohmann::json &loop : stored.value("loops", nlohmann::json::array()))
+      loops_[metadata::whole_number<std::uint64_t>(loop.at(0), "loops")] =
+          plan::read_loop(loop.at(1), devices);
     used_ = metadata::whole_number<plan::DeviceSet>(stored.at("used"), "used");
     for (const auto &kernel : stored.at("kernels").items())
       for (auto &[shape, timings] : kernel.value().get<std::map<plan::Shape, plan::Timings>>())
@@ -96,6 +141,7 @@ TimingStore::TimingStore(const Settings &settings, std::string key, std::size_t 
     is_new_ = changed_ = false;
   } catch (const std::exception &) {
     kernels_.clear();
+    loops_.clear();
   }
 }
 
@@ -104,11 +150,20 @@ plan::KernelHistory &TimingStore::history(const std::string &kernel) {
   return kernels_.try_emplace(kernel, devices_).first->second;
 }
 
+plan::LoopHistory &TimingStore::loop(std::uint64_t key) {
+  if (loops_.size() >= most_loops && !loops_.contains(key))
+    loops_.erase(
+        std::ranges::min_element(loops_, {}, [](const auto &loop) { return loop.second.seconds; }));
+  return loops_[key];
+}
+
 void TimingStore::save() {
   const Lock lock(mutex());
   if (!std::exchange(changed_, false)) return;
-  nlohmann::json stored{
-      {"version", timings_version}, {"used", used_.load()}, {"kernels", nlohmann::json::object()}};
+  nlohmann::json stored{{"version", timings_version},
+                        {"used", used_.load()},
+                        {"kernels", nlohmann::json::object()},
+                        {"loops", loops_}};
   for (const auto &[name, history] : kernels_)
     if (!history.shapes().empty()) stored["kernels"][name] = history.shapes();
   cache_.store(key_, stored.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));

@@ -3,7 +3,7 @@
 
 #include "exec/system/cache.hpp"
 #include "exec/system/mutex.hpp"
-#include "plan/history.hpp"
+#include "plan/loop_trials.hpp"
 
 #include <atomic>
 #include <memory>
@@ -25,6 +25,8 @@ public:
   Mutex &mutex() KNOWN_AS(timings_mutex) { return mutex_; }
   /// It keeps its address, and so do its timings.
   plan::KernelHistory &history(const std::string &kernel);
+  /// The history of a loop that runs one of the kernels. Valid until the next call.
+  plan::LoopHistory &loop(std::uint64_t key) REQUIRES(timings_mutex);
   /// Whether no earlier run has left any.
   bool is_new() const { return is_new_; }
   /// The devices that have run a share of any launch, or one by themselves, or should next time.
@@ -42,6 +44,7 @@ private:
   std::size_t devices_;
   Mutex mutex_;
   std::map<std::string, plan::KernelHistory> kernels_ GUARDED_BY(timings_mutex);
+  std::map<std::uint64_t, plan::LoopHistory> loops_ GUARDED_BY(timings_mutex);
   std::atomic<plan::DeviceSet> used_ = 0;
   bool is_new_ = true;
   bool changed_ GUARDED_BY(timings_mutex) = true;

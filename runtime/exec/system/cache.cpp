@@ -1,5 +1,6 @@
 #include "exec/system/cache.hpp"
 
+#include "exec/system/descriptor.hpp"
 #include "exec/system/threads.hpp"
 #include "metadata/digest.hpp"
 
@@ -27,60 +28,6 @@ std::string heading(std::string_view format, std::string_view contents) {
 
 /// An entry names itself, so that a copy of another does not pass for it.
 std::string format_of(const std::string &name) { return "clcl-cache 1 " + name; }
-
-class Descriptor {
-public:
-  explicit Descriptor(int number) : number_(number) {}
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
-  Descriptor(const Descriptor &) = delete;
-  Descriptor &operator=(const Descriptor &) = delete;
-
-  operator int() const { return number_; }
-
-private:
-  int number_;
-};
-
-/// A folder of the cache, held open so that it cannot be exchanged after it has been checked.
-class PrivateFolder {
-public:
-  explicit PrivateFolder(const std::filesystem::path &path)
-      : folder_(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
-    struct stat facts {};
-    // Another thread may have made the folder since it was found missing.
-    const bool there = (folder_ >= 0 || errno != ENOENT) && stat(path.c_str(), &facts) == 0 &&
-                       S_ISDIR(facts.st_mode);
-    // Entries are code that will run, and they show the user's source.
-    usable_ = fstat(folder_, &facts) == 0 && facts.st_uid == geteuid() &&
-              ((facts.st_mode & 077) == 0 || fchmod(folder_, facts.st_mode & 0700) == 0);
-    if (static std::atomic<bool> warned = false; there && !usable_ && !warned.exchange(true))
-      warn(fmt::format("the cache folder {} is not private to this user, so it is not used; "
-                       "CLCL_CACHE_DIR can name another",
-                       path.c_str()));
-  }
-
-  explicit operator bool() const { return usable_; }
-  operator int() const { return folder_; }
-
-  /// Never follows a link, and never waits for a pipe.
-  int open(const std::string &name, int flags) const {
-    return openat(folder_, name.c_str(), flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
-  }
-  /// Nothing unless it is a plain file.
-  std::optional<struct stat> look_at(const std::string &name) const {
-    struct stat facts {};
-    if (fstatat(folder_, name.c_str(), &facts, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(facts.st_mode))
-      return std::nullopt;
-    return facts;
-  }
-  void remove(const std::string &name) const { unlinkat(folder_, name.c_str(), 0); }
-
-private:
-  Descriptor folder_;
-  bool usable_ = false;
-};
 
 void make_private_folders(const std::filesystem::path &path) {
   if (mkdir(path.c_str(), 0700) == 0 || errno != ENOENT || !path.has_relative_path()) return;

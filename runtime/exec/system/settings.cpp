@@ -88,6 +88,7 @@ constexpr Variable variables[] = {
     {"CLCL_REPORT", [](Settings &s, const char *v) { s.report = std::filesystem::absolute(v); }},
     {"CLCL_REWRITER", [](Settings &s, const char *v) { s.rewriter = v; }},
     {"CLCL_SCHEDULE", [](Settings &s, const char *v) { s.schedule = plan::parse_schedule(v); }},
+    {"CLCL_SHARE", [](Settings &s, const char *v) { s.share = parse_switch(v); }},
     {"CLCL_STAGING", [](Settings &s, const char *v) { s.staging = parse_switch(v); }},
     {"CLCL_SUMMARY", [](Settings &s, const char *v) { s.summary = parse_switch(v); }},
     {"CLCL_TRACE", [](Settings &s, const char *v) { s.trace = std::filesystem::absolute(v); }},

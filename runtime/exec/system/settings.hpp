@@ -29,6 +29,8 @@ struct Settings {
   std::optional<std::uint64_t> device_memory;
   std::filesystem::path report;
   std::filesystem::path trace;
+  /// Whether `auto` keeps out of the way of the user's other processes.
+  bool share = true;
   bool summary = false;
   bool verify = false;
   /// What the compound device says it is.

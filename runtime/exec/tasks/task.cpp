@@ -1,5 +1,7 @@
 #include "exec/tasks/task.hpp"
 
+#include "exec/memory/exchange.hpp"
+
 #include <algorithm>
 #include <cassert>
 
@@ -39,11 +41,22 @@ bool Task::starts_at_once() const {
 }
 
 void Task::supply(Lock &lock, std::span<const Region> present) {
-  for (std::size_t i = 0; i < operands_.size(); ++i)
-    if (const Operand &operand = operands_[i]; !holds_input(operand, device()))
-      operand.storage->supply(lock, lane_,
-                              present.empty() ? input_of(operand) : input_of(operand) - present[i],
-                              in_lane_);
+  const auto for_each_missing = [&](auto visit) ENGINE_LOCKED {
+    for (std::size_t i = 0; i < operands_.size(); ++i)
+      if (const Operand &operand = operands_[i]; !holds_input(operand, device()))
+        visit(*operand.storage,
+              present.empty() ? input_of(operand) : input_of(operand) - present[i]);
+  };
+  Exchange exchange;
+  for_each_missing([&](Storage &storage, const Region &need)
+                       ENGINE_LOCKED { exchange.add(storage, device(), need); });
+  if (!exchange.empty()) {
+    exchange.announce();
+    exchange.start(lock);
+    exchange.deliver(lock, lane_);
+  }
+  for_each_missing([&](Storage &storage, const Region &need)
+                       ENGINE_LOCKED { storage.supply(lock, lane_, need, in_lane_); });
 }
 
 void Task::add_earlier_uses(Lock &lock, Fence &after) const {

@@ -47,13 +47,14 @@ public:
   void supply(Lock &lock, std::span<const Region> present = {}) ENGINE_LOCKED;
   /// Puts the lane behind the earlier uses of the operands and behind `after`, and calls
   /// `enqueue(enqueued)` without the mutex. That passes each command that it enqueues to
-  /// `enqueued`.
-  template <class Enqueue> void start(Lock &lock, Fence after, Enqueue enqueue) ENGINE_LOCKED {
+  /// `enqueued`. Unless it is the `last` call, the task is not sound until the next.
+  template <class Enqueue>
+  void start(Lock &lock, Fence after, Enqueue enqueue, bool last = true) ENGINE_LOCKED {
     add_earlier_uses(lock, after);
     const Unlocked unlocked(lock);
     lane_.follow(after);
     enqueue([this](Completion completion) { last_ = completion; });
-    state_ = State::Enqueued;
+    if (last) state_ = State::Enqueued;
   }
   /// Waits for the commands, and throws if they failed. Results that the task does not need for
   /// another try may be on their way to the host copy meanwhile.

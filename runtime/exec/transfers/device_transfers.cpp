@@ -96,6 +96,8 @@ void Copy::copy_within(Turn &turn, MemoryId memory, const Stripes &from, const S
 }
 
 void Copy::run(Turn &turn) try {
+  note_in_journal(plan::Loop::Transfer::Copy, *source_, from_.hull(), storage_.get(),
+                  to_.hull().begin);
   const auto usable = [&](MemoryId memory) ENGINE_LOCKED {
     if (memory == MemoryId::Host) return true;
     Device &device = storage_->memories()->device(plan::device_of(memory));
@@ -133,10 +135,41 @@ bool Fill::suits(const Device &device) const {
          where_.rows.offset % pattern_.size() == 0;
 }
 
+std::vector<Fill::Part> Fill::parts(const Placement &placement) const {
+  const Storage &storage = *storage_;
+  const Memories &memories = *storage.memories();
+  const Range hull = where_.hull();
+  if (Device *device = destination(storage, hull, placement))
+    return suits(*device) ? std::vector<Part>{{device, hull}} : std::vector<Part>();
+  // GPUs fill their own copies much faster than the host could send them the bytes.
+  if (storage.history.home || storage.history.read_in_place || hull.size() <= largest_quick_copy)
+    return {};
+  const plan::DeviceSet users =
+      memories.team != 0 ? memories.team : plan::only(memories.primary().index());
+  std::vector<Part> parts;
+  Region covered;
+  for (std::size_t i = 0; i < memories.size(); ++i) {
+    Device &device = memories.device(i);
+    const Range held = (storage.directory().valid(plan::memory_of(i)) & hull).hull();
+    const bool uses = storage.history.launched
+                          ? !storage.window(device).empty()
+                          : plan::has(users, i) && !memories.settings().schedule;
+    if (!uses || held.empty() || !memories.link(i).relays() || !suits(device) ||
+        !may_reach(storage, device, hull))
+      continue;
+    parts.push_back({&device,
+                     {plan::round_down(held.begin, pattern_.size()),
+                      std::min(hull.end, plan::round_up(held.end, pattern_.size()))}});
+    covered |= parts.back().range;
+  }
+  if (!covered.contains(hull))
+    for (Part &part : parts) part.range = hull;
+  return parts;
+}
+
 bool Fill::is_quick(const Placement &placement) const {
-  if (const Device *device = destination(*storage_, where_.hull(), placement);
-      device != nullptr && suits(*device))
-    return !device->info().remote;
+  if (const std::vector<Part> on_devices = parts(placement); !on_devices.empty())
+    return !on_devices[0].device->info().remote;
   return where_.size() <= largest_quick_copy &&
          !storage_->pending_in_place(where_.hull(), true).blocks();
 }
@@ -144,19 +177,25 @@ bool Fill::is_quick(const Placement &placement) const {
 void Fill::run(Turn &turn) {
   Storage &storage = *storage_;
   const Range hull = where_.hull();
-  Device *const device = destination(storage, hull, turn.placement);
-  const auto fill_on_device = [&]() ENGINE_LOCKED {
-    const DeviceBuffer &out = storage.buffer(*device);
-    run_task(turn, *device, std::array{Operand{&storage, hull, true}}, "a fill",
-             [&](cl_command_queue queue, cl_event *event) {
-               return device->cl().clEnqueueFillBuffer(queue, out.buffer, pattern_.data(),
-                                                       pattern_.size(), hull.begin - out.origin,
-                                                       hull.size(), 0, nullptr, event);
-             });
+  note_in_journal(plan::Loop::Transfer::Fill, storage, hull);
+  const std::vector<Part> on_devices = parts(turn.placement);
+  const auto fill = [&](const Part &part) ENGINE_LOCKED {
+    return reaches(turn.lock, storage, *part.device, hull) && try_on_device([&]() ENGINE_LOCKED {
+             const DeviceBuffer &out = storage.buffer(*part.device);
+             run_task(turn, *part.device, std::array{Operand{&storage, part.range, true}}, "a fill",
+                      [&](cl_command_queue queue, cl_event *event) {
+                        return part.device->cl().clEnqueueFillBuffer(
+                            queue, out.buffer, pattern_.data(), pattern_.size(),
+                            part.range.begin - out.origin, part.range.size(), 0, nullptr, event);
+                      });
+           });
   };
-  if (device != nullptr && suits(*device) && reaches(turn.lock, storage, *device, hull) &&
-      try_on_device(fill_on_device))
+  if (!on_devices.empty() && std::ranges::all_of(on_devices, fill)) {
+    // Where parts overlap, each has outdated those before it.
+    for (const auto &[device, range] : std::span(on_devices).first(on_devices.size() - 1))
+      storage.copied(storage.memory(*device), range);
     return;
+  }
   storage.allocated_host(where_.size() == storage.size());
   std::byte *const host = host_to_overwrite(turn.lock, storage, hull);
   {

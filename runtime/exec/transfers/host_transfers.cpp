@@ -137,6 +137,7 @@ void Write::run(Turn &turn) {
     hull.size() == where_.size() ? storage.written(memory, hull)
                                  : storage.written(memory, where_.region());
   };
+  note_in_journal(plan::Loop::Transfer::Write, storage, hull);
   note_host_use(storage, where_.size());
   if (Device *device = destination(storage, hull, turn.placement);
       device != nullptr && reaches(turn.lock, storage, *device, hull)) {
@@ -203,6 +204,7 @@ void Read::read_part(Turn &turn, MemoryId memory, const Stripes &part, Target to
 }
 
 void Read::run(Turn &turn) {
+  note_in_journal(plan::Loop::Transfer::Read, *storage_, where_.hull());
   note_host_use(*storage_, where_.size());
   for (std::uint64_t i = 0; i < where_.planes; ++i) {
     const Stripes plane = where_.plane(i);
@@ -243,6 +245,8 @@ bool Loan::is_quick(const Placement &) const {
 void Loan::run(Turn &turn) {
   if (kind_ == Kind::Return) return;
   Storage &storage = *storage_;
+  note_in_journal(reads() ? plan::Loop::Transfer::Read : plan::Loop::Transfer::Write, storage,
+                  region_.hull());
   note_host_use(storage, region_.size());
   if (reads()) {
     storage.allocated_host();

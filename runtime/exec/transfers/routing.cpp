@@ -10,13 +10,28 @@ constexpr std::uint64_t least_bytes_to_send_ahead = 256 << 10;
 
 } // namespace
 
+void note_in_journal(plan::Loop::Transfer kind, const Storage &storage, Range range,
+                     const Storage *target, std::uint64_t to) {
+  Memories &memories = *storage.memories();
+  memories.journal.note(std::uint64_t(kind) << 8 | std::bit_width(range.size()));
+  if (memories.recording == nullptr || memories.recording->full()) return;
+  std::vector<plan::Loop::Operand> operands{{storage.serial(), storage.state()}};
+  if (target != nullptr) operands.push_back({target->serial(), target->state()});
+  memories.recording->add(kind, operands, range, to);
+}
+
 std::optional<std::size_t> likely_user(const Storage &storage, const Placement &placement) {
   const Memories &memories = *storage.memories();
   if (placement.device) return placement.device;
   if (storage.history.launched) return storage.history.home;
-  const std::size_t primary = memories.primary().index();
-  const bool alone = memories.size() == 1 || (!memories.settings().schedule &&
-                                              std::has_single_bit(memories.model().twins(primary)));
+  const std::size_t primary =
+      memories.team != 0 ? std::countr_zero(memories.team) : memories.primary().index();
+  // GPUs get their shares from the primary faster than the host could fill a copy of its own.
+  const plan::DeviceSet users = memories.team != 0                ? memories.team
+                                : memories.link(primary).relays() ? plan::only(primary)
+                                                                  : memories.model().twins(primary);
+  const bool alone =
+      memories.size() == 1 || (!memories.settings().schedule && std::has_single_bit(users));
   if (alone && storage.size() >= least_bytes_to_send_ahead && !storage.history.read_in_place)
     return primary;
   return std::nullopt;

@@ -8,6 +8,11 @@ namespace clcl::exec {
 /// A call that must not block copies at most this much in the host's memory by itself.
 inline constexpr std::uint64_t largest_quick_copy = 256 << 10;
 
+/// Notes a transfer for the planning of loops, before it runs. A copy has a `target`, in which it
+/// starts at `to`.
+void note_in_journal(plan::Loop::Transfer kind, const Storage &storage, Range range,
+                     const Storage *target = nullptr, std::uint64_t to = 0) ENGINE_LOCKED;
+
 /// The device that is likely to use the storage next, if one alone is.
 std::optional<std::size_t> likely_user(const Storage &storage,
                                        const Placement &placement) ENGINE_LOCKED;

@@ -108,7 +108,13 @@ public:
   void lose_results() override ENGINE_LOCKED { storage_->lose(where_.region()); }
 
 private:
+  struct Part {
+    Device *device;
+    Range range;
+  };
   bool suits(const Device &device) const;
+  /// What devices are to fill, which covers all. Empty if the host is to.
+  std::vector<Part> parts(const Placement &placement) const ENGINE_LOCKED;
 
   Slab where_;
   std::string pattern_;

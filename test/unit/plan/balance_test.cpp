@@ -122,25 +122,22 @@ TEST_F(Balance, EvenDevicesShareDataThatIsOnTheHost) {
   EXPECT_NEAR(share(decide(), 1), 0.5, 0.1);
 }
 
-TEST_F(Balance, DataMovesToTheGpuOnceThatWillPay) {
+TEST_F(Balance, DataThatTheHostLeavesAloneMovesToThePrimary) {
   set_up({gpu, many_cores}, 16, 0b10);
   takes(0, 0.0003);
   takes(1, 0.015);
-  for (StorageState &storage : storages) storage.horizon = 100;
+  for (StorageState &storage : storages) storage.returns = false;
   EXPECT_EQ(decide().devices, 0b01);
 }
 
-TEST_F(Balance, APartitionMovesOnlyForARealGain) {
+TEST_F(Balance, APartitionMovesOnlyIfOneLaunchRepaysThat) {
   set_up(std::vector(2, core), 2, 0);
-  for (StorageState &storage : storages) storage.horizon = 50;
+  for (StorageState &storage : storages) storage.returns = false;
   takes(0, 1);
-  carry_out(decide());
+  const Decision first = decide();
+  carry_out(first);
   takes(1, 1.06);
-  EXPECT_EQ(share(decide(), 0), 0.5);
-  takes(1, 1.5);
-  EXPECT_EQ(share(decide(), 0), 0.5) << "it may be a busy moment";
-  for (int launches = 0; launches < 20; ++launches) carry_out(decide());
-  EXPECT_NEAR(share(decide(), 0), 0.6, 0.02);
+  EXPECT_EQ(share(decide(), 0), share(first, 0));
   takes(1, 9);
   EXPECT_NEAR(share(decide(), 0), 0.9, 0.02);
 }

@@ -1,0 +1,102 @@
+// The thresholds and assumed costs behind `auto`. Times are in seconds.
+#pragma once
+
+#include <cstdint>
+
+namespace clcl::plan {
+
+struct Tuning {
+  // One launch.
+
+  /// A split has to beat the best device by this much, and a new partition the old one, since
+  /// forecasts are no more exact.
+  double least_gain = 0.05;
+  /// Below this, a launch whose data is in place takes less than deciding and splitting would.
+  double least_seconds_to_balance = 150e-6;
+  /// Fewer missing bytes than this move faster than a decision is made.
+  std::uint64_t negligible_bytes = 256 << 10;
+  /// After a decision for one device, this much work is done before the next, to keep its cost
+  /// small.
+  double seconds_between_decisions = 5e-3;
+  /// The time that a kernel has to take, or be guessed to, before another device compiles for it.
+  double least_seconds_to_compile = 0.02;
+  /// A launch this long gains from another device even if that has to load its build first.
+  double least_seconds_to_await_builds = 0.2;
+  /// A guess can be thirty times too low, so the time of a launch guessed at this is waited for.
+  double least_guess_to_await_timing = 5e-6;
+  /// Where the primary would keep the caller anyway, handing a shorter split to another thread
+  /// costs more than the caller gains.
+  double least_seconds_to_defer = 2e-3;
+  /// Streaming in smaller pieces than these costs more than overlapping saves.
+  std::uint64_t bytes_per_staged_piece = 24 << 20, bytes_per_direct_piece = 12 << 20;
+  /// More pieces for each device than this even out the work no better.
+  std::uint64_t most_pieces = 64;
+
+  // Devices that have not been timed.
+
+  /// How much faster than its nominal speed a device may turn out to be, and how much slower.
+  double most_optimism = 4, most_pessimism = 64;
+  /// A probe of a few groups is up to this much slower than the real launch.
+  double probe_optimism = 2.5;
+  /// A kernel has to have run this long to repay the build that a probe needs.
+  double least_seconds_to_probe = 0.01;
+  /// The share of a kernel's time so far that may go into copying data for a probe.
+  double probe_budget = 0.05;
+  /// A kernel that cannot split risks a whole launch elsewhere after this many, a small loss by
+  /// then.
+  double launches_before_trial = 32;
+  /// What speaks against a device may be one busy moment, so it is forgotten after so many
+  /// decisions.
+  std::uint64_t decisions_before_first_retry = 8, decisions_between_retries = 32;
+
+  // The host's costs, as measured on a Xeon with an H100.
+
+  /// Waking another device's thread, and being woken by it.
+  double hand_over_seconds = 60e-6;
+  /// Enqueueing one command.
+  double call_seconds = 6e-6;
+  /// Bytes a second for comparing or folding one device's copy, and that one core stages.
+  double merge_rate = 3e9, copy_rate = 2.5e9;
+  /// What streaming leaves of the shorter stages: the first piece's upload, the last one's
+  /// download, and their competition for the host's memory.
+  double unhidden = 0.4;
+  /// A share's edges are at most one part in so many at each end. Longer ones leave too little to
+  /// hide the exchange behind.
+  std::uint64_t edge_parts = 4;
+
+  // Loops.
+
+  /// In a loop, a split costs the host about half of this, and needs no decision.
+  double least_seconds_in_loop = 50e-6;
+  /// The share of the time so far that may be lost in trials. With the time that planning takes, a
+  /// first run thus stays within a tenth of the plain program's.
+  double trial_budget = 0.04;
+  /// Until a trial has lost, this share of what it is forecast to have saved is added to that.
+  double trust_in_forecasts = 0.25;
+  /// A trial may lose this much before it is broken off, since a busy moment can cost as much.
+  double least_allowance = 0.02;
+  /// The primary alone is measured unless it is forecast to take this many times as long.
+  double doubt_of_plain = 1.25;
+  /// A layout has to measure or be forecast this much better than another, which is above the
+  /// noise.
+  double least_loop_gain = 0.03;
+  /// A measurement begins and ends with idle devices, which costs under 1% of one this long.
+  double shortest_measurement = 6e-3;
+  /// A busy moment does not show in a measurement this long.
+  double reliable_measurement = 0.08;
+  /// A change in the program or the machine goes unnoticed for at most this long.
+  double longest_measurement = 1;
+  /// Each measurement that changes nothing is this much longer than the last, and a layout that
+  /// lost is tried again once the loop has run this much longer.
+  double backoff = 4;
+  /// The share of a settled loop's time that may go into one review. The next ones take less.
+  double review_budget = 0.015;
+  /// The time that has to pass for each recorded command before they are played, at 0.1 ms each.
+  double seconds_per_recorded_command = 2e-3;
+  /// The most commands that are played to improve on the first choice of divisions.
+  std::uint64_t most_played_commands = 600;
+};
+
+inline constexpr Tuning tuning;
+
+} // namespace clcl::plan
