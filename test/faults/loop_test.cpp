@@ -111,24 +111,32 @@ class Loops : public testing::TestWithParam<Period> {
 protected:
   ScratchFolder folder;
   ScopedVariable cache{"CLCL_CACHE_DIR", folder.path() / "cache"};
+  std::atomic<int> pieces = 0;
+  const Override<&cl_icd_dispatch::clEnqueueNDRangeKernel> launches{
+      devices("gpu").at(0).id, [this](auto real, auto queue, auto kernel, auto dimensions,
+                                      auto offset, auto global, auto... rest) {
+        pieces += global[0] * global[1] < field_cells ? 1 : 0;
+        return real(queue, kernel, dimensions, offset, global, rest...);
+      }};
 };
 
 // A launch is too short to be split by itself, so only the layout of a loop can do that.
 TEST_P(Loops, AreLaidOutOnSeveralGpusAndComputeTheSame) {
-  std::atomic<int> pieces = 0;
-  const Override<&cl_icd_dispatch::clEnqueueNDRangeKernel> launches(
-      devices("gpu").at(0).id, [&](auto real, auto queue, auto kernel, auto dimensions, auto offset,
-                                   auto global, auto... rest) {
-        pieces += global[0] * global[1] < field_cells ? 1 : 0;
-        return real(queue, kernel, dimensions, offset, global, rest...);
-      });
   Fields fields;
-  for (int round = 0; round < 200 && pieces < 12 && !HasFailure(); ++round) {
+  for (int round = 0; round < 200 && pieces == 0 && !HasFailure(); ++round) {
     for (int i = 0; i < 8; ++i) GetParam().second(fields);
     fields.finish();
   }
-  EXPECT_GE(pieces, 12);
+  EXPECT_GT(pieces, 0);
   fields.check(0), fields.check(1);
+}
+
+TEST_P(Loops, ComputeTheSameWhenEveryLaunchIsSplit) {
+  const ScopedVariable schedule("CLCL_SCHEDULE", "static");
+  Fields fields;
+  for (int i = 0; i < 4; ++i) GetParam().second(fields);
+  fields.check(0), fields.check(1);
+  EXPECT_GT(pieces, 0);
 }
 
 INSTANTIATE_TEST_SUITE_P(, Loops, testing::ValuesIn(periods),

@@ -45,6 +45,7 @@ void Loops::begin(Phase phase) {
   start_ = now();
   first_ = memories_.journal.count();
   work_ = 0;
+  warming_ = {};
   memories_.recording = phase == Phase::Recording ? &loop_ : nullptr;
   memories_.team = trials_.layout().devices();
   if (phase != Phase::Idle) return;
@@ -80,7 +81,10 @@ bool Loops::enter(const BoundLaunch &launch, Turn &turn) {
 
   const Automatic judge(launch, launch.kernel().program().first_device());
   const auto site = sites_.find(judge.site());
-  if (trials_.hopeless(stretch())) {
+  // The first period of a trial moves the data, and makes queues and pinned memory.
+  if (phase_ == Phase::Recording && memories_.journal.count() - first_ <= loop_.period())
+    warming_ = stretch();
+  if (trials_.hopeless({stretch().seconds - warming_.seconds, work_ - warming_.work})) {
     give_up();
     look();
     changed = true;

@@ -76,6 +76,7 @@ private:
   double work_ ENGINE_DATA = 0;
   double length_ ENGINE_DATA = 0; ///< How long measuring is to last, or idling at least.
   double pause_ ENGINE_DATA = 0;  ///< The length of the next idle phase.
+  plan::LoopTrials::Stretch warming_ ENGINE_DATA; ///< The first period of a recording.
   plan::LoopTrials::Stretch recorded_ ENGINE_DATA;
   Fence running_ ENGINE_DATA;
 };
