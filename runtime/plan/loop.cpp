@@ -132,7 +132,7 @@ private:
   }
 
   double transfer(const Step &step) {
-    // A fill leaves the bytes where they are.
+    // Each device fills the part that it holds, so no bytes change their place.
     if (step.transfer == Transfer::Fill) return 0;
     Directory &directory = buffers_[step.buffers[0]].directory;
     const double on_host = tuning.copy_rate * machine_.host_cores;

@@ -46,7 +46,7 @@ Outcome &LoopTrials::note(LoopHistory &history, double seconds, double cost) {
     own = history.outcomes.insert(history.outcomes.end(), {layout_});
   }
   // What it took in an earlier spell or run does not excuse what it takes now.
-  own->earlier = length_ != 0 && seconds < tuning.reliable_measurement ? own->latest : INFINITY;
+  own->earlier = length_ != 0 ? own->latest : INFINITY;
   own->latest = cost;
   own->at = history.seconds;
   return *own;
@@ -130,8 +130,8 @@ bool LoopTrials::challenge(Loop &loop, const Machine &machine, const Devices &de
   const auto price = [&](const Layout &layout) {
     return loop.price(machine, layout, devices.primary).cost;
   };
-  // What the forecast does not show is the program's own time, which no layout changes. For a team,
-  // it may as well be the team's.
+  // The time that the forecast does not explain is taken to be the program's own, which no layout
+  // changes. Under a team only half of it is, since the rest may be the cost of splitting.
   const double forecast = price(best.layout.weights.empty() ? plain : best.layout);
   const double unexplained =
       std::max(0.0, best.cost() - forecast) / (best.layout.dimensions.empty() ? 1 : 2);

@@ -40,7 +40,7 @@ public:
   struct Advice {
     double seconds = 0;   ///< How long the next measurement should be.
     DeviceSet wanted = 0; ///< The devices that should get ready.
-    bool settled = false; ///< Whether there is nothing to try, however long that is.
+    bool settled = false; ///< Whether no promising layout is waiting for a trial.
   };
 
   const Layout &layout() const { return layout_; }

@@ -66,7 +66,8 @@ struct Tuning {
 
   // Loops.
 
-  /// In a loop, a split costs the host about half of this, and needs no decision.
+  /// A shorter launch is not worth splitting even in a loop: enqueueing its pieces takes half as
+  /// long.
   double least_seconds_in_loop = 50e-6;
   /// The share of the time so far that may be lost in trials. With the time that planning takes, a
   /// first run thus stays within a tenth of the plain program's.
@@ -82,16 +83,15 @@ struct Tuning {
   double least_loop_gain = 0.03;
   /// A measurement begins and ends with idle devices, which costs under 1% of one this long.
   double shortest_measurement = 6e-3;
-  /// A busy moment does not show in a measurement this long.
-  double reliable_measurement = 0.08;
-  /// A change in the program or the machine goes unnoticed for at most this long.
+  /// Measurements grow to this length, so that a change in the program or the machine is noticed.
   double longest_measurement = 1;
   /// Each measurement that changes nothing is this much longer than the last, and a layout that
   /// lost is tried again once the loop has run this much longer.
   double backoff = 4;
-  /// The share of a settled loop's time that may go into one review. The next ones take less.
+  /// Once a loop is settled, a review takes at most this share of the measurement after it.
   double review_budget = 0.015;
-  /// The time that has to pass for each recorded command before they are played, at 0.1 ms each.
+  /// Pricing layouts takes 0.1 ms for each recorded command, so the loop first runs this long for
+  /// each.
   double seconds_per_recorded_command = 2e-3;
   /// The most commands that are played to improve on the first choice of divisions.
   std::uint64_t most_played_commands = 600;

@@ -10,6 +10,7 @@
 #include <gmock/gmock.h>
 #include <mutex>
 #include <numeric>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 namespace clcl::test {
@@ -178,17 +179,8 @@ public:
     std::array<int, 2> ends{};
     EXPECT_EQ(pipe(ends.data()), 0);
     process_ = fork();
-    if (process_ == 0) {
-      const Context context;
-      const Buffer data(context, std::vector<cl_int>(1));
-      Kernel(Program::from_source(context, "kernel void set(global int *x) { *x = 1; }"),
-             "set")({{1}, {1}}, data);
-      context.finish();
-      const auto groups = context.report().kernels.at(0).groups;
-      gpu = char(std::ranges::max_element(groups) - groups.begin());
-      std::ignore = write(ends[1], &gpu, 1);
-      pause();
-    }
+    if (process_ < 0) throw std::system_error(errno, std::generic_category(), "fork");
+    if (process_ == 0) run(ends[1]);
     close(ends[1]);
     EXPECT_EQ(read(ends[0], &gpu, 1), 1);
     close(ends[0]);
@@ -201,6 +193,20 @@ public:
   char gpu = -1;
 
 private:
+  // NOLINTNEXTLINE(bugprone-exception-escape): an exception must end the child process.
+  [[noreturn]] static void run(int pipe) noexcept {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    const Context context;
+    const Buffer data(context, std::vector<cl_int>(1));
+    Kernel(Program::from_source(context, "kernel void set(global int *x) { *x = 1; }"),
+           "set")({{1}, {1}}, data);
+    context.finish();
+    const auto groups = context.report().kernels.at(0).groups;
+    const auto gpu = char(std::ranges::max_element(groups) - groups.begin());
+    std::ignore = write(pipe, &gpu, 1);
+    for (;;) pause();
+  }
+
   pid_t process_;
 };
 

@@ -212,7 +212,8 @@ plan::LinkModel Link::measure(plan::LinkModel model) {
     model.latency = std::min({time(4, host, false), up / 2, down / 2});
     return std::pair(double(large) / (up - model.latency), double(large) / (down - model.latency));
   };
-  if (!staging_) std::tie(model.upload_rate, model.download_rate) = rates(allocate_host(large));
+  if (!staging_ || !relays())
+    std::tie(model.upload_rate, model.download_rate) = rates(allocate_host(large));
   if (!relays()) return model;
   const auto [up, down] = rates(pinned_scratch(large));
   model.relay_rate = (up + down) / 2;

@@ -98,11 +98,11 @@ void LaunchOperation::run(Turn &turn) {
   if (in_loop && loops_.enter(bound(), turn)) launcher_.reset();
   if (!in_loop && memories.recording != nullptr) memories.recording->add_other();
   memories.journal.note(launch_.kernel->key());
+  memories.tenancy().note_busy();
   if (routine_ && routine_->run(turn)) {
     loops_.pass(*launch_.kernel);
     return loops_.leave(turn.fence);
   }
-  memories.tenancy().note_busy();
   const auto run_alone = [&](Device *preferred) ENGINE_LOCKED {
     const BoundLaunch &launch = bound();
     if (!launcher_) launcher_ = std::make_unique<Launcher>(launch, turn.placement, loops_, coarse_);

@@ -49,20 +49,20 @@ void Loops::begin(Phase phase) {
   memories_.recording = phase == Phase::Recording ? &loop_ : nullptr;
   memories_.team = trials_.layout().devices();
   if (phase != Phase::Idle) return;
-  length_ = pause_;
-  pause_ = std::clamp(2 * pause_, tuning.shortest_measurement / 8, tuning.longest_measurement);
+  pause_ = next_pause_;
+  next_pause_ = std::clamp(2 * pause_, tuning.shortest_measurement / 8, tuning.longest_measurement);
 }
 
 bool Loops::pauses(Kernel &kernel) {
   work_ += kernel.learning().latest_seconds;
-  return std::max(stretch().seconds, work_) < length_;
+  return std::max(stretch().seconds, work_) < pause_;
 }
 
 void Loops::look() {
   const std::size_t period = memories_.journal.period(key_ != 0 ? loop_.period() : 0);
   if (period != 0) loop_.restart(period);
-  // The journal will soon have enough to go by.
-  if (period == 0) pause_ = 0;
+  // Looking is cheap, and the next command may complete a period.
+  if (period == 0) next_pause_ = 0;
   begin(period != 0 ? Phase::Recording : Phase::Idle);
 }
 
@@ -115,7 +115,7 @@ bool Loops::lets_pass(Kernel &kernel) {
 }
 
 void Loops::pass(Kernel &kernel) {
-  if (phase_ != Phase::Measuring || !kernel.routine.could_spread) return;
+  if (phase_ != Phase::Measuring) return;
   if (const auto site = sites_.find(kernel.learning().site); site != sites_.end())
     work_ += kernel.routine.units * site->second.weight;
 }
@@ -196,7 +196,9 @@ void Loops::end_recording() {
   for (const plan::Loop::Site &site : loop_.sites()) {
     if (!site.heavy) continue;
     const Lock timings(store->mutex());
-    const double first = site.alone[memories_.primary().index()];
+    // A site stays heavy when its time on the primary has been forgotten.
+    const double rate = site.alone[memories_.primary().index()];
+    const double first = std::isnormal(rate) ? rate : site.weight;
     sites_[site.key].weight = store->loop(key).weights.try_emplace(site.key, first).first->second;
   }
   if (key != key_) {
@@ -227,10 +229,9 @@ void Loops::end_measuring() {
   }
   if (advice.wanted != 0) survey(advice.wanted);
   const double reviewing = stretch().seconds - measured.seconds;
-  pause_ = 0;
+  next_pause_ = 0;
   look();
-  if (phase_ == Phase::Recording)
-    length_ = std::max(advice.seconds, advice.settled ? reviewing / tuning.review_budget : 0);
+  length_ = std::max(advice.seconds, advice.settled ? reviewing / tuning.review_budget : 0);
 }
 
 void Loops::give_up() {

@@ -74,8 +74,9 @@ private:
   Time start_ ENGINE_DATA = 0;
   std::uint64_t first_ ENGINE_DATA = 0; ///< The journal's count at the start of the phase.
   double work_ ENGINE_DATA = 0;
-  double length_ ENGINE_DATA = 0; ///< How long measuring is to last, or idling at least.
-  double pause_ ENGINE_DATA = 0;  ///< The length of the next idle phase.
+  double length_ ENGINE_DATA = 0;     ///< How long measuring is to last.
+  double pause_ ENGINE_DATA = 0;      ///< How long idling is to last at least.
+  double next_pause_ ENGINE_DATA = 0; ///< It grows while looking for a loop leads nowhere.
   plan::LoopTrials::Stretch warming_ ENGINE_DATA; ///< The first period of a recording.
   plan::LoopTrials::Stretch recorded_ ENGINE_DATA;
   Fence running_ ENGINE_DATA;

@@ -7,8 +7,8 @@
 namespace clcl::exec {
 namespace {
 
-/// A device gets more than this of a storage through the host copy, since pinned pages cannot be
-/// swapped.
+/// Pinned pages cannot be swapped, so what a device lacks of a storage beyond this goes through the
+/// host copy.
 constexpr std::uint64_t most_relayed_bytes = 256 << 20;
 constexpr std::uint64_t most_quick_bytes = 1 << 20;
 
@@ -27,15 +27,17 @@ Region Exchange::add(Storage &storage, Device &device, const Region &need) {
     if (const std::size_t index = plan::device_of(source);
         memories.link(index).relays() && !memories.device(index).failed())
       held |= part;
-  if (held.empty() || held.coarse().size() > most_relayed_bytes) return {};
+  if (held.empty()) return {};
 
   const std::size_t index = std::ranges::find(relays_, &storage, &Relay::storage) - relays_.begin();
-  if (index == relays_.size()) relays_.push_back({&storage});
-  relays_[index].region |= held;
   auto delivery = std::ranges::find_if(deliveries_, [&](const Delivery &one) {
     return one.relay == index && one.device == &device;
   });
-  if (delivery == deliveries_.end()) {
+  const bool first = delivery == deliveries_.end();
+  if ((first ? held : delivery->region | held).coarse().size() > most_relayed_bytes) return {};
+  if (index == relays_.size()) relays_.push_back({&storage});
+  relays_[index].region |= held;
+  if (first) {
     delivery = deliveries_.emplace(delivery);
     delivery->relay = index;
     delivery->device = &device;

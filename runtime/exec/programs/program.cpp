@@ -12,7 +12,9 @@ namespace clcl::exec {
 Program::Program(std::shared_ptr<Members> members, Recipe recipe)
     : members_(std::move(members)), recipe_(std::move(recipe)), builds_(members_->size()) {}
 
-Program::~Program() = default;
+Program::~Program() {
+  if (timings_) timings_->save();
+}
 
 std::shared_ptr<Program> Program::build(std::shared_ptr<Members> members, const Rewritten &source,
                                         std::string_view options) {

@@ -20,6 +20,8 @@ public:
   static std::shared_ptr<TimingStore> open(const Settings &settings, const std::string &key,
                                            std::size_t devices);
   ~TimingStore() { save(); }
+  /// Writes it to the cache, if it has changed.
+  void save();
 
   /// Guards the histories. No driver may be called while it is held.
   Mutex &mutex() KNOWN_AS(timings_mutex) { return mutex_; }
@@ -37,7 +39,6 @@ public:
 
 private:
   TimingStore(const Settings &settings, std::string key, std::size_t devices);
-  void save();
 
   Cache cache_;
   std::string key_;

@@ -142,7 +142,8 @@ std::vector<Fill::Part> Fill::parts(const Placement &placement) const {
   if (Device *device = destination(storage, hull, placement))
     return suits(*device) ? std::vector<Part>{{device, hull}} : std::vector<Part>();
   // GPUs fill their own copies much faster than the host could send them the bytes.
-  if (storage.history.home || storage.history.read_in_place || hull.size() <= largest_quick_copy)
+  if (placement.device || storage.history.home || storage.history.read_in_place ||
+      hull.size() <= largest_quick_copy)
     return {};
   const plan::DeviceSet users =
       memories.team != 0 ? memories.team : plan::only(memories.primary().index());
