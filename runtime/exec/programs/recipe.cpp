@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <fmt/core.h>
+#include <shared_mutex>
 
 namespace clcl::exec {
 namespace {
@@ -53,9 +54,25 @@ Build outcome(const Device &device, Owned<cl_program> program, cl_int status) {
   return {std::move(program), status, std::move(log)};
 }
 
+/// Calls the driver's compiler. Copies of NVIDIA's driver, which make one GPU two members, share a
+/// compiler that corrupts the heap when they both use it.
+template <class Call> auto use_compiler(const Device &device, Call call) {
+  if (!device.info().is_nvidia()) return call();
+  static const cl_platform_id first_copy = device.info().platform;
+  static std::shared_mutex compiler;
+  if (device.info().platform == first_copy) {
+    const std::shared_lock together(compiler);
+    return call();
+  }
+  const std::unique_lock alone(compiler);
+  return call();
+}
+
 Build build_program(const Device &device, Owned<cl_program> program, const std::string &options) {
-  const cl_int status = device.cl().clBuildProgram(
-      program.get(), 1, &device.info().id, distinct(options, device).c_str(), nullptr, nullptr);
+  const cl_int status = use_compiler(device, [&] {
+    return device.cl().clBuildProgram(program.get(), 1, &device.info().id,
+                                      distinct(options, device).c_str(), nullptr, nullptr);
+  });
   return outcome(device, std::move(program), status);
 }
 
@@ -111,11 +128,13 @@ Build compile(Device &device, const Unit &unit) {
     names.push_back(name.c_str());
   }
   Owned<cl_program> program = program_from(device, unit.source);
-  const cl_int status =
-      device.cl().clCompileProgram(program.get(), 1, &device.info().id,
-                                   distinct(unit.options + " -cl-kernel-arg-info", device).c_str(),
-                                   headers.size(), headers.empty() ? nullptr : headers.data(),
-                                   names.empty() ? nullptr : names.data(), nullptr, nullptr);
+  const cl_int status = use_compiler(device, [&] {
+    return device.cl().clCompileProgram(
+        program.get(), 1, &device.info().id,
+        distinct(unit.options + " -cl-kernel-arg-info", device).c_str(), headers.size(),
+        headers.empty() ? nullptr : headers.data(), names.empty() ? nullptr : names.data(), nullptr,
+        nullptr);
+  });
   return outcome(device, std::move(program), status);
 }
 
@@ -129,9 +148,10 @@ Build link_units(Device &device, std::span<const Unit> units, const char *option
     inputs.push_back(objects.back().program.get());
   }
   cl_int status = CL_SUCCESS;
-  Owned<cl_program> program(device.cl().clLinkProgram(device.context(), 1, &device.info().id,
-                                                      options, inputs.size(), inputs.data(),
-                                                      nullptr, nullptr, &status));
+  Owned<cl_program> program(use_compiler(device, [&] {
+    return device.cl().clLinkProgram(device.context(), 1, &device.info().id, options, inputs.size(),
+                                     inputs.data(), nullptr, nullptr, &status);
+  }));
   return outcome(device, std::move(program), status);
 }
 
