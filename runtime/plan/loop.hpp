@@ -73,7 +73,7 @@ public:
     /// What it takes on top of that to bring the data from where it is.
     double move = 0;
     double work = 0; ///< In all recorded commands.
-    /// Whether a trial would time devices that no other does.
+    /// Whether a trial would time a device for the first time.
     bool explores = false;
     std::vector<double> busy = {}; ///< By device, the seconds of its shares in the steady state.
   };

@@ -23,14 +23,14 @@ public:
     std::vector<Candidate> found{play(Layout::single(primary_, devices))};
     const auto alone = [&](std::size_t d) { return cost(d, false); };
     const double least = alone(std::ranges::min(team, {}, alone)) * (1 + tuning.least_loop_gain);
+    const auto link = [&](std::size_t d) { return machine_.devices[d].link.download_rate; };
     // Of the fastest devices, the one with the fastest link.
-    const std::size_t other = std::ranges::max(team, {}, [&](std::size_t d) {
-      return alone(d) <= least ? machine_.devices[d].link.download_rate : 0;
-    });
+    const std::size_t other =
+        std::ranges::max(team, {}, [&](std::size_t d) { return alone(d) <= least ? link(d) : 0; });
     if (other != primary_) found.push_back(play(Layout::single(other, devices)));
     if (found.back().cost * (1 + tuning.least_loop_gain) > found[0].cost) found.resize(1);
 
-    const std::vector<std::size_t> all = team;
+    std::vector<std::size_t> all = team;
     std::erase_if(team, [&](std::size_t d) { return !std::isnormal(cost(d, true)); });
     std::ranges::stable_sort(team, {}, [&](std::size_t d) { return cost(d, true); });
     team = within_cores(machine_, std::move(team));
@@ -44,19 +44,18 @@ public:
       if (first) divide_all(layout, team.size());
       found.push_back(improve(layout, first));
       layout = found.back().layout;
-      if (first) found.back().explores = (layout.devices() & ~timed()) != 0;
       std::ranges::stable_sort(team, std::greater{}, [&](auto d) { return layout.weights[d]; });
       // A team that is far behind needs more than one device less.
       team.resize(found.back().cost > tuning.doubt_of_plain * found[0].cost ? (team.size() + 1) / 2
                                                                             : team.size() - 1);
     }
-    // With nothing to share, the devices that look as fast as the primary are timed one by one.
-    for (const std::size_t d : all)
-      if (layout.weights.empty() && machine_.devices[d].gpu && !has(timed(), d) &&
-          alone(d) <= least) {
-        found.emplace_back(play(Layout::single(d, devices))).explores = true;
-        break;
-      }
+    // A GPU that looks as fast as the primary may be faster.
+    std::erase_if(all, [&](std::size_t d) {
+      return !machine_.devices[d].gpu || has(timed(), d) || alone(d) > least;
+    });
+    if (!all.empty() && std::popcount(timed()) <= tuning.most_explored_gpus)
+      found.emplace_back(play(Layout::single(std::ranges::max(all, {}, link), devices))).explores =
+          true;
     std::ranges::stable_sort(found, {}, &Candidate::cost);
     return found;
   }

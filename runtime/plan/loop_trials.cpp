@@ -23,14 +23,22 @@ std::string describe(const Layout &layout, std::string_view how) {
 bool fits(const Layout &layout, DeviceSet devices) { return (layout.devices() & ~devices) == 0; }
 
 /// A near tie goes to a layout over launches that decide by themselves, which may yet change their
-/// minds, and else to the one that is in use.
-bool beats(const Outcome &one, const Outcome &other, bool in_use) {
+/// minds, and else to `other` if that is `favoured`.
+bool beats(const Outcome &one, const Outcome &other, bool favoured) {
   if (one.layout.weights.empty()) return one.cost() * margin < other.cost();
   if (other.layout.weights.empty()) return one.cost() < other.cost() * margin;
-  return one.cost() * (in_use ? margin : 1) < other.cost();
+  return one.cost() * (favoured ? margin : 1) < other.cost();
 }
 
 } // namespace
+
+bool LoopHistory::keeps(std::uint64_t site, std::size_t device) const {
+  const auto alone = std::ranges::find(outcomes, only(device),
+                                       [](const Outcome &one) { return one.layout.devices(); });
+  return weights.contains(site) && alone != outcomes.end() &&
+         std::ranges::none_of(outcomes,
+                              [&](const Outcome &one) { return beats(one, *alone, true); });
+}
 
 bool LoopTrials::hopeless(Stretch so_far) const {
   return trial_ && so_far.seconds - so_far.work * trial_->rival.cost() > trial_->allowance;
@@ -45,8 +53,8 @@ Outcome &LoopTrials::note(LoopHistory &history, double seconds, double cost) {
       history.outcomes.erase(std::ranges::min_element(history.outcomes, {}, &Outcome::at));
     own = history.outcomes.insert(history.outcomes.end(), {layout_});
   }
-  // What it took in an earlier spell or run does not excuse what it takes now.
-  own->earlier = length_ != 0 ? own->latest : INFINITY;
+  // What it took in an earlier spell or run excuses only half of what it takes now.
+  own->earlier = length_ != 0 ? own->latest : std::sqrt(own->latest * cost);
   own->latest = cost;
   own->at = history.seconds;
   return *own;
@@ -87,8 +95,14 @@ LoopTrials::Advice LoopTrials::review(Loop &loop, const Machine &machine, const 
 
   // Each launch can always decide by itself, whatever became of the devices.
   Outcome best = fits(own.layout, devices.available) ? own : Outcome{{}, own.cost() * margin * 2};
+  // A near tie goes to the primary alone, where the data starts.
+  const auto plain = [&](const Outcome &one) {
+    return one.layout.devices() == only(devices.primary);
+  };
+  std::ranges::stable_partition(history.outcomes, plain);
   for (const Outcome &other : history.outcomes)
-    if (fits(other.layout, devices.available) && beats(other, best, best.layout == own.layout))
+    if (fits(other.layout, devices.available) &&
+        beats(other, best, best.layout == own.layout || plain(best)))
       best = other;
   bool forced = !fits(own.layout, devices.available);
   if (trial_) {

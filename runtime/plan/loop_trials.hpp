@@ -21,6 +21,9 @@ struct LoopHistory {
   std::map<std::uint64_t, double> weights = {}; ///< Those of its heavy sites.
   double seconds = 0;                           ///< That the loop has run.
   double longest_run = 0;                       ///< The most of those in one process.
+
+  /// Whether the site is a heavy one of the loop, and that has been fastest on the device alone.
+  bool keeps(std::uint64_t site, std::size_t device) const;
 };
 
 /// Chooses a layout for one loop, measurement by measurement. The forecasts only say what is worth

@@ -78,6 +78,8 @@ struct Tuning {
   double least_allowance = 0.02;
   /// The primary alone is measured unless it is forecast to take this many times as long.
   double doubt_of_plain = 1.25;
+  /// So many GPUs get a trial only to time them. If they are no faster, the primary is no laggard.
+  int most_explored_gpus = 2;
   /// A layout has to measure or be forecast this much better than another, which is above the
   /// noise.
   double least_loop_gain = 0.03;

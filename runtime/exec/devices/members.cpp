@@ -1,6 +1,7 @@
 #include "exec/devices/members.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <fmt/core.h>
 
 namespace clcl::exec {
@@ -84,6 +85,10 @@ Members::~Members() {
 bool Members::measure_link(std::size_t index) {
   const bool known = model_.measure(primary(), link(primary().index()));
   return model_.measure(device(index), link(index)) && known;
+}
+
+bool Members::has_gpu_team(std::size_t index) {
+  return link(index).relays() && !std::has_single_bit(model_.peers(index));
 }
 
 Device &Members::primary() const {

@@ -17,6 +17,8 @@ public:
   const MachineModel &model() const { return model_; }
   /// As `MachineModel::measure`, for this device and the primary.
   bool measure_link(std::size_t index);
+  /// Whether the device is a GPU that can exchange bytes with other GPUs.
+  bool has_gpu_team(std::size_t index);
   Tenancy &tenancy() { return tenancy_; }
   /// All devices, from the one that is likely to be the fastest to the slowest. The first takes
   /// other processes into account.

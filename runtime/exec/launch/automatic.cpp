@@ -69,6 +69,10 @@ std::optional<std::pair<Device *, const char *>> Automatic::shortcut() {
       now.timings.alone[device->index()].samples < 3 || (!brief_ && ++learning_.launches % 8 == 0);
   // Otherwise a program that never waits has enqueued all its work before any time is known.
   if (!seen_ && !Fence(learning_.awaited).reached()) return std::nullopt;
+  // Until the loop has been found again, launches that decide alone would move its data about.
+  if (!brief_ && members_.has_gpu_team(primary_.index()) &&
+      learning_.store->keeps(learning_.site, primary_.index()))
+    return std::pair(&primary_, "its loop has been fastest on one device");
   if (missing_bytes(*device) > plan::tuning.negligible_bytes) return std::nullopt;
   if (brief_) return std::pair(device, "the launch is too short to gain from more devices");
 
@@ -164,8 +168,7 @@ bool Automatic::could_spread() const {
   const plan::Situation now = situation();
   const double time = now.seconds(primary_.index(), false).value_or(0);
   // Only GPUs take a share without a thread of their own.
-  const bool gpus = members_.link(primary_.index()).relays() &&
-                    !std::has_single_bit(members_.model().peers(primary_.index()));
+  const bool gpus = members_.has_gpu_team(primary_.index());
   if (time < (gpus ? plan::tuning.least_seconds_in_loop : plan::tuning.least_seconds_to_balance))
     return false;
   double rate = 0;

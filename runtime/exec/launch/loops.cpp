@@ -1,7 +1,6 @@
 #include "exec/launch/loops.hpp"
 
 #include <algorithm>
-#include <bit>
 
 namespace clcl::exec {
 
@@ -15,9 +14,8 @@ bool Loops::concerns(const BoundLaunch &launch, const Placement &placement) {
 bool Loops::continues_chain(const BoundLaunch &launch) {
   constexpr unsigned shortest_chain = 3;
   Memories &memories = launch.memories();
-  const std::size_t primary = memories.ranking()[0];
-  if (launch.kernel().metadata().reason || launch.schedule() || !memories.link(primary).relays() ||
-      std::has_single_bit(memories.model().peers(primary)))
+  if (launch.kernel().metadata().reason || launch.schedule() ||
+      !memories.has_gpu_team(memories.ranking()[0]))
     return false;
   bool chained = false;
   for (const plan::Binding &binding : launch.bindings())

@@ -150,6 +150,11 @@ plan::KernelHistory &TimingStore::history(const std::string &kernel) {
   return kernels_.try_emplace(kernel, devices_).first->second;
 }
 
+bool TimingStore::keeps(std::uint64_t site, std::size_t device) {
+  return std::ranges::any_of(loops_,
+                             [&](const auto &loop) { return loop.second.keeps(site, device); });
+}
+
 plan::LoopHistory &TimingStore::loop(std::uint64_t key) {
   if (loops_.size() >= most_loops && !loops_.contains(key))
     loops_.erase(

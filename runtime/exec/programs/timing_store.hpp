@@ -29,6 +29,8 @@ public:
   plan::KernelHistory &history(const std::string &kernel);
   /// The history of a loop that runs one of the kernels. Valid until the next call.
   plan::LoopHistory &loop(std::uint64_t key) REQUIRES(timings_mutex);
+  /// Whether the site is in a loop that has been fastest on the device alone.
+  bool keeps(std::uint64_t site, std::size_t device) REQUIRES(timings_mutex);
   /// Whether no earlier run has left any.
   bool is_new() const { return is_new_; }
   /// The devices that have run a share of any launch, or one by themselves, or should next time.

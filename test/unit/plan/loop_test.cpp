@@ -179,6 +179,25 @@ TEST_F(PlayedLoop, AWrongForecastCostsLittleAndLessTheNextTime) {
   EXPECT_TRUE(trials.on_trial() || trials.layout().dimensions.empty());
 }
 
+TEST_F(PlayedLoop, AKernelIsKeptOnTheDeviceThatHasBeenFastestAlone) {
+  add_gpu(1), add_gpu(1);
+  record({stencil()});
+  history.weights[0] = 1e-3;
+  EXPECT_FALSE(history.keeps(0, 0));
+  run([](const Layout &layout) { return layout == Layout::single(0, 2) ? 1 : 2; });
+  EXPECT_TRUE(history.keeps(0, 0));
+  EXPECT_FALSE(history.keeps(0, 1));
+  EXPECT_FALSE(history.keeps(1, 0));
+}
+
+TEST_F(PlayedLoop, ATwinThatWasNeverTimedMayProveFaster) {
+  add_gpu(1, 12e9), add_gpu(1, 12e9);
+  record({all_to_all()});
+  loop.sites().front().timed = only(0);
+  run([](const Layout &layout) { return layout == Layout::single(1, 2) ? 0.25 : 1; });
+  EXPECT_EQ(trials.layout(), Layout::single(1, 2));
+}
+
 TEST_F(PlayedLoop, LeavesAGpuThatAnotherProcessHasTaken) {
   add_gpu(1), add_gpu(1);
   record({stencil()});
