@@ -19,8 +19,9 @@ Device::Device(std::size_t index, DeviceInfo info, bool allow_in_place,
   const unsigned usual = info_.type == CL_DEVICE_TYPE_GPU ? gpu_side_lanes : 0;
   const unsigned further = info_.remote || info_.runs_inline ? 0 : side_lanes.value_or(usual);
   while (lanes_.size() <= further) lanes_.push_back(std::make_unique<Lane>(*this, mutexes_));
-  if (further != 0) exchange_lane_ = std::make_unique<Lane>(*this, mutexes_);
-  used_.resize(lanes_.size() + 1);
+  while (further != 0 && transfer_lanes_.size() < 2)
+    transfer_lanes_.emplace_back(*this, mutexes_, true);
+  used_.resize(lanes_.size() + transfer_lanes_.size());
   shares_host_ = info_.type == CL_DEVICE_TYPE_CPU && info_.unified_memory && !info_.remote &&
                  (info_.is_pocl() || writes_host_memory());
   in_place_ = shares_host_ && allow_in_place;
@@ -28,7 +29,7 @@ Device::Device(std::size_t index, DeviceInfo info, bool allow_in_place,
 
 Device::~Device() {
   background_.drain();
-  exchange_lane_.reset();
+  transfer_lanes_.clear();
   lanes_.clear();
   if (!failed()) close_context(info_.id, std::move(context_));
 }

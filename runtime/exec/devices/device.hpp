@@ -3,6 +3,8 @@
 #include "exec/devices/lane.hpp"
 #include "exec/drivers/contexts.hpp"
 
+#include <list>
+
 namespace clcl::exec {
 
 /// One member device, with a context of its own and a few lanes. The driver's objects come into
@@ -33,8 +35,10 @@ public:
   Lane &lane(std::size_t number = 0) {
     return *lanes_[number < lanes_.size() ? number : number % lanes_.size()];
   }
-  /// For the transfers that run beside the kernels of all other lanes, if there are any others.
-  Lane &exchange_lane() { return exchange_lane_ ? *exchange_lane_ : lane(); }
+  /// For transfers that run beside the kernels of the numbered lanes. A device without side lanes
+  /// gives its only one.
+  Lane &upload_lane() { return transfer_lanes_.empty() ? lane() : transfer_lanes_.front(); }
+  Lane &download_lane() { return transfer_lanes_.empty() ? lane() : transfer_lanes_.back(); }
   bool has_used_only(const Lane &lane) const { return lanes_in_use_ == 1 && used_[0] == &lane; }
   /// All commands so far that are not known to have done their work.
   Fence issued();
@@ -77,7 +81,7 @@ private:
   std::atomic<unsigned> waiters_ = 0; ///< The threads that wait for its commands.
   LaneMutexes mutexes_;
   std::vector<std::unique_ptr<Lane>> lanes_;
-  std::unique_ptr<Lane> exchange_lane_;
+  std::list<Lane> transfer_lanes_;
   /// The first `lanes_in_use_` are those that have a queue.
   std::vector<Lane *> used_;
   std::atomic<std::size_t> lanes_in_use_ = 0;

@@ -48,7 +48,7 @@ Lane::Submission Lane::begin(Watch &watch) {
   // Others can then wait for the commands so far without waiting for this one.
   if (watch.load != 0 && !watch.continues && busy() && issued_ != lengthy_) require_event(issued_);
   // Only its event tells of a command that failed on a server.
-  watch.event = watch.event || device_.info().remote;
+  watch.event = watch.event || all_events_ || device_.info().remote;
   submission.timed_by_host = watch.on_time && device_.lacks_timers_;
   if (submission.timed_by_host) finish_queue();
   submission.queue = current_;

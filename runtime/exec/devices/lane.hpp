@@ -82,7 +82,9 @@ private:
 /// has a second queue for the commands that are timed, and keeps the two in one order.
 class Lane {
 public:
-  Lane(Device &device, LaneMutexes &mutexes) : device_(device), mutexes_(mutexes) {}
+  /// With `all_events`, each command gets an event, as if its `Watch` asked for one.
+  Lane(Device &device, LaneMutexes &mutexes, bool all_events = false)
+      : device_(device), mutexes_(mutexes), all_events_(all_events) {}
   ~Lane();
 
   Device &device() const { return device_; }
@@ -169,6 +171,7 @@ private:
 
   Device &device_;
   LaneMutexes &mutexes_;
+  const bool all_events_;
   std::atomic<Sequence> issued_ = 0;
   std::atomic<Sequence> flushed_ = 0;
   std::atomic<Sequence> completed_ = 0;

@@ -197,7 +197,7 @@ plan::LinkModel Link::measure(plan::LinkModel model) {
     Time least = INT64_MAX;
     for (int round = 0; round < (relays() ? 4 : 2); ++round) {
       const Time start = now();
-      Lane &lane = device_.exchange_lane();
+      Lane &lane = up ? device_.upload_lane() : device_.download_lane();
       const Watch watch{.keep = host};
       Fence(up ? enqueue(lane, buffer.get(), {0, size, size}, Source{host.get()}, watch)
                : enqueue(lane, buffer.get(), {0, size, size}, Target{host.get()}, watch))

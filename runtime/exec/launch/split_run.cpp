@@ -12,7 +12,7 @@ namespace {
 using plan::Piece;
 
 /// With this many threads for a device, one piece's transfers overlap another's kernel.
-constexpr std::size_t overlapping_threads = 3;
+constexpr std::size_t overlapping_threads = 4;
 
 bool runs_ahead(const BoundLaunch &launch, const plan::Plan &plan,
                 const SplitOptions &options) ENGINE_LOCKED {
@@ -314,7 +314,7 @@ private:
     }
     if (kernels_first) exchange.start(lock);
     for (const auto &[task, all, inner] : waiting)
-      exchange.deliver(lock, inner.count != 0 ? task->device().exchange_lane() : task->lane());
+      exchange.deliver(lock, inner.count != 0 ? task->device().upload_lane() : task->lane());
     for (const Share &share : waiting)
       attempt(share.task->device(), [&]() ENGINE_LOCKED {
         const auto &[task, all, inner] = share;
@@ -336,8 +336,12 @@ private:
     if (streams(device)) task.transfer_beside_lane();
 
     const std::size_t place = member.taken++;
-    attempt(device, [&]() ENGINE_LOCKED { task.supply(lock, present); });
+    const auto supply = [&]() ENGINE_LOCKED { task.supply(lock, present); };
+    // Uploads that need no wait go in the order of their kernels, so that none holds up an earlier.
+    const bool in_order = task.starts_at_once();
+    if (!in_order) attempt(device, supply);
     changed_.wait(lock, [&] { return member.started == place; });
+    if (in_order) attempt(device, supply);
     attempt(device,
             [&]() ENGINE_LOCKED { enqueue(lock, task, {piece.chunk.groups}, false, true); });
     if (++member.started != member.taken) changed_.notify_all();

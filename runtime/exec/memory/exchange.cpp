@@ -118,7 +118,7 @@ void Exchange::download(Lock &lock, Relay &relay) {
         const Unlocked unlocked(lock);
         const auto &[range, bytes] = relay.block_of(where);
         completion = link.start_direct_download(
-            device.exchange_lane(), from.buffer, from.locate(where),
+            device.download_lane(), from.buffer, from.locate(where),
             {bytes.get() + (where.offset - range.begin), where.pitch}, after, {.keep = bytes});
       }
       storage.used(device, completion, {where.offset, where.end()}, false);
@@ -152,7 +152,7 @@ void Exchange::deliver(Lock &lock, Lane &lane) {
                     ->link(device.index())
                     .start_upload(lane, to.buffer, to.locate(where),
                                   {bytes.get() + (where.offset - range.begin), where.pitch}, after,
-                                  {.event = &lane == &device.exchange_lane(), .keep = bytes});
+                                  {.keep = bytes});
           }
           storage.used(device, completion, {where.offset, where.end()}, true);
         }

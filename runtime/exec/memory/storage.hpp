@@ -172,9 +172,8 @@ public:
 
   /// Brings `region` up to date on the host. Throws `DataError` if no memory can give it.
   void gather(Lock &lock, const Region &region) ENGINE_LOCKED;
-  /// Brings `region` up to date in the memory of the lane's device, for its later commands. With
-  /// `may_lend`, the lane reads a pinned host copy by itself.
-  void supply(Lock &lock, Lane &lane, const Region &region, bool may_lend = true) ENGINE_LOCKED;
+  /// Brings `region` up to date in the memory of the lane's device, for its later commands.
+  void supply(Lock &lock, Lane &lane, const Region &region) ENGINE_LOCKED;
   /// Whether `supply` would neither wait for a device nor take long.
   bool supplies_at_once(const Device &device, const Region &region) const ENGINE_LOCKED;
   /// Copies `region` from the lane's device to the host copy, and leaves the directory alone.

@@ -58,7 +58,7 @@ bool Storage::supplies_at_once(const Device &device, const Region &region) const
           !pending_in_place(lacking.hull(), false).blocks());
 }
 
-void Storage::supply(Lock &lock, Lane &lane, const Region &region, bool may_lend) {
+void Storage::supply(Lock &lock, Lane &lane, const Region &region) {
   Device &device = lane.device();
   const MemoryId target = memory(device);
   if (directory_.valid(target).contains(region)) return;
@@ -74,7 +74,7 @@ void Storage::supply(Lock &lock, Lane &lane, const Region &region, bool may_lend
   const DeviceBuffer to = buffer(device);
   const std::byte *const host = allocated_host();
   Link &link = memories_->link(device.index());
-  const bool lends = may_lend && link.is_pinned(host);
+  const bool lends = link.is_pinned(host);
   for (const Stripes &where : lacking.stripes()) {
     Completion completion;
     {

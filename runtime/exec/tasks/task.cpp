@@ -56,7 +56,7 @@ void Task::supply(Lock &lock, std::span<const Region> present) {
     exchange.deliver(lock, lane_);
   }
   for_each_missing([&](Storage &storage, const Region &need)
-                       ENGINE_LOCKED { storage.supply(lock, lane_, need, in_lane_); });
+                       ENGINE_LOCKED { storage.supply(lock, *uploads_, need); });
 }
 
 void Task::add_earlier_uses(Lock &lock, Fence &after) const {
@@ -76,7 +76,7 @@ void Task::note_uses() const {
 void Task::confirm(Lock &lock) {
   Fence end = last_;
   try {
-    for (; in_lane_ && sound() && returned_ < operands_.size(); ++returned_) {
+    for (; sound() && returned_ < operands_.size(); ++returned_) {
       const Operand &operand = operands_[returned_];
       if (!operand.writes_back || in_place(operand, device())) continue;
       if (operand.touch->need.intersects(operand.touch->own) ||
@@ -84,7 +84,7 @@ void Task::confirm(Lock &lock) {
         break;
       operand.storage->await_in_place(lock, operand.range, true);
       touched_host_ = true;
-      operand.storage->start_download(lock, lane_, operand.touch->own, end);
+      operand.storage->start_download(lock, *downloads_, operand.touch->own, end);
     }
   } catch (const Error &) {
     // `write_back` tries again.

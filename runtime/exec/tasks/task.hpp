@@ -37,9 +37,11 @@ public:
 
   Lane &lane() const { return lane_; }
   Device &device() const { return lane_.device(); }
-  /// Has the host wait for its large transfers, which then overlap the lane's other tasks. On lanes
-  /// of their own they would not: on NVIDIA GPUs, a kernel then waits for the read before it.
-  void transfer_beside_lane() { in_lane_ = false; }
+  /// Puts its transfers on the device's lanes for them, where they overlap the lane's other tasks.
+  void transfer_beside_lane() {
+    uploads_ = &device().upload_lane();
+    downloads_ = &device().download_lane();
+  }
   /// Whether `supply` and `start` would neither wait for a device nor take long.
   bool starts_at_once() const;
 
@@ -79,7 +81,7 @@ private:
   void note_uses() const ENGINE_LOCKED;
 
   Lane &lane_;
-  bool in_lane_ = true;
+  Lane *uploads_ = &lane_, *downloads_ = &lane_;
   std::span<const Operand> operands_;
   bool follows_addresses_;
   Completion last_;
