@@ -80,7 +80,8 @@ public:
   /// Plays all commands on copies of the directories, and charges for the second half.
   Candidate price(const Machine &machine, const Layout &layout, std::size_t primary);
   /// The primary alone, the fastest other device alone, and teams of the `available` devices whose
-  /// shares and divisions agree from kernel to kernel. The cheapest comes first.
+  /// shares and divisions agree from kernel to kernel. The cheapest comes first, and a GPU that is
+  /// yet to be timed last.
   std::vector<Candidate> candidates(const Machine &machine, std::size_t primary,
                                     DeviceSet available);
 

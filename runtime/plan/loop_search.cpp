@@ -44,19 +44,20 @@ public:
       if (first) divide_all(layout, team.size());
       found.push_back(improve(layout, first));
       layout = found.back().layout;
+      if (first) found.back().explores = (layout.devices() & ~timed()) != 0;
       std::ranges::stable_sort(team, std::greater{}, [&](auto d) { return layout.weights[d]; });
       // A team that is far behind needs more than one device less.
       team.resize(found.back().cost > tuning.doubt_of_plain * found[0].cost ? (team.size() + 1) / 2
                                                                             : team.size() - 1);
     }
-    // A GPU that looks as fast as the primary may be faster.
+    std::ranges::stable_sort(found, {}, &Candidate::cost);
+    // A GPU that looks as fast as the primary may be faster, and the team may not get to show it.
     std::erase_if(all, [&](std::size_t d) {
       return !machine_.devices[d].gpu || has(timed(), d) || alone(d) > least;
     });
     if (!all.empty() && std::popcount(timed()) <= tuning.most_explored_gpus)
       found.emplace_back(play(Layout::single(std::ranges::max(all, {}, link), devices))).explores =
           true;
-    std::ranges::stable_sort(found, {}, &Candidate::cost);
     return found;
   }
 

@@ -128,7 +128,7 @@ TEST_F(PlayedLoop, AStencilIsSharedByRowsThoughNoLaunchRepaysTheMove) {
   for (int i = 0; i < 4; ++i) add_gpu(1);
   record({stencil()});
   const Loop::Candidate found = best();
-  EXPECT_EQ(found.layout.weights, std::vector<double>(4, grid_side / 4));
+  EXPECT_EQ(found.layout.weights, std::vector<double>(4, grid_side / 4.0));
   EXPECT_EQ(found.layout.dimensions.at(0), 1);
   EXPECT_LT(found.cost, 0.3);
   EXPECT_GT(found.move, 1e-4);
