@@ -4,6 +4,7 @@
 #include "analysis/effects.hpp"
 #include "analysis/flatten.hpp"
 #include "analysis/hazards.hpp"
+#include "analysis/images.hpp"
 #include "analysis/origins.hpp"
 #include "analysis/tidy.hpp"
 #include "analysis/translator.hpp"
@@ -28,18 +29,12 @@ constexpr std::size_t max_loops = 2048;
 /// How many earlier accesses to the same bytes may be in the other arms of an access's branches.
 constexpr std::size_t most_arms = 16;
 
-bool can_touch(const metadata::Kernel &kernel, const Access &access) {
-  const metadata::ParameterKind kind = kernel.parameters[access.parameter].kind;
-  return kind == metadata::ParameterKind::GlobalBuffer ||
-         (kind == metadata::ParameterKind::ConstantBuffer && access.kind == AccessKind::Read);
-}
-
 void touch_everything(metadata::Kernel &kernel, const Place &place) {
   Access access{.file = place.file, .line = place.line};
   for (const AccessKind kind : {AccessKind::Read, AccessKind::Write}) {
     access.kind = kind;
     for (access.parameter = 0; access.parameter < kernel.parameters.size(); ++access.parameter)
-      if (can_touch(kernel, access)) kernel.accesses.push_back(access);
+      if (allows(kernel.parameters[access.parameter].kind, kind)) kernel.accesses.push_back(access);
   }
 }
 
@@ -66,6 +61,7 @@ public:
     const std::size_t before = kernel_.accesses.size();
     if (is_opaque(instruction)) touch_everything(kernel_, place_of(instruction));
     for (const Effect &effect : effects_of(instruction)) add(effect, instruction);
+    if (const std::optional<ImageUse> use = image_use(instruction)) add(*use, instruction);
     effort_.spend((kernel_.accesses.size() - before) * Effort::entry);
   }
 
@@ -165,7 +161,9 @@ private:
     }
     effort_.spend(kernel_.parameters.size());
     for (access.parameter = 0; access.parameter < kernel_.parameters.size(); ++access.parameter) {
-      if (!can_touch(kernel_, access)) continue;
+      if (const auto kind = kernel_.parameters[access.parameter].kind;
+          !is_buffer(kind) || !allows(kind, access.kind))
+        continue;
       if (!origins.unknown && !llvm::is_contained(origins.parameters, access.parameter)) continue;
       Access own = access;
       if (own.certain) join_arms(own, loop);
@@ -176,6 +174,35 @@ private:
       }
       if (llvm::none_of(own.guards, [&](ExprId id) { return builder_.constant_of(id) == 0; }))
         kernel_.accesses.push_back(std::move(own));
+    }
+  }
+
+  void add(const ImageUse &use, const llvm::Instruction &instruction) {
+    const Origins origins = origins_of(use.image, &function_);
+    const Place place = place_of(instruction);
+    effort_.spend(kernel_.parameters.size());
+    for (std::uint32_t parameter = 0; parameter < kernel_.parameters.size(); ++parameter) {
+      const metadata::ParameterKind kind = kernel_.parameters[parameter].kind;
+      if (!is_image(kind) || !allows(kind, use.kind) ||
+          (!origins.unknown && !llvm::is_contained(origins.parameters, parameter)))
+        continue;
+      Access access{.parameter = parameter,
+                    .kind = use.kind,
+                    .size = 1,
+                    .file = place.file,
+                    .line = place.line};
+      if (instruction.getFunction() == &function_ && use.coordinates != nullptr) {
+        const Translator::Guards &guards = translator_.guards(instruction.getParent());
+        const std::optional<std::uint32_t> loop = translator_.loop_around(instruction.getParent());
+        std::vector<ExprId> inside;
+        access.guards = guards.conditions;
+        access.offset = translator_.pixel(use, parameter, inside);
+        access.certain = use.kind == AccessKind::Write && guards.exact && origins.sole() &&
+                         runs_when_guarded(access, loop);
+        if (access.certain) join_arms(access, loop);
+        for (const ExprId condition : inside) builder_.add_conjuncts(condition, access.guards);
+      }
+      kernel_.accesses.push_back(std::move(access));
     }
   }
 
@@ -214,6 +241,7 @@ public:
     if (functions.empty()) return give_up(kernel, out_of_effort_);
     if (const auto found = find_hazard(functions, recursion))
       note_hazard(kernel, found->hazard, found->reason);
+    kernel.prints = prints(functions);
     kernel.uses_groups = uses_groups(functions);
     kernel.addresses = address_use(functions);
     if (count_loops(function) > max_loops) return give_up(kernel, too_many_loops_);

@@ -71,7 +71,7 @@ ExprId Builder::resize(ExprId id, unsigned bits, bool is_signed) {
   if (from.op == Op::Constant)
     return constant(is_signed ? metadata::sign_extend(from.value, from.bits) : from.value, bits);
   const bool narrows = bits < from.bits;
-  if (metadata::arity(from.op) == 1 &&
+  if (metadata::is_cast(from.op) &&
       (narrows || from.op == Op::ZExt || (from.op == Op::SExt && is_signed)))
     return resize(from.operands[0], bits, from.op == Op::SExt);
   const Op widening = is_signed ? Op::SExt : Op::ZExt;

@@ -31,6 +31,10 @@ public:
   /// Differs from every other node.
   ExprId unknown(unsigned bits) { return leaf(Op::Unknown, bits, nodes_.size()); }
   ExprId resize(ExprId id, unsigned bits, bool is_signed);
+  /// A conversion to a float, or from one to an integer that differs from every other node.
+  ExprId convert(Op op, ExprId id, unsigned bits = 32) {
+    return intern({op, static_cast<std::uint8_t>(bits), {id}, op == Op::FToS ? nodes_.size() : 0});
+  }
   /// Any operation with two operands, comparisons included.
   ExprId binary(Op op, ExprId a, ExprId b);
   ExprId scaled(ExprId id, std::uint64_t factor) {

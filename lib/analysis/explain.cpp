@@ -71,6 +71,8 @@ std::string verb_of(const Access &access) {
 std::string target_of(const Kernel &kernel, const Access &access) {
   const metadata::Parameter &buffer = kernel.parameters[access.parameter];
   if (!access.offset) return "anywhere in " + buffer.name;
+  if (is_image(buffer.kind))
+    return fmt::format("{}[{}]", buffer.name, spell(kernel, *access.offset));
   const std::uint64_t unit = element_size(buffer.type).value_or(0);
   const auto index = unit != 0 ? spell_quotient(kernel, *access.offset, unit) : std::nullopt;
   if (!index) return fmt::format("{} bytes at byte {}", access.size, spell(kernel, *access.offset));
@@ -79,7 +81,7 @@ std::string target_of(const Kernel &kernel, const Access &access) {
 }
 
 /// The strategies that a buffer can take. Which one fits shows only with a launch's values.
-std::string merge_of(const Accesses &accesses, bool bounded) {
+std::string merge_of(const Accesses &accesses, bool bounded, bool image) {
   const auto is_kind = [](AccessKind kind) {
     return [kind](const Access *access) { return access->kind == kind; };
   };
@@ -95,8 +97,16 @@ std::string merge_of(const Accesses &accesses, bool bounded) {
                               access->atomic == first.atomic && first.atomic != AtomicOp::Other;
                      });
   std::string fallback = "one device, as its stores have no common aligned width";
-  if (folds)
+  if (image)
+    fallback = "one device";
+  else if (folds)
     fallback = "combine";
+  else if (std::ranges::all_of(accesses, [](const Access *access) {
+             return access->kind == AccessKind::Read ||
+                    (access->kind == AccessKind::Atomic && access->atomic != AtomicOp::Other &&
+                     access->width != 0);
+           }))
+    fallback = "combine if each element gets one kind of access, or else one device";
   else if (std::ranges::any_of(accesses, is_kind(AccessKind::Atomic)))
     fallback = "one device, as its atomics cannot be combined";
   else if (one_width)
@@ -111,6 +121,8 @@ std::string explain(const Kernel &kernel) {
   std::string text =
       fmt::format("kernel {}: {}\n", kernel.name,
                   kernel.reason ? "not splittable: " + *kernel.reason : "splittable");
+  if (kernel.reason && may_split(kernel))
+    text += "  except in a launch where no chunk touches bytes that another writes\n";
   for (const metadata::Expr &expr : kernel.expressions)
     if (expr.op == Op::Counter && !kernel.loops[expr.value].conditions.empty())
       text += fmt::format("  loop #{} counts from 0 while {}\n", expr.value,
@@ -120,12 +132,13 @@ std::string explain(const Kernel &kernel) {
   std::string unbounded;
   for (std::uint32_t index = 0; index < kernel.parameters.size(); ++index) {
     const metadata::Parameter &buffer = kernel.parameters[index];
-    if (!is_buffer(buffer.kind)) continue;
+    if (!allows(buffer.kind, AccessKind::Read)) continue;
     Accesses accesses;
     for (const Access &access : kernel.accesses)
       if (access.parameter == index) accesses.push_back(&access);
     std::ranges::stable_sort(accesses, {}, &Access::line);
-    text += fmt::format("  buffer {}{}\n", buffer.name, accesses.empty() ? ": not used" : "");
+    text += fmt::format("  {} {}{}\n", is_image(buffer.kind) ? "image" : "buffer", buffer.name,
+                        accesses.empty() ? ": not used" : "");
     bool writes_bounded = true;
     for (const Access *access : accesses) {
       const std::string place =
@@ -137,7 +150,8 @@ std::string explain(const Kernel &kernel) {
         writes_bounded = false;
     }
     if (!accesses.empty() && !kernel.reason)
-      text += fmt::format("    merge: {}\n", merge_of(accesses, writes_bounded));
+      text +=
+          fmt::format("    merge: {}\n", merge_of(accesses, writes_bounded, is_image(buffer.kind)));
     if (!writes_bounded) unbounded += (unbounded.empty() ? "" : ", ") + buffer.name;
   }
   return text + fmt::format("  write footprints: {}\n",

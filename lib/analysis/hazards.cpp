@@ -40,12 +40,6 @@ std::optional<std::string> call_hazard(const llvm::CallBase &call) {
     return fmt::format("a call of the undefined function '{}'",
                        llvm::demangle(callee->getName().str()));
   }
-  const std::string_view name = builtin_called(call).value_or(Builtin{}).name;
-  if (name == "printf") return "a call of printf";
-  if (name.find("write_image") != std::string_view::npos ||
-      (name.find("block_write") != std::string_view::npos &&
-       call.getCalledFunction()->getName().contains("ocl_image")))
-    return "a write to an image";
   return std::nullopt;
 }
 
@@ -60,8 +54,8 @@ std::optional<Finding> hazard_of(const llvm::Instruction &instruction,
         !origins_of(effect.pointer, &kernel).may_be_buffer())
       continue;
     if (effect.observed)
-      return Finding{"the result of an atomic on global memory is used", Hazard::AtomicResult};
-    return Finding{"a volatile access to global memory"};
+      return Finding{"the result of an atomic on global memory is used", Hazard::Communication};
+    return Finding{"a volatile access to global memory", Hazard::Communication};
   }
   return std::nullopt;
 }
@@ -91,7 +85,7 @@ bool is_opaque(const llvm::Instruction &instruction) {
 
 std::optional<Finding> find_hazard(std::span<const llvm::Function *const> functions,
                                    const llvm::Instruction *recursion) {
-  std::optional<Finding> first, atomic;
+  std::optional<Finding> first, mild;
   SeenValues seen;
   for (const llvm::Function *function : functions)
     for (const llvm::Instruction &instruction : llvm::instructions(*function)) {
@@ -104,13 +98,13 @@ std::optional<Finding> find_hazard(std::span<const llvm::Function *const> functi
       if (first) continue;
       const std::optional<Finding> found = hazard_of(instruction, *functions[0]);
       if (!found) continue;
-      if (found->hazard != Hazard::AtomicResult)
+      if (found->hazard != Hazard::Communication)
         first = located(*found, instruction);
-      else if (!atomic)
-        atomic = located(*found, instruction);
+      else if (!mild)
+        mild = located(*found, instruction);
     }
   if (!first && recursion != nullptr) return located({"a recursive call"}, *recursion);
-  return first ? first : atomic;
+  return first ? first : mild;
 }
 
 metadata::AddressUse address_use(std::span<const llvm::Function *const> functions) {
@@ -127,6 +121,15 @@ metadata::AddressUse address_use(std::span<const llvm::Function *const> function
         use = AddressUse::Follows;
     }
   return use;
+}
+
+bool prints(std::span<const llvm::Function *const> functions) {
+  return llvm::any_of(functions, [](const llvm::Function *function) {
+    return llvm::any_of(llvm::instructions(*function), [](const llvm::Instruction &instruction) {
+      const auto *call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+      return call != nullptr && builtin_called(*call).value_or(Builtin{}).name == "printf";
+    });
+  });
 }
 
 bool uses_groups(std::span<const llvm::Function *const> functions) {

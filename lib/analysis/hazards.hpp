@@ -39,6 +39,9 @@ std::optional<Finding> find_hazard(std::span<const llvm::Function *const> functi
 /// What a kernel does with addresses. `functions` are all that it runs, itself first.
 metadata::AddressUse address_use(std::span<const llvm::Function *const> functions);
 
+/// See `metadata::Kernel::prints`.
+bool prints(std::span<const llvm::Function *const> functions);
+
 /// See `metadata::Kernel::uses_groups`.
 bool uses_groups(std::span<const llvm::Function *const> functions);
 

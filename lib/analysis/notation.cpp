@@ -1,5 +1,6 @@
 #include "analysis/notation.hpp"
 
+#include <bit>
 #include <fmt/core.h>
 
 namespace clcl::analysis {
@@ -29,11 +30,15 @@ struct Infix {
 
 std::optional<Infix> infix_of(const Expr &expr) {
   switch (expr.op) {
+  case Op::FAdd:
   case Op::Add: return Infix{"+", Binding::Sum};
+  case Op::FSub:
   case Op::Sub: return Infix{"-", Binding::Sum};
+  case Op::FMul:
   case Op::Mul:
   case Op::SMul24:
   case Op::UMul24: return Infix{"*", Binding::Product};
+  case Op::FDiv:
   case Op::UDiv:
   case Op::SDiv: return Infix{"/", Binding::Product};
   case Op::URem:
@@ -68,6 +73,7 @@ public:
     if (arity(expr.op) == 0) return leaf(expr);
     if (!spend()) return "...";
     const auto [a, b, c] = expr.operands;
+    if (uses_floats(expr.op)) return float_operation(expr, needed);
     if (expr.op == Op::Trunc && expr.bits < 32) return fmt::format("low{}({})", expr.bits, text(a));
     if (arity(expr.op) == 1) return text(a, needed);
     if (expr.op == Op::Select) {
@@ -123,6 +129,31 @@ private:
   /// Shared nodes can make the full text exponentially long.
   bool spend() { return ++operations_ <= 60; }
 
+  /// Like `text`, for a node that holds a float.
+  std::string float_text(ExprId id, Binding needed) {
+    const Expr &expr = kernel_.expressions[id];
+    if (expr.op == Op::Constant)
+      return fmt::format("{:#}", std::bit_cast<float>(std::uint32_t(expr.value)));
+    if (expr.op != Op::Select || !spend()) return text(id, needed);
+    const std::string test = text(expr.operands[0], Binding::Either);
+    const std::string yes = float_text(expr.operands[1], Binding::Either);
+    return bracket(
+        fmt::format("{} ? {} : {}", test, yes, float_text(expr.operands[2], Binding::Choice)),
+        Binding::Choice, needed);
+  }
+
+  std::string float_operation(const Expr &expr, Binding needed) {
+    const auto [a, b, c] = expr.operands;
+    if (expr.op == Op::FToS) return fmt::format("round({})", float_text(a, Binding::Choice));
+    if (arity(expr.op) == 1) return "(float)" + text(a, Binding::Atom);
+    const std::optional<Infix> infix = infix_of(expr);
+    const std::string left = float_text(a, infix ? infix->binding : Binding::Choice);
+    if (!infix)
+      return fmt::format("{}({}, {})", name_of(expr.op), left, float_text(b, Binding::Choice));
+    return bracket(fmt::format("{} {} {}", left, infix->symbol, float_text(b, Binding::Atom)),
+                   infix->binding, needed);
+  }
+
   std::string leaf(const Expr &expr) const {
     switch (expr.op) {
     case Op::Constant:
@@ -130,6 +161,10 @@ private:
       return std::to_string(metadata::sign_extend(expr.value, expr.bits));
     case Op::Argument: {
       const metadata::Parameter &parameter = kernel_.parameters[expr.value];
+      if (is_image(parameter.kind))
+        return fmt::format("{}({})",
+                           std::array{"width", "height", "depth"}[std::min(expr.offset / 4, 2U)],
+                           parameter.name);
       if (expr.offset == 0 && parameter.size * 8 <= expr.bits) return parameter.name;
       return fmt::format("{}.byte{}", parameter.name, expr.offset);
     }

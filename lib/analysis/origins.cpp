@@ -14,6 +14,33 @@ const llvm::Value *cast_from(const llvm::Value *pointer) {
   return nullptr;
 }
 
+llvm::SmallVector<const llvm::Value *, 4> table_entries(const llvm::Value *pointer) {
+  constexpr unsigned most_uses = 128;
+  const auto *load = llvm::dyn_cast<llvm::LoadInst>(pointer);
+  const llvm::Value *table = load != nullptr ? load->getPointerOperand() : nullptr;
+  while (const auto *step = llvm::dyn_cast_or_null<llvm::GetElementPtrInst>(table))
+    table = step->getPointerOperand();
+  if (!llvm::isa_and_nonnull<llvm::AllocaInst>(table)) return {};
+  llvm::SmallVector<const llvm::Value *, 4> entries;
+  llvm::SmallVector<const llvm::Value *, 8> places{table};
+  for (unsigned uses = 0; !places.empty();) {
+    const llvm::Value *place = places.pop_back_val();
+    for (const llvm::User *user : place->users()) {
+      if (++uses > most_uses) return {};
+      const auto *store = llvm::dyn_cast<llvm::StoreInst>(user);
+      if (llvm::isa<llvm::GetElementPtrInst>(user))
+        places.push_back(user);
+      else if (store != nullptr && store->getValueOperand() != place &&
+               store->getValueOperand()->getType() == pointer->getType())
+        entries.push_back(store->getValueOperand());
+      else if (!llvm::isa<llvm::LoadInst>(user) &&
+               !llvm::cast<llvm::Instruction>(user)->isLifetimeStartOrEnd())
+        return {};
+    }
+  }
+  return entries;
+}
+
 Origins origins_of(const llvm::Value *pointer, const llvm::Function *kernel) {
   Origins origins;
   llvm::SmallPtrSet<const llvm::Value *, 8> seen;
@@ -27,7 +54,7 @@ Origins origins_of(const llvm::Value *pointer, const llvm::Function *kernel) {
     }
     const llvm::Value *value = pending.pop_back_val();
     // Only these can close a cycle, multiply the ways, or be counted twice.
-    if (llvm::isa<llvm::PHINode, llvm::SelectInst, llvm::Argument>(value) &&
+    if (llvm::isa<llvm::PHINode, llvm::SelectInst, llvm::Argument, llvm::LoadInst>(value) &&
         !seen.insert(value).second)
       continue;
     const unsigned space = value->getType()->getPointerAddressSpace();
@@ -51,6 +78,8 @@ Origins origins_of(const llvm::Value *pointer, const llvm::Function *kernel) {
     } else if (call != nullptr && builtin_called(*call).value_or(Builtin{}).name == "__to_global") {
       origins.other = true;
       pending.push_back(call->getArgOperand(0));
+    } else if (const auto entries = table_entries(value); !entries.empty()) {
+      pending.append(entries);
     } else {
       origins.unknown = true;
     }

@@ -31,8 +31,12 @@ struct Origins {
 /// The pointer that `pointer` equals, if it is a mere cast of one; otherwise null.
 const llvm::Value *cast_from(const llvm::Value *pointer);
 
-/// Follows arithmetic, casts, selects and phis. The parameters of any function but `kernel`, which
-/// may be null, are of unknown origin.
+/// For a pointer that is loaded from a private array which holds nothing else and whose address
+/// goes nowhere: all that were put there. Otherwise none.
+llvm::SmallVector<const llvm::Value *, 4> table_entries(const llvm::Value *pointer);
+
+/// Follows arithmetic, casts, selects, phis and private arrays. The parameters of any function but
+/// `kernel`, which may be null, are of unknown origin.
 Origins origins_of(const llvm::Value *pointer, const llvm::Function *kernel);
 
 } // namespace clcl::analysis

@@ -112,6 +112,7 @@ void drop_unused_expressions(Kernel &kernel) {
     metadata::Expr expr = kernel.expressions[id];
     for (unsigned i = 0; i < arity(expr.op); ++i) expr.operands[i] = renumbered[expr.operands[i]];
     if (expr.op == Op::Unknown) expr.value = unknowns++;
+    if (expr.op == Op::FToS) expr.value = 0;
     renumbered[id] = kept.size();
     kept.push_back(expr);
   }

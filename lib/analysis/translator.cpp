@@ -14,10 +14,6 @@ namespace {
 /// Longer chains of arithmetic are hashes rather than indices.
 constexpr unsigned max_translation_depth = 120;
 
-bool is_small_integer(const llvm::Value *value) {
-  return value->getType()->isIntOrIntVectorTy() && value->getType()->getScalarSizeInBits() <= 64;
-}
-
 std::optional<Op> operation_of(unsigned opcode) {
   switch (opcode) {
   case llvm::Instruction::Add: return Op::Add;
@@ -117,6 +113,8 @@ std::optional<ExprId> Translator::translate(const llvm::Value *source, unsigned 
   const unsigned bits = source->getType()->getScalarSizeInBits();
   if (const auto *constant = llvm::dyn_cast<llvm::Constant>(source)) {
     if (constant->getType()->isVectorTy()) constant = constant->getAggregateElement(lane);
+    if (const auto *real = llvm::dyn_cast_or_null<llvm::ConstantFP>(constant))
+      return builder_.constant(real->getValue().bitcastToAPInt().getZExtValue(), bits);
     const auto *number = llvm::dyn_cast_or_null<llvm::ConstantInt>(constant);
     if (number == nullptr) return std::nullopt;
     return builder_.constant(number->getZExtValue(), bits);
@@ -152,6 +150,10 @@ std::optional<ExprId> Translator::pointer_value(const llvm::Value *pointer, unsi
     const ExprId start = value(step->getPointerOperand(), lane);
     return lane == base_lane ? start : builder_.binary(Op::Add, start, displacement(*step));
   }
+  if (const auto entries = table_entries(pointer);
+      lane != base_lane && !entries.empty() &&
+      llvm::all_of(entries, [](auto *entry) { return llvm::isa<llvm::Argument>(entry); }))
+    return builder_.constant(0, 64);
   if (!llvm::isa<llvm::Argument, llvm::AllocaInst, llvm::GlobalValue, llvm::ConstantData>(pointer))
     return std::nullopt;
   if (lane != base_lane) return builder_.constant(0, 64);
@@ -179,8 +181,10 @@ std::optional<ExprId> Translator::instruction_value(const llvm::Instruction &ins
       return builder_.binary(Op::Sub, end, value(right->getOperand(0)));
     }
   }
-  if (instruction.getNumOperands() == 0 || !is_small_integer(instruction.getOperand(0)))
-    return std::nullopt;
+  if (instruction.getNumOperands() == 0) return std::nullopt;
+  if (is_float(&instruction) || is_float(instruction.getOperand(0)))
+    return float_instruction(instruction, lane);
+  if (!is_small_integer(instruction.getOperand(0))) return std::nullopt;
   if (const std::optional<Op> op = operation_of(instruction.getOpcode())) {
     const ExprId left = value(instruction.getOperand(0), lane);
     return builder_.binary(*op, left, value(instruction.getOperand(1), lane));

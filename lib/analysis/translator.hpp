@@ -10,6 +10,14 @@
 namespace clcl::analysis {
 
 struct Builtin;
+struct ImageUse;
+
+inline bool is_small_integer(const llvm::Value *value) {
+  return value->getType()->isIntOrIntVectorTy() && value->getType()->getScalarSizeInBits() <= 64;
+}
+inline bool is_float(const llvm::Value *value) {
+  return value->getType()->getScalarType()->isFloatTy();
+}
 
 /// An expression stands for the latest value of its instruction. The way to any point of a run,
 /// with all but the last round of each loop cut out, has no back edge; a block's guards say whether
@@ -24,11 +32,14 @@ public:
   /// `kernel` has no unreachable blocks. Once `effort` is exhausted, all is unknown.
   Translator(llvm::Function &kernel, Builder &builder, Effort &effort);
 
-  /// An integer of at most 64 bits or one lane of a vector of them, or how far a pointer is from
-  /// the start of whatever it points into.
+  /// An integer of at most 64 bits or a float, or one lane of a vector of those, or how far a
+  /// pointer is from the start of whatever it points into.
   ExprId value(const llvm::Value *source, unsigned lane = 0);
   /// The index of the parameter that a pointer points into, in 32 bits; all ones for none.
   ExprId base(const llvm::Value *pointer) { return value(pointer, base_lane); }
+  /// The number of a pixel that a use with coordinates may touch in the image `parameter`. Adds to
+  /// `inside` the conditions under which a write lies in the image.
+  ExprId pixel(const ImageUse &use, unsigned parameter, std::vector<ExprId> &inside);
   const Guards &guards(const llvm::BasicBlock *block) const { return guards_.find(block)->second; }
 
   /// Parents come first. The weights are left at zero.
@@ -59,6 +70,17 @@ private:
   std::optional<ExprId> work_item_value(std::string_view name, unsigned dimension);
   std::optional<ExprId> integer_function(const llvm::CallBase &call, const Builtin &builtin,
                                          unsigned lane);
+
+  // translator_floats.cpp
+  std::optional<ExprId> float_instruction(const llvm::Instruction &instruction, unsigned lane);
+  std::optional<ExprId> float_function(const llvm::CallBase &call, unsigned lane);
+
+  // translator_images.cpp
+  ExprId extent(unsigned parameter, unsigned axis);
+  std::optional<ExprId> image_query(const llvm::CallBase &call, std::string_view name,
+                                    unsigned lane);
+  ExprId sampler_flags(const llvm::Value *sampler);
+  ExprId sampled_index(const ImageUse &use, unsigned parameter, unsigned axis);
 
   // translator_control.cpp
   ExprId edge_condition(const llvm::BasicBlock *from, const llvm::BasicBlock *to);

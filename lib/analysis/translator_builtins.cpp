@@ -23,9 +23,12 @@ std::optional<ExprId> Translator::work_item_value(std::string_view name, unsigne
 
 std::optional<ExprId> Translator::call_value(const llvm::CallBase &call, unsigned lane) {
   if (call.getIntrinsicID() == llvm::Intrinsic::expect) return value(call.getArgOperand(0), lane);
+  if (call.arg_size() != 0 && (is_float(&call) || is_float(call.getArgOperand(0))))
+    return float_function(call, lane);
   const std::optional<Builtin> builtin = builtin_called(call);
   if (!builtin) return std::nullopt;
   const std::string_view name = builtin->name;
+  if (name.starts_with("get_image_")) return image_query(call, name, lane);
   if (!name.starts_with("get_")) return integer_function(call, *builtin, lane);
   if (name == "get_work_dim") return builder_.leaf(Op::WorkDim, 32);
 

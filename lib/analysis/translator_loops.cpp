@@ -98,6 +98,18 @@ std::optional<ExprId> Translator::step_from(const llvm::PHINode &phi, const llvm
     return std::nullopt;
   if (llvm::isa<llvm::TruncInst, llvm::ZExtInst, llvm::SExtInst>(update))
     return step_from(phi, update->getOperand(0), fuel);
+  if (const auto *call = llvm::dyn_cast<llvm::CallBase>(update)) {
+    if (builtin_called(*call).value_or(Builtin{}).name != "mad24" ||
+        !invariant(call->getArgOperand(0)) || !invariant(call->getArgOperand(1)))
+      return std::nullopt;
+    const std::optional<ExprId> step = step_from(phi, call->getArgOperand(2), fuel);
+    if (!step) return std::nullopt;
+    const ExprId left = value(call->getArgOperand(0));
+    const ExprId product =
+        builder_.binary(builtin_called(*call)->is_signed ? Op::SMul24 : Op::UMul24, left,
+                        value(call->getArgOperand(1)));
+    return builder_.binary(Op::Add, *step, builder_.resize(product, bits, true));
+  }
   const bool adds = update->getOpcode() == llvm::Instruction::Add;
   if (!adds && update->getOpcode() != llvm::Instruction::Sub) return std::nullopt;
   for (unsigned i = 0; i < (adds ? 2 : 1); ++i) {
@@ -129,7 +141,7 @@ bool Translator::add_steps(const llvm::PHINode &phi, const llvm::Value *next, St
 }
 
 std::optional<ExprId> Translator::induction(const llvm::PHINode &phi, unsigned lane) {
-  if (phi.getType()->isVectorTy()) return std::nullopt;
+  if (!phi.getType()->isIntOrPtrTy()) return std::nullopt;
   const llvm::Loop &loop = *loop_info_.getLoopFor(phi.getParent());
   const llvm::Value *initial = nullptr;
   llvm::SmallVector<const llvm::Value *, 2> updates;

@@ -53,6 +53,7 @@ Form Evaluator::value(ExprId id) {
 Form Evaluator::compute(ExprId id) {
   const Expr &expr = node(id);
   if (arity(expr.op) == 0) return leaf(id);
+  if (uses_floats(expr.op)) return expr.op == Op::FToS ? rounded(expr) : anything(expr.bits);
   if (expr.op == Op::Trunc) return sum({}, 1, value(expr.operands[0]), expr.bits);
   if (arity(expr.op) == 1) return number(expr.operands[0], expr.op == Op::SExt);
   if (expr.op == Op::Select) return select(expr);

@@ -4,6 +4,8 @@
 #include "metadata/affine.hpp"
 #include "metadata/footprint.hpp"
 
+#include <cmath>
+
 namespace clcl::metadata {
 
 /// Evaluates a kernel's expressions for all work-items of a box at once.
@@ -95,6 +97,15 @@ private:
   Form counter(ExprId id);
   Wide first_failure(ExprId counter, ExprId condition);
   bool fails_for_good(ExprId condition, VariableId counter);
+
+  // evaluator_floats.cpp
+  /// Bounds on a float. If neither is finite, it may be no number.
+  struct Real {
+    double low = -HUGE_VAL, high = HUGE_VAL;
+  };
+  Real real(ExprId id);
+  Real real_arithmetic(const Expr &expr);
+  Form rounded(const Expr &expr);
 
   const Kernel &kernel_;
   const Grid &grid_;

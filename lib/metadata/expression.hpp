@@ -1,4 +1,4 @@
-// Integer expressions over work-item ids, launch sizes, scalar arguments and loop counters.
+// Expressions over work-item ids, launch sizes, scalar arguments and loop counters.
 #pragma once
 
 #include <array>
@@ -15,7 +15,7 @@ using ExprId = std::uint32_t;
 
 enum class Op : std::uint8_t {
   Constant, ///< `value`, zero-extended.
-  Argument, ///< The bits at byte `offset` of parameter `value`.
+  Argument, ///< The bits at byte `offset` of parameter `value`: see `metadata::Argument`.
   NonNull,  ///< One bit: whether buffer parameter `value` is not a null pointer.
   Unknown,  ///< Any value, but the same one wherever an access refers to this node.
   Counter,  ///< How often loop `value` has gone round since it was entered.
@@ -60,11 +60,24 @@ enum class Op : std::uint8_t {
   SLt,
   SLe,
   Select, ///< The second operand if the first is true, else the third.
+  // A 32-bit float is held as its bits. Each result may be a few units off in the last place, as
+  // with relaxed mathematics.
+  SToF,
+  UToF,
+  FToS, ///< Rounds either way, so two such nodes may differ. Any value if it does not fit.
+  FAdd,
+  FSub,
+  FMul,
+  FDiv,
+  FMin,
+  FMax,
 };
 
+constexpr bool is_cast(Op op) { return op >= Op::ZExt && op <= Op::Trunc; }
+constexpr bool uses_floats(Op op) { return op >= Op::SToF; }
 constexpr unsigned arity(Op op) {
   if (op < Op::ZExt) return 0;
-  if (op <= Op::Trunc) return 1;
+  if (is_cast(op) || (op >= Op::SToF && op <= Op::FToS)) return 1;
   return op == Op::Select ? 3 : 2;
 }
 constexpr bool has_dimension(Op op) { return op >= Op::GlobalId && op <= Op::GlobalOffset; }

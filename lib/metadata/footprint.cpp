@@ -3,6 +3,8 @@
 #include "metadata/evaluator.hpp"
 #include "metadata/sweep.hpp"
 
+#include <cstring>
+
 namespace clcl::metadata {
 namespace {
 
@@ -45,6 +47,15 @@ private:
   std::vector<Level> levels_;
 };
 
+/// The bytes that an access counts as one, or 0 if that is not known.
+std::uint64_t unit_of(const Parameter &parameter, const Argument &argument) {
+  if (!is_image(parameter.kind)) return 1;
+  ImageSize size;
+  if (argument.value.size() != sizeof size) return 0;
+  std::memcpy(&size, argument.value.data(), sizeof size);
+  return size.pixel;
+}
+
 /// The parameters that `roots` depend on, through the loops whose counters they use too.
 std::vector<std::uint32_t> parameters_behind(const Kernel &kernel, std::vector<ExprId> roots) {
   std::vector<bool> seen(kernel.expressions.size());
@@ -76,11 +87,13 @@ std::vector<Footprint> evaluate(const Kernel &kernel, const Grid &grid,
     if (access.parameter >= arguments.size()) continue;
     const std::uint64_t limit = arguments[access.parameter].buffer_size;
     if (limit == 0 || !guards.enter(access.guards)) continue;
-    Swept swept{};
-    if (access.offset)
-      swept = sweep(evaluator.space(), evaluator.signed_value(*access.offset), access.size, limit);
-    else
-      swept.bytes = Range{0, limit};
+    const std::uint64_t unit =
+        unit_of(kernel.parameters[access.parameter], arguments[access.parameter]);
+    std::optional<Form> offset;
+    if (access.offset && unit != 0) offset = evaluator.signed_value(*access.offset);
+    if (offset && unit != 1) offset = add_multiple({}, std::int64_t(unit), *offset);
+    const Swept swept = offset ? sweep(evaluator.space(), *offset, access.size * unit, limit)
+                               : Swept{Range{0, limit}, false};
     Footprint &footprint = footprints[access.parameter];
     if (access.kind != AccessKind::Write)
       unite(footprint.may_read, swept.bytes, Rounding::Outwards);

@@ -35,19 +35,19 @@ struct Box {
 
 /// What evaluation needs of one argument.
 struct Argument {
-  std::span<const std::byte> value; ///< The bytes of a `Value` parameter.
-  std::uint64_t buffer_size = 0;    ///< The size of a buffer; 0 for a null pointer.
+  std::span<const std::byte> value; ///< Those of a `Value`, an `ImageSize`, or a sampler's flags.
+  std::uint64_t buffer_size = 0;    ///< The size of a buffer or image; 0 for a null pointer.
 };
 
-/// The bytes of one buffer argument that a box touches, clipped to the buffer.
+/// The bytes of one buffer or image argument that a box touches, clipped to the buffer.
 struct Footprint {
   Region may_read;   ///< Errs on the large side. Includes what atomics touch.
   Region may_write;  ///< Errs on the large side. Includes what atomics touch.
   Region must_write; ///< Errs on the small side. Plain stores only.
 };
 
-/// One footprint for each parameter; those of other kinds than buffers are empty. The cost does
-/// not depend on the sizes of the box or the buffers. Safe to call from several threads.
+/// One footprint for each parameter; those of other kinds than buffers and images are empty. The
+/// cost does not depend on the sizes of the box or the buffers. Safe to call from several threads.
 std::vector<Footprint> evaluate(const Kernel &kernel, const Grid &grid,
                                 std::span<const Argument> arguments, const Box &box);
 
@@ -55,7 +55,7 @@ std::vector<Footprint> evaluate(const Kernel &kernel, const Grid &grid,
 /// between launches of one kernel means anything.
 double estimate_work(const Kernel &kernel, const Grid &grid, std::span<const Argument> arguments);
 
-/// The `Value` parameters on which the results of the functions above can depend, ascending.
+/// The parameters on whose `value` the results of the functions above can depend, ascending.
 struct Dependencies {
   std::vector<std::uint32_t> of_footprints;
   std::vector<std::uint32_t> of_work;

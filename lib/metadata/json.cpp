@@ -18,7 +18,7 @@ using Parsed = nlohmann::json;
 using Spellings = std::span<const std::string_view>;
 
 /// The newest version of each format, which is the one that is written.
-constexpr int program_version = 3, fusion_version = 1, counts_version = 1;
+constexpr int program_version = 4, fusion_version = 1, counts_version = 1;
 
 constexpr std::string_view parameter_kinds[] = {
     "value",      "global",      "constant",         "local",
@@ -27,22 +27,35 @@ constexpr std::string_view access_kinds[] = {"read", "write", "atomic"};
 constexpr std::string_view atomic_ops[] = {"add",  "and",  "or",   "xor",  "smin",
                                            "smax", "umin", "umax", "other"};
 constexpr std::string_view address_uses[] = {"none", "follows", "stores", "unknown"};
-constexpr std::string_view hazards[] = {"none", "atomic_result", "program_variable", "other"};
+constexpr std::string_view hazards[] = {"none", "communication", "program_variable", "other"};
+constexpr std::string_view hazards_of_version_three[] = {"none", "atomic_result",
+                                                         "program_variable", "other"};
 
 /// Versions 1 and 2 give the hazard by how the reason begins.
 Hazard hazard_before_version_three(const std::optional<std::string> &reason) {
   if (!reason) return Hazard::None;
-  if (reason->starts_with("the result of an atomic")) return Hazard::AtomicResult;
+  if (reason->starts_with("the result of an atomic")) return Hazard::Communication;
   return reason->starts_with("program-scope variable") ? Hazard::ProgramVariable : Hazard::Other;
 }
 
 /// The most that version 1, which does not record it, leaves possible. It gives one reason of
 /// several, and a pointer made from data shows only as an access without an offset.
 AddressUse address_use_in_version_one(const Kernel &kernel) {
-  if (kernel.reason && kernel.hazard != Hazard::AtomicResult) return AddressUse::Unknown;
+  if (kernel.reason && kernel.hazard != Hazard::Communication) return AddressUse::Unknown;
   const bool located = std::ranges::all_of(
       kernel.accesses, [](const Access &one) { return one.offset.has_value(); });
   return located && !kernel.accesses.empty() ? AddressUse::None : AddressUse::Follows;
+}
+
+/// Those versions have no accesses to images, and give a write to one as a hazard.
+void add_images_before_version_four(Kernel &kernel) {
+  for (std::uint32_t i = 0; i < kernel.parameters.size(); ++i) {
+    const ParameterKind kind = kernel.parameters[i].kind;
+    if (!is_image(kind)) continue;
+    kernel.accesses.push_back({i, AccessKind::Read});
+    if (kernel.reason && allows(kind, AccessKind::Write))
+      kernel.accesses.push_back({i, AccessKind::Write});
+  }
 }
 
 /// Each struct's keys are listed once, for both directions. `Io` is a `Writer` or a `Reader`.
@@ -92,11 +105,13 @@ template <class Io> void fields(Io &io, Kernel &kernel) {
   io("name", kernel.name);
   bool splittable = !kernel.reason;
   io("splittable", splittable);
-  if (io.version >= 3) io("hazard", kernel.hazard, hazards);
+  if (io.version >= 3)
+    io("hazard", kernel.hazard, io.version == 3 ? hazards_of_version_three : hazards);
   io("reason", kernel.reason);
   if (io.version < 3) kernel.hazard = hazard_before_version_three(kernel.reason);
   if (splittable == kernel.reason.has_value())
     throw FormatError("\"splittable\" contradicts \"reason\"");
+  if (io.version >= 4) io("prints", kernel.prints);
   io("rewritten", kernel.rewritten);
   io("required_local_size", kernel.required_local_size);
   io("uses_groups", kernel.uses_groups);
@@ -108,6 +123,7 @@ template <class Io> void fields(Io &io, Kernel &kernel) {
   io("loops", kernel.loops);
   io("accesses", kernel.accesses);
   if (io.version == 1) kernel.addresses = address_use_in_version_one(kernel);
+  if (io.version < 4) add_images_before_version_four(kernel);
 }
 
 template <class Io> void fields(Io &io, DeviceMacro &macro) {

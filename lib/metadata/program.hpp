@@ -31,6 +31,21 @@ constexpr bool is_image(ParameterKind kind) {
   return kind >= ParameterKind::ReadImage && kind <= ParameterKind::ReadWriteImage;
 }
 
+/// What an expression sees as the bytes of an image argument.
+struct ImageSize {
+  /// In pixels, with an array's index as the last dimension that the image has.
+  std::array<std::uint32_t, 3> extent{1, 1, 1};
+  std::uint32_t pixel = 1; ///< In bytes.
+};
+
+/// What an expression sees as the bytes of a sampler argument: the flags of OpenCL C.
+enum SamplerFlag : std::uint32_t {
+  NormalizedCoordinates = 1,
+  AddressingMask = 0xe,
+  AddressRepeat = 6, ///< Only mirrored repetition has a higher value.
+  FilterLinear = 0x20,
+};
+
 /// A parameter as the user declared it.
 struct Parameter {
   std::string name;
@@ -49,8 +64,9 @@ enum class AtomicOp : std::uint8_t { Add, And, Or, Xor, SMin, SMax, UMin, UMax, 
 
 enum class AccessKind : std::uint8_t { Read, Write, Atomic };
 
-/// One place in a kernel that touches the memory behind one buffer parameter. An access through a
-/// pointer of unknown origin appears once for every buffer parameter.
+/// One place in a kernel that touches the memory behind one buffer or image parameter. An access
+/// through a pointer of unknown origin appears once for every buffer parameter. For an image,
+/// `offset` and `size` count pixels, row by row, and `width` is 0.
 struct Access {
   std::uint32_t parameter = 0;
   AccessKind kind = AccessKind::Read;
@@ -94,9 +110,10 @@ enum class AddressUse : std::uint8_t {
 /// What keeps a kernel on one device.
 enum class Hazard : std::uint8_t {
   None,
-  /// It uses the result of an atomic. This is given only if there is no other hazard, since it
-  /// hides no effect from the footprints.
-  AtomicResult,
+  /// Its work-groups may talk to each other, through `volatile` memory or the results of atomics.
+  /// This is given only if there is no other hazard. It hides no effect from the footprints, so a
+  /// launch can be split where no chunk touches bytes that another writes.
+  Communication,
   /// It uses a writable program-scope variable. This is given before any other hazard, since it
   /// ties all of a program's launches to one device.
   ProgramVariable,
@@ -121,6 +138,8 @@ struct Kernel {
   Hazard hazard = Hazard::None;
   /// The hazard in words for the user, with the line. Absent just when there is none.
   std::optional<std::string> reason;
+  /// Whether it calls `printf`, so that no work-group may run twice.
+  bool prints = false;
   /// From `reqd_work_group_size`.
   std::optional<std::array<std::uint64_t, 3>> required_local_size;
   /// Whether the kernel can tell how work-items are grouped: it asks for a local or group id or
@@ -136,11 +155,24 @@ struct Kernel {
   Counts counts;
 };
 
-/// Keeps the kernel on one device. A hazard that is already there stays.
+/// Keeps the kernel on one device. A hazard that is already there stays, unless it is the mildest.
 inline void note_hazard(Kernel &kernel, Hazard hazard, std::string reason) {
-  if (kernel.hazard != Hazard::None) return;
+  if (kernel.hazard != Hazard::None && kernel.hazard != Hazard::Communication) return;
   kernel.hazard = hazard;
   kernel.reason = std::move(reason);
+}
+
+/// Whether the footprints of a launch decide if it can be split.
+inline bool may_split(const Kernel &kernel) {
+  return kernel.hazard == Hazard::None ||
+         (kernel.hazard == Hazard::Communication && kernel.rewritten);
+}
+
+/// Whether the parameter's kind allows the access.
+constexpr bool allows(ParameterKind parameter, AccessKind access) {
+  if (parameter == ParameterKind::ConstantBuffer || parameter == ParameterKind::ReadImage)
+    return access == AccessKind::Read;
+  return is_buffer(parameter) || is_image(parameter);
 }
 
 inline bool may_store_addresses(const Kernel &kernel) {

@@ -21,6 +21,9 @@ bool are_conditions(const Kernel &kernel, const std::vector<ExprId> &ids) {
 bool widths_agree(const Kernel &kernel, const Expr &node) {
   const auto bits = [&](unsigned i) { return kernel.expressions[node.operands[i]].bits; };
   if (arity(node.op) == 0) return node.op != Op::NonNull || node.bits == 1;
+  if (node.op == Op::FToS) return bits(0) == 32;
+  if (uses_floats(node.op))
+    return node.bits == 32 && (arity(node.op) == 1 || (bits(0) == 32 && bits(1) == 32));
   if (node.op == Op::Trunc) return bits(0) > node.bits;
   if (arity(node.op) == 1) return bits(0) < node.bits;
   if (node.op == Op::Select) return bits(0) == 1 && bits(1) == node.bits && bits(2) == node.bits;
@@ -36,8 +39,9 @@ const char *expression_defect(const Kernel &kernel, ExprId id) {
   if (!widths_agree(kernel, node)) return "has the wrong width for its operation";
   if (node.op == Op::Constant && node.value != zero_extend(node.value, node.bits))
     return "is too large for its width";
-  if (node.op == Op::Argument && (node.value >= kernel.parameters.size() ||
-                                  kernel.parameters[node.value].kind != ParameterKind::Value))
+  if (node.op == Op::Argument &&
+      (node.value >= kernel.parameters.size() || names_buffer(kernel, node.value) ||
+       kernel.parameters[node.value].kind == ParameterKind::Local))
     return "names no value parameter";
   if (node.op == Op::NonNull && !names_buffer(kernel, node.value)) return "names no buffer";
   if (node.op == Op::Counter && node.value >= kernel.loops.size()) return "names no loop";
@@ -47,7 +51,9 @@ const char *expression_defect(const Kernel &kernel, ExprId id) {
 }
 
 const char *access_defect(const Kernel &kernel, const Access &access) {
-  if (!names_buffer(kernel, access.parameter)) return "names no buffer";
+  if (access.parameter >= kernel.parameters.size() ||
+      !allows(kernel.parameters[access.parameter].kind, AccessKind::Read))
+    return "names no buffer or image";
   if (access.offset && (*access.offset >= kernel.expressions.size() ||
                         kernel.expressions[*access.offset].bits != 64))
     return "has an offset that is no 64-bit expression";

@@ -1,5 +1,7 @@
 add_library(clcl_exec STATIC
   devices/device.cpp
+  devices/driver_memory.cpp
+  devices/image.cpp
   devices/lane.cpp
   devices/link.cpp
   devices/machine.cpp
@@ -26,12 +28,12 @@ add_library(clcl_exec STATIC
   launch/loops.cpp
   launch/probe.cpp
   launch/routine.cpp
+  launch/sampler.cpp
   launch/split_run.cpp
   launch/verification.cpp
   launch/whole_run.cpp
   memory/anchors.cpp
   memory/exchange.cpp
-  memory/image.cpp
   memory/merge.cpp
   memory/residency.cpp
   memory/storage.cpp

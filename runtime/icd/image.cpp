@@ -86,6 +86,7 @@ cl_mem create_image_with_properties(cl_context owner, const cl_mem_properties *g
   const Volume layout = pixels_on_host(type, size, 0, 0);
   const std::uint64_t row_pitch = description->image_row_pitch;
   const std::uint64_t slice_pitch = description->image_slice_pitch;
+  const auto image = std::make_shared<exec::Image>(access_of(flags), *format, *description);
   std::shared_ptr<Memory> memory;
   if (description->buffer != nullptr) {
     Memory &buffer = Memory::from(description->buffer, CL_INVALID_IMAGE_DESCRIPTOR);
@@ -98,11 +99,10 @@ cl_mem create_image_with_properties(cl_context owner, const cl_mem_properties *g
     require(layout.bytes() <= context.device().least<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE),
             CL_INVALID_IMAGE_SIZE);
     memory = make_memory(context, flags, layout, data,
-                         pixels_on_host(type, size, row_pitch, slice_pitch));
+                         pixels_on_host(type, size, row_pitch, slice_pitch), image);
   }
   memory->properties = std::move(properties);
-  memory->image =
-      std::make_shared<exec::Image>(context.engine, access_of(flags), *format, *description);
+  memory->image = image;
   return memory->hand_out();
 }
 
@@ -147,7 +147,7 @@ void get_image_info(const Answer &answer, cl_mem handle, cl_image_info name) {
   Memory &memory = Memory::from(handle);
   require(memory.image != nullptr, CL_INVALID_MEM_OBJECT);
   const exec::Image &image = *memory.image;
-  const cl_mem_object_type type = image.description().image_type;
+  const cl_mem_object_type type = image.type();
   const plan::Index3 extent = image.extent();
   const Volume layout = memory.padded.value_or(
       pixels_on_host(type, {extent[0] * image.pixel(), extent[1], extent[2]}, 0, 0));
@@ -190,7 +190,7 @@ Volume Memory::locate_pixels(const std::size_t *origin, const std::size_t *regio
 
 Volume Memory::host_pixels(const Volume &box, std::uint64_t row_pitch,
                            std::uint64_t slice_pitch) const {
-  return pixels_on_host(image->description().image_type, box.size, row_pitch, slice_pitch);
+  return pixels_on_host(image->type(), box.size, row_pitch, slice_pitch);
 }
 
 void install_image(cl_icd_dispatch &table) {

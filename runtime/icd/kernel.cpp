@@ -1,6 +1,7 @@
 // Kernels, their arguments and their launches. Programs see only the parameters that they wrote.
 #include "exec/drivers/introspection.hpp"
 #include "exec/launch/launch.hpp"
+#include "exec/programs/argument_setter.hpp"
 #include "icd/memory.hpp"
 #include "icd/program.hpp"
 #include "icd/queue.hpp"
@@ -130,6 +131,7 @@ void set_kernel_argument(cl_kernel handle, cl_uint index, size_t size, const voi
     const Sampler &sampler = Sampler::from(handle_in<cl_sampler>(size, value));
     require(sampler.context == kernel.program->context, CL_INVALID_SAMPLER);
     argument.sampler = sampler.sampler;
+    argument.value = exec::bytes_of(argument.sampler->flags());
   } else if (cl_mem memory = handle_in<cl_mem>(size, value);
              memory != setting.handle || setting.memory.expired()) {
     setting = memory_setting(kernel, parameter.kind, memory, value);
@@ -230,7 +232,10 @@ public:
       // Programs leave released buffers in parameters that the kernel no longer uses.
       std::shared_ptr<Memory> memory = setting.memory.lock();
       argument->range = memory ? memory->range : plan::Range();
-      if (memory && memory->image) argument->image = memory->image;
+      if (memory && memory->image) {
+        argument->image = memory->image;
+        argument->value = exec::bytes_of(memory->image->size());
+      }
       if (exec::Storage *storage = memory ? memory->storage.get() : nullptr)
         argument->storage = {std::move(memory), storage};
       ++argument;

@@ -67,7 +67,7 @@ void get_memory_info(const Answer &answer, cl_mem handle, cl_mem_info name) {
   Memory &memory = Memory::from(handle);
   switch (name) {
   case CL_MEM_TYPE:
-    return answer.as<cl_mem_object_type>(memory.image ? memory.image->description().image_type
+    return answer.as<cl_mem_object_type>(memory.image ? memory.image->type()
                                                       : CL_MEM_OBJECT_BUFFER);
   case CL_MEM_FLAGS: return answer.as<cl_mem_flags>(memory.flags);
   case CL_MEM_SIZE: return answer.as<std::size_t>(memory.range.size());
@@ -153,7 +153,8 @@ std::vector<cl_mem_properties> memory_properties(const cl_mem_properties *given)
 }
 
 std::shared_ptr<Memory> make_memory(Context &context, cl_mem_flags flags, const Volume &layout,
-                                    void *data, const Volume &host) {
+                                    void *data, const Volume &host,
+                                    std::shared_ptr<const exec::Image> image) {
   auto memory = std::make_shared<Memory>();
   memory->context = context.shared_from_this();
   memory->flags = flags != 0 ? flags : CL_MEM_READ_WRITE;
@@ -165,6 +166,7 @@ std::shared_ptr<Memory> make_memory(Context &context, cl_mem_flags flags, const 
   }
   std::byte *const external = memory->padded ? nullptr : memory->host_pointer;
   memory->storage = std::make_shared<exec::Storage>(context.engine, layout.bytes(), external);
+  if (image) memory->storage->hold_as(std::move(image));
   if ((flags & CL_MEM_ALLOC_HOST_PTR) != 0) memory->storage->prefer_pinned();
   if (data != nullptr && external == nullptr) {
     const auto [to, from] = as_slabs(layout, host);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exec/memory/image.hpp"
+#include "exec/memory/storage.hpp"
 #include "icd/context.hpp"
 #include "icd/volume.hpp"
 
@@ -37,7 +37,7 @@ public:
   /// With `CL_MEM_USE_HOST_PTR`, the program's memory.
   std::byte *host_pointer = nullptr;
 
-  std::shared_ptr<exec::Image> image; ///< Null for a buffer.
+  std::shared_ptr<const exec::Image> image; ///< Null for a buffer.
   /// For an image over the program's memory with gaps between rows, how its pixels lie there. That
   /// memory is then not the storage's host copy.
   std::optional<Volume> padded;
@@ -58,7 +58,8 @@ void check_memory_flags(cl_mem_flags flags, const void *host_pointer);
 
 /// A memory object of its own, with its initial contents if `host` says where they are.
 std::shared_ptr<Memory> make_memory(Context &context, cl_mem_flags flags, const Volume &layout,
-                                    void *data, const Volume &host);
+                                    void *data, const Volume &host,
+                                    std::shared_ptr<const exec::Image> image = {});
 
 /// A memory object over part of `parent`, whose flags it inherits and may only narrow.
 std::shared_ptr<Memory> make_view(Memory &parent, cl_mem_flags flags, plan::Range part);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "exec/memory/image.hpp"
+#include "exec/launch/sampler.hpp"
 #include "icd/context.hpp"
 
 namespace clcl::icd {

@@ -58,10 +58,11 @@ void enqueue_copy(Queue &queue, cl_command_type type, Memory &source, const Volu
 }
 
 void enqueue_fill(Queue &queue, cl_command_type type, Memory &memory, const Volume &where,
-                  std::span<const std::byte> pattern, const Events &events) {
+                  std::span<const std::byte> pattern, const Events &events,
+                  std::string_view colour = {}) {
   enqueue_slabs(queue, {type, "fill", events}, where, where,
                 [&](const exec::Slab &slab, const exec::Slab &) {
-                  return exec::Fill(memory.share(), slab, pattern);
+                  return exec::Fill(memory.share(), slab, pattern, colour);
                 });
 }
 
@@ -199,8 +200,12 @@ void fill_image(cl_command_queue handle, cl_mem image, const void *colour, const
   Memory &memory = Memory::image_in(image, *queue.context);
   require(colour != nullptr, CL_INVALID_VALUE);
   const Volume where = memory.locate_pixels(origin, region);
-  enqueue_fill(queue, CL_COMMAND_FILL_IMAGE, memory, where, memory.image->encode(colour),
-               {count, list, result});
+  enqueue_fill(queue, CL_COMMAND_FILL_IMAGE, memory, where,
+               memory.image->encode(queue.context->engine->primary(), colour),
+               {count, list, result},
+               {static_cast<const char *>(colour),
+                memory.image->format().image_channel_order == CL_DEPTH ? sizeof(cl_float)
+                                                                       : sizeof(cl_uint4)});
 }
 
 /// A hint that clcl does without, since it moves data when it is needed.

@@ -300,7 +300,7 @@ Decision Balancer::decide(const Situation &situation, PlanCache &plans) {
   const double to_beat = (1 - tuning.least_gain) * single.seconds;
 
   Option split;
-  if (!situation.facts.kernel.reason &&
+  if (may_split(situation.facts.kernel) &&
       (seen || guess_seconds(situation) >= tuning.least_seconds_to_compile)) {
     if (!weights_.empty()) split = search.weigh(weights_);
     const double bar = std::min(to_beat, (1 - tuning.least_gain) * split.seconds);

@@ -57,7 +57,7 @@ Forecast forecast(const Machine &machine, std::span<const StorageState> storages
     double download = 0;
     for (std::size_t s = 0; s < storages.size(); ++s) {
       const Directory &directory = *storages[s].directory;
-      const auto &[need, own] = piece.touches[s];
+      const auto &[need, own, indivisible] = piece.touches[s];
       const MemoryId memory = storages[s].memory(device);
       Region missing = need - directory.valid(memory);
       const Region &on_host = directory.valid(MemoryId::Host);

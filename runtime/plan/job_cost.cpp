@@ -28,7 +28,7 @@ Demand demand_of(const Situation &situation, std::span<const Touch> touches, std
 
 double round_trip_seconds(const DeviceModel &model, std::span<const Touch> touches) {
   double seconds = model.launch_seconds;
-  for (const auto &[need, own] : touches)
+  for (const auto &[need, own, indivisible] : touches)
     seconds += double(need.size()) / model.link.upload_rate +
                double(own.size()) / model.link.download_rate;
   return seconds;

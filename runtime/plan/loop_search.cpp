@@ -68,7 +68,7 @@ private:
   }
 
   static bool splittable(const Step &step) {
-    return step.site != nullptr && !step.site->kernel.reason && step.grid.group_count() > 1;
+    return step.site != nullptr && may_split(step.site->kernel) && step.grid.group_count() > 1;
   }
 
   /// As `Candidate::cost`, of the heavy kernels alone on a device, or of those that can be
@@ -97,7 +97,7 @@ private:
       if (!splittable(step) || std::ranges::count(movable_, step.site, &Step::site) != 0) continue;
       movable_.push_back(&step);
       std::uint64_t bytes = 0;
-      for (const auto &[need, own] : step.site->plans.whole(step.facts()))
+      for (const auto &[need, own, indivisible] : step.site->plans.whole(step.facts()))
         bytes += need.size() + own.size();
       if (step.site->heavy || bytes > tuning.negligible_bytes)
         layout.dimensions[step.site->key] =

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <fmt/core.h>
 #include <limits>
+#include <set>
 
 namespace clcl::plan {
 namespace {
@@ -11,7 +12,6 @@ using metadata::Access;
 using metadata::AccessKind;
 using metadata::AtomicOp;
 using metadata::Footprint;
-using metadata::ParameterKind;
 
 /// Rows shorter than this move faster with their gaps than without.
 constexpr std::uint64_t shortest_useful_row = 256;
@@ -23,13 +23,6 @@ std::vector<Footprint> footprints_by_storage(const LaunchFacts &facts, const Div
     const auto by_parameter = metadata::evaluate(facts.kernel, facts.grid, facts.arguments, box);
     for (const Binding &binding : facts.bindings) {
       Footprint &all = result[binding.storage];
-      const ParameterKind kind = facts.kernel.parameters[binding.parameter].kind;
-      if (is_image(kind)) {
-        all.may_read |= binding.range;
-        // Writing an image is a reason against splitting, so no other kernel does.
-        if (kind != ParameterKind::ReadImage && facts.kernel.reason) all.may_write |= binding.range;
-        continue;
-      }
       const Footprint &one = by_parameter[binding.parameter];
       all.may_read |= one.may_read.shifted(binding.range.begin);
       all.may_write |= one.may_write.shifted(binding.range.begin);
@@ -111,7 +104,10 @@ std::string merge_contested(const LaunchFacts &facts, const Accesses &accesses, 
   merge = {atomic ? MergeStrategy::Combine : MergeStrategy::Diff, {}, first.width, first.atomic};
   for (const Access *access : accesses.all) {
     const char *problem = nullptr;
-    if (atomic && access->kind != AccessKind::Atomic)
+    if (is_image(facts.kernel.parameters[access->parameter].kind) &&
+        access->kind != AccessKind::Read)
+      problem = "with writes to an image";
+    else if (atomic && access->kind != AccessKind::Atomic)
       problem = "with both atomic and plain accesses";
     else if (atomic && (access->atomic != first.atomic || access->atomic == AtomicOp::Other))
       problem = "with atomics that are not all one commutative integer operation";
@@ -122,6 +118,39 @@ std::string merge_contested(const LaunchFacts &facts, const Accesses &accesses, 
                          access->line, facts.kernel.parameters[access->parameter].name, problem);
   }
   return {};
+}
+
+/// Makes it a `Combine` in parts, if each byte gets atomics of one operation and width or is only
+/// read.
+bool combine_in_parts(const LaunchFacts &facts, std::size_t storage, const Accesses &accesses,
+                      Merge &merge) {
+  const auto manner = [](const Access &access) {
+    return access.kind == AccessKind::Atomic ? std::pair(access.width, access.atomic)
+                                             : std::pair(std::uint8_t(0), AtomicOp::Other);
+  };
+  std::set<std::pair<std::uint8_t, AtomicOp>> manners;
+  for (const Access *access : accesses.all) {
+    if (access->kind != AccessKind::Read &&
+        (access->kind == AccessKind::Write || access->atomic == AtomicOp::Other ||
+         access->width == 0))
+      return false;
+    manners.insert(manner(*access));
+  }
+  merge = {MergeStrategy::Combine, {}, manners.rbegin()->first};
+  const Division whole(facts.grid.groups, 2);
+  Overlap touched;
+  for (const auto &one : manners) {
+    metadata::Kernel alike = facts.kernel;
+    std::erase_if(alike.accesses, [&](const Access &access) { return manner(access) != one; });
+    const Region region =
+        footprints_by_storage({alike, facts.grid, facts.arguments, facts.bindings, facts.storages},
+                              whole, whole.all())[storage]
+            .may_read;
+    touched.add(region);
+    if (one.first != 0)
+      merge.parts.push_back({MergeStrategy::Combine, region, one.first, one.second});
+  }
+  return touched.shared().empty();
 }
 
 /// Sets the merge of one storage and its touch in every piece.
@@ -147,13 +176,28 @@ void merge_disjoint(const LaunchFacts &facts, std::size_t storage,
     merge.strategy = MergeStrategy::Slice;
   } else if (assign(strided_touch).shared().empty()) {
     merge.strategy = MergeStrategy::Packed;
-  } else if (std::string refusal = merge_contested(facts, accesses, merge); !refusal.empty()) {
+  } else if (std::string refusal = merge_contested(facts, accesses, merge);
+             !refusal.empty() && !combine_in_parts(facts, storage, accesses, merge)) {
     plan.refusal = std::move(refusal);
   } else {
     merge.contested = assign([&](const Footprint &footprint) {
                         return contested_touch(footprint, merge.width, accesses.limit);
                       }).shared();
   }
+}
+
+/// Whether no piece touches bytes that another writes, so that none can see what another does.
+bool keep_apart(std::span<const std::vector<Footprint>> footprints) {
+  for (std::size_t storage = 0; storage < footprints[0].size(); ++storage) {
+    Overlap touched;
+    Region written;
+    for (const std::vector<Footprint> &piece : footprints) {
+      touched.add(piece[storage].may_read | piece[storage].may_write);
+      written |= piece[storage].may_write;
+    }
+    if (touched.shared().intersects(written)) return false;
+  }
+  return true;
 }
 
 /// Roughly the bytes that a plan moves, with strided and contested ones counted several times.
@@ -170,6 +214,12 @@ double traffic(const Plan &plan) {
   return bytes;
 }
 
+void mark_images(const LaunchFacts &facts, std::span<Touch> touches) {
+  for (const Binding &binding : facts.bindings)
+    if (is_image(facts.kernel.parameters[binding.parameter].kind))
+      touches[binding.storage].indivisible = true;
+}
+
 } // namespace
 
 metadata::Kernel certain_as_writes(metadata::Kernel kernel) {
@@ -182,6 +232,7 @@ std::vector<Touch> touch(const LaunchFacts &facts, const Division &division, Gro
   std::vector<Touch> touches;
   for (const Footprint &footprint : footprints_by_storage(facts, division, groups))
     touches.push_back(contiguous_touch(footprint));
+  mark_images(facts, touches);
   return touches;
 }
 
@@ -192,9 +243,12 @@ Plan make_plan(const LaunchFacts &facts, const Division &division, std::span<con
     plan.pieces.push_back({chunk, std::vector<Touch>(facts.storages)});
     footprints.push_back(footprints_by_storage(facts, division, chunk.groups));
   }
-  if (facts.kernel.reason && chunks.size() > 1) plan.refusal = *facts.kernel.reason;
+  if (facts.kernel.reason && chunks.size() > 1 &&
+      !(may_split(facts.kernel) && keep_apart(footprints)))
+    plan.refusal = *facts.kernel.reason;
   for (std::size_t storage = 0; storage < facts.storages && plan.refusal.empty(); ++storage)
     merge_disjoint(facts, storage, footprints, plan);
+  for (Piece &piece : plan.pieces) mark_images(facts, piece.touches);
   return plan;
 }
 
@@ -202,7 +256,7 @@ Division choose_division(const LaunchFacts &facts, std::size_t devices) {
   std::vector<Division> candidates;
   for (unsigned d = 3; d-- > 0;)
     if (facts.grid.groups[d] > 1) candidates.emplace_back(facts.grid.groups, d);
-  if (candidates.size() < 2 || facts.kernel.reason)
+  if (candidates.size() < 2 || !may_split(facts.kernel))
     return candidates.empty() ? Division() : candidates[0];
 
   Division best = candidates[0];

@@ -60,6 +60,8 @@ inline constexpr auto strategy_names = [] {
 struct Touch {
   Region need; ///< Must be up to date on the device before.
   Region own;  ///< Is up to date on the device afterwards, and may have changed.
+  bool indivisible =
+      false; ///< Whether a device has to allocate all of the storage, as for an image.
 };
 
 /// A chunk, with a touch for each storage.
@@ -75,6 +77,9 @@ struct Merge {
   Region contested;
   std::uint8_t width = 0;
   metadata::AtomicOp operation = metadata::AtomicOp::Other;
+  /// For `Combine` where different bytes get different atomics: a merge for each operation and
+  /// width, with all that those touch as `contested`.
+  std::vector<Merge> parts = {};
 };
 
 struct Plan {

@@ -65,7 +65,8 @@ std::vector<Range> windows(std::span<const Touch> touches, std::span<const std::
   std::vector<Range> result;
   result.reserve(touches.size());
   for (std::size_t s = 0; s < touches.size(); ++s)
-    result.push_back(capacity.window(used_by(touches[s]), sizes[s]));
+    result.push_back(touches[s].indivisible ? Range{0, sizes[s]}
+                                            : capacity.window(used_by(touches[s]), sizes[s]));
   return result;
 }
 

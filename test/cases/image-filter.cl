@@ -1,5 +1,5 @@
 // A filter goes back and forth between two images, and reads past their edges through a sampler.
-// A kernel that only reads an image splits, and must see what the other has written.
+// Another kernel reads whole rows, and must see what the filter has written.
 //: image front float 72x40 below 50
 //: image back float 72x40 all 0
 //: data rows float 40 all 0
@@ -7,7 +7,7 @@
 //: run erode 72x40 by 8x4 with front back
 //: run add_rows 40 by 4 with back rows
 //: run erode 72x40 by 8x4 with back front
-//: whole erode image
+//: splits erode slice
 //: splits add_rows
 constant sampler_t border = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
 

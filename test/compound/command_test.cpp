@@ -64,7 +64,7 @@ TEST(Run, TakesTheDevicesAndTheTypeFromItsFlags) {
 TEST(Run, PrintsEachLineOnce) {
   const auto [output, report] = run_reported("run", "print");
   EXPECT_THAT(output, testing::AnyOf("item 1\nitem 1001\n", "item 1001\nitem 1\n"));
-  EXPECT_THAT(report.at("say").reason, testing::HasSubstr("printf"));
+  EXPECT_EQ(report.at("say").split_launches, 1U);
 }
 
 TEST(Verify, IsSilentOnARightKernel) {

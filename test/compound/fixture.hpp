@@ -30,7 +30,7 @@ std::vector<cl::Device> real_devices();
 
 struct KernelReport {
   std::uint64_t launches = 0, split_launches = 0, verified_launches = 0, mismatches = 0;
-  std::uint64_t fused_launches = 0, job_launches = 0;
+  std::uint64_t fused_launches = 0, job_launches = 0, bytes_moved = 0;
   std::vector<std::uint64_t> groups;
   std::vector<std::string> merges;
   std::string reason;

@@ -1,5 +1,6 @@
 // Images of every type, and samplers.
 #include "fixture.hpp"
+#include "generated/random.hpp"
 
 namespace clcl::test {
 namespace {
@@ -113,7 +114,95 @@ TEST(Images, AWrittenOneReachesPaddedHostMemoryWhenMapped) {
     EXPECT_EQ(pair[0].s[0], 9U);
     EXPECT_EQ(pair[1].s[0], 5 + 3 * 32 + 3);
   });
-  EXPECT_THAT(report.at("draw").reason, testing::HasSubstr("image"));
+  EXPECT_EQ(report.at("draw").split_launches, 1U);
+}
+
+// Boxes that end inside a row or a plane, of an image that several devices hold parts of.
+TEST(Images, AreReadWrittenAndCopiedBoxByBox) {
+  const Report report = report_on([] {
+    const Bench bench;
+    const cl::Program program = bench.build(R"(
+      kernel void number(write_only image2d_array_t to, read_only image2d_array_t from) {
+        const int i = get_global_id(0);
+        const int4 at = (int4)(i % 10, i / 10 % 7, i / 70, 0);
+        if (i < 10 * 7 * 13) write_imageui(to, at, read_imageui(from, at) * 3 + i);
+      })");
+    constexpr Extent whole{10, 7, 13};
+    constexpr std::size_t count = 910;
+    std::array<Pixels, 2> expected{counting_pixels(0), counting_pixels(5000)};
+    std::vector<cl::Image2DArray> images;
+    images.reserve(expected.size());
+    for (Pixels &pixels : expected)
+      images.emplace_back(bench.context, CL_MEM_COPY_HOST_PTR, pixel_format, whole[2], whole[0],
+                          whole[1], 0, 0, pixels.data());
+    const cl::Buffer between(bench.context, CL_MEM_READ_WRITE, count * sizeof(cl_uint4));
+    Random random(1);
+    for (int step = 0; step < 300; ++step) {
+      const std::size_t in = random.below(2), out = 1 - in;
+      Extent size = whole, from{}, to{};
+      for (std::size_t d = 0; d < 3; ++d) {
+        if (random.one_in(2)) size[d] = 1 + random.below(whole[d]);
+        from[d] = random.below(whole[d] - size[d] + 1),
+        to[d] = random.below(whole[d] - size[d] + 1);
+      }
+      const auto at = [&](std::size_t image, Extent origin, std::size_t i) -> cl_uint & {
+        const std::size_t y = origin[1] + i / size[0] % size[1],
+                          z = origin[2] + i / size[0] / size[1];
+        return expected[image][(z * whole[1] + y) * whole[0] + origin[0] + i % size[0]].s[0];
+      };
+      Pixels box(size[0] * size[1] * size[2]);
+      const std::size_t way = random.below(5);
+      if (way == 0) {
+        bench.launch(program, "number", {}, images[out], images[in]);
+        for (std::size_t i = 0; i < count; ++i)
+          expected[out][i].s[0] = expected[in][i].s[0] * 3 + i;
+        continue;
+      }
+      if (way == 1) {
+        bench.queue.enqueueCopyImage(images[in], images[out], from, to, size);
+      } else if (way == 2) {
+        bench.queue.enqueueCopyImageToBuffer(images[in], between, from, size, 0);
+        bench.queue.enqueueCopyBufferToImage(between, images[out], 0, to, size);
+      } else if (way == 3) {
+        bench.queue.enqueueFillImage(images[out], cl_uint4{{cl_uint(step)}}, to, size);
+      } else {
+        bench.queue.enqueueReadImage(images[in], CL_TRUE, from, size, 0, 0, box.data());
+        for (std::size_t i = 0; i < box.size(); ++i)
+          ASSERT_EQ(box[i].s[0], at(in, from, i)) << "step " << step;
+        bench.queue.enqueueWriteImage(images[out], CL_TRUE, to, size, 0, 0, box.data());
+      }
+      for (std::size_t i = 0; i < box.size(); ++i)
+        at(out, to, i) = way == 3 ? step : at(in, from, i);
+    }
+  });
+  EXPECT_GT(report.at("number").split_launches, 0U) << report.at("number").reason;
+}
+
+TEST(Images, AChainOfFiltersMovesOnlyHalos) {
+  constexpr std::size_t rounds = 50, row = 8 * sizeof(cl_uint4);
+  const Report report = report_on([] {
+    const Bench bench;
+    cl::Kernel kernel(bench.build(R"(
+      kernel void sink(write_only image2d_t to, read_only image2d_t from, sampler_t edge) {
+        const int2 at = (int2)(get_global_id(0), get_global_id(1));
+        write_imageui(to, at, read_imageui(from, edge, at - (int2)(0, 1)));
+      })"),
+                      "sink");
+    Pixels pixels = counting_pixels(0);
+    const cl::Sampler edge(bench.context, CL_FALSE, CL_ADDRESS_CLAMP_TO_EDGE, CL_FILTER_NEAREST);
+    cl::Image2D from(bench.context, CL_MEM_COPY_HOST_PTR, pixel_format, 8, 128, 0, pixels.data());
+    cl::Image2D to(bench.context, CL_MEM_READ_WRITE, pixel_format, 8, 128);
+    for (std::size_t i = 0; i < rounds; ++i, std::swap(from, to)) {
+      kernel.setArg(0, to), kernel.setArg(1, from), kernel.setArg(2, edge);
+      bench.queue.enqueueNDRangeKernel(kernel, {}, {8, 128}, {8, 2});
+    }
+    bench.queue.enqueueReadImage(from, CL_TRUE, {}, {8, 128, 1}, 0, 0, pixels.data());
+    for (std::size_t i = 0; i < item_count; ++i)
+      ASSERT_EQ(pixels[i].s[0], i < 8 * rounds ? i % 8 : i - 8 * rounds);
+  });
+  const KernelReport &sink = report.at("sink");
+  EXPECT_EQ(sink.split_launches, rounds);
+  EXPECT_LE(sink.bytes_moved, (128 + 2 * rounds * (sink.groups.size() - 1)) * row);
 }
 
 } // namespace

@@ -312,14 +312,17 @@ void wrap(Table &table) {
   CLCL_WRAP(clEnqueueCopyBuffer, faulty_command, false);
   CLCL_WRAP(clEnqueueCopyBufferRect, faulty_command, false);
   CLCL_WRAP(clEnqueueCopyBufferToImage, faulty_command, false);
+  CLCL_WRAP(clEnqueueCopyImage, faulty_command, false);
   CLCL_WRAP(clEnqueueCopyImageToBuffer, faulty_command, false);
   CLCL_WRAP(clEnqueueFillBuffer, faulty_command, false);
   CLCL_WRAP(clEnqueueMarker, faulty_command, false);
   CLCL_WRAP(clEnqueueNDRangeKernel, faulty_command, false);
   CLCL_WRAP(clEnqueueReadBuffer, faulty_command, true);
   CLCL_WRAP(clEnqueueReadBufferRect, faulty_command, true);
+  CLCL_WRAP(clEnqueueReadImage, faulty_command, true);
   CLCL_WRAP(clEnqueueWriteBuffer, faulty_command, true);
   CLCL_WRAP(clEnqueueWriteBufferRect, faulty_command, true);
+  CLCL_WRAP(clEnqueueWriteImage, faulty_command, true);
   CLCL_WRAP(clRetainEvent, counted, 1);
   CLCL_WRAP(clReleaseCommandQueue, counted, -1);
   CLCL_WRAP(clReleaseContext, counted, -1);

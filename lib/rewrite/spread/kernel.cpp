@@ -222,6 +222,8 @@ Kernel make_kernel(const Unit &unit, const Directive &directive, const Loop &loo
   const metadata::Kernel &analysed = program.metadata.kernels.at(0);
   if (analysed.reason)
     throw Refusal(directive.location, "this loop cannot be spread: " + *analysed.reason);
+  if (analysed.prints)
+    throw Refusal(directive.location, "this loop cannot be spread: it calls printf");
   note_accesses(analysed, kernel.captures);
   kernel.source = std::move(program.source);
   kernel.metadata = metadata::to_json(program.metadata);

@@ -18,8 +18,8 @@ constexpr std::uint64_t bytes_before_pinning = 8 << 20;
 
 /// PoCL-Remote 6.0 puts the bytes of a rectangular transfer in the wrong places.
 template <class Host>
-cl_int enqueue_rows(const Device &device, cl_command_queue queue, cl_mem buffer, cl_bool blocking,
-                    const Stripes &where, Host host, cl_event *event) {
+cl_int enqueue_rows(const Device &device, cl_command_queue queue, DriverMemory buffer,
+                    cl_bool blocking, const Stripes &where, Host host, cl_event *event) {
   if (!device.info().remote || where.count == 1)
     return enqueue_transfer(queue, buffer, blocking, where, host, event);
   for (std::uint64_t row = 0; row < where.count; ++row) {
@@ -61,7 +61,8 @@ std::shared_ptr<std::byte> Link::pinned_scratch(std::uint64_t size) {
 }
 
 template <class Host>
-Completion Link::enqueue(Lane &lane, cl_mem buffer, const Stripes &where, Host host, Watch watch) {
+Completion Link::enqueue(Lane &lane, DriverMemory buffer, const Stripes &where, Host host,
+                         Watch watch) {
   const cl_bool blocking = watch.blocking;
   return lane.submit(std::is_same_v<Host, Source> ? "a write" : "a read", std::move(watch),
                      [&](cl_command_queue queue, cl_event *event) {
@@ -73,7 +74,7 @@ bool Link::uploads_at_once(std::uint64_t size) const {
   return size < smallest_staged_transfer && !device_.info().remote;
 }
 
-Completion Link::send(Lane &lane, cl_mem buffer, const Stripes &where, Source from,
+Completion Link::send(Lane &lane, DriverMemory buffer, const Stripes &where, Source from,
                       const Fence &after) {
   device_.require_sound();
   if (stages(where)) {
@@ -104,7 +105,8 @@ bool Link::bounces(const std::byte *to) const {
   return device_.info().remote || (staging_ && !staging_->is_pinned(to));
 }
 
-void Link::receive(Lane &idle, cl_mem buffer, const Stripes &where, Target to, const Fence &after) {
+void Link::receive(Lane &idle, DriverMemory buffer, const Stripes &where, Target to,
+                   const Fence &after) {
   device_.require_sound();
   // Right behind the last writer, the transfer needs no wait of its own.
   Lane *lane = &idle;
@@ -134,7 +136,7 @@ void Link::receive(Lane &idle, cl_mem buffer, const Stripes &where, Target to, c
   copy_rows(to, packed, where);
 }
 
-Completion Link::upload(Lane &lane, cl_mem buffer, const Stripes &where, Source from,
+Completion Link::upload(Lane &lane, DriverMemory buffer, const Stripes &where, Source from,
                         const Fence &after) {
   const Time start = now();
   const Completion completion = send(lane, buffer, where, from, after);
@@ -142,7 +144,7 @@ Completion Link::upload(Lane &lane, cl_mem buffer, const Stripes &where, Source 
   return completion;
 }
 
-void Link::download(Lane &idle, cl_mem buffer, const Stripes &where, Target to,
+void Link::download(Lane &idle, DriverMemory buffer, const Stripes &where, Target to,
                     const Fence &after) {
   // A trace should show the transfer, and not the wait for a kernel before it.
   if (recorder_.tracing()) after.wait();
@@ -158,7 +160,7 @@ void Link::record_later(Activity::Kind kind, std::uint64_t size, Watch &watch) {
   recorder_.tracing() ? watch.also_tell(record) : record({});
 }
 
-Completion Link::start_upload(Lane &lane, cl_mem buffer, const Stripes &where, Source from,
+Completion Link::start_upload(Lane &lane, DriverMemory buffer, const Stripes &where, Source from,
                               const Fence &after, Watch watch) {
   lane.follow(after);
   record_later(Activity::Kind::Upload, where.size(), watch);
@@ -170,14 +172,14 @@ bool Link::can_start_download(const Stripes &where, const std::byte *to) const {
          (!staging_ || where.size() < smallest_staged_transfer || staging_->is_pinned(to));
 }
 
-Completion Link::start_direct_download(Lane &lane, cl_mem buffer, const Stripes &where, Target to,
-                                       const Fence &after, Watch watch) {
+Completion Link::start_direct_download(Lane &lane, DriverMemory buffer, const Stripes &where,
+                                       Target to, const Fence &after, Watch watch) {
   lane.follow(after);
   record_later(Activity::Kind::Download, where.size(), watch);
   return enqueue(lane, buffer, where, to, std::move(watch));
 }
 
-Completion Link::start_download(Lane &lane, cl_mem buffer, const Stripes &where, Target to,
+Completion Link::start_download(Lane &lane, DriverMemory buffer, const Stripes &where, Target to,
                                 const Fence &after, Watch watch) {
   if (bounces(to.data)) {
     const std::shared_ptr<std::byte> copy = scratch(where.size());
@@ -199,8 +201,8 @@ plan::LinkModel Link::measure(plan::LinkModel model) {
       const Time start = now();
       Lane &lane = up ? device_.upload_lane() : device_.download_lane();
       const Watch watch{.keep = host};
-      Fence(up ? enqueue(lane, buffer.get(), {0, size, size}, Source{host.get()}, watch)
-               : enqueue(lane, buffer.get(), {0, size, size}, Target{host.get()}, watch))
+      Fence(up ? enqueue(lane, {buffer.get()}, {0, size, size}, Source{host.get()}, watch)
+               : enqueue(lane, {buffer.get()}, {0, size, size}, Target{host.get()}, watch))
           .wait();
       least = std::min(least, now() - start);
     }

@@ -14,24 +14,24 @@ public:
   Link(Device &device, Recorder &recorder, const Settings &settings);
 
   /// Returns when `from` may change. The device may still be at work on the returned command.
-  Completion upload(Lane &lane, cl_mem buffer, const Stripes &where, Source from,
+  Completion upload(Lane &lane, DriverMemory buffer, const Stripes &where, Source from,
                     const Fence &after) ENGINE_UNLOCKED;
   /// Whether an `upload` of this size never waits for the device.
   bool uploads_at_once(std::uint64_t size) const;
   /// Returns at once. `from` must not change until the returned command has finished.
-  Completion start_upload(Lane &lane, cl_mem buffer, const Stripes &where, Source from,
+  Completion start_upload(Lane &lane, DriverMemory buffer, const Stripes &where, Source from,
                           const Fence &after, Watch watch);
 
   /// Returns when the bytes are there. It uses `idle` unless it can go right behind `after`.
-  void download(Lane &idle, cl_mem buffer, const Stripes &where, Target to,
+  void download(Lane &idle, DriverMemory buffer, const Stripes &where, Target to,
                 const Fence &after) ENGINE_UNLOCKED;
   /// Whether `start_download` is allowed, and as fast as `download`.
   bool can_start_download(const Stripes &where, const std::byte *to) const;
   /// Returns at once. The bytes are there when a wait for the returned command is over.
-  Completion start_download(Lane &lane, cl_mem buffer, const Stripes &where, Target to,
+  Completion start_download(Lane &lane, DriverMemory buffer, const Stripes &where, Target to,
                             const Fence &after, Watch watch);
   /// Like `start_download`, for memory from any link's `pinned_scratch`.
-  Completion start_direct_download(Lane &lane, cl_mem buffer, const Stripes &where, Target to,
+  Completion start_direct_download(Lane &lane, DriverMemory buffer, const Stripes &where, Target to,
                                    const Fence &after, Watch watch);
 
   /// Whether the device takes part in an `Exchange`.
@@ -51,12 +51,14 @@ public:
 
 private:
   bool stages(const Stripes &where) const;
-  Completion send(Lane &lane, cl_mem buffer, const Stripes &where, Source from, const Fence &after);
-  void receive(Lane &idle, cl_mem buffer, const Stripes &where, Target to, const Fence &after);
+  Completion send(Lane &lane, DriverMemory buffer, const Stripes &where, Source from,
+                  const Fence &after);
+  void receive(Lane &idle, DriverMemory buffer, const Stripes &where, Target to,
+               const Fence &after);
   /// Whether a read into this memory goes through scratch.
   bool bounces(const std::byte *to) const;
   template <class Host>
-  Completion enqueue(Lane &lane, cl_mem buffer, const Stripes &where, Host host, Watch watch);
+  Completion enqueue(Lane &lane, DriverMemory buffer, const Stripes &where, Host host, Watch watch);
   /// Counts a transfer that has not run yet, and has it timed for a trace.
   void record_later(Activity::Kind kind, std::uint64_t size, Watch &watch);
 

@@ -13,50 +13,15 @@ constexpr std::uint64_t largest_block = 4 << 20;
 /// The driver takes transfers one at a time, at about 25 us each.
 constexpr std::uint64_t smallest_block = 1 << 20;
 
-template <class Plain, class Rectangular, class Byte>
-cl_int enqueue_either(Plain plain, Rectangular rectangular, cl_command_queue queue, cl_mem buffer,
-                      cl_bool blocking, const Stripes &where, HostRows<Byte> host,
-                      cl_event *event) {
-  if (where.count == 1)
-    return plain(queue, buffer, blocking, where.offset, where.length, host.data, 0, nullptr, event);
-  const std::size_t origin[] = {where.offset, 0, 0};
-  const std::size_t zero[] = {0, 0, 0};
-  std::size_t size[] = {where.length, where.count, 1};
-  cl_int status = rectangular(queue, buffer, blocking, origin, zero, size, where.pitch, 0,
-                              host.pitch, 0, host.data, 0, nullptr, event);
-  if (status != CL_INVALID_VALUE) return status;
-
-  // NVIDIA's driver wants the buffer to be large enough for a whole pitch of the last row too.
-  const std::size_t last = --size[1];
-  status = rectangular(queue, buffer, CL_FALSE, origin, zero, size, where.pitch, 0, host.pitch, 0,
-                       host.data, 0, nullptr, nullptr);
-  if (status != CL_SUCCESS) return status;
-  status = plain(queue, buffer, blocking, where.offset + last * where.pitch, where.length,
-                 host.data + last * host.pitch, 0, nullptr, event);
-  if (status != CL_SUCCESS) driver(queue).clFinish(queue);
-  return status;
-}
-
 /// A blocking write may return before the bytes have reached the device.
 template <class Host>
-cl_int move_and_finish(cl_command_queue queue, cl_mem buffer, const Stripes &where, Host host) {
+cl_int move_and_finish(cl_command_queue queue, DriverMemory buffer, const Stripes &where,
+                       Host host) {
   const cl_int status = enqueue_transfer(queue, buffer, CL_FALSE, where, host, nullptr);
   return status != CL_SUCCESS ? status : driver(queue).clFinish(queue);
 }
 
 } // namespace
-
-cl_int enqueue_transfer(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
-                        const Stripes &where, Source host, cl_event *event) {
-  return enqueue_either(driver(queue).clEnqueueWriteBuffer, driver(queue).clEnqueueWriteBufferRect,
-                        queue, buffer, blocking, where, host, event);
-}
-
-cl_int enqueue_transfer(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
-                        const Stripes &where, Target host, cl_event *event) {
-  return enqueue_either(driver(queue).clEnqueueReadBuffer, driver(queue).clEnqueueReadBufferRect,
-                        queue, buffer, blocking, where, host, event);
-}
 
 Staging::Staging(const Device &device, std::uint64_t budget)
     : device_(device), budget_(budget), channels_(std::min(host_cores(), most_channels)),
@@ -193,7 +158,7 @@ void Staging::for_each_block(
   });
 }
 
-void Staging::upload(cl_mem buffer, const Stripes &where, Source from) {
+void Staging::upload(DriverMemory buffer, const Stripes &where, Source from) {
   if (is_pinned(from.data))
     return on_channel(
         [&](cl_command_queue queue) { return move_and_finish(queue, buffer, where, from); });
@@ -203,7 +168,7 @@ void Staging::upload(cl_mem buffer, const Stripes &where, Source from) {
   });
 }
 
-void Staging::download(cl_mem buffer, const Stripes &where, Target to) {
+void Staging::download(DriverMemory buffer, const Stripes &where, Target to) {
   if (is_pinned(to.data))
     return on_channel(
         [&](cl_command_queue queue) { return move_and_finish(queue, buffer, where, to); });

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "exec/devices/device.hpp"
+#include "exec/devices/driver_memory.hpp"
 #include "exec/system/block_pool.hpp"
-#include "exec/system/host_memory.hpp"
 #include "exec/system/settings.hpp"
 
 #include <map>
@@ -19,8 +18,8 @@ public:
 
   /// Both return when the transfer is complete. They wait for none of the device's lanes, and copy
   /// nothing on the host if its memory is pinned.
-  void upload(cl_mem buffer, const Stripes &where, Source from);
-  void download(cl_mem buffer, const Stripes &where, Target to);
+  void upload(DriverMemory buffer, const Stripes &where, Source from);
+  void download(DriverMemory buffer, const Stripes &where, Target to);
 
   /// Host memory that the device reaches at full speed by itself. It is
   /// ordinary memory if the budget is spent or the driver refuses.
@@ -63,11 +62,5 @@ private:
       slab_ GUARDED_BY(state_->mutex); ///< The block that small pieces of scratch are cut from.
   std::uint64_t slab_used_ GUARDED_BY(state_->mutex) = 0;
 };
-
-/// Enqueues a write from `host`, or a read into it, as a plain or as a rectangular transfer.
-cl_int enqueue_transfer(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
-                        const Stripes &where, Source host, cl_event *event);
-cl_int enqueue_transfer(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
-                        const Stripes &where, Target host, cl_event *event);
 
 } // namespace clcl::exec

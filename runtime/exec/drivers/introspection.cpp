@@ -40,9 +40,8 @@ metadata::Kernel kernel_of(cl_program program, const std::string &name, const st
       demand<cl_uint>(describing, driver(kernel).clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS);
   for (cl_uint i = 0; i < count; ++i) {
     const ParameterKind kind = described.parameters.emplace_back(parameter_of(kernel, i)).kind;
-    if (is_buffer(kind)) described.accesses.push_back({i, metadata::AccessKind::Read});
-    if (kind == ParameterKind::GlobalBuffer)
-      described.accesses.push_back({i, metadata::AccessKind::Write});
+    for (const auto access : {metadata::AccessKind::Read, metadata::AccessKind::Write})
+      if (allows(kind, access)) described.accesses.push_back({i, access});
   }
   const auto required = query<std::array<std::uint64_t, 3>>(
       driver(kernel).clGetKernelWorkGroupInfo, kernel,

@@ -39,8 +39,7 @@ std::uint64_t bytes_to_move(const Operand &operand, const Device &device) ENGINE
 
 bool Job::may_wait(const BoundLaunch &launch, plan::DeviceSet devices) {
   Kernel &kernel = launch.kernel();
-  if (!kernel.metadata().rewritten || launch.has_images() || kernel.has_hidden_effects() ||
-      !launch.aligned())
+  if (!kernel.metadata().rewritten || kernel.has_hidden_effects() || !launch.aligned())
     return false;
   Device &device = devices != 0 ? launch.memories().device(std::countr_zero(devices))
                                 : kernel.program().first_device();

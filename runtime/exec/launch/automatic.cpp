@@ -32,7 +32,7 @@ void Automatic::size_up() {
   for (const auto part : {std::uint64_t(shape.items), std::uint64_t(shape.work), shape.group_size})
     learning_.site = learning_.site * 0x9e3779b97f4a7c15 + part;
   learning_.sampler = {learning_.store, &learning_.history->timings(shape), items * work,
-                       facts_.kernel.reason ? 0 : members_.model().twins(primary_.index())};
+                       !may_split(facts_.kernel) ? 0 : members_.model().twins(primary_.index())};
 }
 
 plan::Situation Automatic::situation() const {

@@ -74,11 +74,9 @@ void BoundLaunch::add_claims(std::vector<Claim> &claims, bool coarse) const {
   if (kernel().metadata().addresses != metadata::AddressUse::None)
     claims.push_back(Claim::on_all(Claim::Everything, true));
   if (kernel().has_hidden_effects()) claims.push_back(Claim::on_all(Claim::HiddenEffects, true));
-  // Reading an image may load the driver's object, which one thread at a time may do.
-  for (const auto &[parameter, storage, range] : bindings_)
-    if (const bool image = launch_.arguments[parameter].image != nullptr; coarse || image)
-      claims.push_back(
-          Claim::on(*storages_[storage], range, image || kernel().use(parameter).writes));
+  if (coarse)
+    for (const auto &[parameter, storage, range] : bindings_)
+      claims.push_back(Claim::on(*storages_[storage], range, kernel().use(parameter).writes));
   if (coarse) return;
   const std::vector<plan::Touch> &touches = kernel().plans().whole(facts());
   for (std::size_t s = 0; s < touches.size(); ++s) {
@@ -162,9 +160,8 @@ std::vector<DeviceBuffer> BoundLaunch::buffers(Device &device) const {
   for (const plan::Binding &binding : bindings_) {
     Storage &storage = *storages_[binding.storage];
     if (const auto &image = launch_.arguments[binding.parameter].image) {
-      DeviceBuffer &object = buffers.emplace_back(image->object(device));
-      object.pixels = &storage.buffer(device);
-      object.version = storage.version();
+      buffers.push_back(storage.image() ? storage.buffer(device)
+                                        : storage.view_as(device, binding.range, image));
       continue;
     }
     const bool constant_part =
@@ -186,21 +183,6 @@ void BoundLaunch::set_arguments(Device &device, ArgumentSetter &setter,
 
 Completion BoundLaunch::enqueue(Lane &lane, std::span<const DeviceBuffer> buffers,
                                 const plan::Box &box, Watch watch) const {
-  if (!has_images_) return enqueue_kernel(lane, buffers, box, std::move(watch));
-  for (std::size_t b = 0; b < bindings_.size(); ++b)
-    if (const auto &image = launch_.arguments[bindings_[b].parameter].image)
-      image->load(lane, *buffers[b].pixels, bindings_[b].range, buffers[b].version);
-  const bool awaited = watch.event;
-  Completion last = enqueue_kernel(lane, buffers, box, std::move(watch));
-  for (std::size_t b = 0; b < bindings_.size(); ++b)
-    if (const auto &image = launch_.arguments[bindings_[b].parameter].image;
-        image && kernel().use(bindings_[b].parameter).writes)
-      last = image->store(lane, *buffers[b].pixels, bindings_[b].range, {awaited});
-  return last;
-}
-
-Completion BoundLaunch::enqueue_kernel(Lane &lane, std::span<const DeviceBuffer> buffers,
-                                       const plan::Box &box, Watch watch) const {
   if (Recorder &recorder = memories().recorder(); recorder.tracing())
     trace_kernel(watch, recorder, kernel().name(), lane.device(),
                  box.count[0] * box.count[1] * box.count[2]);

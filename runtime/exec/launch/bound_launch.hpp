@@ -92,9 +92,6 @@ public:
                      const plan::Index3 &first_group) const;
 
 private:
-  Completion enqueue_kernel(Lane &lane, std::span<const DeviceBuffer> buffers, const plan::Box &box,
-                            Watch watch) const;
-
   const Launch &launch_;
   plan::Grid grid_;
   std::vector<Storage *> storages_;

@@ -19,7 +19,7 @@ void set_arguments(const Launch &launch, const plan::Grid &grid, const Device &d
     const ParameterKind kind = parameter++->kind;
     if (argument.storage) {
       const DeviceBuffer &own = buffer(argument, next++);
-      setter.set(bytes_of(own.serial), sizeof(cl_mem), &own.buffer);
+      setter.set(bytes_of(own.serial), sizeof(cl_mem), &own.buffer.handle);
     } else if (kind == ParameterKind::Value) {
       setter.set(argument.value);
     } else if (kind == ParameterKind::Local) {

@@ -1,7 +1,7 @@
 // A launch as every front end describes it.
 #pragma once
 
-#include "exec/memory/image.hpp"
+#include "exec/launch/sampler.hpp"
 #include "exec/programs/kernel.hpp"
 
 namespace clcl::exec {
@@ -10,9 +10,9 @@ namespace clcl::exec {
 struct Argument {
   std::shared_ptr<Storage> storage = {}; ///< Null for a null pointer.
   Range range = {};                      ///< In `storage`.
-  std::string value = {};
+  std::string value = {};                ///< As `metadata::Argument::value`.
   std::uint64_t local_size = 0;
-  std::shared_ptr<Image> image = {}; ///< Over `range`.
+  std::shared_ptr<const Image> image = {}; ///< Over `range`.
   std::shared_ptr<Sampler> sampler = {};
 };
 

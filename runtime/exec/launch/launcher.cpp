@@ -55,7 +55,7 @@ void Launcher::choose() {
   } else if (chosen) {
     device_ = &memories_.device(*chosen);
     pinned_ = preferred_ == nullptr;
-  } else if (!kernel_.metadata().rewritten || (kernel_.metadata().reason && schedule) ||
+  } else if (!kernel_.metadata().rewritten || (!may_split(kernel_.metadata()) && schedule) ||
              (memories_.size() == 1 && (schedule || (memories_.link(0).staging() == nullptr &&
                                                      memories_.device(0).side_lanes() == 0)))) {
     device_ = &best_device();
@@ -124,7 +124,8 @@ bool Launcher::is_quick() {
   if (device_ != nullptr && std::ranges::all_of(memories_.ranking(), runs_inline)) return true;
   if (device_ != nullptr)
     return whole_.emplace(launch_, *device_, division_, division_.all(), coarse_).starts_at_once();
-  if (chunks_.empty() || memories_.settings().verify || !all_roomy()) return false;
+  if (chunks_.empty() || memories_.settings().verify || kernel_.metadata().prints || !all_roomy())
+    return false;
   if (decision_ && decision_->seconds < plan::tuning.least_seconds_to_defer &&
       options_.devices[0]->info().runs_inline)
     return true;
@@ -189,7 +190,11 @@ void Launcher::share_out(Turn &turn) {
     return stay(turn, *options_.devices[0]);
   }
   std::optional<Verification> verification;
-  if (memories_.settings().verify) verification.emplace(launch_, turn, *options_.devices[0]);
+  // Each line is printed once, and after those of earlier launches.
+  for (std::size_t i = 0; kernel_.metadata().prints && i < memories_.size(); ++i)
+    if (!memories_.device(i).failed()) memories_.device(i).issued().wait(turn.lock);
+  if (memories_.settings().verify && !kernel_.metadata().prints)
+    verification.emplace(launch_, turn, *options_.devices[0]);
   if (sampled() || options_.on_times)
     options_.on_times = [learn = std::move(options_.on_times), &recorder = memories_.recorder(),
                          &record = kernel_.record()](const SplitTimes &times) {

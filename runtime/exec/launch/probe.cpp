@@ -23,15 +23,15 @@ public:
   void copy_inputs(Lock &lock, const BoundLaunch &original) ENGINE_LOCKED {
     const plan::Capacity &capacity =
         original.memories().residency(probe_.device->index()).capacity();
+    windows_ = plan::windows(touches_, original.sizes(), capacity);
     for (std::size_t s = 0; s < touches_.size(); ++s) {
       Storage &source = *original.storages()[s];
-      const auto &[need, own] = touches_[s];
+      const Region &need = touches_[s].need;
       source.gather(lock, need);
       source.await_in_place(lock, need.hull(), false);
-      const auto scratch = std::make_shared<Storage>(source.memories(), source.size());
+      const auto scratch = source.blank_twin();
       for (const plan::Binding &binding : original.bindings())
         if (binding.storage == s) launch_.arguments[binding.parameter].storage = scratch;
-      windows_.push_back(capacity.window(plan::cover(need.hull(), own.hull()), source.size()));
       if (need.empty()) continue;
       std::byte *const to = scratch->allocated_host();
       const std::byte *const from = source.allocated_host();
@@ -89,7 +89,7 @@ private:
 void Probe::start(const BoundLaunch &launch, Turn &turn) const {
   const auto probing = launch.kernel().learning().probing;
   const plan::DeviceSet bit = plan::DeviceSet(1) << device->index();
-  if ((*probing & bit) != 0 || launch.has_images() || exiting()) return;
+  if ((*probing & bit) != 0 || launch.kernel().metadata().prints || exiting()) return;
 
   // The middle is typical of work that grows or shrinks along the range.
   const std::uint64_t all = division.all().count;

@@ -44,7 +44,8 @@ bool is_ready(const Launch &launch, std::size_t parameter, const Device &device)
   const bool takes_origin =
       kernel.metadata().rewritten &&
       kernel.metadata().parameters[parameter].kind != metadata::ParameterKind::ConstantBuffer;
-  return !argument.image && storage.history.at_home() && storage.history.home == device.index() &&
+  return (!argument.image || storage.image()) && storage.history.at_home() &&
+         storage.history.home == device.index() &&
          storage.addressable(device, {0, storage.size()}) && storage.on_loan.empty() &&
          storage.directory().valid(memory).contains(argument.range) &&
          (takes_origin ||

@@ -12,7 +12,7 @@ namespace {
 using plan::Piece;
 
 /// With this many threads for a device, one piece's transfers overlap another's kernel.
-constexpr std::size_t overlapping_threads = 4;
+constexpr std::size_t overlapping_threads = 3;
 
 bool runs_ahead(const BoundLaunch &launch, const plan::Plan &plan,
                 const SplitOptions &options) ENGINE_LOCKED {
@@ -23,7 +23,8 @@ bool runs_ahead(const BoundLaunch &launch, const plan::Plan &plan,
     if (!plan.merges[s].contested.empty() ||
         (plan.merges[s].strategy && launch.storages()[s]->history.writes_back()))
       return false;
-  return options.group_seconds.empty() && std::ranges::all_of(options.devices, by_itself) &&
+  return !launch.kernel().metadata().prints && options.group_seconds.empty() &&
+         std::ranges::all_of(options.devices, by_itself) &&
          std::ranges::all_of(plan.pieces, [](const Piece &piece) { return !!piece.chunk.device; });
 }
 

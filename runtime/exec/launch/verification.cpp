@@ -80,7 +80,7 @@ Verification::Verification(const BoundLaunch &launch, Turn &turn, Device &device
         reference.arguments[binding.parameter].storage != original)
       continue;
     original->gather(lock_, all);
-    const auto copy = std::make_shared<Storage>(original->memories(), all.size());
+    const auto copy = original->blank_twin();
     for (Argument &argument : reference.arguments)
       if (argument.storage == original) argument.storage = copy;
     copy_in_parallel({copy->allocated_host()}, {host}, {0, all.size(), all.size()});
@@ -103,15 +103,19 @@ void Verification::compare() const {
       storage->await_in_place(lock_, range, false);
     }
     const metadata::Parameter &parameter = kernel.metadata().parameters[index];
-    const auto difference = compare_as(parameter.scalar, split.allocated_host() + range.begin,
+    const auto &image = launch_.launch().arguments[index].image;
+    const cl_channel_type channels = image ? image->format().image_channel_data_type : 0;
+    const std::string scalar = channels == CL_FLOAT        ? "float"
+                               : channels == CL_HALF_FLOAT ? "half"
+                                                           : parameter.scalar;
+    const auto difference = compare_as(scalar, split.allocated_host() + range.begin,
                                        whole.allocated_host() + range.begin, range.size());
     if (!difference) continue;
     differs = true;
     warn(fmt::format("verification failed: kernel '{}', buffer '{}' (argument {}), {} index {}: {} "
                      "when split, but {} on one device",
-                     kernel.name(), parameter.name, index,
-                     parameter.scalar.empty() ? "byte" : parameter.scalar, difference->index,
-                     difference->split, difference->whole));
+                     kernel.name(), parameter.name, index, scalar.empty() ? "byte" : scalar,
+                     difference->index, difference->split, difference->whole));
   }
   kernel.members().recorder().with([&](Recording &) {
     ++kernel.record().verified_launches;

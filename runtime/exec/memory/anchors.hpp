@@ -37,11 +37,8 @@ public:
   /// Whether that would neither wait for a device nor take long.
   bool recalls_at_once() const ENGINE_LOCKED;
   /// Notes the command of such a launch. It counts as the latest write to every anchored storage.
-  void followed(Completion completion) ENGINE_LOCKED {
-    followers_.add(completion), ++follower_count_;
-  }
+  void followed(Completion completion) ENGINE_LOCKED { followers_.add(completion); }
   const Fence &followers() const ENGINE_LOCKED { return followers_; }
-  std::uint64_t follower_count() const ENGINE_LOCKED { return follower_count_; }
 
   // For `Storage`.
 
@@ -55,7 +52,6 @@ private:
   std::size_t count_ ENGINE_DATA = 0;
   std::uint64_t firm_bytes_ ENGINE_DATA = 0;
   Fence followers_ ENGINE_DATA;
-  std::uint64_t follower_count_ ENGINE_DATA = 0;
   std::unordered_set<Storage *> strays_ ENGINE_DATA;
 };
 

@@ -118,7 +118,13 @@ void Contest::merge(Lock &lock, const Region &region, std::span<const Writer> wr
     parallel_for(shares.size(), host_cores(), [&](std::size_t share) {
       const Stripes bytes = shares[share].stripes;
       const std::uint64_t at = bytes.offset - part.offset;
-      fold(merge_, host + bytes.offset, base + at, copy + at, bytes.length);
+      if (merge_.parts.empty())
+        fold(merge_, host + bytes.offset, base + at, copy + at, bytes.length);
+      for (const plan::Merge &alike : merge_.parts)
+        for (const Stripes &rows : (alike.contested & Region(bytes)).stripes())
+          for (std::uint64_t row = rows.offset; row < rows.end(); row += rows.pitch)
+            fold(alike, host + row, base + (row - part.offset), copy + (row - part.offset),
+                 rows.length);
     });
   };
   for (const Stripes &row : region.stripes()) {

@@ -123,7 +123,11 @@ void Residency::admit(Lock &lock, std::span<Storage *const> storages,
 }
 
 void Residency::allocate(Storage &storage, Range window) {
-  const auto spare = std::ranges::find(spares_, window.size(), [](auto &one) { return one.first; });
+  const auto spare = std::ranges::find_if(spares_, [&](const auto &one) {
+    const auto &image = one.second.image;
+    return one.first == window.size() &&
+           (image && storage.image() ? *image == *storage.image() : image == storage.image());
+  });
   if (spare != spares_.end() && window.size() == storage.size() &&
       storage.memory(device_) != MemoryId::Host) {
     storage.adopt(device_, std::move(spare->second), window);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "exec/devices/image.hpp"
 #include "exec/memory/anchors.hpp"
 #include "exec/memory/uses.hpp"
 
@@ -10,10 +11,11 @@ namespace clcl::exec {
 
 class Storage;
 
-/// A driver's buffer, and the commands that may still be using it.
+/// A driver's buffer or image, and the commands that may still be using it.
 struct Allocation {
   Owned<cl_mem> buffer;
   Uses uses;
+  std::shared_ptr<const Image> image = {};
 };
 
 /// Keeps the allocations on one device within its capacity, by evicting those used least recently.

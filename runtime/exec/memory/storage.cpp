@@ -77,6 +77,12 @@ Storage::Hold::~Hold() {
   if (--storage_.holds_ == 0) storage_.memories_->monitor()->changed.notify_all();
 }
 
+std::shared_ptr<Storage> Storage::blank_twin() const {
+  auto twin = std::make_shared<Storage>(memories_, size_);
+  if (image_) twin->hold_as(image_);
+  return twin;
+}
+
 plan::StorageState Storage::state() const {
   plan::StorageState state{&directory_, 0, history.returns()};
   for (std::size_t i = 0; i < copies_.size(); ++i)
@@ -168,6 +174,7 @@ void Storage::await_in_place(Lock &lock, Range range, bool writes, const Device 
 }
 
 void Storage::allocate(Device &device, Range window) {
+  if (image_) return adopt(device, {image_->create_on(device), {}, image_}, window);
   cl_mem_flags flags = CL_MEM_READ_WRITE;
   std::byte *start = nullptr;
   std::uint64_t skew = 0;
@@ -188,7 +195,8 @@ void Storage::allocate(Device &device, Range window) {
 void Storage::adopt(Device &device, Allocation allocation, Range window) {
   Copy &copy = copies_[device.index()];
   copy.allocation = std::move(allocation);
-  copy.buffer = {copy.allocation.buffer.get(), std::int64_t(window.begin), next_serial()};
+  copy.buffer = {
+      {copy.allocation.buffer.get(), image_.get()}, std::int64_t(window.begin), next_serial()};
   copy.window = window;
 }
 
@@ -226,14 +234,32 @@ DeviceBuffer Storage::view(Device &device, Range range) {
   const DeviceBuffer &whole = buffer(device);
   if (range.size() == size_ && whole.origin == 0) return whole;
   auto &views = copies_[device.index()].views;
-  const std::pair key(range.begin, range.end);
+  const std::tuple key(range.begin, range.end, nullptr);
   if (const auto known = views.find(key); known != views.end()) return known->second;
-  if (views.size() == most_views) views.clear();
+  if (views.size() >= most_views) views.clear();
   const cl_buffer_region region{range.begin - whole.origin, range.size()};
   const std::shared_ptr<_cl_mem> view =
       create("creating a sub-buffer on " + device.label(), device.cl().clCreateSubBuffer,
-             whole.buffer, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region);
-  return views[key] = {view.get(), std::int64_t(range.begin), next_serial(), view};
+             whole.buffer.handle, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, &region);
+  return views[key] = {{view.get()}, std::int64_t(range.begin), next_serial(), view};
+}
+
+DeviceBuffer Storage::view_as(Device &device, Range range,
+                              const std::shared_ptr<const Image> &image) {
+  auto &views = copies_[device.index()].views;
+  const std::tuple key(range.begin, range.end, image.get());
+  if (const auto known = views.find(key); known != views.end()) return known->second;
+  struct Parts {
+    std::shared_ptr<const Image> image; ///< No other may get its address while that is a key.
+    DeviceBuffer bytes;
+    Owned<cl_mem> object = {};
+  };
+  const bool at_start = std::int64_t(range.begin) == buffer(device).origin;
+  const auto parts =
+      std::make_shared<Parts>(Parts{image, at_start ? buffer(device) : view(device, range)});
+  parts->object = image->create_on(device, parts->bytes.buffer.handle);
+  if (views.size() >= most_views) views.clear();
+  return views[key] = {{parts->object.get()}, std::int64_t(range.begin), next_serial(), parts};
 }
 
 void Storage::anchor(const Device &device, Anchoring anchoring) {
@@ -254,7 +280,6 @@ void Storage::drop_anchor() {
   former.followers().for_each([&](Lane &lane, Sequence sequence) ENGINE_LOCKED {
     used(former.device(), {&lane, sequence}, {0, size_}, true);
   });
-  version_ += former.follower_count();
 }
 
 void Storage::stray() {
@@ -308,13 +333,11 @@ void Storage::lose(const Region &region) {
 void Storage::written(MemoryId memory, const Region &region) {
   if (region.empty()) return;
   directory_.written(memory, region);
-  ++version_;
   stray_to(memory);
 }
 
 void Storage::written(MemoryId memory, Range range) {
   if (!directory_.owns(memory, range)) directory_.written(memory, range);
-  ++version_;
   stray_to(memory);
 }
 

@@ -10,9 +10,9 @@ namespace clcl::exec {
 
 using plan::MemoryId;
 
-/// A driver's buffer as a kernel argument or as one end of a transfer.
+/// A driver's buffer or image as a kernel argument or as one end of a transfer.
 struct DeviceBuffer {
-  cl_mem buffer = nullptr;
+  DriverMemory buffer = {};
   /// The byte of the storage at which `buffer` starts. It is negative where the buffer had to be
   /// widened to align it.
   std::int64_t origin = 0;
@@ -20,9 +20,6 @@ struct DeviceBuffer {
   std::uint64_t serial = 0;
   /// Set for a sub-buffer, which its storage may stop keeping before the launch is enqueued.
   std::shared_ptr<void> owner = {};
-  /// For an image: the buffer with its pixels, and the storage's version.
-  const DeviceBuffer *pixels = nullptr;
-  std::uint64_t version = 0;
 
   Stripes locate(Stripes stripes) const {
     stripes.offset -= origin;
@@ -82,6 +79,12 @@ public:
 
   const std::shared_ptr<Memories> &memories() const { return memories_; }
   std::uint64_t size() const { return size_; }
+  /// Has the devices hold it as this image, always whole and never in place. Call it first.
+  void hold_as(std::shared_ptr<const Image> image) { image_ = std::move(image), shared_ = false; }
+  /// Null if the devices hold it as a buffer.
+  const std::shared_ptr<const Image> &image() const { return image_; }
+  /// A new storage of the same size and kind.
+  std::shared_ptr<Storage> blank_twin() const;
   /// Unique in the process.
   std::uint64_t serial() const { return serial_; }
   /// The program's memory that is the host copy, or null.
@@ -89,10 +92,6 @@ public:
   const plan::Directory &directory() const ENGINE_LOCKED { return directory_; }
   /// As the planner sees it.
   plan::StorageState state() const ENGINE_LOCKED;
-  /// Changes whenever the contents do.
-  std::uint64_t version() const ENGINE_LOCKED {
-    return version_ + (anchor_ ? anchor_->follower_count() : 0);
-  }
 
   /// The memory that the device's kernels use: its own, or the host's.
   MemoryId memory(const Device &device) const {
@@ -135,6 +134,8 @@ public:
   const DeviceBuffer &buffer(const Device &device) const { return copies_[device.index()].buffer; }
   /// A driver's sub-buffer for `range`, for kernels that cannot take an origin.
   DeviceBuffer view(Device &device, Range range);
+  /// A driver's image over that, for a storage that is held as a buffer.
+  DeviceBuffer view_as(Device &device, Range range, const std::shared_ptr<const Image> &image);
 
   // For `Residency`.
   void allocate(Device &device, Range window) ENGINE_LOCKED;
@@ -202,7 +203,7 @@ private:
     Allocation allocation;
     DeviceBuffer buffer;
     /// After `allocation`, so that they are released before it.
-    std::map<std::pair<std::uint64_t, std::uint64_t>, DeviceBuffer> views;
+    std::map<std::tuple<std::uint64_t, std::uint64_t, const Image *>, DeviceBuffer> views;
     Range window;
     std::uint64_t last_admitted = 0;
     std::array<std::uint64_t, 2> moved{};     ///< Bytes from and to the host copy.
@@ -229,8 +230,8 @@ private:
   std::shared_ptr<Memories> memories_;
   std::uint64_t size_;
   std::uint64_t serial_;
+  std::shared_ptr<const Image> image_;
   plan::Directory directory_ ENGINE_DATA;
-  std::uint64_t version_ ENGINE_DATA = 1;
   std::atomic<bool> orphaned_ = false;
   bool external_;
   bool shared_ = true;

@@ -22,11 +22,10 @@ Kernel::Kernel(Program &program, const metadata::Kernel &metadata)
                  .work_parameters = metadata::dependencies(metadata).of_work};
   constexpr std::uint64_t largest_type = sizeof(cl_long16);
   for (std::size_t i = 0; i < uses_.size(); ++i) {
-    const metadata::ParameterKind kind = metadata.parameters[i].kind;
-    uses_[i].writes =
-        is_image(kind) && kind != metadata::ParameterKind::ReadImage && metadata.reason;
     // A buffer must not move to better aligned memory once its address may have been stored.
-    if (!metadata.rewritten || may_store_addresses(metadata)) uses_[i].alignment = largest_type;
+    if (!metadata.rewritten || is_image(metadata.parameters[i].kind) ||
+        may_store_addresses(metadata))
+      uses_[i].alignment = largest_type;
   }
   for (const metadata::Access &access : metadata.accesses) {
     Use &use = uses_[access.parameter];
@@ -94,7 +93,9 @@ Device &Kernel::query_device() {
 
 bool Kernel::accepts(const Device &device, const plan::Index3 &local) const {
   const DeviceInfo &info = device.info();
-  if (device.failed() || (tied() && &device != &program_.first_device()) ||
+  // What a remote device prints stays on its server.
+  if (device.failed() ||
+      ((tied() || (metadata_.prints && info.remote)) && &device != &program_.first_device()) ||
       local[0] * local[1] * local[2] > info.largest_group ||
       !std::ranges::equal(local, info.largest_group_sizes, std::less_equal{}))
     return false;

@@ -52,8 +52,8 @@ public:
 
   /// Whether it has effects that its footprints do not show, such as printing.
   bool has_hidden_effects() const {
-    return metadata_.addresses != metadata::AddressUse::None ||
-           (metadata_.reason && metadata_.hazard != metadata::Hazard::AtomicResult);
+    return metadata_.addresses != metadata::AddressUse::None || metadata_.prints ||
+           !may_split(metadata_);
   }
   /// Whether only the program's first device may run it.
   bool tied() const;

@@ -8,26 +8,6 @@
 namespace clcl::exec {
 namespace {
 
-cl_int enqueue_copy(cl_command_queue queue, cl_mem in, const Stripes &from, cl_mem out,
-                    const Stripes &to, cl_event *event) {
-  const std::size_t in_origin[] = {from.offset, 0, 0};
-  const std::size_t out_origin[] = {to.offset, 0, 0};
-  const auto rectangle = [&](std::size_t rows, cl_event *done) {
-    const std::size_t size[] = {from.length, rows, 1};
-    return driver(queue).clEnqueueCopyBufferRect(queue, in, out, in_origin, out_origin, size,
-                                                 from.pitch, 0, to.pitch, 0, 0, nullptr, done);
-  };
-  const std::size_t last = from.count - 1;
-  if (last != 0) {
-    // NVIDIA's driver may refuse the last row, as it does in `enqueue_transfer`.
-    if (const cl_int all = rectangle(from.count, event); all != CL_INVALID_VALUE) return all;
-    if (const cl_int most = rectangle(last, nullptr); most != CL_SUCCESS) return most;
-  }
-  return driver(queue).clEnqueueCopyBuffer(queue, in, out, from.offset + last * from.pitch,
-                                           to.offset + last * to.pitch, from.length, 0, nullptr,
-                                           event);
-}
-
 /// Runs one command, whose inputs are on the device, as a task that is committed ahead.
 template <class Enqueue>
 void run_task(Turn &turn, Device &device, std::span<const Operand> operands, std::string_view what,
@@ -55,6 +35,7 @@ MemoryId Copy::preferred_memory(const Placement &placement) const {
 // Drivers disagree on when two rectangles of one buffer overlap, and PoCL-Remote is not trusted
 // with any.
 bool Copy::can_copy_on(const Device &device) const {
+  if (device.info().remote && (source_->image() || storage_->image())) return false;
   return may_reach(*storage_, device, to_.hull()) &&
          (from_.rows.count == 1 || (source_.get() != storage_.get() && !device.info().remote));
 }
@@ -112,8 +93,10 @@ void Copy::run(Turn &turn) try {
       copy_within(turn, memory, part, moved);
     };
     if (try_on_device([&]() ENGINE_LOCKED {
+          // The holders of a buffer may divide it in the middle of a pixel.
           for_each_source(turn.lock, *source_, from,
-                          from.pitch == to.pitch && source_.get() != storage_.get(),
+                          from.pitch == to.pitch && source_.get() != storage_.get() &&
+                              (source_->image() || !storage_->image()),
                           preferred_memory(turn.placement), usable, copy_part);
         }))
       continue;
@@ -130,6 +113,7 @@ void Fill::add_claims(std::vector<Claim> &claims) {
 }
 
 bool Fill::suits(const Device &device) const {
+  if (storage_->image()) return where_.size() == where_.hull().size() && !device.info().remote;
   return device.info().version >= 120 && where_.size() == where_.hull().size() &&
          std::has_single_bit(pattern_.size()) && pattern_.size() <= sizeof(cl_long16) &&
          where_.rows.offset % pattern_.size() == 0;
@@ -185,9 +169,10 @@ void Fill::run(Turn &turn) {
              const DeviceBuffer &out = storage.buffer(*part.device);
              run_task(turn, *part.device, std::array{Operand{&storage, part.range, true}}, "a fill",
                       [&](cl_command_queue queue, cl_event *event) {
-                        return part.device->cl().clEnqueueFillBuffer(
-                            queue, out.buffer, pattern_.data(), pattern_.size(),
-                            part.range.begin - out.origin, part.range.size(), 0, nullptr, event);
+                        return enqueue_fill(
+                            queue, out.buffer,
+                            out.locate(contiguous(part.range.begin, part.range.size())),
+                            storage.image() ? colour_ : pattern_, event);
                       });
            });
   };

@@ -97,9 +97,11 @@ private:
 
 class Fill final : public Transfer<Fill> {
 public:
-  Fill(std::shared_ptr<Storage> storage, const Slab &where, std::span<const std::byte> pattern)
+  /// For an image, `colour` is the pattern as `clEnqueueFillImage` takes it.
+  Fill(std::shared_ptr<Storage> storage, const Slab &where, std::span<const std::byte> pattern,
+       std::string_view colour = {})
       : Transfer(std::move(storage)), where_(where),
-        pattern_(reinterpret_cast<const char *>(pattern.data()), pattern.size()) {}
+        pattern_(reinterpret_cast<const char *>(pattern.data()), pattern.size()), colour_(colour) {}
 
   void add_claims(std::vector<Claim> &claims) override;
   bool uses_host_memory() const override { return storage_->external() != nullptr; }
@@ -117,7 +119,7 @@ private:
   std::vector<Part> parts(const Placement &placement) const ENGINE_LOCKED;
 
   Slab where_;
-  std::string pattern_;
+  std::string pattern_, colour_;
 };
 
 /// Lets the caller use a region of the host copy, or takes the host's bytes of it back.

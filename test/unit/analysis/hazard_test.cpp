@@ -36,7 +36,7 @@ metadata::Access update_in(const metadata::Kernel &kernel) {
 TEST(Hazards, AnAtomicHidesNoOther) {
   EXPECT_TRUE(stops(probe(R"(printf("%d", atomic_inc(p));)"), "printf"));
   EXPECT_EQ(probe(R"(printf("%d", atomic_inc(p));)").hazard, Hazard::Other);
-  EXPECT_EQ(probe("*q = atomic_inc(p);").hazard, Hazard::AtomicResult);
+  EXPECT_EQ(probe("*q = atomic_inc(p);").hazard, Hazard::Communication);
 }
 
 TEST(Hazards, GroupsThatTalk) {
@@ -55,8 +55,8 @@ TEST(Hazards, GroupsThatTalk) {
 }
 
 TEST(Hazards, EffectsOutsideBuffers) {
-  EXPECT_TRUE(stops(probe("write_imagef(im, (int2)0, (float4)0);"), "image"));
-  EXPECT_TRUE(stops(probe("printf(\"%d\", *p);"), "printf"));
+  EXPECT_TRUE(probe("printf(\"%d\", *p);").prints);
+  EXPECT_FALSE(probe("*q = *p;").prints);
   EXPECT_TRUE(stops(probe("__asm__ volatile(\"nop\");"), "assembly"));
   EXPECT_TRUE(stops(probe("f(1);", "void f(int);"), "undefined"));
   EXPECT_TRUE(stops(probe("f(1);", "__attribute__((overloadable)) void f(int);"), "undefined"));
@@ -72,7 +72,8 @@ TEST(Hazards, HarmlessLookAlikes) {
   for (const char *body :
        {"int old = atomic_add((volatile global int *)p, 2);", "local int n; *q = atomic_inc(&n);",
         "volatile int t = *p; *q = t;", "*q = (p + *q) - p;", "*q = (size_t)p % 16 == 0;",
-        "*q = get_image_width(im);", "*q = popcount(rotate(*p, 3));"})
+        "write_imagef(im, (int2)0, (float4)0);", "printf(\"%d\", *p);", "*q = get_image_width(im);",
+        "*q = popcount(rotate(*p, 3));"})
     EXPECT_EQ(probe(body).reason, std::nullopt) << body;
   EXPECT_EQ(probe("local atomic_int n; *q = f(&n);",
                   "int f(atomic_int *n) { return atomic_load(n); }", 200)

@@ -33,7 +33,8 @@ std::string error_after(std::string_view from, std::string_view to) {
   return "accepted";
 }
 
-/// Reads a program of one kernel from the text that version 1 or 2 has for it.
+/// Reads a program of one kernel from the text that an earlier version has for it. In version 3, it
+/// uses the result of an atomic.
 Program reread(const Program &program, int version) {
   std::string text = to_json(program);
   const auto replace = [&](std::string_view key, const std::string &with) {
@@ -41,7 +42,8 @@ Program reread(const Program &program, int version) {
     text.replace(start, text.find('\n', start) - start, with);
   };
   replace("\"version\"", "\"version\": " + std::to_string(version) + ',');
-  replace("\"hazard\"", "");
+  replace("\"prints\"", "");
+  replace("\"hazard\"", version == 3 ? R"("hazard": "atomic_result",)" : "");
   if (version == 1) replace("\"addresses\"", "");
   return from_json(text);
 }
@@ -58,7 +60,7 @@ TEST(Json, SurvivesARoundTrip) {
 
 TEST(Json, OnlyEarlierVersionsTakeTheHazardFromTheWording) {
   const std::pair<Hazard, const char *> cases[] = {
-      {Hazard::AtomicResult, "the result of an atomic on global memory is used at k.cl:3"},
+      {Hazard::Communication, "the result of an atomic on global memory is used at k.cl:3"},
       {Hazard::ProgramVariable, "program-scope variable 'n' is used at k.cl:3"},
       {Hazard::Other, "a call of printf at k.cl:3"}};
   EXPECT_EQ(to_json(reread(sample_program(), 2)), to_json(sample_program()));
@@ -71,6 +73,21 @@ TEST(Json, OnlyEarlierVersionsTakeTheHazardFromTheWording) {
       program.kernels[0].reason = other.second;
       EXPECT_EQ(from_json(to_json(program)).kernels.at(0).hazard, hazard) << other.second;
     }
+  }
+}
+
+TEST(Json, EarlierVersionsTouchAllOfAnImage) {
+  Program program = sample_program();
+  Kernel &kernel = program.kernels[0];
+  kernel.parameters.push_back({"picture", "image2d_t", ParameterKind::WriteImage});
+  note_hazard(kernel, Hazard::Communication, "the result of an atomic on global memory is used");
+  for (const int version : {1, 2, 3}) {
+    const Kernel read = reread(program, version).kernels.at(0);
+    EXPECT_EQ(read.hazard, Hazard::Communication);
+    ASSERT_EQ(read.accesses.size(), kernel.accesses.size() + 2);
+    EXPECT_EQ(read.accesses.back().parameter, kernel.parameters.size() - 1);
+    EXPECT_EQ(read.accesses.back().kind, AccessKind::Write);
+    EXPECT_EQ(read.accesses.back().offset, std::nullopt);
   }
 }
 
@@ -98,7 +115,7 @@ TEST(Json, ReplacesBytesThatAreNotUtf8) {
 TEST(Json, NamesWhatIsWrong) {
   constexpr std::string_view cases[][3] = {
       {"{", "", "not JSON"},
-      {"\"version\": 3", "\"version\": 4", "version 4"},
+      {"\"version\": 4", "\"version\": 5", "version 5"},
       {"\"hazard\": \"none\"", "\"hazard\": \"other\"", "hazard contradicts"},
       {"\"addresses\": \"none\"", "\"addresses\": \"stores\"", "may store an address"},
       {"\"kernels\"", "\"kernel\"", "\"kernels\" is missing"},

@@ -44,7 +44,7 @@ public:
   void make_image(std::uint32_t parameter) {
     kernel_.parameters[parameter].kind = metadata::ParameterKind::ReadWriteImage;
   }
-  void forbid_splitting() { note_hazard(kernel_, metadata::Hazard::Other, "it prints"); }
+  void forbid_splitting() { note_hazard(kernel_, metadata::Hazard::Other, "it recurses"); }
   LaunchFacts facts() const {
     return {kernel_, grid_, arguments_, bindings_, bindings_[1].storage + 1U};
   }

@@ -27,12 +27,12 @@ TEST(MergePlan, AWriteThatMayNotHappenNeedsTheOldBytes) {
   EXPECT_EQ(launch.split(2, 0).pieces[1].touches[1].need, Region(Range{200, 400}));
 }
 
-TEST(MergePlan, AKernelThatWritesAnImageGetsOneChunkAtMost) {
+TEST(MergePlan, AKernelWithAHazardGetsOneChunkAtMost) {
   ImaginaryLaunch launch(100, 80);
-  launch.make_image(1);
+  launch.anywhere(1, Write);
   launch.forbid_splitting();
   EXPECT_EQ(choose_division(launch.facts(), 4).all().count, 8000U);
-  EXPECT_EQ(launch.split(4, 1).refusal, "it prints");
+  EXPECT_EQ(launch.split(4, 1).refusal, "it recurses");
   EXPECT_EQ(launch.split(1, 1).pieces.at(0).touches[1].own, Region(Range{0, 32000}));
 }
 

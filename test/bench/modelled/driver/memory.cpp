@@ -1,4 +1,4 @@
-// Buffers, and the commands that would move their bytes.
+// Buffers and images, and the commands that would move their bytes.
 #include "objects.hpp"
 
 #include <map>
@@ -59,6 +59,15 @@ cl_mem create_buffer(cl_context context, cl_mem_flags flags, std::size_t size, v
   return hand_out<cl_mem>(new Buffer{{}, std::move(pages), size, pinned}, status);
 }
 
+/// The only format is RGBA of floats.
+constexpr cl_image_format image_format{CL_RGBA, CL_FLOAT};
+
+cl_mem create_image(cl_context context, cl_mem_flags flags, const cl_image_format *,
+                    const cl_image_desc *shape, void *host, cl_int *status) {
+  return create_buffer(context, flags, shape->image_width * shape->image_height * sizeof(cl_float4),
+                       host, status);
+}
+
 cl_mem create_sub_buffer(cl_mem handle, cl_mem_flags, cl_buffer_create_type, const void *region,
                          cl_int *status) {
   const Buffer &parent = as<Buffer>(handle);
@@ -95,6 +104,16 @@ cl_int transfer_rect(cl_command_queue queue, cl_mem, cl_bool blocking, const std
                      std::size_t, std::size_t, Host *host, cl_uint count, const cl_event *waits,
                      cl_event *event) {
   return transfer_rows(queue, blocking, region[0], region[1] * region[2], host,
+                       {count, waits, event});
+}
+
+template <class Host>
+cl_int transfer_image(cl_command_queue queue, cl_mem, cl_bool blocking, const std::size_t *,
+                      const std::size_t *region, std::size_t pitch, std::size_t, Host *host,
+                      cl_uint count, const cl_event *waits, cl_event *event) {
+  const std::size_t row = region[0] * sizeof(cl_float4);
+  const bool gaps = pitch > row;
+  return transfer_rows(queue, blocking, gaps ? row : row * region[1], gaps ? region[1] : 1, host,
                        {count, waits, event});
 }
 
@@ -154,6 +173,7 @@ cl_int unmap(cl_command_queue queue, cl_mem buffer, void *host, cl_uint count,
 
 void add_memory_entries(Table &table) {
   table.clCreateBuffer = create_buffer;
+  table.clCreateImage = create_image;
   table.clCreateSubBuffer = create_sub_buffer;
   table.clRetainMemObject = retain;
   table.clReleaseMemObject = release<Buffer>;
@@ -162,14 +182,17 @@ void add_memory_entries(Table &table) {
   table.clEnqueueWriteBuffer = transfer;
   table.clEnqueueReadBufferRect = transfer_rect;
   table.clEnqueueWriteBufferRect = transfer_rect;
+  table.clEnqueueReadImage = transfer_image;
+  table.clEnqueueWriteImage = transfer_image;
   table.clEnqueueFillBuffer = fill;
   table.clEnqueueCopyBuffer = copy;
   table.clEnqueueCopyBufferRect = copy_rect;
   table.clEnqueueMapBuffer = map;
   table.clEnqueueUnmapMemObject = unmap;
   table.clGetSupportedImageFormats = [](cl_context, cl_mem_flags, cl_mem_object_type, cl_uint,
-                                        cl_image_format *, cl_uint *count) {
-    if (count != nullptr) *count = 0;
+                                        cl_image_format *formats, cl_uint *count) {
+    if (formats != nullptr) *formats = image_format;
+    if (count != nullptr) *count = 1;
     return CL_SUCCESS;
   };
 }

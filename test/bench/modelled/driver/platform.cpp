@@ -70,8 +70,8 @@ cl_int device_info(cl_device_id device, cl_device_info name, std::size_t room, v
     return answer.text("cl_khr_byte_addressable_store cl_khr_global_int32_base_atomics");
   case CL_DEVICE_AVAILABLE:
   case CL_DEVICE_COMPILER_AVAILABLE:
-  case CL_DEVICE_ENDIAN_LITTLE: return answer.of<cl_bool>(CL_TRUE);
   case CL_DEVICE_IMAGE_SUPPORT:
+  case CL_DEVICE_ENDIAN_LITTLE: return answer.of<cl_bool>(CL_TRUE);
   case CL_DEVICE_LINKER_AVAILABLE:
   case CL_DEVICE_ERROR_CORRECTION_SUPPORT:
   case CL_DEVICE_VENDOR_ID:
@@ -83,6 +83,8 @@ cl_int device_info(cl_device_id device, cl_device_info name, std::size_t room, v
   case CL_DEVICE_MAX_MEM_ALLOC_SIZE: return answer.of<cl_ulong>(8ULL << 30);
   case CL_DEVICE_LOCAL_MEM_SIZE: return answer.of<cl_ulong>(48 << 10);
   case CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE: return answer.of<cl_ulong>(64 << 10);
+  case CL_DEVICE_IMAGE2D_MAX_WIDTH:
+  case CL_DEVICE_IMAGE2D_MAX_HEIGHT: return answer.of<std::size_t>(16384);
   case CL_DEVICE_MAX_PARAMETER_SIZE: return answer.of<std::size_t>(4096);
   case CL_DEVICE_PRINTF_BUFFER_SIZE: return answer.of<std::size_t>(1 << 20);
   case CL_DEVICE_PROFILING_TIMER_RESOLUTION: return answer.of<std::size_t>(1);

@@ -86,6 +86,18 @@ public:
     add(Release{scratch});
   }
 
+  /// On two images of 3840 by 2160 pixels, whatever the side.
+  void filters(double time) {
+    constexpr std::size_t width = 3840, height = 2160;
+    const Slot first = loop_.add_floats(4 * width * height),
+               second = loop_.add_floats(4 * width * height);
+    for (const Slot image : {first, second}) loop_.buffers[std::size_t(image)].width = width;
+    add(Launch{"blur", time / 2, {width, height}, {second, first, 4}});
+    add(Launch{"warp", time / 4, {width, height}, {first, second}});
+    add(Launch{"blur", time / 4, {width, height}, {second, first, 2}});
+    add(Swap{first, second});
+  }
+
   void outliers(double time) {
     constexpr int room = 1024;
     over_cells("list_outliers", time,
@@ -144,6 +156,7 @@ constexpr NamedLoop named_loops[] = {
     {"sweeps", &Grid::sweeps, 2048, 2000},
     {"copy-back", &Grid::stencil_and_copy, 4096, 1000},
     {"temporary", &Grid::temporary, 4096, 1500},
+    {"filters", &Grid::filters, 0, 2000},
     {"unsplittable", &Grid::unsplittable, 4096, 1500},
 };
 

@@ -95,7 +95,20 @@ private:
 
   Owned<cl_mem> &buffer(Slot slot) { return buffers_[std::size_t(slot)]; }
 
+  /// The region of an image, with a width of 0 for a buffer.
+  std::array<std::size_t, 3> pixels(Slot slot) const {
+    const std::size_t width = loop_.buffers[std::size_t(slot)].width;
+    return {width, width != 0 ? loop_.bytes(slot) / width / sizeof(cl_float4) : 0, 1};
+  }
+
   void allocate(Slot slot) {
+    if (const auto [width, height, depth] = pixels(slot); width != 0) {
+      const cl_image_format format{CL_RGBA, CL_FLOAT};
+      const cl_image_desc shape{CL_MEM_OBJECT_IMAGE2D, width, height};
+      buffer(slot) = create(clCreateImage, clReleaseMemObject, context_.get(), CL_MEM_READ_WRITE,
+                            &format, &shape, nullptr);
+      return;
+    }
     buffer(slot) = create(clCreateBuffer, clReleaseMemObject, context_.get(), CL_MEM_READ_WRITE,
                           loop_.bytes(slot), nullptr);
   }
@@ -125,6 +138,14 @@ private:
       return function(queue_.get(), value_of(transfer.slot), CL_TRUE, 0, transfer.bytes,
                       host_.data(), 0, nullptr, nullptr);
     };
+    const auto call_on_image = [&](auto function) {
+      constexpr std::size_t origin[3] = {};
+      return function(queue_.get(), value_of(transfer.slot), CL_TRUE, origin,
+                      pixels(transfer.slot).data(), 0, 0, host_.data(), 0, nullptr, nullptr);
+    };
+    if (pixels(transfer.slot)[0] != 0)
+      return check(transfer.write ? call_on_image(clEnqueueWriteImage)
+                                  : call_on_image(clEnqueueReadImage));
     check(transfer.write ? call(clEnqueueWriteBuffer) : call(clEnqueueReadBuffer));
   }
 

@@ -81,6 +81,20 @@ const std::map<std::string, const char *> definitions = {
   for (int y = 0; y < height; ++y)
     grid[y * width + x] = carried = 0.5f * (carried + grid[y * width + x]);
 })"},
+    {"blur", R"((write_only image2d_t next, read_only image2d_t last, int radius) {
+  const sampler_t edge = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
+  int2 at = (int2)(get_global_id(0), get_global_id(1));
+  float4 sum = 0;
+  for (int y = -radius; y <= radius; ++y)
+    for (int x = -radius; x <= radius; ++x) sum += read_imagef(last, edge, at + (int2)(x, y));
+  write_imagef(next, at, sum / ((2 * radius + 1) * (2 * radius + 1)));
+})"},
+    {"warp", R"((write_only image2d_t next, read_only image2d_t last) {
+  const sampler_t smooth = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_CLAMP | CLK_FILTER_LINEAR;
+  int2 at = (int2)(get_global_id(0), get_global_id(1));
+  float2 place = (convert_float2(at) + 0.5f) / convert_float2(get_image_dim(next));
+  write_imagef(next, at, read_imagef(last, smooth, place * 0.998f + 0.001f));
+})"},
     // It uses the result of an atomic, so all its work-groups must run on one device.
     {"list_outliers", R"((global int *list, global int *count, global const float *values,
     int room) {

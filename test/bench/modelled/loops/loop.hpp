@@ -53,6 +53,8 @@ using Action = std::variant<Launch, Transfer, Copy, Swap, Create, Release>;
 struct BufferPlan {
   std::size_t bytes;
   bool temporary; ///< Any other is written before the first step and read after the last.
+  /// Of an RGBA image of floats, which is only transferred whole; 0 for a buffer.
+  std::size_t width = 0;
 };
 
 struct Loop {

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "exec/memory/storage.hpp"
+
+namespace clcl::exec {
+
+class Sampler {
+public:
+  struct Mode {
+    cl_bool normalized;
+    cl_addressing_mode addressing;
+    cl_filter_mode filter;
+  };
+  Sampler(const Members &members, const Mode &mode);
+
+  const Mode &mode() const { return mode_; }
+  /// The `metadata::SamplerFlag`s of that mode.
+  std::uint32_t flags() const;
+  std::uint64_t serial() const { return serial_; }
+  /// Made when first used. For each device, one thread at a time may call it.
+  cl_sampler object(const Device &device);
+
+private:
+  Mode mode_;
+  std::uint64_t serial_ = next_serial();
+  std::vector<Owned<cl_sampler>> objects_;
+};
+
+} // namespace clcl::exec
