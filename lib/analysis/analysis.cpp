@@ -3,6 +3,7 @@
 #include "analysis/counts.hpp"
 #include "analysis/effects.hpp"
 #include "analysis/flatten.hpp"
+#include "analysis/float_sums.hpp"
 #include "analysis/hazards.hpp"
 #include "analysis/images.hpp"
 #include "analysis/origins.hpp"
@@ -236,12 +237,14 @@ public:
   void analyse(llvm::Function &function, metadata::Kernel &kernel) {
     flattener_.flatten(function);
     kernel.counts = count_instructions(function, counts_);
+    mark_float_sums(function);
     const llvm::Instruction *recursion = flattener_.summary(function).recursion;
     const std::vector<const llvm::Function *> functions = flattener_.functions_run_by(function);
     if (functions.empty()) return give_up(kernel, out_of_effort_);
     if (const auto found = find_hazard(functions, recursion))
       note_hazard(kernel, found->hazard, found->reason);
     kernel.prints = prints(functions);
+    kernel.relies_on_vendor = relies_on_vendor(functions);
     kernel.uses_groups = uses_groups(functions);
     kernel.addresses = address_use(functions);
     if (count_loops(function) > max_loops) return give_up(kernel, too_many_loops_);

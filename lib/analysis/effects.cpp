@@ -1,6 +1,7 @@
 #include "analysis/effects.hpp"
 
 #include "analysis/builtins.hpp"
+#include "analysis/float_sums.hpp"
 #include "analysis/origins.hpp"
 
 #include <llvm/IR/IntrinsicInst.h>
@@ -217,6 +218,14 @@ llvm::Type *type_behind(const llvm::Value *pointer) {
 }
 
 llvm::SmallVector<Effect, 2> effects_of(const llvm::Instruction &instruction) {
+  if (is_in_float_sum(instruction)) {
+    const auto *load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+    Effect sum =
+        typed_effect(instruction, instruction.getOperand(0), AccessKind::Atomic,
+                     instruction.getType(), load != nullptr ? load->getAlign() : llvm::Align(8));
+    sum.atomic = AtomicOp::FAdd;
+    return {sum};
+  }
   if (const auto *call = llvm::dyn_cast<llvm::CallBase>(&instruction)) return call_effects(*call);
   Effect effect;
   if (const auto *load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) {

@@ -60,9 +60,9 @@ std::vector<bool> bounded_nodes(const Kernel &kernel) {
 }
 
 std::string verb_of(const Access &access) {
-  constexpr std::string_view operations[] = {"add",          "and",          "or",
-                                             "xor",          "signed min",   "signed max",
-                                             "unsigned min", "unsigned max", "update"};
+  constexpr std::string_view operations[] = {
+      "add",        "and",          "or",           "xor",       "signed min",
+      "signed max", "unsigned min", "unsigned max", "float add", "update"};
   if (access.kind == AccessKind::Read) return "reads";
   if (access.kind == AccessKind::Write) return "writes";
   return fmt::format("atomic {} on", operations[static_cast<std::size_t>(access.atomic)]);
@@ -123,6 +123,9 @@ std::string explain(const Kernel &kernel) {
                   kernel.reason ? "not splittable: " + *kernel.reason : "splittable");
   if (kernel.reason && may_split(kernel))
     text += "  except in a launch where no chunk touches bytes that another writes\n";
+  if (kernel.relies_on_vendor && may_split(kernel))
+    text += "  only among devices of one kind: it has a vendor's built-in, or may exchange values "
+            "without a barrier\n";
   for (const metadata::Expr &expr : kernel.expressions)
     if (expr.op == Op::Counter && !kernel.loops[expr.value].conditions.empty())
       text += fmt::format("  loop #{} counts from 0 while {}\n", expr.value,

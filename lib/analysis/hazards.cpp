@@ -132,6 +132,27 @@ bool prints(std::span<const llvm::Function *const> functions) {
   });
 }
 
+bool relies_on_vendor(std::span<const llvm::Function *const> functions) {
+  bool has_barrier = false;
+  bool volatile_in_buffer = false;
+  for (const llvm::Function *function : functions)
+    for (const llvm::Instruction &instruction : llvm::instructions(*function)) {
+      const auto *call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+      const std::string_view name =
+          call != nullptr ? builtin_called(*call).value_or(Builtin{}).name : "";
+      for (const std::string_view start : {"amd_", "arm_", "intel_", "sub_group_", "get_sub_group"})
+        if (name.starts_with(start)) return true;
+      if (name.ends_with("_fence") && name != "get_fence") return true;
+      has_barrier = has_barrier || name.ends_with("barrier");
+      for (const Effect &effect : effects_of(instruction)) {
+        const unsigned space = effect.pointer->getType()->getPointerAddressSpace();
+        if (effect.is_volatile && (space == Local || space == Generic)) return true;
+        volatile_in_buffer = volatile_in_buffer || (effect.is_volatile && space == Global);
+      }
+    }
+  return volatile_in_buffer && !has_barrier;
+}
+
 bool uses_groups(std::span<const llvm::Function *const> functions) {
   SeenValues seen;
   const auto is_local = [&](const llvm::Value *value) {

@@ -42,6 +42,9 @@ metadata::AddressUse address_use(std::span<const llvm::Function *const> function
 /// See `metadata::Kernel::prints`.
 bool prints(std::span<const llvm::Function *const> functions);
 
+/// See `metadata::Kernel::relies_on_vendor`.
+bool relies_on_vendor(std::span<const llvm::Function *const> functions);
+
 /// See `metadata::Kernel::uses_groups`.
 bool uses_groups(std::span<const llvm::Function *const> functions);
 

@@ -25,7 +25,7 @@ constexpr std::string_view parameter_kinds[] = {
     "read_image", "write_image", "read_write_image", "sampler"};
 constexpr std::string_view access_kinds[] = {"read", "write", "atomic"};
 constexpr std::string_view atomic_ops[] = {"add",  "and",  "or",   "xor",  "smin",
-                                           "smax", "umin", "umax", "other"};
+                                           "smax", "umin", "umax", "fadd", "other"};
 constexpr std::string_view address_uses[] = {"none", "follows", "stores", "unknown"};
 constexpr std::string_view hazards[] = {"none", "communication", "program_variable", "other"};
 constexpr std::string_view hazards_of_version_three[] = {"none", "atomic_result",
@@ -112,6 +112,7 @@ template <class Io> void fields(Io &io, Kernel &kernel) {
   if (splittable == kernel.reason.has_value())
     throw FormatError("\"splittable\" contradicts \"reason\"");
   if (io.version >= 4) io("prints", kernel.prints);
+  if (io.version >= 4) io("relies_on_vendor", kernel.relies_on_vendor);
   io("rewritten", kernel.rewritten);
   io("required_local_size", kernel.required_local_size);
   io("uses_groups", kernel.uses_groups);

@@ -58,9 +58,10 @@ struct Parameter {
   std::string scalar = {};
 };
 
-/// The commutative integer operations that the `combine` strategy can fold. `Add` covers increment,
-/// decrement and subtraction; `Other` is any atomic update that cannot be folded.
-enum class AtomicOp : std::uint8_t { Add, And, Or, Xor, SMin, SMax, UMin, UMax, Other };
+/// The commutative operations that the `combine` strategy can fold. `Add` covers increment,
+/// decrement and subtraction of integers; `FAdd` is a sum of floats or doubles by
+/// compare-and-exchange; `Other` is any atomic update that cannot be folded.
+enum class AtomicOp : std::uint8_t { Add, And, Or, Xor, SMin, SMax, UMin, UMax, FAdd, Other };
 
 enum class AccessKind : std::uint8_t { Read, Write, Atomic };
 
@@ -140,6 +141,9 @@ struct Kernel {
   std::optional<std::string> reason;
   /// Whether it calls `printf`, so that no work-group may run twice.
   bool prints = false;
+  /// Whether it may count on one kind of device: it has a vendor's built-ins, or its work-items may
+  /// exchange values without a barrier, as those that run in step can.
+  bool relies_on_vendor = false;
   /// From `reqd_work_group_size`.
   std::optional<std::array<std::uint64_t, 3>> required_local_size;
   /// Whether the kernel can tell how work-items are grouped: it asks for a local or group id or

@@ -16,7 +16,8 @@ std::string first_error(const std::string &log) {
 
 /// Without `-cl-std` the language is OpenCL C 1.2, but PoCL compiles for its newest version, and
 /// programs that were developed on it rely on that.
-exec::Rewritten rewrite_leniently(const exec::Engine &engine, std::vector<exec::Unit> units) {
+exec::Rewritten rewrite_leniently(const Context &context, std::vector<exec::Unit> units) {
+  const exec::Engine &engine = *context.engine;
   try {
     return exec::rewrite(engine, units);
   } catch (const exec::Error &error) {
@@ -25,8 +26,8 @@ exec::Rewritten rewrite_leniently(const exec::Engine &engine, std::vector<exec::
     };
     if (error.code() != CL_BUILD_PROGRAM_FAILURE || std::ranges::any_of(units, names_version))
       throw;
-    for (std::size_t i = 0; i < engine.size(); ++i)
-      if (engine.device(i).info().version < 300) throw;
+    if (std::ranges::min(context.device().shown(), {}, &exec::DeviceInfo::version).version < 300)
+      throw;
     for (exec::Unit &unit : units) unit.options += " -cl-std=CL3.0";
     try {
       return exec::rewrite(engine, units);
@@ -51,7 +52,7 @@ std::string feature_retractions(Device &device, std::span<const exec::Unit> unit
     collect(unit.source);
     for (const auto &[name, contents] : unit.headers) collect(contents);
   }
-  for (const std::string &offered : exec::common_extensions(device.members())) names.erase(offered);
+  for (const std::string &offered : device.extensions()) names.erase(offered);
   std::string lines;
   for (const std::string_view name : names) lines.append("#undef ").append(name) += '\n';
   return lines.empty() ? lines : lines + "#line 1\n";
@@ -93,7 +94,7 @@ void make_executable(const Context &context, Program::State &state,
     try {
       if (!binary.rewritten)
         binary.rewritten =
-            rewrite_leniently(*context.engine, written ? std::vector{*written} : binary.units);
+            rewrite_leniently(context, written ? std::vector{*written} : binary.units);
       state.executable = exec::Program::build(context.engine, *binary.rewritten);
     } catch (const exec::Error &error) {
       reason = (binary.rewritten ? "the driver refused the rewritten program: "

@@ -16,7 +16,7 @@ using exec::DeviceInfo;
 bool is_feature(const std::string &name) { return name.starts_with("__opencl_c_"); }
 
 std::vector<std::string> offered(Device &device, bool features) {
-  std::vector<std::string> names = exec::common_extensions(device.members());
+  std::vector<std::string> names = device.extensions();
   std::erase_if(names, [&](const std::string &name) { return is_feature(name) != features; });
   return names;
 }
@@ -29,11 +29,11 @@ std::vector<cl_name_version> versioned(const std::vector<std::string> &names, cl
 }
 
 bool offers(Device &device, const std::string &name) {
-  return std::ranges::binary_search(exec::common_extensions(device.members()), name);
+  return std::ranges::binary_search(device.extensions(), name);
 }
 
 bool version_three(Device &device) {
-  return std::ranges::all_of(device.members(),
+  return std::ranges::all_of(device.shown(),
                              [](const DeviceInfo &info) { return info.version >= 300; });
 }
 
@@ -43,11 +43,14 @@ cl_bitfield common_bits(Device &device, cl_device_info name) {
 }
 
 /// Programs key their caches of binaries on this, so it covers all that a binary depends on. Some
-/// give it only 32 bytes.
+/// give it only 32 bytes, and some refuse a vendor's driver that seems old.
 std::string driver_version(Device &device) {
   std::string members = device.compound() ? "compound" : "profile";
   for (const DeviceInfo &member : device.members())
     members += fmt::format("\n{} {}", member.name, member.driver_version);
+  if (device.identity() != exec::Identity::Clcl)
+    return fmt::format("{:.15} clcl {:.10}", device.primary().driver_version,
+                       metadata::digest(CLCL_VERSION + members));
   return fmt::format("{} clcl {:.16}", CLCL_VERSION, metadata::digest(members));
 }
 
@@ -60,6 +63,10 @@ void forward(const Answer &answer, Device &device, cl_device_info name) {
 
 /// Who the compound device is. Each function here returns whether it knew the query.
 bool answer_identity(const Answer &answer, Device &device, cl_device_info name) {
+  if ((name == CL_DEVICE_NAME && device.identity() == exec::Identity::Primary) ||
+      ((name == CL_DEVICE_VENDOR || name == CL_DEVICE_VENDOR_ID) &&
+       device.identity() != exec::Identity::Clcl))
+    return false;
   switch (name) {
   case CL_DEVICE_NAME: answer.text("clcl compound device"); break;
   case CL_DEVICE_VENDOR: answer.text("clcl"); break;
@@ -151,7 +158,7 @@ bool answer_features(const Answer &answer, Device &device, cl_device_info name) 
   return true;
 }
 
-/// The limits that hold on every member.
+/// The limits that hold on every member that is shown.
 bool answer_limits(const Answer &answer, Device &device, cl_device_info name) {
   switch (name) {
   case CL_DEVICE_MAX_COMPUTE_UNITS: {
@@ -162,7 +169,7 @@ bool answer_limits(const Answer &answer, Device &device, cl_device_info name) {
   case CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS: answer.as<cl_uint>(3); break;
   case CL_DEVICE_MAX_WORK_ITEM_SIZES: {
     std::vector<std::size_t> sizes(3, SIZE_MAX);
-    for (const DeviceInfo &member : device.members())
+    for (const DeviceInfo &member : device.shown())
       for (unsigned d = 0; d < 3; ++d) sizes[d] = std::min(sizes[d], member.largest_group_sizes[d]);
     answer.list(sizes);
     break;
@@ -220,7 +227,8 @@ void get_device_info(const Answer &answer, cl_device_id handle, cl_device_info n
     return;
   // The other core queries are hints for tuning, which suit the member that does most of the work.
   // Vendors' own queries lie beyond them.
-  require(!device.compound() || name <= CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED,
+  require(!device.compound() || device.identity() != exec::Identity::Clcl ||
+              name <= CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED,
           CL_INVALID_VALUE);
   forward(answer, device, name);
 }

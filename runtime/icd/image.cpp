@@ -13,13 +13,16 @@ bool contains(const std::vector<cl_image_format> &formats, const cl_image_format
       formats, [&](const cl_image_format &other) { return exec::same_format(other, format); });
 }
 
-/// The formats that every member supports, except those that are gone.
+/// The formats that every member that is shown supports, except those that are gone.
 std::vector<cl_image_format> common_formats(const Context &context, cl_mem_flags flags,
                                             cl_mem_object_type type) {
   std::vector<cl_image_format> common;
   bool first = true;
   for (std::size_t i = 0; i < context.engine->size(); ++i) {
     const exec::Device &device = context.engine->device(i);
+    if (context.device().identity() != exec::Identity::Clcl &&
+        &device != &context.engine->primary())
+      continue;
     const auto formats = exec::image_formats(device, flags, type);
     if (formats.empty() && (device.failed() || !exec::is_available(device.info().id))) continue;
     if (std::exchange(first, false)) common = formats;

@@ -40,7 +40,8 @@ void get_platform_ids(cl_uint capacity, cl_platform_id *out, cl_uint *count) {
   return_list(handles, capacity, out, count);
 }
 
-void get_platform_info(const Answer &answer, cl_platform_id handle, cl_platform_info name) {
+/// What a loader is told while it initialises.
+void get_own_platform_info(const Answer &answer, cl_platform_id handle, cl_platform_info name) {
   const Platform &platform = Platform::from_or_default(handle);
   switch (name) {
   case CL_PLATFORM_PROFILE: return answer.text("FULL_PROFILE");
@@ -55,6 +56,18 @@ void get_platform_info(const Answer &answer, cl_platform_id handle, cl_platform_
   case CL_PLATFORM_ICD_SUFFIX_KHR: return answer.text(exec::icd_suffix);
   default: throw Rejection{CL_INVALID_VALUE};
   }
+}
+
+void get_platform_info(const Answer &answer, cl_platform_id handle, cl_platform_info name) {
+  if (name != CL_PLATFORM_VENDOR && name != CL_PLATFORM_NAME)
+    return get_own_platform_info(answer, handle, name);
+  std::deque<Device> &devices = Platform::from_or_default(handle).devices;
+  const exec::Identity identity = devices.empty() ? exec::Identity::Clcl : devices[0].identity();
+  if (identity == exec::Identity::Clcl ||
+      (identity == exec::Identity::Vendor && name == CL_PLATFORM_NAME))
+    return get_own_platform_info(answer, handle, name);
+  cl_platform_id real = devices[0].primary().platform;
+  answer.text(exec::query<std::string>(exec::driver(real).clGetPlatformInfo, real, name));
 }
 
 void get_device_ids(cl_platform_id handle, cl_device_type type, cl_uint capacity, cl_device_id *out,
@@ -73,7 +86,8 @@ void unload_compiler() {}
 void *function_address(const char *name) {
   const std::string_view wanted = name != nullptr ? name : "";
   if (wanted == "clIcdGetPlatformIDsKHR") return reinterpret_cast<void *>(entry<get_platform_ids>);
-  if (wanted == "clGetPlatformInfo") return reinterpret_cast<void *>(info_entry<get_platform_info>);
+  if (wanted == "clGetPlatformInfo")
+    return reinterpret_cast<void *>(info_entry<get_own_platform_info>);
   return nullptr;
 }
 
@@ -92,11 +106,17 @@ const exec::DeviceInfo &Device::primary() {
   return *std::ranges::max_element(members(), {}, &exec::DeviceInfo::rank);
 }
 
-std::uint64_t Device::alignment() {
-  return std::ranges::max(members(), {}, &exec::DeviceInfo::alignment).alignment;
+exec::Identity Device::identity() {
+  const exec::Lock lock(mutex_);
+  if (!identity_) identity_ = real_ ? exec::Identity::Clcl : exec::read_settings().identity;
+  return *identity_;
 }
 
-bool Device::images() { return std::ranges::all_of(members(), &exec::DeviceInfo::images); }
+std::uint64_t Device::alignment() {
+  return std::ranges::max(shown(), {}, &exec::DeviceInfo::alignment).alignment;
+}
+
+bool Device::images() { return std::ranges::all_of(shown(), &exec::DeviceInfo::images); }
 
 std::deque<Platform> &Platform::all() {
   static std::deque<Platform> &platforms = *make_platforms();

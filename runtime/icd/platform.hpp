@@ -28,10 +28,17 @@ public:
   /// The member that is likely to be the fastest.
   const exec::DeviceInfo &primary();
 
-  /// The available members' raw answers to a query; an empty one where a member does not know it.
+  /// `Clcl` for a real device, which has no other members.
+  exec::Identity identity();
+  /// The members whose limits and features it shows.
+  std::span<const exec::DeviceInfo> shown() { return exec::shown_members(members(), identity()); }
+  std::vector<std::string> extensions() { return exec::offered_extensions(members(), identity()); }
+
+  /// The shown and available members' raw answers to a query; an empty one where a member does not
+  /// know it.
   template <class T> std::vector<T> answers(cl_device_info name) {
     std::vector<T> result;
-    for (const exec::DeviceInfo &member : members())
+    for (const exec::DeviceInfo &member : shown())
       if (exec::is_available(member.id)) result.push_back(exec::device_info<T>(member.id, name));
     require(!result.empty(), CL_DEVICE_NOT_AVAILABLE);
     return result;
@@ -47,6 +54,7 @@ private:
   std::optional<std::size_t> real_;
   exec::Mutex mutex_;
   std::vector<exec::DeviceInfo> members_ GUARDED_BY(mutex_);
+  std::optional<exec::Identity> identity_ GUARDED_BY(mutex_);
 };
 
 class Platform : public Object<Platform, _cl_platform_id, CL_INVALID_PLATFORM> {

@@ -110,7 +110,7 @@ std::string merge_contested(const LaunchFacts &facts, const Accesses &accesses, 
     else if (atomic && access->kind != AccessKind::Atomic)
       problem = "with both atomic and plain accesses";
     else if (atomic && (access->atomic != first.atomic || access->atomic == AtomicOp::Other))
-      problem = "with atomics that are not all one commutative integer operation";
+      problem = "with atomics that are not all one commutative operation";
     else if (access->kind != AccessKind::Read && (access->width != first.width || first.width == 0))
       problem = "with stores that are not all of one width and aligned to it";
     if (problem != nullptr)

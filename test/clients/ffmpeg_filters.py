@@ -41,8 +41,8 @@ FILTERS = {
     "xfade": TWO + "xfade_opencl=duration=0.6:offset=0.1" + download(),
 }
 
-# The kernels that write no image, and so can be split.
-SPLITTING = {"nlmeans": ("weight_accum",)}
+# Kernels that are run often enough for the default schedule to split them too.
+SPLITTING = {"nlmeans": ("weight_accum",), "avgblur": ("avgblur_horiz", "avgblur_vert")}
 
 
 def ffmpeg_command(name: str) -> list[str]:

@@ -37,6 +37,16 @@ void use_every_device() {
   }
 }
 
+/// Says whom the device passes for, and gives two of its limits.
+void introduce() {
+  const cl::Device device = plain_devices().at(0);
+  const cl::Platform platform(device.getInfo<CL_DEVICE_PLATFORM>());
+  std::cout << platform.getInfo<CL_PLATFORM_NAME>() << '|' << platform.getInfo<CL_PLATFORM_VENDOR>()
+            << '|' << device.getInfo<CL_DEVICE_NAME>() << '|' << device.getInfo<CL_DEVICE_VENDOR>()
+            << '|' << device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>() << '|'
+            << device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>();
+}
+
 /// Groups of the second half read what the first half writes.
 void race() {
   const Bench bench;
@@ -92,9 +102,13 @@ void exit_from_a_thread() {
 } // namespace
 
 int run_client(const std::string &name) {
-  const std::map<std::string, void (*)()> clients{
-      {"devices", use_every_device},   {"race", race},     {"print", print},
-      {"pending", leave_work_pending}, {"linger", linger}, {"thread", exit_from_a_thread}};
+  const std::map<std::string, void (*)()> clients{{"devices", use_every_device},
+                                                  {"introduce", introduce},
+                                                  {"race", race},
+                                                  {"print", print},
+                                                  {"pending", leave_work_pending},
+                                                  {"linger", linger},
+                                                  {"thread", exit_from_a_thread}};
   clients.at(name)();
   return 0;
 }

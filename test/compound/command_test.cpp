@@ -44,6 +44,7 @@ TEST(Run, NamesAMistakeBeforeTheProgramStarts) {
                                      {"--devices 99", "no device 99"},
                                      {"--devices first", "first"},
                                      {"--device-type fpga", "fpga"},
+                                     {"--identity nobody", "nobody"},
                                      {"--report no/such/folder.json", "no/such"},
                                      {"--shedule static", "--shedule"}}) {
     const auto [status, output] = run_clcl(std::string("run ") + flags + " -- echo started");
@@ -59,6 +60,32 @@ TEST(Run, TakesTheDevicesAndTheTypeFromItsFlags) {
       run_reported("run --devices 1 --device-type accelerator", "devices");
   EXPECT_EQ(output, "device clcl compound device of type 8\n");
   EXPECT_THAT(report.at("advance").groups, testing::ElementsAre(item_count / group_size));
+}
+
+TEST(Run, ShowsThePrimarysFaceUnlessToldOtherwise) {
+  const auto face = [](const std::string &flags) {
+    return run_clcl("run -q " + flags + R"( -- "$SELF" --client introduce)").output;
+  };
+  const cl::Device real = real_devices().at(0);
+  const cl::Platform platform(real.getInfo<CL_DEVICE_PLATFORM>());
+  const std::string vendor = platform.getInfo<CL_PLATFORM_VENDOR>();
+  const std::string rest = real.getInfo<CL_DEVICE_VENDOR>() + '|' +
+                           std::to_string(real.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()) + '|' +
+                           std::to_string(real.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>());
+  EXPECT_EQ(face("--devices 0"), "clcl|" + vendor + "|clcl compound device|" + rest);
+  EXPECT_EQ(face("--devices 0 --identity primary"),
+            platform.getInfo<CL_PLATFORM_NAME>() + '|' + vendor + '|' +
+                real.getInfo<CL_DEVICE_NAME>() + '|' + rest);
+
+  cl_uint units = 0;
+  cl_ulong least = UINT64_MAX;
+  for (const cl::Device &member : real_devices()) {
+    units += member.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>();
+    least = std::min(least, member.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>());
+  }
+  const std::string own = "|" + std::to_string(units) + '|' + std::to_string(least);
+  EXPECT_EQ(face("--identity clcl"), "clcl|clcl|clcl compound device|clcl" + own);
+  EXPECT_THAT(face(""), testing::Not(testing::EndsWith(own)));
 }
 
 TEST(Run, PrintsEachLineOnce) {

@@ -33,21 +33,8 @@ TEST(Device, AnswersEveryTypeAndPosesAsTheOneSet) {
 
 TEST(Device, HasAShortDriverVersion) {
   const std::string version = compound_device().getInfo<CL_DRIVER_VERSION>();
-  EXPECT_THAT(version, testing::MatchesRegex("[0-9]+\\.[0-9]+\\.[0-9]+ clcl [0-9a-f]{16}"));
+  EXPECT_THAT(version, testing::MatchesRegex(".+ clcl [0-9a-f]{10}"));
   EXPECT_LT(version.size(), 32U);
-}
-
-TEST(Device, KeepsToItsMembersLimits) {
-  const cl::Device device = compound_device();
-  for (const cl::Device &member : real_devices()) {
-    EXPECT_LE(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
-              member.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>());
-    EXPECT_LE(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>(),
-              member.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>());
-    std::istringstream extensions(device.getInfo<CL_DEVICE_EXTENSIONS>());
-    for (std::string name; extensions >> name;)
-      EXPECT_THAT(member.getInfo<CL_DEVICE_EXTENSIONS>(), testing::HasSubstr(name));
-  }
 }
 
 TEST(Device, LacksSharedVirtualMemoryAndPipes) {

@@ -20,7 +20,7 @@ Words advanced(cl_uint total, cl_uint times) {
 
 cl::Device compound_device() {
   const std::vector<cl::Device> devices = plain_devices();
-  if (devices.size() != 1 || devices[0].getInfo<CL_DEVICE_VENDOR>() != "clcl")
+  if (devices.size() != 1 || devices[0].getInfo<CL_DEVICE_NAME>() != "clcl compound device")
     throw std::runtime_error("the loader shows other devices than the compound one");
   return devices[0];
 }

@@ -124,7 +124,7 @@ TEST(Images, AreReadWrittenAndCopiedBoxByBox) {
     const cl::Program program = bench.build(R"(
       kernel void number(write_only image2d_array_t to, read_only image2d_array_t from) {
         const int i = get_global_id(0);
-        const int4 at = (int4)(i % 10, i / 10 % 7, i / 70, 0);
+        const int4 at = (int4)(i % 10, i / 10 % 7, i / 10 / 7, 0);
         if (i < 10 * 7 * 13) write_imageui(to, at, read_imageui(from, at) * 3 + i);
       })");
     constexpr Extent whole{10, 7, 13};

@@ -28,7 +28,7 @@ kernel void scatter(global uint *out, global const uint *in, uint k) {
   if (in[ID] & 4) out[(37 * ID + k) % 1024] = in[ID] + dawdle(k);
 }
 kernel void alone(volatile global uint *out, global const uint *in, uint k) {
-  out[ID] += in[1023 - ID] * k;
+  out[ID] += in[1023 - ID] * k + 0 * out[in[ID] % 1024];
 }
 kernel void sample(global uint *out, read_only image2d_t in, uint k) {
   const sampler_t nearest = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_NONE | CLK_FILTER_NEAREST;
@@ -400,16 +400,17 @@ TEST(FusedSequences, ShowWhatARealDeviceShows) {
   const ScopedVariable schedule("CLCL_SCHEDULE", "auto"), fuse("CLCL_FUSE", "always");
   const Report report = play_sequences("-DROUNDS=0");
   EXPECT_GT(report.at("blend").fused_launches, 0U);
-  EXPECT_EQ(report.at("alone").fused_launches, 0U);
+  EXPECT_EQ(report.at("paint").fused_launches, 0U);
 }
 
 TEST(Sequences, ShowWhatARealDeviceShows) {
   const Report report = play_sequences("-DROUNDS=0");
-  EXPECT_EQ(report.at("alone").split_launches + report.at("paint").split_launches, 0U);
+  EXPECT_EQ(report.at("alone").split_launches, 0U);
   // Launches this small are not worth splitting.
   const char *schedule = std::getenv("CLCL_SCHEDULE");
   if (schedule == nullptr || schedule == std::string("auto")) return;
   for (const auto &[name, strategy] : {std::pair{"blend", "slice"},
+                                       {"paint", "slice"},
                                        {"stride", "packed"},
                                        {"tally", "combine"},
                                        {"scatter", "diff"},

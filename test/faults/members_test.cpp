@@ -274,7 +274,8 @@ TEST_F(Members, AJobStaysOnTheChosenOneWhenItHasToEvict) {
 TEST_F(Members, ALaunchThatMustNotWaitIsNoJobOnAChosenOne) {
   const Context context;
   const Program program = Program::from_source(
-      context, "kernel void poll(volatile global int *x) { x[get_global_id(0)] += 1; }");
+      context,
+      R"(kernel void poll(global int *x) { if (++x[get_global_id(0)] < 0) printf("!"); })");
   const Buffer data(context, Ints(ints));
   Kernel(program, "poll").on(1, true)({{ints}, {ints_in_group}}, data);
   EXPECT_EQ(contents(data), Ints(ints, 1));

@@ -141,6 +141,8 @@ int main(int argc, char **argv) try {
   run.value("--device-memory", "CLCL_DEVICE_MEMORY", "BYTES",
             "The most to allocate on each device, such as 512M");
   run.value("--device-type", "CLCL_DEVICE_TYPE", "TYPE", "Pose as a cpu, a gpu or an accelerator");
+  run.value("--identity", "CLCL_IDENTITY", "WHO",
+            "Pose as the fastest device's vendor, as that primary by name too, or as clcl");
   run.constant("--verify", "CLCL_VERIFY", "1", "Compare each split launch with one on one device");
   CLI::App *profile =
       app.add_subcommand("profile", "Watch a program on its own devices, unbalanced");

@@ -31,6 +31,7 @@ void interpose() {
 /// Sets the flags' variables and reads them all. A bad value is blamed on whichever gave it.
 exec::Settings apply_flags(const RunOptions &options) {
   setenv("CLCL_SUMMARY", "1", 0);
+  if (!options.profile) setenv("CLCL_IDENTITY", "vendor", 0);
   for (const auto &[variable, flag] : options.flags) set(variable, flag.value);
   try {
     return exec::read_settings();

@@ -40,9 +40,13 @@ Members::Members(std::span<const cl_device_id> devices, Settings settings)
   }
   std::ranges::stable_sort(ranking_, std::greater{},
                            [&](std::size_t i) { return device(i).info().rank(); });
+  // A program that is shown one vendor does not start on a GPU of another.
   std::vector<const Device *> gpus;
   for (const std::size_t index : ranking_)
-    if (link(index).relays()) gpus.push_back(&device(index));
+    if (link(index).relays() &&
+        (settings_.identity == Identity::Clcl ||
+         device(index).info().platform_name == device(ranking_[0]).info().platform_name))
+      gpus.push_back(&device(index));
   if (settings_.share && !settings_.schedule && gpus.size() > 1 &&
       gpus[0]->index() == ranking_[0]) {
     const auto chosen = std::ranges::find(ranking_, tenancy_.claim(gpus));

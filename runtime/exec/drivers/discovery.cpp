@@ -218,7 +218,13 @@ double DeviceInfo::nominal_speed() const {
   return width * compute_units * (megahertz != 0 ? megahertz : 1000);
 }
 
-std::vector<std::string> common_extensions(std::span<const DeviceInfo> devices) {
+std::span<const DeviceInfo> shown_members(std::span<const DeviceInfo> members, Identity identity) {
+  if (identity == Identity::Clcl) return members;
+  return {std::ranges::max_element(members, {}, &DeviceInfo::rank), 1};
+}
+
+std::vector<std::string> offered_extensions(std::span<const DeviceInfo> members,
+                                            Identity identity) {
   // Those that concern only the kernel language. The others need entry points of their own.
   static constexpr std::string_view supported[] = {"__opencl_c_3d_image_writes",
                                                    "__opencl_c_atomic_order_acq_rel",
@@ -242,12 +248,29 @@ std::vector<std::string> common_extensions(std::span<const DeviceInfo> devices) 
                                                    "cl_khr_int64_extended_atomics",
                                                    "cl_khr_local_int32_base_atomics",
                                                    "cl_khr_local_int32_extended_atomics"};
+  // These add only queries of the device, build options, pragmas or built-ins that touch no memory.
+  static constexpr std::string_view of_the_primary[] = {"cl_amd_device_attribute_query",
+                                                        "cl_amd_fp64",
+                                                        "cl_amd_media_ops",
+                                                        "cl_amd_media_ops2",
+                                                        "cl_amd_printf",
+                                                        "cl_arm_core_id",
+                                                        "cl_intel_device_attribute_query",
+                                                        "cl_khr_device_uuid",
+                                                        "cl_khr_pci_bus_info",
+                                                        "cl_nv_compiler_options",
+                                                        "cl_nv_device_attribute_query",
+                                                        "cl_nv_pragma_unroll"};
+  const std::span<const DeviceInfo> shown = shown_members(members, identity);
   std::vector<std::string> common;
-  for (const std::string_view name : supported)
-    if (std::ranges::all_of(devices, [&](const DeviceInfo &device) {
+  for (const std::string &name : shown[0].extensions)
+    if ((std::ranges::count(supported, name) != 0 ||
+         (identity != Identity::Clcl && std::ranges::count(of_the_primary, name) != 0)) &&
+        std::ranges::count(common, name) == 0 &&
+        std::ranges::all_of(shown, [&](const DeviceInfo &device) {
           return std::ranges::binary_search(device.extensions, name);
         }))
-      common.emplace_back(name);
+      common.push_back(name);
   return common;
 }
 

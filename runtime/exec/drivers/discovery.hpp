@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/drivers/opencl.hpp"
+#include "exec/system/settings.hpp"
 
 #include <filesystem>
 #include <span>
@@ -72,7 +73,10 @@ struct DeviceInfo {
   std::pair<bool, double> rank() const { return {!remote, nominal_speed()}; }
 };
 
-/// The extensions and OpenCL C features that all `devices` have and that work through clcl, sorted.
-std::vector<std::string> common_extensions(std::span<const DeviceInfo> devices);
+/// The members whose limits and features a program is shown: all, or the likely fastest alone.
+std::span<const DeviceInfo> shown_members(std::span<const DeviceInfo> members, Identity identity);
+
+/// The extensions and OpenCL C features that all of those have and that work through clcl, sorted.
+std::vector<std::string> offered_extensions(std::span<const DeviceInfo> members, Identity identity);
 
 } // namespace clcl::exec

@@ -96,7 +96,8 @@ Fence Automatic::awaited_timing() const { return seen_ ? Fence() : learning_.awa
 
 std::vector<Device *> Automatic::awaited_builds() const {
   std::vector<Device *> twins;
-  if (seconds_ < plan::tuning.least_seconds_to_await_builds || facts_.kernel.reason) return twins;
+  if (seconds_ < plan::tuning.least_seconds_to_await_builds || !may_split(facts_.kernel))
+    return twins;
   for (std::size_t i = 0; i < members_.size(); ++i)
     if (Device &device = members_.device(i); has(members_.model().twins(primary_.index()), i) &&
                                              !launch_.kernel().program().ready(device))

@@ -183,6 +183,7 @@ void Launcher::share_out(Turn &turn) {
     for (Device *device : options_.devices) kernel_.program().request(*device);
     for (Device *device : options_.devices) kernel_.program().request(*device).wait();
   }
+  if (!all_roomy() && kernel_.metadata().reason) return stay(turn, *options_.devices[0]);
   if (!all_roomy()) return run_in_rounds(turn, chunks_, options_.devices);
   if (!plan_) plan_ = kernel_.plans().plan(launch_.facts(), division_, chunks_);
   if (!plan_->refusal.empty()) {
@@ -318,6 +319,12 @@ void Launcher::record(std::uint64_t moved) const {
   const auto chosen = preferred_ != nullptr ? preferred_->index() : placement_.device;
   const bool was_split = std::ranges::count(groups, 0) + 1 < std::ssize(groups);
   std::string_view reason = memories_.size() == 1 ? "there is only one device" : reason_;
+  const auto takes_it = [&](std::size_t index) { return usable(memories_.device(index)); };
+  if (memories_.size() > 1 && !was_split &&
+      std::ranges::count_if(memories_.ranking(), takes_it) == 1)
+    reason = kernel_.metadata().relies_on_vendor
+                 ? "it may rely on its vendor, and no other device is of that kind"
+                 : "the other devices failed or cannot run it";
   if (kernel_.metadata().reason) reason = *kernel_.metadata().reason;
   if (chosen && groups[*chosen] != 0) reason = "the program chose the device";
   memories_.recorder().with([&](Recording &) {

@@ -1,6 +1,7 @@
 #include "exec/memory/merge.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 namespace clcl::exec {
@@ -30,6 +31,15 @@ void fold_each(std::byte *result, const std::byte *base, const std::byte *copy, 
   for (; at + sizeof(T) <= size; at += sizeof(T)) batch(at, std::array<T, 1>{});
 }
 
+/// Takes floats or doubles as their bits. A copy that has not changed adds nothing, even to
+/// infinity.
+template <class T> T add_floats(T ours, T before, T theirs) {
+  using Real = std::conditional_t<sizeof(T) == sizeof(float), float, double>;
+  if (theirs == before || ours == before) return theirs == before ? ours : theirs;
+  return std::bit_cast<T>(std::bit_cast<Real>(ours) +
+                          (std::bit_cast<Real>(theirs) - std::bit_cast<Real>(before)));
+}
+
 template <class T>
 void fold_as(const plan::Merge &merge, std::byte *result, const std::byte *base,
              const std::byte *copy, std::uint64_t size) {
@@ -55,6 +65,9 @@ void fold_as(const plan::Merge &merge, std::byte *result, const std::byte *base,
     return each([](Signed ours, T, Signed theirs) { return std::min(ours, theirs); });
   case AtomicOp::SMax:
     return each([](Signed ours, T, Signed theirs) { return std::max(ours, theirs); });
+  case AtomicOp::FAdd:
+    if constexpr (sizeof(T) >= sizeof(float)) return each(add_floats<T>);
+    [[fallthrough]];
   case AtomicOp::Other: throw std::logic_error("no strategy folds this atomic operation");
   }
 }

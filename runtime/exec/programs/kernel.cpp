@@ -99,6 +99,9 @@ bool Kernel::accepts(const Device &device, const plan::Index3 &local) const {
       local[0] * local[1] * local[2] > info.largest_group ||
       !std::ranges::equal(local, info.largest_group_sizes, std::less_equal{}))
     return false;
+  if (metadata_.relies_on_vendor &&
+      !plan::has(members().model().twins(program_.first_device().index()), device.index()))
+    return false;
   const Slot &slot = slots_[device.index()];
   if (!slot.has_refused) return true;
   const Lock lock(slot.mutex);

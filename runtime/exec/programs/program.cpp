@@ -34,7 +34,7 @@ std::shared_ptr<Program> Program::build(std::shared_ptr<Members> members, const 
   // so they are waited for, and can share the very first launch, unless earlier runs left them
   // idle.
   const bool splittable = std::ranges::any_of(
-      source.metadata.kernels, [](const metadata::Kernel &kernel) { return !kernel.reason; });
+      source.metadata.kernels, [](const metadata::Kernel &kernel) { return may_split(kernel); });
   plan::DeviceSet twins = splittable ? all.model().twins(all.ranking()[0]) : 0;
   if (!program->timings_->is_new() && !all.settings().schedule) twins &= program->timings_->used();
   const plan::DeviceSet wanted = splittable && all.settings().schedule

@@ -29,14 +29,17 @@ fs::path find_rewriter(const Settings &settings) {
   return "clcl-rewrite";
 }
 
-/// The arguments that make the rewriter see a source as all the devices would.
+/// The arguments that make the rewriter see a source as the devices that the program is shown
+/// would.
 std::vector<std::string> arguments_for(const Members &members) {
   std::vector<DeviceInfo> devices;
   for (std::size_t i = 0; i < members.size(); ++i) devices.push_back(members.device(i).info());
-  const unsigned version = std::ranges::min(devices, {}, &DeviceInfo::version).version;
-  const bool images = std::ranges::all_of(devices, &DeviceInfo::images);
+  const Identity identity = members.settings().identity;
+  const std::span<const DeviceInfo> shown = shown_members(devices, identity);
+  const unsigned version = std::ranges::min(shown, {}, &DeviceInfo::version).version;
+  const bool images = std::ranges::all_of(shown, &DeviceInfo::images);
   std::string extensions = "-cl-ext=-all";
-  for (const std::string &name : common_extensions(devices)) extensions += ",+" + name;
+  for (const std::string &name : offered_extensions(devices, identity)) extensions += ",+" + name;
   return {extensions, "--device-macro", fmt::format("__OPENCL_VERSION__={}", version),
           "--device-macro", images ? "__IMAGE_SUPPORT__=1" : "__IMAGE_SUPPORT__"};
 }

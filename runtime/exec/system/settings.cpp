@@ -41,6 +41,13 @@ cl_device_type parse_type(std::string_view text) {
   throw std::invalid_argument(fmt::format("'{}' is not cpu, gpu or accelerator", text));
 }
 
+Identity parse_identity(std::string_view text) {
+  if (text == "vendor") return Identity::Vendor;
+  if (text == "clcl") return Identity::Clcl;
+  if (text == "primary") return Identity::Primary;
+  throw std::invalid_argument(fmt::format("'{}' is not vendor, clcl or primary", text));
+}
+
 Fuse parse_fuse(std::string_view text) {
   if (text == "auto") return Fuse::Auto;
   if (text == "always") return Fuse::Always;
@@ -77,6 +84,7 @@ constexpr Variable variables[] = {
     {"CLCL_DEVICE_TYPE", [](Settings &s, const char *v) { s.device_type = parse_type(v); }},
     {"CLCL_DRIVERS", read_elsewhere},
     {"CLCL_FUSE", [](Settings &s, const char *v) { s.fuse = parse_fuse(v); }},
+    {"CLCL_IDENTITY", [](Settings &s, const char *v) { s.identity = parse_identity(v); }},
     {"CLCL_IN_PLACE", [](Settings &s, const char *v) { s.in_place = parse_switch(v); }},
     {"CLCL_MODEL", [](Settings &s, const char *v) { s.model = std::filesystem::absolute(v); }},
     {"CLCL_PINNED_MEMORY",

@@ -12,6 +12,13 @@ namespace clcl::exec {
 
 enum class Fuse : std::uint8_t { Auto, Always, Never };
 
+/// Whom the compound device passes for.
+enum class Identity : std::uint8_t {
+  Clcl,    ///< Itself, with what holds on every member.
+  Vendor,  ///< The primary, under clcl's names for the platform and the device.
+  Primary, ///< The primary, names included.
+};
+
 struct Settings {
   std::string devices;
   plan::Schedule schedule;
@@ -33,6 +40,7 @@ struct Settings {
   bool share = true;
   bool summary = false;
   bool verify = false;
+  Identity identity = Identity::Clcl;
   /// What the compound device says it is.
   std::optional<cl_device_type> device_type;
   /// Empty if the user has no cache folder.

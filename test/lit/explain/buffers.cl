@@ -31,7 +31,7 @@ kernel void tally(global const int *keys, global uint *counts, global short *see
   // CHECK: writes seen[?0]
   // CHECK-NEXT: merge: diff in 2-byte units
   seen[key] = 1;
-  // CHECK: merge: one device, as its atomics cannot be combined
+  // CHECK: merge: combine if each element gets one kind of access, or else one device
   atomic_or(mixed + key, 1);
   atomic_add(mixed + key, 2);
 }

@@ -1,7 +1,7 @@
 // One line for each kernel.
 // DEFINE: %{lines} = tr -d ' \n' | sed 's/"name"/\n&/g'
 // RUN: clcl-rewrite features %s -DWIDE=float4 | %{lines} | FileCheck %s --check-prefixes=CHECK,ALONE -D#VERSION=1
-// RUN: clcl-rewrite %s -DWIDE=float4 -o %t.split.cl && cat %t.split.json | %{lines} | FileCheck %s -D#VERSION=3
+// RUN: clcl-rewrite %s -DWIDE=float4 -o %t.split.cl && cat %t.split.json | %{lines} | FileCheck %s -D#VERSION=4
 
 // CHECK: "version":[[#VERSION]]
 // ALONE-NOT: accesses

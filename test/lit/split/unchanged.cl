@@ -13,7 +13,7 @@ kernel void fits(global int *p, Largest value) { p[get_global_id(0)] = share(); 
 // CHECK-NEXT: p[get_global_id(0)] = share((ulong4)(0), clcl_all_groups());
 // JSON-LABEL: "name": "too_large"
 // JSON: "reason": "the arguments of 'too_large' at {{.*}}unchanged.cl:[[@LINE+2]] would take more than 1024 bytes"
-// JSON-NEXT: "rewritten": false
+// JSON: "rewritten": false
 kernel void too_large(global int *p, Large value) {
   p[get_global_id(0)] = share();
 }
@@ -22,7 +22,7 @@ kernel void too_large(global int *p, Large value) {
 // JSON-LABEL: "name": "spawns"
 // JSON: "hazard": "other"
 // JSON-NEXT: "reason": "a block is used at {{.*}}unchanged.cl:[[@LINE+3]]"
-// JSON-NEXT: "rewritten": false
+// JSON: "rewritten": false
 void spawn(global int *p) {
   enqueue_kernel(get_default_queue(), 0, ndrange_1D(4), ^{ p[get_global_id(0)] = share(); });
 }
@@ -41,7 +41,7 @@ int peek(void) { return *alias; }
 // JSON-LABEL: "name": "peeks"
 // JSON: "hazard": "program_variable"
 // JSON-NEXT: "reason": "program-scope variable 'total' is used at {{.*}}unchanged.cl:[[@LINE-4]],
-// JSON-NEXT: "rewritten": true
+// JSON: "rewritten": true
 kernel void peeks(global int *p) { p[get_global_id(0)] = peek(); }
 
 // JSON-LABEL: "name": "looks_up"

@@ -34,8 +34,8 @@ metadata::Access update_in(const metadata::Kernel &kernel) {
 
 // A launch that is held back only by an atomic may overlap others.
 TEST(Hazards, AnAtomicHidesNoOther) {
-  EXPECT_TRUE(stops(probe(R"(printf("%d", atomic_inc(p));)"), "printf"));
-  EXPECT_EQ(probe(R"(printf("%d", atomic_inc(p));)").hazard, Hazard::Other);
+  EXPECT_TRUE(stops(probe("f(atomic_inc(p));", "void f(int);"), "undefined"));
+  EXPECT_EQ(probe("f(atomic_inc(p));", "void f(int);").hazard, Hazard::Other);
   EXPECT_EQ(probe("*q = atomic_inc(p);").hazard, Hazard::Communication);
 }
 
@@ -79,6 +79,41 @@ TEST(Hazards, HarmlessLookAlikes) {
                   "int f(atomic_int *n) { return atomic_load(n); }", 200)
                 .reason,
             std::nullopt);
+}
+
+TEST(Hazards, ExchangeWithoutABarrierReliesOnTheVendor) {
+  for (const char *body : {"local volatile int s[2]; s[*p] = 1; *q = s[0];",
+                           "mem_fence(CLK_LOCAL_MEM_FENCE);", "*q = *(volatile global int *)p;"})
+    EXPECT_TRUE(probe(body).relies_on_vendor) << body;
+  for (const char *body : {"local int n; *q = atomic_inc(&n);", "volatile int t = *p; *q = t;",
+                           "barrier(CLK_GLOBAL_MEM_FENCE); *q = *(volatile global int *)p;"})
+    EXPECT_FALSE(probe(body).relies_on_vendor) << body;
+}
+
+TEST(Hazards, ALoopThatOnlyAddsAFloatIsOneAtomic) {
+  const auto loop = [](const std::string &inside, const std::string &test,
+                       const std::string &after = "") {
+    return probe("int old, found = *p, n = 0; float term = *q; do { old = found; " + inside +
+                 "; } while (" + test + ");" + after);
+  };
+  const auto exchange = [](const std::string &sum) {
+    return "found = atomic_cmpxchg(p, old, as_int(" + sum + "))";
+  };
+  const std::string add = exchange("as_float(old) + term");
+  for (const char *sum :
+       {"as_float(old) + term", "as_float(old) - term", "2 * term + as_float(old)"}) {
+    const metadata::Kernel kernel = loop(exchange(sum), "found != old");
+    EXPECT_EQ(kernel.reason, std::nullopt) << sum;
+    EXPECT_EQ(update_in(kernel).atomic, AtomicOp::FAdd) << sum;
+  }
+  for (const char *sum :
+       {"term - as_float(old)", "as_float(old) * term", "as_float(old) + as_float(old)",
+        "as_float(old) * term + as_float(old)", "as_float(old) + n++"})
+    EXPECT_EQ(loop(exchange(sum), "found != old").hazard, Hazard::Communication) << sum;
+  EXPECT_EQ(loop(add, "found == old").hazard, Hazard::Communication);
+  EXPECT_EQ(loop(add, "found != old && *q").hazard, Hazard::Communication);
+  EXPECT_EQ(loop(add + "; ++*q", "found != old").hazard, Hazard::Communication);
+  EXPECT_EQ(loop(add, "found != old", "*q = old;").hazard, Hazard::Communication);
 }
 
 TEST(Addresses, AreStoredInEveryWayThatOutlivesALaunch) {

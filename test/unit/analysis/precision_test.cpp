@@ -156,7 +156,9 @@ TEST(Precision, DataWidensWhatMayAndEmptiesWhatMustBeWritten) {
   EXPECT_TRUE(writes(line("p[q[x] & 255] = 1;"), ints(0, 256), {}));
   EXPECT_TRUE(writes(line("p[(uint)q[x] % n] = 1;", 7), ints(0, 7), {}));
   EXPECT_TRUE(writes(line("int i = q[x]; if (i >= 2 && i < n) p[i] = 1;", 7), ints(2, 7), {}));
-  EXPECT_TRUE(writes(line("global int *both[] = {p, q}; *both[n] = 1;"), everything, {}));
+  EXPECT_TRUE(writes(line("global int *both[] = {p, q}; *both[n] = 1;"), ints(0, 1), {}));
+  EXPECT_TRUE(
+      writes(line("global int *both[] = {p, q}; both[m] += x; *both[n] = 1;"), everything, {}));
   EXPECT_TRUE(writes(line("if (n) goto b; a: x++; b: p[x] = 1; if (x < m) goto a;"),
                      ints(0, 1U << 31), {}));
 }

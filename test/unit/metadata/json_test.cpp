@@ -43,6 +43,7 @@ Program reread(const Program &program, int version) {
   };
   replace("\"version\"", "\"version\": " + std::to_string(version) + ',');
   replace("\"prints\"", "");
+  replace("\"relies_on_vendor\"", "");
   replace("\"hazard\"", version == 3 ? R"("hazard": "atomic_result",)" : "");
   if (version == 1) replace("\"addresses\"", "");
   return from_json(text);

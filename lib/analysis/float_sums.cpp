@@ -1,0 +1,157 @@
+#include "analysis/float_sums.hpp"
+
+#include "analysis/builtins.hpp"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+namespace clcl::analysis {
+namespace {
+
+constexpr const char *sum_mark = "clcl.float_sum";
+/// Such a loop is a few lines, and looking at a long one for each exchange would take quadratic
+/// time.
+constexpr std::size_t most_sum_blocks = 8, most_old_values = 32;
+
+bool calls_atomic(const llvm::Value *value, std::string_view verb) {
+  const auto *call = llvm::dyn_cast<llvm::CallBase>(value);
+  const std::string_view name =
+      call != nullptr ? builtin_called(*call).value_or(Builtin{}).name : "";
+  return name.starts_with("atom") && name.substr(name.find('_') + 1) == verb;
+}
+
+llvm::Value *bits_behind(llvm::Value *value) {
+  while (auto *cast = llvm::dyn_cast<llvm::BitCastInst>(value)) value = cast->getOperand(0);
+  return value;
+}
+
+/// Whether it gives a value from memory and changes nothing.
+bool only_fetches(const llvm::Value *value) {
+  if (llvm::isa<llvm::LoadInst>(value)) return true;
+  if (!calls_atomic(value, "add") && !calls_atomic(value, "or")) return false;
+  const auto *operand =
+      llvm::dyn_cast<llvm::ConstantInt>(llvm::cast<llvm::CallBase>(value)->getArgOperand(1));
+  return operand != nullptr && operand->isZero();
+}
+
+class FloatSum {
+public:
+  FloatSum(llvm::CallBase &exchange, const llvm::Loop &loop)
+      : exchange_(exchange), loop_(loop), expected_(bits_behind(exchange.getArgOperand(1))),
+        sum_(llvm::dyn_cast<llvm::Instruction>(bits_behind(exchange.getArgOperand(2)))) {}
+
+  void mark_if_sound() {
+    if (!adds_to_expected() || !retries_until_exchanged() || !collect_old_values() ||
+        !hides_retries())
+      return;
+    for (llvm::Instruction *old : old_values_)
+      if (old == &exchange_ || only_fetches(old))
+        old->setMetadata(sum_mark, llvm::MDNode::get(old->getContext(), {}));
+  }
+
+private:
+  bool adds_to_expected() const {
+    if (sum_ == nullptr || (!sum_->getType()->isFloatTy() && !sum_->getType()->isDoubleTy()))
+      return false;
+    const auto is_expected = [&](unsigned i) {
+      return bits_behind(sum_->getOperand(i)) == expected_;
+    };
+    if (sum_->getOpcode() == llvm::Instruction::FAdd) return is_expected(0) || is_expected(1);
+    if (sum_->getOpcode() == llvm::Instruction::FSub) return is_expected(0);
+    const auto *fused = llvm::dyn_cast<llvm::IntrinsicInst>(sum_);
+    return fused != nullptr && fused->getIntrinsicID() == llvm::Intrinsic::fmuladd &&
+           is_expected(2);
+  }
+
+  /// Whether the loop's one exit is taken just when the exchange has found what it expected.
+  bool retries_until_exchanged() {
+    const llvm::BasicBlock *last = loop_.getExitingBlock();
+    const auto *branch =
+        last != nullptr ? llvm::dyn_cast<llvm::BranchInst>(last->getTerminator()) : nullptr;
+    test_ = branch != nullptr && branch->isConditional()
+                ? llvm::dyn_cast<llvm::ICmpInst>(branch->getCondition())
+                : nullptr;
+    if (test_ == nullptr || !test_->isEquality() || !test_->hasOneUse()) return false;
+    const std::array sides{bits_behind(test_->getOperand(0)), bits_behind(test_->getOperand(1))};
+    return llvm::is_contained(sides, &exchange_) && llvm::is_contained(sides, expected_) &&
+           !loop_.contains(
+               branch->getSuccessor(test_->getPredicate() == llvm::CmpInst::ICMP_EQ ? 0 : 1));
+  }
+
+  /// Follows the values that the memory has held, and returns whether they serve only the loop.
+  bool collect_old_values() {
+    old_values_.insert(&exchange_);
+    const auto add = [&](llvm::Value *value) {
+      auto *instruction = llvm::dyn_cast<llvm::Instruction>(value);
+      if (instruction != nullptr) old_values_.insert(instruction);
+      return instruction != nullptr || llvm::isa<llvm::ConstantData>(value);
+    };
+    if (!add(expected_)) return false;
+    unsigned terms = 0;
+    for (std::size_t i = 0; i < old_values_.size(); ++i) {
+      llvm::Instruction *old = old_values_[i];
+      const bool passes_on = llvm::isa<llvm::PHINode, llvm::BitCastInst>(old);
+      if (i == most_old_values || (passes_on ? !llvm::all_of(old->operand_values(), add)
+                                             : old != &exchange_ && !only_fetches(old)))
+        return false;
+      for (llvm::User *user : old->users()) {
+        // Flattening keeps loads alive through these.
+        if (llvm::isa<llvm::FreezeInst>(user) && user->use_empty()) continue;
+        terms += user == sum_ ? 1 : 0;
+        if (user != sum_ && user != test_ && user != &exchange_ &&
+            !(llvm::isa<llvm::PHINode, llvm::BitCastInst>(user) && add(user)))
+          return false;
+      }
+    }
+    return terms <= 1 && feeds_only_exchange(*sum_);
+  }
+
+  bool feeds_only_exchange(const llvm::Value &value) const {
+    return llvm::all_of(value.users(), [&](const llvm::User *user) {
+      return user == &exchange_ ||
+             (llvm::isa<llvm::BitCastInst>(user) && feeds_only_exchange(*user));
+    });
+  }
+
+  /// Whether nothing shows how often the loop has gone round.
+  bool hides_retries() const {
+    for (llvm::BasicBlock *block : loop_.blocks())
+      for (llvm::Instruction &instruction : *block) {
+        const bool carried = block == loop_.getHeader() && llvm::isa<llvm::PHINode>(instruction);
+        const bool acts = instruction.mayWriteToMemory() && !instruction.isLifetimeStartOrEnd();
+        if ((carried || acts) && !old_values_.contains(&instruction) &&
+            !(carried && instruction.use_empty()))
+          return false;
+      }
+    return true;
+  }
+
+  llvm::CallBase &exchange_;
+  const llvm::Loop &loop_;
+  llvm::Value *expected_;
+  llvm::Instruction *sum_;
+  const llvm::ICmpInst *test_ = nullptr;
+  llvm::SetVector<llvm::Instruction *> old_values_;
+};
+
+} // namespace
+
+void mark_float_sums(llvm::Function &kernel) {
+  std::optional<llvm::LoopInfo> loops;
+  for (llvm::Instruction &instruction : llvm::instructions(kernel)) {
+    if (!calls_atomic(&instruction, "cmpxchg")) continue;
+    if (!loops) loops.emplace(llvm::DominatorTree(kernel));
+    if (const llvm::Loop *loop = loops->getLoopFor(instruction.getParent());
+        loop != nullptr && loop->getNumBlocks() <= most_sum_blocks)
+      FloatSum(llvm::cast<llvm::CallBase>(instruction), *loop).mark_if_sound();
+  }
+}
+
+bool is_in_float_sum(const llvm::Instruction &instruction) {
+  return instruction.hasMetadataOtherThanDebugLoc() && instruction.hasMetadata(sum_mark);
+}
+
+} // namespace clcl::analysis
