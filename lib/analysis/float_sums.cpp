@@ -28,13 +28,18 @@ llvm::Value *bits_behind(llvm::Value *value) {
   return value;
 }
 
-/// Whether it gives a value from memory and changes nothing.
-bool only_fetches(const llvm::Value *value) {
-  if (llvm::isa<llvm::LoadInst>(value)) return true;
-  if (!calls_atomic(value, "add") && !calls_atomic(value, "or")) return false;
-  const auto *operand =
-      llvm::dyn_cast<llvm::ConstantInt>(llvm::cast<llvm::CallBase>(value)->getArgOperand(1));
-  return operand != nullptr && operand->isZero();
+/// Whether two values are equal because they are computed alike from the same parts.
+bool computed_alike(const llvm::Value *a, const llvm::Value *b, unsigned depth = 4) {
+  if (a == b) return true;
+  const auto *left = llvm::dyn_cast<llvm::Instruction>(a);
+  const auto *right = llvm::dyn_cast<llvm::Instruction>(b);
+  if (depth == 0 || right == nullptr ||
+      !llvm::isa_and_nonnull<llvm::GetElementPtrInst, llvm::CastInst, llvm::BinaryOperator>(left) ||
+      !left->isSameOperationAs(right))
+    return false;
+  for (unsigned i = 0; i < left->getNumOperands(); ++i)
+    if (!computed_alike(left->getOperand(i), right->getOperand(i), depth - 1)) return false;
+  return true;
 }
 
 class FloatSum {
@@ -44,8 +49,8 @@ public:
         sum_(llvm::dyn_cast<llvm::Instruction>(bits_behind(exchange.getArgOperand(2)))) {}
 
   void mark_if_sound() {
-    if (!adds_to_expected() || !retries_until_exchanged() || !collect_old_values() ||
-        !hides_retries())
+    if (!adds_to_expected() || !refreshes_expected() || !retries_until_exchanged() ||
+        !collect_old_values() || !hides_retries())
       return;
     for (llvm::Instruction *old : old_values_)
       if (old == &exchange_ || only_fetches(old))
@@ -53,6 +58,33 @@ public:
   }
 
 private:
+  /// Whether it gives the value that the exchange is about, and changes nothing.
+  bool only_fetches(const llvm::Instruction *fetch) const {
+    if (!llvm::isa<llvm::LoadInst>(fetch)) {
+      if (!calls_atomic(fetch, "add") && !calls_atomic(fetch, "or")) return false;
+      const auto *operand = llvm::dyn_cast<llvm::ConstantInt>(fetch->getOperand(1));
+      if (operand == nullptr || !operand->isZero()) return false;
+    }
+    return !fetch->getType()->isVectorTy() &&
+           computed_alike(fetch->getOperand(0), exchange_.getArgOperand(0));
+  }
+
+  /// Whether each retry expects what the memory has held lately, and so does not wait for one
+  /// value.
+  bool refreshes_expected() const {
+    const auto fresh = [&](llvm::Value *value) {
+      const auto *source = llvm::dyn_cast<llvm::Instruction>(bits_behind(value));
+      return source != nullptr && loop_.contains(source) &&
+             (source == &exchange_ || only_fetches(source));
+    };
+    const auto *carried = llvm::dyn_cast<llvm::PHINode>(expected_);
+    if (carried == nullptr) return fresh(expected_);
+    return carried->getParent() == loop_.getHeader() &&
+           llvm::all_of(carried->incoming_values(), [&](const llvm::Use &value) {
+             return !loop_.contains(carried->getIncomingBlock(value)) || fresh(value);
+           });
+  }
+
   bool adds_to_expected() const {
     if (sum_ == nullptr || (!sum_->getType()->isFloatTy() && !sum_->getType()->isDoubleTy()))
       return false;

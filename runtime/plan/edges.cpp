@@ -6,6 +6,8 @@ namespace clcl::plan {
 
 GroupRange inner_groups(const LaunchFacts &facts, const Division &division, GroupRange groups,
                         std::span<const Region> awaited) {
+  // An inner work-group might wait for one at an edge.
+  if (facts.kernel.reason) return {};
   const auto waits = [&](std::uint64_t first, std::uint64_t end) {
     const std::vector<Touch> touches = touch(facts, division, {first, end - first});
     for (std::size_t s = 0; s < touches.size(); ++s)

@@ -243,8 +243,10 @@ Plan make_plan(const LaunchFacts &facts, const Division &division, std::span<con
     plan.pieces.push_back({chunk, std::vector<Touch>(facts.storages)});
     footprints.push_back(footprints_by_storage(facts, division, chunk.groups));
   }
+  // Work-groups that may wait for each other have to be in one command.
+  const auto one_box = [&](const Chunk &chunk) { return division.boxes(chunk.groups).size() == 1; };
   if (facts.kernel.reason && chunks.size() > 1 &&
-      !(may_split(facts.kernel) && keep_apart(footprints)))
+      !(may_split(facts.kernel) && std::ranges::all_of(chunks, one_box) && keep_apart(footprints)))
     plan.refusal = *facts.kernel.reason;
   for (std::size_t storage = 0; storage < facts.storages && plan.refusal.empty(); ++storage)
     merge_disjoint(facts, storage, footprints, plan);

@@ -9,7 +9,7 @@
 //: run looks_back 1024 by 32 with bins totals seen
 //: splits through_union combine
 //: splits through_fetch combine
-//: whole looks_back atomic
+//: whole looks_back volatile
 typedef union { uint bits; float value; } Word;
 
 float add_to(volatile global float *total, float term) {

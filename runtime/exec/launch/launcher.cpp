@@ -183,6 +183,9 @@ void Launcher::share_out(Turn &turn) {
     for (Device *device : options_.devices) kernel_.program().request(*device);
     for (Device *device : options_.devices) kernel_.program().request(*device).wait();
   }
+  // What it prints comes after the lines of earlier launches.
+  for (std::size_t i = 0; kernel_.metadata().prints && i < memories_.size(); ++i)
+    if (!memories_.device(i).failed()) memories_.device(i).issued().wait(turn.lock);
   if (!all_roomy() && kernel_.metadata().reason) return stay(turn, *options_.devices[0]);
   if (!all_roomy()) return run_in_rounds(turn, chunks_, options_.devices);
   if (!plan_) plan_ = kernel_.plans().plan(launch_.facts(), division_, chunks_);
@@ -191,9 +194,6 @@ void Launcher::share_out(Turn &turn) {
     return stay(turn, *options_.devices[0]);
   }
   std::optional<Verification> verification;
-  // Each line is printed once, and after those of earlier launches.
-  for (std::size_t i = 0; kernel_.metadata().prints && i < memories_.size(); ++i)
-    if (!memories_.device(i).failed()) memories_.device(i).issued().wait(turn.lock);
   if (memories_.settings().verify && !kernel_.metadata().prints)
     verification.emplace(launch_, turn, *options_.devices[0]);
   if (sampled() || options_.on_times)

@@ -110,6 +110,11 @@ TEST(Hazards, ALoopThatOnlyAddsAFloatIsOneAtomic) {
        {"term - as_float(old)", "as_float(old) * term", "as_float(old) + as_float(old)",
         "as_float(old) * term + as_float(old)", "as_float(old) + n++"})
     EXPECT_EQ(loop(exchange(sum), "found != old").hazard, Hazard::Communication) << sum;
+  for (const char *expected : {"old = 0; ", "old = q[1]; ", "old = q[get_global_id(0)] + p[1]; "})
+    EXPECT_EQ(loop(expected + add, "found != old").hazard, Hazard::Communication) << expected;
+  EXPECT_EQ(probe("int old = *p; while (atomic_cmpxchg(p, old, as_int(as_float(old) + 1)) != old);")
+                .hazard,
+            Hazard::Communication);
   EXPECT_EQ(loop(add, "found == old").hazard, Hazard::Communication);
   EXPECT_EQ(loop(add, "found != old && *q").hazard, Hazard::Communication);
   EXPECT_EQ(loop(add + "; ++*q", "found != old").hazard, Hazard::Communication);
