@@ -56,6 +56,13 @@ std::uint64_t unit_of(const Parameter &parameter, const Argument &argument) {
   return size.pixel;
 }
 
+Region scaled(const Region &region, std::uint64_t factor) {
+  Region result;
+  for (const auto &[offset, length, pitch, count] : region.stripes())
+    result |= Region(Stripes{offset * factor, length * factor, pitch * factor, count});
+  return result;
+}
+
 /// The parameters that `roots` depend on, through the loops whose counters they use too.
 std::vector<std::uint32_t> parameters_behind(const Kernel &kernel, std::vector<ExprId> roots) {
   std::vector<bool> seen(kernel.expressions.size());
@@ -89,11 +96,14 @@ std::vector<Footprint> evaluate(const Kernel &kernel, const Grid &grid,
     if (limit == 0 || !guards.enter(access.guards)) continue;
     const std::uint64_t unit =
         unit_of(kernel.parameters[access.parameter], arguments[access.parameter]);
-    std::optional<Form> offset;
-    if (access.offset && unit != 0) offset = evaluator.signed_value(*access.offset);
-    if (offset && unit != 1) offset = add_multiple({}, std::int64_t(unit), *offset);
-    const Swept swept = offset ? sweep(evaluator.space(), *offset, access.size * unit, limit)
-                               : Swept{Range{0, limit}, false};
+    Swept swept{};
+    if (access.offset && unit != 0)
+      swept = sweep(evaluator.space(), evaluator.signed_value(*access.offset), access.size,
+                    limit / unit);
+    else
+      swept.bytes = Range{0, limit};
+    // Sweeping bytes could give part of a pixel, which no transfer can move.
+    if (access.offset && unit > 1) swept.bytes = scaled(swept.bytes, unit);
     Footprint &footprint = footprints[access.parameter];
     if (access.kind != AccessKind::Write)
       unite(footprint.may_read, swept.bytes, Rounding::Outwards);

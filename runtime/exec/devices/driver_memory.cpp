@@ -1,6 +1,7 @@
 #include "exec/devices/driver_memory.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 namespace clcl::exec {
 namespace {
@@ -55,6 +56,7 @@ void add_tiles(const Image &image, const Stripes &where, std::uint64_t offset, s
 template <class Enqueue>
 cl_int for_each_tile(cl_command_queue queue, const Image &image, const Stripes &where,
                      std::uint64_t offset, std::uint64_t pitch, Enqueue enqueue) {
+  assert((where.offset | where.length) % image.pixel() == 0);
   std::vector<Tile> tiles;
   add_tiles(image, where, offset, pitch, tiles);
   for (const Tile &tile : tiles) {
