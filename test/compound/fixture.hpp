@@ -51,7 +51,7 @@ struct SlowGpus {
   ScratchFolder without_timings;
   ScopedVariable cache{"CLCL_CACHE_DIR", without_timings.path()};
   ScopedVariable units{"POSING_UNITS", "1"};   ///< Two work-groups are then worth two GPUs.
-  ScopedVariable staging{"CLCL_STAGING", "1"}; ///< A link that stages is not timed.
+  ScopedVariable staging{"CLCL_STAGING", "1"}; ///< As on a host with many cores.
 };
 
 /// A context and a queue, with the calls that most tests need.

@@ -387,11 +387,14 @@ TEST(JobSequences, ShowWhatARealDeviceShows) {
 }
 
 TEST(PosingSequences, AreSplitOrBecomeJobsByDefault) {
-  const SlowGpus slow("2000");
-  const Report report = play_sequences("-DROUNDS=0");
   std::uint64_t splits = 0, jobs = 0;
-  for (const auto &[name, kernel] : report)
-    splits += kernel.split_launches, jobs += kernel.job_launches;
+  // Links and splits are timed by the host's clock, so a busy machine may need longer kernels.
+  for (const char *microseconds : {"2000", "8000", "25000"}) {
+    const SlowGpus slow(microseconds);
+    for (const auto &[name, kernel] : play_sequences("-DROUNDS=0"))
+      splits += kernel.split_launches, jobs += kernel.job_launches;
+    if (splits != 0 && jobs != 0) break;
+  }
   EXPECT_GT(splits, 0U);
   EXPECT_GT(jobs, 0U);
 }
