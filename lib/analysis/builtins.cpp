@@ -89,6 +89,11 @@ std::optional<Builtin> builtin_called(const llvm::CallBase &call) {
   return builtin;
 }
 
+std::string_view builtin_name(const llvm::Value *value) {
+  const auto *call = llvm::dyn_cast<llvm::CallBase>(value);
+  return call != nullptr ? builtin_called(*call).value_or(Builtin{}).name : "";
+}
+
 bool sees_groups(const Builtin &builtin) {
   const auto has = [&](std::string_view word) {
     return builtin.name.find(word) != std::string_view::npos;

@@ -7,7 +7,8 @@
 
 namespace llvm {
 class CallBase;
-}
+class Value;
+} // namespace llvm
 
 namespace clcl::analysis {
 
@@ -22,6 +23,9 @@ struct Builtin {
 
 /// Absent for an intrinsic and for a function of the user's, whether or not it has a body.
 std::optional<Builtin> builtin_called(const llvm::CallBase &call);
+
+/// Empty unless the value is a call of a built-in.
+std::string_view builtin_name(const llvm::Value *value);
 
 /// Whether the answer or the effect depends on how work-items are grouped.
 bool sees_groups(const Builtin &builtin);

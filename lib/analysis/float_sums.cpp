@@ -17,9 +17,7 @@ constexpr const char *sum_mark = "clcl.float_sum";
 constexpr std::size_t most_sum_blocks = 8, most_old_values = 32;
 
 bool calls_atomic(const llvm::Value *value, std::string_view verb) {
-  const auto *call = llvm::dyn_cast<llvm::CallBase>(value);
-  const std::string_view name =
-      call != nullptr ? builtin_called(*call).value_or(Builtin{}).name : "";
+  const std::string_view name = builtin_name(value);
   return name.starts_with("atom") && name.substr(name.find('_') + 1) == verb;
 }
 

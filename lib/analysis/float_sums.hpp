@@ -2,8 +2,6 @@
 // compare-and-exchange.
 #pragma once
 
-#include <cstdint>
-
 namespace llvm {
 class Function;
 class Instruction;

@@ -126,8 +126,7 @@ metadata::AddressUse address_use(std::span<const llvm::Function *const> function
 bool prints(std::span<const llvm::Function *const> functions) {
   return llvm::any_of(functions, [](const llvm::Function *function) {
     return llvm::any_of(llvm::instructions(*function), [](const llvm::Instruction &instruction) {
-      const auto *call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-      return call != nullptr && builtin_called(*call).value_or(Builtin{}).name == "printf";
+      return builtin_name(&instruction) == "printf";
     });
   });
 }
@@ -137,9 +136,7 @@ bool relies_on_vendor(std::span<const llvm::Function *const> functions) {
   bool volatile_in_buffer = false;
   for (const llvm::Function *function : functions)
     for (const llvm::Instruction &instruction : llvm::instructions(*function)) {
-      const auto *call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-      const std::string_view name =
-          call != nullptr ? builtin_called(*call).value_or(Builtin{}).name : "";
+      const std::string_view name = builtin_name(&instruction);
       for (const std::string_view start : {"amd_", "arm_", "intel_", "sub_group_", "get_sub_group"})
         if (name.starts_with(start)) return true;
       if (name.ends_with("_fence") && name != "get_fence") return true;

@@ -27,10 +27,8 @@ ExprId Translator::sampler_flags(const llvm::Value *sampler) {
   if (sampler == nullptr) return builder_.constant(0, 32);
   if (const auto *parameter = llvm::dyn_cast<llvm::Argument>(sampler))
     return builder_.leaf(Op::Argument, 32, parameter->getArgNo());
-  const auto *call = llvm::dyn_cast<llvm::CallBase>(sampler);
-  if (call != nullptr &&
-      builtin_called(*call).value_or(Builtin{}).name == "__translate_sampler_initializer")
-    return value(call->getArgOperand(0));
+  if (builtin_name(sampler) == "__translate_sampler_initializer")
+    return value(llvm::cast<llvm::CallBase>(sampler)->getArgOperand(0));
   return builder_.unknown(32);
 }
 

@@ -99,8 +99,8 @@ std::optional<ExprId> Translator::step_from(const llvm::PHINode &phi, const llvm
   if (llvm::isa<llvm::TruncInst, llvm::ZExtInst, llvm::SExtInst>(update))
     return step_from(phi, update->getOperand(0), fuel);
   if (const auto *call = llvm::dyn_cast<llvm::CallBase>(update)) {
-    if (builtin_called(*call).value_or(Builtin{}).name != "mad24" ||
-        !invariant(call->getArgOperand(0)) || !invariant(call->getArgOperand(1)))
+    if (builtin_name(call) != "mad24" || !invariant(call->getArgOperand(0)) ||
+        !invariant(call->getArgOperand(1)))
       return std::nullopt;
     const std::optional<ExprId> step = step_from(phi, call->getArgOperand(2), fuel);
     if (!step) return std::nullopt;

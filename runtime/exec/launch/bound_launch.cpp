@@ -74,10 +74,11 @@ void BoundLaunch::add_claims(std::vector<Claim> &claims, bool coarse) const {
   if (kernel().metadata().addresses != metadata::AddressUse::None)
     claims.push_back(Claim::on_all(Claim::Everything, true));
   if (kernel().has_hidden_effects()) claims.push_back(Claim::on_all(Claim::HiddenEffects, true));
-  if (coarse)
+  if (coarse) {
     for (const auto &[parameter, storage, range] : bindings_)
       claims.push_back(Claim::on(*storages_[storage], range, kernel().use(parameter).writes));
-  if (coarse) return;
+    return;
+  }
   const std::vector<plan::Touch> &touches = kernel().plans().whole(facts());
   for (std::size_t s = 0; s < touches.size(); ++s) {
     claims.push_back(Claim::on(*storages_[s], touches[s].need.hull(), false));
