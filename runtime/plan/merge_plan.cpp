@@ -146,6 +146,9 @@ bool combine_in_parts(const LaunchFacts &facts, std::size_t storage, const Acces
         footprints_by_storage({alike, facts.grid, facts.arguments, facts.bindings, facts.storages},
                               whole, whole.all())[storage]
             .may_read;
+    // A footprint may begin or end inside an element, which could not be folded.
+    for (const Stripes &rows : region.stripes())
+      if (one.first != 0 && (rows.offset | rows.length | rows.pitch) % one.first != 0) return false;
     touched.add(region);
     if (one.first != 0)
       merge.parts.push_back({MergeStrategy::Combine, region, one.first, one.second});
