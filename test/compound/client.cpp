@@ -47,6 +47,24 @@ void introduce() {
             << device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>();
 }
 
+/// Under the identity `clcl`, all that the device offers holds on every member.
+void keep_to_members() {
+  const cl::Device device = compound_device();
+  const std::string version = device.getInfo<CL_DRIVER_VERSION>();
+  insist(
+      version.size() < 32 &&
+      testing::Value(version, testing::MatchesRegex("[0-9]+\\.[0-9]+\\.[0-9]+ clcl [0-9a-f]{16}")));
+  for (const cl::Device &member : real_devices()) {
+    insist(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>() <=
+           member.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>());
+    insist(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>() <=
+           member.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>());
+    std::istringstream extensions(device.getInfo<CL_DEVICE_EXTENSIONS>());
+    for (std::string name; extensions >> name;)
+      insist(member.getInfo<CL_DEVICE_EXTENSIONS>().find(name) != std::string::npos);
+  }
+}
+
 /// Groups of the second half read what the first half writes.
 void race() {
   const Bench bench;
@@ -104,6 +122,7 @@ void exit_from_a_thread() {
 int run_client(const std::string &name) {
   const std::map<std::string, void (*)()> clients{{"devices", use_every_device},
                                                   {"introduce", introduce},
+                                                  {"members", keep_to_members},
                                                   {"race", race},
                                                   {"print", print},
                                                   {"pending", leave_work_pending},

@@ -88,6 +88,11 @@ TEST(Run, ShowsThePrimarysFaceUnlessToldOtherwise) {
   EXPECT_THAT(face(""), testing::Not(testing::EndsWith(own)));
 }
 
+TEST(Run, KeepsToItsMembersLimitsUnderItsOwnIdentity) {
+  const auto [status, output] = run_clcl(R"(run -q --identity clcl -- "$SELF" --client members)");
+  EXPECT_EQ(status, 0) << output;
+}
+
 TEST(Run, PrintsEachLineOnce) {
   const auto [output, report] = run_reported("run", "print");
   EXPECT_THAT(output, testing::AnyOf("item 1\nitem 1001\n", "item 1001\nitem 1\n"));
