@@ -248,10 +248,13 @@ TEST_F(DriverCalls, ATwinThatHadNoWorkInAnEarlierRunIsNotOpened) {
 }
 
 TEST_F(DriverCalls, AMemberWithoutWorkIsNeverOpened) {
+  // An earlier run's timings would keep the twin closed, whatever the kernel.
+  const ScratchFolder folder;
+  const ScopedVariable cache("CLCL_CACHE_DIR", folder.path());
   const Context context;
   const Buffer data(context, std::vector<cl_int>(elements));
-  const char *const unsplittable = R"(kernel void next(global volatile int *x) {
-    if (get_global_id(0) == 0) x[0] += 1;
+  const char *const unsplittable = R"(kernel void next(global ulong *x) {
+    if (get_global_id(0) == 0) x[0] = (ulong)x;
   })";
   Kernel(Program::from_source(context, unsplittable), "next")({{elements}, {elements_in_group}},
                                                               data);
