@@ -1,5 +1,6 @@
 add_library(clcl_analysis STATIC
-  addresses.cpp analysis.cpp builder.cpp builtins.cpp counts.cpp effects.cpp explain.cpp flatten.cpp
+  addresses.cpp analysis.cpp appends.cpp assembly.cpp
+  builder.cpp builtins.cpp counts.cpp effects.cpp explain.cpp flatten.cpp
   float_sums.cpp hazards.cpp images.cpp notation.cpp origins.cpp tidy.cpp translator.cpp translator_builtins.cpp
   translator_control.cpp translator_floats.cpp translator_images.cpp translator_loops.cpp)
 target_link_libraries(clcl_analysis PUBLIC clcl_metadata PRIVATE clcl_llvm)

@@ -9,6 +9,7 @@
 #include "analysis/origins.hpp"
 #include "analysis/tidy.hpp"
 #include "analysis/translator.hpp"
+#include "metadata/footprint.hpp"
 
 #include <deque>
 #include <fmt/core.h>
@@ -48,14 +49,37 @@ void give_up(metadata::Kernel &kernel, std::string reason) {
   kernel.loops.assign(1, {});
 }
 
+/// For each parameter, whether it is a buffer that none of the kernel's `functions` may write.
+std::vector<bool> only_read(std::span<const llvm::Function *const> functions,
+                            const metadata::Kernel &kernel) {
+  std::vector<bool> read;
+  for (const metadata::Parameter &parameter : kernel.parameters)
+    read.push_back(is_buffer(parameter.kind));
+  for (const llvm::Function *function : functions)
+    for (const llvm::Instruction &instruction : llvm::instructions(*function)) {
+      if (is_opaque(instruction)) return std::vector<bool>(read.size());
+      for (const Effect &effect : effects_of(instruction)) {
+        if (effect.kind == AccessKind::Read) continue;
+        const Origins origins = origins_of(effect.pointer, functions[0]);
+        if (origins.unknown) return std::vector<bool>(read.size());
+        for (const unsigned parameter : origins.parameters) read[parameter] = false;
+      }
+    }
+  return read;
+}
+
 /// Gathers the accesses and the loops of one flattened kernel.
 class Collector {
 public:
-  Collector(llvm::Function &function, metadata::Kernel &kernel, Effort &effort)
+  Collector(llvm::Function &function, std::vector<bool> tables, metadata::Kernel &kernel,
+            Effort &effort)
       : function_(function), kernel_(kernel), effort_(effort), builder_(effort),
-        translator_(function, builder_, effort) {
+        translator_(function, std::move(tables), builder_, effort),
+        appends_(find_appends(function, translator_, builder_)) {
     kernel.loops = translator_.loops();
   }
+
+  const Appends &appends() const { return appends_; }
 
   void add(const llvm::Instruction &instruction) {
     if (effort_.exhausted()) return;
@@ -78,6 +102,9 @@ public:
   void finish() {
     kernel_.expressions = builder_.nodes();
     tidy(kernel_);
+    for (const metadata::Lookup &lookup : metadata::lookups(kernel_))
+      if (translator_.steady().contains(lookup.parameter))
+        kernel_.steady.push_back(lookup.parameter);
     effort_.spend((kernel_.expressions.size() + kernel_.loops.size()) * Effort::entry);
   }
 
@@ -160,6 +187,12 @@ private:
                          origins.sole() && runs_when_guarded(access, loop);
       }
     }
+    if (const auto part = appends_.find(&instruction);
+        part != appends_.end() && effect.kind != AccessKind::Read) {
+      access.slot = part->second.slot;
+      access.certain = false;
+      if (effect.kind == AccessKind::Write) access.guards = part->second.guards;
+    }
     effort_.spend(kernel_.parameters.size());
     for (access.parameter = 0; access.parameter < kernel_.parameters.size(); ++access.parameter) {
       if (const auto kind = kernel_.parameters[access.parameter].kind;
@@ -212,6 +245,7 @@ private:
   Effort &effort_;
   Builder builder_;
   Translator translator_;
+  Appends appends_;
   std::set<std::tuple<AccessKind, std::uint8_t, metadata::AtomicOp>> anywhere_;
   /// The guards of certain accesses, the latest first, by parameter, kind, offset, size and loop.
   std::map<
@@ -241,25 +275,28 @@ public:
     const llvm::Instruction *recursion = flattener_.summary(function).recursion;
     const std::vector<const llvm::Function *> functions = flattener_.functions_run_by(function);
     if (functions.empty()) return give_up(kernel, out_of_effort_);
-    if (const auto found = find_hazard(functions, recursion))
+    std::optional<Collector> collector;
+    if (count_loops(function) <= max_loops)
+      collector.emplace(function, only_read(functions, kernel), kernel, effort_);
+    const Appends appends = collector ? collector->appends() : Appends();
+    if (const auto found = find_hazard(functions, recursion, appends))
       note_hazard(kernel, found->hazard, found->reason);
     kernel.prints = prints(functions);
-    kernel.relies_on_vendor = relies_on_vendor(functions);
+    kernel.relies_on_vendor = relies_on_vendor(functions, appends);
     kernel.uses_groups = uses_groups(functions);
     kernel.addresses = address_use(functions);
-    if (count_loops(function) > max_loops) return give_up(kernel, too_many_loops_);
+    if (!collector) return give_up(kernel, too_many_loops_);
 
-    Collector collector(function, kernel, effort_);
     for (const llvm::Function *reached : functions)
       for (const llvm::Instruction &instruction : llvm::instructions(*reached))
-        collector.add(instruction);
+        collector->add(instruction);
     if (effort_.exhausted()) return give_up(kernel, out_of_effort_);
     // Bulk copies have become loops too.
     if (kernel.loops.size() > max_loops) return give_up(kernel, too_many_loops_);
     // A kernel that calls itself does so with other arguments than the host's.
     if (recursion != nullptr) touch_everything(kernel, place_of(*recursion));
-    collector.weigh(flattener_);
-    collector.finish();
+    collector->weigh(flattener_);
+    collector->finish();
   }
 
 private:

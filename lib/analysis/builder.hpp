@@ -30,6 +30,14 @@ public:
   ExprId leaf(Op op, unsigned bits, std::uint64_t value = 0, std::uint32_t offset = 0);
   /// Differs from every other node.
   ExprId unknown(unsigned bits) { return leaf(Op::Unknown, bits, nodes_.size()); }
+  /// Differs from every other node too, since the launch may write the buffer under another name.
+  ExprId load(unsigned parameter, ExprId offset, unsigned bits) {
+    return intern({Op::Load,
+                   static_cast<std::uint8_t>(bits),
+                   {offset},
+                   parameter,
+                   static_cast<std::uint32_t>(nodes_.size())});
+  }
   ExprId resize(ExprId id, unsigned bits, bool is_signed);
   /// A conversion to a float, or from one to an integer that differs from every other node.
   ExprId convert(Op op, ExprId id, unsigned bits = 32) {

@@ -1,10 +1,10 @@
 #include "analysis/analysis.hpp"
 #include "analysis/notation.hpp"
+#include "metadata/footprint.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
 namespace clcl::analysis {
 namespace {
@@ -16,21 +16,6 @@ using metadata::ExprId;
 using metadata::Kernel;
 using metadata::Op;
 using Accesses = std::vector<const Access *>;
-
-/// The size of what a pointer type points to, if that is a built-in scalar or vector.
-std::optional<std::uint64_t> element_size(std::string_view type) {
-  constexpr std::pair<std::string_view, unsigned> scalars[] = {
-      {"char", 1}, {"short", 2}, {"half", 2}, {"int", 4}, {"float", 4}, {"long", 8}, {"double", 8}};
-  if (type.starts_with('u')) type.remove_prefix(1);
-  for (const auto &[name, size] : scalars) {
-    if (!type.starts_with(name)) continue;
-    unsigned lanes = 1;
-    const char *rest = std::from_chars(type.begin() + name.size(), type.end(), lanes).ptr;
-    if (std::string_view(rest, type.end()) == "*" && lanes != 0)
-      return size * (lanes == 3 ? 4 : lanes);
-  }
-  return std::nullopt;
-}
 
 /// For each node, whether the launch alone bounds it: no data decides more than a choice in it, and
 /// its loops have conditions.
@@ -44,8 +29,7 @@ std::vector<bool> bounded_nodes(const Kernel &kernel) {
     return std::ranges::all_of(expr.used_operands().subspan(expr.op == Op::Select ? 1 : 0),
                                is_bounded);
   };
-  for (ExprId id = 0; id < bounded.size(); ++id)
-    bounded[id] = kernel.expressions[id].op != Op::Unknown;
+  for (ExprId id = 0; id < bounded.size(); ++id) bounded[id] = !is_data(kernel.expressions[id].op);
   // A loop's conditions come after its counter, so what they show takes another pass to spread.
   for (bool changed = true; changed;) {
     changed = false;
@@ -64,7 +48,7 @@ std::string verb_of(const Access &access) {
       "add",        "and",          "or",           "xor",       "signed min",
       "signed max", "unsigned min", "unsigned max", "float add", "update"};
   if (access.kind == AccessKind::Read) return "reads";
-  if (access.kind == AccessKind::Write) return "writes";
+  if (access.kind == AccessKind::Write) return access.slot ? "appends at" : "writes";
   return fmt::format("atomic {} on", operations[static_cast<std::size_t>(access.atomic)]);
 }
 
@@ -87,6 +71,8 @@ std::string merge_of(const Accesses &accesses, bool bounded, bool image) {
   };
   const auto update = std::ranges::find_if_not(accesses, is_kind(AccessKind::Read));
   if (update == accesses.end()) return "none, it is only read";
+  if (std::ranges::any_of(accesses, [](const Access *access) { return access->slot.has_value(); }))
+    return "append if only the list and its counter use the buffer, otherwise one device";
   const Access &first = **update;
   const bool one_width =
       first.width != 0 && std::ranges::all_of(accesses, [&](const Access *access) {
@@ -124,7 +110,8 @@ std::string explain(const Kernel &kernel) {
   if (kernel.reason && may_split(kernel))
     text += "  except in a launch where no chunk touches bytes that another writes\n";
   if (kernel.relies_on_vendor && may_split(kernel))
-    text += "  only among devices of one kind: it has a vendor's built-in, or may exchange values "
+    text += "  only among devices of one kind: it has assembly or a vendor's built-in, or may "
+            "exchange values "
             "without a barrier\n";
   for (const metadata::Expr &expr : kernel.expressions)
     if (expr.op == Op::Counter && !kernel.loops[expr.value].conditions.empty())
@@ -132,6 +119,7 @@ std::string explain(const Kernel &kernel) {
                           spell_all(kernel, kernel.loops[expr.value].conditions));
 
   const std::vector<bool> bounded = bounded_nodes(kernel);
+  const std::vector<metadata::Lookup> lookups = metadata::lookups(kernel);
   std::string unbounded;
   for (std::uint32_t index = 0; index < kernel.parameters.size(); ++index) {
     const metadata::Parameter &buffer = kernel.parameters[index];
@@ -152,9 +140,15 @@ std::string explain(const Kernel &kernel) {
       if (access->kind != AccessKind::Read && !(access->offset && bounded[*access->offset]))
         writes_bounded = false;
     }
+    std::string tables;
+    for (const metadata::Lookup &lookup : lookups)
+      if (std::ranges::count(lookup.narrows, index) != 0)
+        tables += (tables.empty() ? "" : ", ") + kernel.parameters[lookup.parameter].name;
+    if (!tables.empty())
+      text += fmt::format("    narrowed by the contents of {}, where reading them pays\n", tables);
     if (!accesses.empty() && !kernel.reason)
-      text +=
-          fmt::format("    merge: {}\n", merge_of(accesses, writes_bounded, is_image(buffer.kind)));
+      text += fmt::format("    merge: {}\n", merge_of(accesses, writes_bounded || !tables.empty(),
+                                                      is_image(buffer.kind)));
     if (!writes_bounded) unbounded += (unbounded.empty() ? "" : ", ") + buffer.name;
   }
   return text + fmt::format("  write footprints: {}\n",

@@ -1,6 +1,7 @@
 #include "analysis/hazards.hpp"
 
 #include "analysis/addresses.hpp"
+#include "analysis/assembly.hpp"
 #include "analysis/builtins.hpp"
 #include "analysis/effects.hpp"
 #include "analysis/origins.hpp"
@@ -9,6 +10,7 @@
 #include <llvm/ADT/SmallPtrSet.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 
@@ -33,8 +35,8 @@ const llvm::GlobalVariable *variable_in(const llvm::Value *value, AddressSpace s
 }
 
 std::optional<std::string> call_hazard(const llvm::CallBase &call) {
-  if (call.isInlineAsm()) return "inline assembly";
   if (is_opaque(call)) {
+    if (call.isInlineAsm()) return "inline assembly";
     const llvm::Function *callee = call.getCalledFunction();
     if (callee == nullptr) return "an indirect call";
     return fmt::format("a call of the undefined function '{}'",
@@ -60,6 +62,11 @@ std::optional<Finding> hazard_of(const llvm::Instruction &instruction,
   return std::nullopt;
 }
 
+bool is_assembly(const llvm::Instruction &instruction) {
+  const auto *call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+  return call != nullptr && call->isInlineAsm();
+}
+
 Finding located(const Finding &found, const llvm::Instruction &instruction) {
   const Place place = place_of(instruction);
   return {fmt::format("{} at {}:{}", found.reason, place.file, place.line), found.hazard};
@@ -78,13 +85,16 @@ Place place_of(const llvm::Instruction &instruction) {
 bool is_opaque(const llvm::Instruction &instruction) {
   const auto *call = llvm::dyn_cast<llvm::CallBase>(&instruction);
   if (call == nullptr) return false;
+  if (const auto *assembly = llvm::dyn_cast<llvm::InlineAsm>(call->getCalledOperand()))
+    return !only_computes(assembly->getAsmString()) || holds_pointer(call->getFunctionType()) ||
+           llvm::any_of(assembly->ParseConstraints(), [](auto &one) { return one.isIndirect; });
   const llvm::Function *callee = call->getCalledFunction();
   return callee == nullptr ||
          (callee->isDeclaration() && !callee->isIntrinsic() && !builtin_called(*call));
 }
 
 std::optional<Finding> find_hazard(std::span<const llvm::Function *const> functions,
-                                   const llvm::Instruction *recursion) {
+                                   const llvm::Instruction *recursion, const Appends &appends) {
   std::optional<Finding> first, mild;
   SeenValues seen;
   for (const llvm::Function *function : functions)
@@ -97,7 +107,8 @@ std::optional<Finding> find_hazard(std::span<const llvm::Function *const> functi
               instruction);
       if (first) continue;
       const std::optional<Finding> found = hazard_of(instruction, *functions[0]);
-      if (!found) continue;
+      if (!found || (found->hazard == Hazard::Communication && appends.contains(&instruction)))
+        continue;
       if (found->hazard != Hazard::Communication)
         first = located(*found, instruction);
       else if (!mild)
@@ -131,14 +142,17 @@ bool prints(std::span<const llvm::Function *const> functions) {
   });
 }
 
-bool relies_on_vendor(std::span<const llvm::Function *const> functions) {
+bool relies_on_vendor(std::span<const llvm::Function *const> functions, const Appends &appends) {
   bool has_barrier = false;
   bool volatile_in_buffer = false;
   for (const llvm::Function *function : functions)
     for (const llvm::Instruction &instruction : llvm::instructions(*function)) {
+      if (is_assembly(instruction)) return true;
+      if (appends.contains(&instruction)) continue;
       const std::string_view name = builtin_name(&instruction);
-      for (const std::string_view start : {"amd_", "arm_", "intel_", "sub_group_", "get_sub_group"})
+      for (const std::string_view start : {"amd_", "arm_", "intel_"})
         if (name.starts_with(start)) return true;
+      if (name.find("sub_group") != std::string_view::npos) return true;
       if (name.ends_with("_fence") && name != "get_fence") return true;
       has_barrier = has_barrier || name.ends_with("barrier");
       for (const Effect &effect : effects_of(instruction)) {
@@ -160,7 +174,8 @@ bool uses_groups(std::span<const llvm::Function *const> functions) {
   for (const llvm::Function *function : functions)
     for (const llvm::Instruction &instruction : llvm::instructions(*function)) {
       const auto *call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-      if (is_opaque(instruction) || llvm::any_of(instruction.operand_values(), is_local) ||
+      if (is_opaque(instruction) || is_assembly(instruction) ||
+          llvm::any_of(instruction.operand_values(), is_local) ||
           (call != nullptr && sees_groups(builtin_called(*call).value_or(Builtin{}))))
         return true;
     }

@@ -1,17 +1,13 @@
 // What keeps a kernel on one device, whatever its footprints are.
 #pragma once
 
+#include "analysis/appends.hpp"
 #include "metadata/program.hpp"
 
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
-
-namespace llvm {
-class Function;
-class Instruction;
-} // namespace llvm
 
 namespace clcl::analysis {
 
@@ -34,7 +30,7 @@ struct Finding {
 /// The weightiest reason not to split, with its place. `functions` are all that a kernel runs,
 /// itself first, and `recursion` a call that closes a cycle, or null.
 std::optional<Finding> find_hazard(std::span<const llvm::Function *const> functions,
-                                   const llvm::Instruction *recursion);
+                                   const llvm::Instruction *recursion, const Appends &appends);
 
 /// What a kernel does with addresses. `functions` are all that it runs, itself first.
 metadata::AddressUse address_use(std::span<const llvm::Function *const> functions);
@@ -43,7 +39,7 @@ metadata::AddressUse address_use(std::span<const llvm::Function *const> function
 bool prints(std::span<const llvm::Function *const> functions);
 
 /// See `metadata::Kernel::relies_on_vendor`.
-bool relies_on_vendor(std::span<const llvm::Function *const> functions);
+bool relies_on_vendor(std::span<const llvm::Function *const> functions, const Appends &appends);
 
 /// See `metadata::Kernel::uses_groups`.
 bool uses_groups(std::span<const llvm::Function *const> functions);

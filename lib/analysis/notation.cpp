@@ -1,6 +1,7 @@
 #include "analysis/notation.hpp"
 
 #include <bit>
+#include <charconv>
 #include <fmt/core.h>
 
 namespace clcl::analysis {
@@ -73,6 +74,7 @@ public:
     if (arity(expr.op) == 0) return leaf(expr);
     if (!spend()) return "...";
     const auto [a, b, c] = expr.operands;
+    if (expr.op == Op::Load) return loaded(expr);
     if (uses_floats(expr.op)) return float_operation(expr, needed);
     if (expr.op == Op::Trunc && expr.bits < 32) return fmt::format("low{}({})", expr.bits, text(a));
     if (arity(expr.op) == 1) return text(a, needed);
@@ -129,6 +131,15 @@ private:
   /// Shared nodes can make the full text exponentially long.
   bool spend() { return ++operations_ <= 60; }
 
+  std::string loaded(const Expr &expr) {
+    const metadata::Parameter &buffer = kernel_.parameters[expr.value];
+    const auto index = element_size(buffer.type) == expr.bits / 8U
+                           ? quotient(expr.operands[0], expr.bits / 8, Binding::Choice)
+                           : std::nullopt;
+    return index ? fmt::format("{}[{}]", buffer.name, *index)
+                 : fmt::format("{}.byte({})", buffer.name, text(expr.operands[0]));
+  }
+
   /// Like `text`, for a node that holds a float.
   std::string float_text(ExprId id, Binding needed) {
     const Expr &expr = kernel_.expressions[id];
@@ -181,6 +192,20 @@ private:
 };
 
 } // namespace
+
+std::optional<std::uint64_t> element_size(std::string_view type) {
+  constexpr std::pair<std::string_view, unsigned> scalars[] = {
+      {"char", 1}, {"short", 2}, {"half", 2}, {"int", 4}, {"float", 4}, {"long", 8}, {"double", 8}};
+  if (type.starts_with('u')) type.remove_prefix(1);
+  for (const auto &[name, size] : scalars) {
+    if (!type.starts_with(name)) continue;
+    unsigned lanes = 1;
+    const char *rest = std::from_chars(type.begin() + name.size(), type.end(), lanes).ptr;
+    if (std::string_view(rest, type.end()) == "*" && lanes != 0)
+      return size * (lanes == 3 ? 4 : lanes);
+  }
+  return std::nullopt;
+}
 
 std::string spell(const metadata::Kernel &kernel, ExprId id) { return Speller(kernel).text(id); }
 

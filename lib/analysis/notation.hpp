@@ -5,6 +5,9 @@
 
 namespace clcl::analysis {
 
+/// The size of what a pointer type points to, if that is a built-in scalar or vector.
+std::optional<std::uint64_t> element_size(std::string_view type);
+
 /// With the user's parameter names. Casts to `int` and wider are left out, loop counters are `#0`,
 /// `#1`, ..., unknown values `?0`, `?1`, ..., and the depths of a long expression `...`.
 std::string spell(const metadata::Kernel &kernel, metadata::ExprId id);

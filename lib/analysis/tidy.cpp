@@ -30,12 +30,12 @@ std::vector<Variation> variations_of(const Kernel &kernel) {
   for (ExprId id = 0; id < all.size(); ++id) {
     const metadata::Expr &expr = kernel.expressions[id];
     if (metadata::is_id(expr.op)) all[id].variables = std::uint64_t{1} << expr.value;
-    if (expr.op == Op::Unknown || expr.op == Op::Counter)
-      all[id] = {std::uint64_t{8} << (seen++ % 61), expr.op == Op::Unknown};
     for (const ExprId operand : expr.used_operands()) {
       all[id].variables |= all[operand].variables;
       all[id].has_unknown |= all[operand].has_unknown;
     }
+    if (is_data(expr.op) || expr.op == Op::Counter)
+      all[id] = {std::uint64_t{8} << (seen++ % 61), is_data(expr.op)};
   }
   return all;
 }
@@ -43,6 +43,7 @@ std::vector<Variation> variations_of(const Kernel &kernel) {
 void drop_idle_guards(Kernel &kernel) {
   const std::vector<Variation> variations = variations_of(kernel);
   for (Access &access : kernel.accesses) {
+    if (access.slot && access.kind == metadata::AccessKind::Write) continue;
     if (access.offset && kernel.expressions[*access.offset].op == Op::Unknown)
       access.offset.reset();
     const std::uint64_t used = access.offset ? variations[*access.offset].variables : 0;
@@ -56,7 +57,7 @@ void drop_idle_guards(Kernel &kernel) {
 }
 
 auto manner_of(const Access &access) {
-  return std::tuple(access.parameter, access.kind, access.width, access.atomic);
+  return std::tuple(access.parameter, access.kind, access.width, access.atomic, access.slot);
 }
 
 bool covers(const Access &a, const Access &b) {
@@ -98,6 +99,7 @@ void drop_unused_expressions(Kernel &kernel) {
   std::vector<ExprId *> uses;
   for (Access &access : kernel.accesses) {
     if (access.offset) uses.push_back(&*access.offset);
+    if (access.slot) uses.push_back(&*access.slot);
     for (ExprId &guard : access.guards) uses.push_back(&guard);
   }
   for (metadata::Loop &loop : kernel.loops)
@@ -113,6 +115,7 @@ void drop_unused_expressions(Kernel &kernel) {
     for (unsigned i = 0; i < arity(expr.op); ++i) expr.operands[i] = renumbered[expr.operands[i]];
     if (expr.op == Op::Unknown) expr.value = unknowns++;
     if (expr.op == Op::FToS) expr.value = 0;
+    if (expr.op == Op::Load) expr.offset = 0;
     renumbered[id] = kept.size();
     kept.push_back(expr);
   }

@@ -48,9 +48,10 @@ bool is_only_read(const llvm::Value &pointer) {
 
 } // namespace
 
-Translator::Translator(llvm::Function &kernel, Builder &builder, Effort &effort)
-    : kernel_(kernel), builder_(builder), effort_(effort), dominators_(kernel),
-      loop_info_(dominators_), loop_order_(loop_info_.getLoopsInPreorder()) {
+Translator::Translator(llvm::Function &kernel, std::vector<bool> tables, Builder &builder,
+                       Effort &effort)
+    : kernel_(kernel), tables_(std::move(tables)), builder_(builder), effort_(effort),
+      dominators_(kernel), loop_info_(dominators_), loop_order_(loop_info_.getLoopsInPreorder()) {
   for (const llvm::Loop *loop : loop_order_) {
     loop_indices_[loop] = loops_.size();
     loops_.emplace_back();
@@ -166,7 +167,7 @@ std::optional<ExprId> Translator::instruction_value(const llvm::Instruction &ins
   if (const auto *call = llvm::dyn_cast<llvm::CallBase>(&instruction))
     return call_value(*call, lane);
   if (const auto *load = llvm::dyn_cast<llvm::LoadInst>(&instruction))
-    return argument_field(*load, lane);
+    return loaded_value(*load, lane);
   if (const auto *compare = llvm::dyn_cast<llvm::ICmpInst>(&instruction))
     return comparison(*compare, lane);
   if (instruction.getOpcode() == llvm::Instruction::Sub && instruction.getType()->isIntegerTy(64)) {
@@ -257,6 +258,26 @@ std::optional<ExprId> Translator::argument_field(const llvm::LoadInst &load, uns
   const unsigned bits = load.getType()->getScalarSizeInBits();
   return builder_.leaf(Op::Argument, bits, parameter->getArgNo(),
                        offset.getZExtValue() + lane * bits / 8);
+}
+
+/// The parameter, if it loads integers from a buffer that the kernel only reads.
+std::optional<unsigned> Translator::table_of(const llvm::LoadInst &load) const {
+  const unsigned bits = load.getType()->getScalarSizeInBits();
+  if (!load.isSimple() || !is_small_integer(&load) || bits < 8 || !llvm::isPowerOf2_32(bits))
+    return std::nullopt;
+  const std::optional<unsigned> parameter = origins_of(load.getPointerOperand(), &kernel_).sole();
+  return parameter && tables_[*parameter] ? parameter : std::nullopt;
+}
+
+std::optional<ExprId> Translator::loaded_value(const llvm::LoadInst &load, unsigned lane) {
+  const std::optional<unsigned> table = table_of(load);
+  if (!table) return argument_field(load, lane);
+  const unsigned bits = load.getType()->getScalarSizeInBits();
+  const ExprId start = value(load.getPointerOperand());
+  const ExprId id = builder_.load(
+      *table, builder_.binary(Op::Add, start, builder_.constant(lane * bits / 8, 64)), bits);
+  homes_[id] = load.getParent();
+  return id;
 }
 
 } // namespace clcl::analysis

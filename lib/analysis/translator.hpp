@@ -6,6 +6,7 @@
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
+#include <set>
 
 namespace clcl::analysis {
 
@@ -29,8 +30,9 @@ public:
     bool exact = true;              ///< They also suffice.
   };
 
-  /// `kernel` has no unreachable blocks. Once `effort` is exhausted, all is unknown.
-  Translator(llvm::Function &kernel, Builder &builder, Effort &effort);
+  /// `kernel` has no unreachable blocks. Once `effort` is exhausted, all is unknown. `tables` says
+  /// of each parameter whether it is a buffer that is only read.
+  Translator(llvm::Function &kernel, std::vector<bool> tables, Builder &builder, Effort &effort);
 
   /// An integer of at most 64 bits or a float, or one lane of a vector of those, or how far a
   /// pointer is from the start of whatever it points into.
@@ -45,6 +47,8 @@ public:
   /// Parents come first. The weights are left at zero.
   const std::vector<metadata::Loop> &loops() const { return loops_; }
   std::optional<std::uint32_t> loop_around(const llvm::BasicBlock *block) const;
+  /// As `metadata::Kernel::steady`, for all that has been translated.
+  const std::set<std::uint32_t> &steady() const { return steady_; }
 
 private:
   static constexpr unsigned base_lane = 1U << 16;
@@ -64,6 +68,8 @@ private:
   std::optional<ExprId> lane_value(const llvm::Instruction &instruction, unsigned lane);
   std::optional<ExprId> comparison(const llvm::ICmpInst &compare, unsigned lane);
   std::optional<ExprId> argument_field(const llvm::LoadInst &load, unsigned lane);
+  std::optional<unsigned> table_of(const llvm::LoadInst &load) const;
+  std::optional<ExprId> loaded_value(const llvm::LoadInst &load, unsigned lane);
 
   // translator_builtins.cpp
   std::optional<ExprId> call_value(const llvm::CallBase &call, unsigned lane);
@@ -99,10 +105,15 @@ private:
   using Steps = llvm::SmallVector<ExprId, 2>;
   bool add_steps(const llvm::PHINode &phi, const llvm::Value *next, Steps &steps, unsigned &fuel);
   std::optional<ExprId> induction(const llvm::PHINode &phi, unsigned lane);
-  bool changes_by_counter_alone(ExprId condition, const llvm::Loop &loop) const;
+  std::optional<ExprId> masked_induction(const llvm::PHINode &phi, const llvm::Value *next,
+                                         ExprId start, ExprId count);
+  ExprId unknown_in_round(const llvm::PHINode &phi, unsigned bits);
+  bool changes_by_counter_alone(ExprId condition, const llvm::Loop &loop);
   void describe(const llvm::Loop &loop);
 
   const llvm::Function &kernel_;
+  std::vector<bool> tables_;
+  std::set<std::uint32_t> steady_;
   Builder &builder_;
   Effort &effort_;
   llvm::DominatorTree dominators_;
@@ -116,7 +127,8 @@ private:
   llvm::DenseMap<const llvm::BasicBlock *, unsigned> ranks_;
   llvm::DenseMap<const llvm::BasicBlock *, Guards> guards_;
   llvm::DenseMap<std::pair<const llvm::Value *, unsigned>, ExprId> values_;
-  /// The block that computes each `Unknown`. One that is not listed may change at any time.
+  /// The block that computes each `Unknown` and `Load`. One that is not listed may change at any
+  /// time.
   llvm::DenseMap<ExprId, const llvm::BasicBlock *> homes_;
   llvm::DenseMap<const llvm::Argument *, bool> read_only_;
   unsigned depth_ = 0;

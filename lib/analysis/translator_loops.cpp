@@ -4,6 +4,7 @@
 
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Instructions.h>
+#include <llvm/IR/PatternMatch.h>
 
 namespace clcl::analysis {
 namespace {
@@ -51,15 +52,19 @@ bool Translator::is_invariant(const llvm::Value *source, const llvm::Loop &loop,
     return !llvm::isa<llvm::UndefValue>(source);
   if (fuel == 0) return false;
   --fuel;
-  if (const auto *load = llvm::dyn_cast<llvm::LoadInst>(instruction))
-    return load->getType()->isIntOrIntVectorTy() && load->getType()->getScalarSizeInBits() <= 64 &&
-           argument_field(*load, 0);
+  if (const auto *load = llvm::dyn_cast<llvm::LoadInst>(instruction)) {
+    const std::optional<unsigned> table = table_of(*load);
+    if (!table) return is_small_integer(load) && argument_field(*load, 0);
+    if (!is_invariant(load->getPointerOperand(), loop, fuel)) return false;
+    steady_.insert(*table);
+    return true;
+  }
   if (const auto *call = llvm::dyn_cast<llvm::CallBase>(instruction)) {
     const std::optional<Builtin> builtin = builtin_called(*call);
     if (!builtin || !call->doesNotAccessMemory() || builtin->name.starts_with("sub_group"))
       return false;
   } else if (!llvm::isa<llvm::BinaryOperator, llvm::CastInst, llvm::ICmpInst, llvm::SelectInst,
-                        llvm::ExtractElementInst>(instruction)) {
+                        llvm::ExtractElementInst, llvm::GetElementPtrInst>(instruction)) {
     return false;
   }
   return llvm::all_of(instruction->operand_values(), [&](const llvm::Value *operand) {
@@ -140,6 +145,52 @@ bool Translator::add_steps(const llvm::PHINode &phi, const llvm::Value *next, St
                       [&](const llvm::Value *arm) { return add_steps(phi, arm, steps, fuel); });
 }
 
+ExprId Translator::unknown_in_round(const llvm::PHINode &phi, unsigned bits) {
+  const ExprId id = builder_.unknown(bits);
+  homes_[id] = phi.getParent();
+  return id;
+}
+
+/// The value after `count` rounds of `i = (i + step) & mask`, or of `i += x & constant`, which
+/// includes adding a condition.
+std::optional<ExprId> Translator::masked_induction(const llvm::PHINode &phi,
+                                                   const llvm::Value *next, ExprId start,
+                                                   ExprId count) {
+  using namespace llvm::PatternMatch;
+  const unsigned bits = builder_.bits(start);
+  const auto make = [&](Op op, ExprId a, ExprId b) { return builder_.binary(op, a, b); };
+  const llvm::Value *step = nullptr;
+  if (const llvm::Value *flag = nullptr; match(next, m_c_Add(m_Specific(&phi), m_Value(step)))) {
+    const llvm::APInt *mask = nullptr;
+    if (!match(step, m_c_And(m_Value(), m_APInt(mask))) &&
+        !(match(step, m_ZExt(m_Value(flag))) && flag->getType()->isIntegerTy(1)))
+      return std::nullopt;
+    if (mask != nullptr && !mask->isIntN(16)) return std::nullopt;
+    const ExprId most = builder_.scaled(count, mask != nullptr ? mask->getZExtValue() : 1);
+    return make(Op::Add, start,
+                builder_.resize(make(Op::UMin, unknown_in_round(phi, 64), most), bits, false));
+  }
+  const auto *update = llvm::dyn_cast<llvm::BinaryOperator>(next);
+  for (unsigned i = 0; update != nullptr && update->getOpcode() == llvm::Instruction::And && i < 2;
+       ++i) {
+    unsigned fuel = induction_fuel;
+    if (!is_invariant(update->getOperand(i), *loop_info_.getLoopFor(phi.getParent()), fuel))
+      continue;
+    const ExprId mask = value(update->getOperand(i));
+    ExprId unmasked = unknown_in_round(phi, bits);
+    // A mask of low bits takes a remainder, which may as well be taken once at the end.
+    if (const std::optional<ExprId> each = step_from(phi, update->getOperand(1 - i), fuel))
+      unmasked = builder_.select(
+          make(Op::Eq, make(Op::And, mask, make(Op::Add, mask, builder_.constant(1, bits))),
+               builder_.constant(0, bits)),
+          make(Op::Add, start, make(Op::Mul, builder_.resize(count, bits, false), *each)),
+          unmasked);
+    return builder_.select(make(Op::Eq, count, builder_.constant(0, 64)), start,
+                           make(Op::And, unmasked, mask));
+  }
+  return std::nullopt;
+}
+
 std::optional<ExprId> Translator::induction(const llvm::PHINode &phi, unsigned lane) {
   if (!phi.getType()->isIntOrPtrTy()) return std::nullopt;
   const llvm::Loop &loop = *loop_info_.getLoopFor(phi.getParent());
@@ -160,6 +211,7 @@ std::optional<ExprId> Translator::induction(const llvm::PHINode &phi, unsigned l
   if (!regular) {
     if (lane == base_lane || !llvm::all_equal(updates)) return std::nullopt;
     const ExprId count = counter();
+    if (const auto masked = masked_induction(phi, updates[0], value(initial), count)) return masked;
     return geometric(phi, updates[0], value(initial), count, builder_);
   }
   if (lane == base_lane) return base(initial);
@@ -169,26 +221,31 @@ std::optional<ExprId> Translator::induction(const llvm::PHINode &phi, unsigned l
   ExprId result = value(initial);
   for (const ExprId step : steps) {
     ExprId times = count;
-    if (steps.size() > 1) {
-      const ExprId some = builder_.unknown(64);
-      homes_[some] = phi.getParent();
-      times = builder_.binary(Op::UMin, some, count);
-    }
+    if (steps.size() > 1) times = builder_.binary(Op::UMin, unknown_in_round(phi, 64), count);
     times = builder_.resize(times, builder_.bits(step), false);
     result = builder_.binary(Op::Add, result, builder_.binary(Op::Mul, times, step));
   }
   return result;
 }
 
-bool Translator::changes_by_counter_alone(ExprId condition, const llvm::Loop &loop) const {
-  return llvm::all_of(builder_.parts_of({&condition, 1}), [&](ExprId id) {
+bool Translator::changes_by_counter_alone(ExprId condition, const llvm::Loop &loop) {
+  std::set<ExprId> counted; // The parts that change with the loop's counter.
+  std::set<std::uint32_t> tables;
+  for (const ExprId id : builder_.parts_of({&condition, 1})) {
     const Expr expr = builder_.node(id);
-    if (expr.op == Op::Counter)
-      return loop_order_[expr.value] == &loop || !loop.contains(loop_order_[expr.value]);
-    if (expr.op != Op::Unknown) return true;
+    if (llvm::any_of(expr.used_operands(), [&](ExprId part) { return counted.contains(part); }))
+      counted.insert(id);
+    if (expr.op == Op::Counter && loop.contains(loop_order_[expr.value])) {
+      if (loop_order_[expr.value] != &loop) return false;
+      counted.insert(id);
+    }
     const llvm::BasicBlock *home = homes_.lookup(id);
-    return home != nullptr && !loop.contains(home);
-  });
+    if (!is_data(expr.op) || (home != nullptr && !loop.contains(home))) continue;
+    if (expr.op == Op::Unknown || counted.contains(id)) return false;
+    tables.insert(expr.value);
+  }
+  steady_.merge(tables);
+  return true;
 }
 
 void Translator::describe(const llvm::Loop &loop) {

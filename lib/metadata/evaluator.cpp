@@ -1,6 +1,9 @@
 #include "metadata/evaluator.hpp"
 
+#include "metadata/table.hpp"
+
 #include <cstring>
+#include <numeric>
 
 namespace clcl::metadata {
 
@@ -41,6 +44,11 @@ void Evaluator::remember(ExprId id, const Form &form) {
   slots_[id] = values_.size();
 }
 
+VariableId Evaluator::vary(ExprId id, Interval range) {
+  remember(id, space_.variable(range, true));
+  return values_.back().second.variables[0];
+}
+
 Form Evaluator::value(ExprId id) {
   if (node(id).op == Op::Constant) return {sign_extend(node(id).value, node(id).bits)};
   if (slots_[id] == 0) {
@@ -53,6 +61,7 @@ Form Evaluator::value(ExprId id) {
 Form Evaluator::compute(ExprId id) {
   const Expr &expr = node(id);
   if (arity(expr.op) == 0) return leaf(id);
+  if (expr.op == Op::Load) return load(expr);
   if (uses_floats(expr.op)) return expr.op == Op::FToS ? rounded(expr) : anything(expr.bits);
   if (expr.op == Op::Trunc) return sum({}, 1, value(expr.operands[0]), expr.bits);
   if (arity(expr.op) == 1) return number(expr.operands[0], expr.op == Op::SExt);
@@ -86,6 +95,16 @@ Form Evaluator::leaf(ExprId id) {
   default: break;
   }
   return anything(expr.bits);
+}
+
+Form Evaluator::load(const Expr &expr) {
+  if (expr.value >= arguments_.size() || !arguments_[expr.value].table) return anything(expr.bits);
+  const Form at = number(expr.operands[0], true);
+  std::int64_t stride = 0;
+  for (unsigned i = 0; i < at.size; ++i) stride = std::gcd(stride, at.coefficients[i]);
+  const Interval values = arguments_[expr.value].table->values(
+      space_.range(at), std::max<std::int64_t>(stride, 1), at.constant, expr.bits / 8);
+  return values.empty() ? anything(expr.bits) : space_.variable(values);
 }
 
 Form Evaluator::sum(const Form &a, std::int64_t factor, const Form &b, unsigned bits) {

@@ -34,6 +34,8 @@ public:
 
   /// Takes a one-bit expression as true from now on. False if it certainly never is.
   bool assume(ExprId condition);
+  /// Makes a node that has not been evaluated a free variable. `range` is no point.
+  VariableId vary(ExprId id, Interval range);
   /// The value of a node as a signed number.
   Form signed_value(ExprId id) { return number(id, true); }
   /// A bound on how often any work-item goes round the loop after entering it once.
@@ -72,6 +74,7 @@ private:
   void remember(ExprId id, const Form &form);
   Form compute(ExprId id);
   Form leaf(ExprId id);
+  Form load(const Expr &expr);
   Form anything(unsigned bits) { return space_.variable(window(bits, bits > 1)); }
   Form sum(const Form &a, std::int64_t factor, const Form &b, unsigned bits);
   Form difference(const Form &a, const Form &b);

@@ -63,7 +63,19 @@ bool Evaluator::assume_comparison(const Expr &comparison, bool holds) {
     }
   }
   if (allowed.contains(range)) return true;
-  return !allowed.meet(range).empty() && space_.constrain(gap, allowed);
+  if (allowed.meet(range).empty()) return false;
+  if (holds && !is_equality(comparison.op) && !space_.all_free(gap)) {
+    // A limit that comes from data still has a greatest value, which bounds the other side alone.
+    const bool is_signed = comparison.op == Op::SLt || comparison.op == Op::SLe;
+    const Form limit = number(right, is_signed);
+    const Wide most =
+        space_.range(limit).high - (comparison.op == Op::SLt || comparison.op == Op::ULt ? 1 : 0);
+    if (const Form side = number(left, is_signed);
+        !space_.all_free(limit) && space_.range(side).high > most &&
+        !space_.constrain(side, {-beyond_any_slack, most}))
+      return false;
+  }
+  return space_.constrain(gap, allowed);
 }
 
 bool Evaluator::assume(ExprId condition) {

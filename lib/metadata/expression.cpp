@@ -7,15 +7,14 @@ namespace clcl::metadata {
 namespace {
 
 constexpr std::array<std::string_view, static_cast<std::size_t>(Op::FMax) + 1> op_names{
-    "constant",  "argument", "non_null", "unknown",    "counter",    "work_dim",
-    "global_id", "group_id", "local_id", "local_size", "num_groups", "global_offset",
-    "zext",      "sext",     "trunc",    "add",        "sub",        "mul",
-    "smul24",    "umul24",   "udiv",     "sdiv",       "urem",       "srem",
-    "and",       "or",       "xor",      "smin",       "smax",       "umin",
-    "umax",      "shl",      "lshr",     "ashr",       "eq",         "ne",
-    "ult",       "ule",      "slt",      "sle",        "select",     "stof",
-    "utof",      "ftos",     "fadd",     "fsub",       "fmul",       "fdiv",
-    "fmin",      "fmax"};
+    "constant", "argument", "non_null",   "unknown",    "counter",       "work_dim", "global_id",
+    "group_id", "local_id", "local_size", "num_groups", "global_offset", "load",     "zext",
+    "sext",     "trunc",    "add",        "sub",        "mul",           "smul24",   "umul24",
+    "udiv",     "sdiv",     "urem",       "srem",       "and",           "or",       "xor",
+    "smin",     "smax",     "umin",       "umax",       "shl",           "lshr",     "ashr",
+    "eq",       "ne",       "ult",        "ule",        "slt",           "sle",      "select",
+    "stof",     "utof",     "ftos",       "fadd",       "fsub",          "fmul",     "fdiv",
+    "fmin",     "fmax"};
 
 } // namespace
 

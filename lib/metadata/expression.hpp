@@ -27,6 +27,9 @@ enum class Op : std::uint8_t {
   LocalSize,
   NumGroups,
   GlobalOffset,
+  /// What the kernel loads from buffer parameter `value`, through which it does not write, at the
+  /// byte that the operand gives. Without the buffer's contents it is like an `Unknown`.
+  Load,
   // Casts.
   ZExt,
   SExt,
@@ -74,10 +77,11 @@ enum class Op : std::uint8_t {
 };
 
 constexpr bool is_cast(Op op) { return op >= Op::ZExt && op <= Op::Trunc; }
+constexpr bool is_data(Op op) { return op == Op::Unknown || op == Op::Load; }
 constexpr bool uses_floats(Op op) { return op >= Op::SToF; }
 constexpr unsigned arity(Op op) {
-  if (op < Op::ZExt) return 0;
-  if (is_cast(op) || (op >= Op::SToF && op <= Op::FToS)) return 1;
+  if (op < Op::Load) return 0;
+  if (op <= Op::Trunc || (op >= Op::SToF && op <= Op::FToS)) return 1;
   return op == Op::Select ? 3 : 2;
 }
 constexpr bool has_dimension(Op op) { return op >= Op::GlobalId && op <= Op::GlobalOffset; }

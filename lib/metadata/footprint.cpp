@@ -63,8 +63,22 @@ Region scaled(const Region &region, std::uint64_t factor) {
   return result;
 }
 
-/// The parameters that `roots` depend on, through the loops whose counters they use too.
-std::vector<std::uint32_t> parameters_behind(const Kernel &kernel, std::vector<ExprId> roots) {
+/// Whether the launch is as the kernel's loops take it to be.
+bool is_steady(const Kernel &kernel, std::span<const Argument> arguments) {
+  return std::ranges::none_of(kernel.steady, [&](std::uint32_t parameter) {
+    return parameter < arguments.size() && arguments[parameter].changes;
+  });
+}
+
+void add_roots(const Access &access, std::vector<ExprId> &roots) {
+  roots.insert(roots.end(), access.guards.begin(), access.guards.end());
+  if (access.offset) roots.push_back(*access.offset);
+}
+
+/// The parameters of the `op` nodes that `roots` depend on, through the loops whose counters they
+/// use too.
+std::vector<std::uint32_t> parameters_behind(const Kernel &kernel, std::vector<ExprId> roots,
+                                             Op op = Op::Argument) {
   std::vector<bool> seen(kernel.expressions.size());
   std::vector<std::uint32_t> parameters;
   while (!roots.empty()) {
@@ -73,7 +87,7 @@ std::vector<std::uint32_t> parameters_behind(const Kernel &kernel, std::vector<E
     if (seen[id]) continue;
     seen[id] = true;
     const Expr &expr = kernel.expressions[id];
-    if (expr.op == Op::Argument) parameters.push_back(expr.value);
+    if (expr.op == op) parameters.push_back(expr.value);
     const std::span<const ExprId> next =
         expr.op == Op::Counter ? kernel.loops[expr.value].conditions : expr.used_operands();
     roots.insert(roots.end(), next.begin(), next.end());
@@ -90,20 +104,22 @@ std::vector<Footprint> evaluate(const Kernel &kernel, const Grid &grid,
   std::vector<Footprint> footprints(kernel.parameters.size());
   Evaluator evaluator(kernel, grid, arguments, box);
   GuardStack guards(evaluator);
+  const bool steady = is_steady(kernel, arguments);
   for (const Access &access : kernel.accesses) {
     if (access.parameter >= arguments.size()) continue;
     const std::uint64_t limit = arguments[access.parameter].buffer_size;
-    if (limit == 0 || !guards.enter(access.guards)) continue;
+    if (limit == 0 || (steady && !guards.enter(access.guards))) continue;
     const std::uint64_t unit =
         unit_of(kernel.parameters[access.parameter], arguments[access.parameter]);
     Swept swept{};
-    if (access.offset && unit != 0)
+    const bool located = access.offset && unit != 0 && steady;
+    if (located)
       swept = sweep(evaluator.space(), evaluator.signed_value(*access.offset), access.size,
                     limit / unit);
     else
       swept.bytes = Range{0, limit};
     // Sweeping bytes could give part of a pixel, which no transfer can move.
-    if (access.offset && unit > 1) swept.bytes = scaled(swept.bytes, unit);
+    if (located && unit > 1) swept.bytes = scaled(swept.bytes, unit);
     Footprint &footprint = footprints[access.parameter];
     if (access.kind != AccessKind::Write)
       unite(footprint.may_read, swept.bytes, Rounding::Outwards);
@@ -115,6 +131,32 @@ std::vector<Footprint> evaluate(const Kernel &kernel, const Grid &grid,
   return footprints;
 }
 
+std::optional<Stripes> slots_of(const Kernel &kernel, const Grid &grid,
+                                std::span<const Argument> arguments, const Access &access) {
+  if (!access.offset || !is_steady(kernel, arguments)) return std::nullopt;
+  const Wide room = Wide(arguments[access.parameter].buffer_size) - access.size;
+  const Box whole{{}, grid.groups};
+  Evaluator evaluator(kernel, grid, arguments, whole);
+  const Space &space = evaluator.space();
+  if (access.kind == AccessKind::Atomic) {
+    const Interval at = space.range(evaluator.signed_value(*access.offset));
+    if (!at.is_point() || at.low < 0 || at.low > room) return std::nullopt;
+    return Stripes{std::uint64_t(at.low), access.size, access.size};
+  }
+  if (access.size == 0 || room <= 0) return std::nullopt;
+  const VariableId slot = evaluator.vary(*access.slot, {0, room / access.size + 1});
+  for (const ExprId guard : access.guards)
+    if (!evaluator.assume(guard)) return Stripes{0, access.size, access.size, 0};
+  const Form at = evaluator.signed_value(*access.offset);
+  const Interval slots = space.range_of(slot);
+  const Wide pitch = at.coefficient_of(slot);
+  if (!space.exact() || slots.low != 0 || at.size != 1 || pitch < Wide(access.size) ||
+      at.constant < 0 || at.constant > room)
+    return std::nullopt;
+  return Stripes{std::uint64_t(at.constant), access.size, std::uint64_t(pitch),
+                 std::uint64_t(std::min(slots.high, (room - at.constant) / pitch) + 1)};
+}
+
 double estimate_work(const Kernel &kernel, const Grid &grid, std::span<const Argument> arguments) {
   auto work = static_cast<double>(kernel.weight);
   if (kernel.loops.empty()) return std::max(work, 1.0);
@@ -123,11 +165,13 @@ double estimate_work(const Kernel &kernel, const Grid &grid, std::span<const Arg
   const auto is_from_data = [&](ExprId id) -> bool { return from_data[id]; };
   for (ExprId id = 0; id < from_data.size(); ++id) {
     const Expr &expr = kernel.expressions[id];
-    from_data[id] =
-        expr.op == Op::Unknown || std::ranges::any_of(expr.used_operands(), is_from_data);
+    from_data[id] = is_data(expr.op) || std::ranges::any_of(expr.used_operands(), is_from_data);
   }
+  // The estimate must not change when a table is read, since timings are kept by it.
+  std::vector<Argument> blind(arguments.begin(), arguments.end());
+  for (Argument &argument : blind) argument.table.reset();
   const Box whole{{}, grid.groups};
-  Evaluator evaluator(kernel, grid, arguments, whole);
+  Evaluator evaluator(kernel, grid, blind, whole);
   std::vector<double> runs(kernel.loops.size());
   for (std::uint32_t i = 0; i < runs.size(); ++i) {
     const Loop &loop = kernel.loops[i];
@@ -143,15 +187,26 @@ double estimate_work(const Kernel &kernel, const Grid &grid, std::span<const Arg
 
 Dependencies dependencies(const Kernel &kernel) {
   std::vector<ExprId> of_accesses;
-  for (const Access &access : kernel.accesses) {
-    of_accesses.insert(of_accesses.end(), access.guards.begin(), access.guards.end());
-    if (access.offset) of_accesses.push_back(*access.offset);
-  }
+  for (const Access &access : kernel.accesses) add_roots(access, of_accesses);
   std::vector<ExprId> of_loops;
   for (const Loop &loop : kernel.loops)
     of_loops.insert(of_loops.end(), loop.conditions.begin(), loop.conditions.end());
   return {parameters_behind(kernel, std::move(of_accesses)),
           parameters_behind(kernel, std::move(of_loops))};
+}
+
+std::vector<Lookup> lookups(const Kernel &kernel) {
+  std::vector<Lookup> found;
+  if (std::ranges::count(kernel.expressions, Op::Load, &Expr::op) == 0) return found;
+  std::vector<std::vector<ExprId>> roots(kernel.parameters.size());
+  for (const Access &access : kernel.accesses) add_roots(access, roots[access.parameter]);
+  for (std::uint32_t target = 0; target < roots.size(); ++target)
+    for (const std::uint32_t table : parameters_behind(kernel, roots[target], Op::Load)) {
+      const auto known = std::ranges::find(found, table, &Lookup::parameter);
+      (known != found.end() ? *known : found.emplace_back(Lookup{table, {}}))
+          .narrows.push_back(target);
+    }
+  return found;
 }
 
 } // namespace clcl::metadata

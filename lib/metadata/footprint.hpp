@@ -6,10 +6,13 @@
 
 #include <array>
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <vector>
 
 namespace clcl::metadata {
+
+class Table;
 
 using Index3 = std::array<std::uint64_t, 3>;
 
@@ -37,6 +40,9 @@ struct Box {
 struct Argument {
   std::span<const std::byte> value; ///< Those of a `Value`, an `ImageSize`, or a sampler's flags.
   std::uint64_t buffer_size = 0;    ///< The size of a buffer or image; 0 for a null pointer.
+  bool changes = false; ///< Whether the launch may write any of its bytes, through any argument.
+  /// A buffer's contents, if they are known and do not change.
+  std::shared_ptr<const Table> table = {};
 };
 
 /// The bytes of one buffer or image argument that a box touches, clipped to the buffer.
@@ -51,6 +57,12 @@ struct Footprint {
 std::vector<Footprint> evaluate(const Kernel &kernel, const Grid &grid,
                                 std::span<const Argument> arguments, const Box &box);
 
+/// For an access that has a `slot`, as offsets into its argument. The increment has one row, which
+/// is the counter. A store has a row for each value of the counter, from 0 up to where its guards
+/// or its buffer end the list. Absent if the launch does not make it as regular as that.
+std::optional<Stripes> slots_of(const Kernel &kernel, const Grid &grid,
+                                std::span<const Argument> arguments, const Access &access);
+
 /// A rough count of the operations that an average work-item runs, at least 1. Only its ratio
 /// between launches of one kernel means anything.
 double estimate_work(const Kernel &kernel, const Grid &grid, std::span<const Argument> arguments);
@@ -61,5 +73,12 @@ struct Dependencies {
   std::vector<std::uint32_t> of_work;
 };
 Dependencies dependencies(const Kernel &kernel);
+
+/// A buffer parameter whose `table` can narrow the footprints of those in `narrows`.
+struct Lookup {
+  std::uint32_t parameter = 0;
+  std::vector<std::uint32_t> narrows;
+};
+std::vector<Lookup> lookups(const Kernel &kernel);
 
 } // namespace clcl::metadata

@@ -71,7 +71,7 @@ template <class Io> void fields(Io &io, Parameter &parameter) {
 template <class Io> void fields(Io &io, Expr &node) {
   io("op", node.op);
   io("bits", node.bits);
-  if (arity(node.op) == 0) io("value", node.value);
+  if (node.op <= Op::Load) io("value", node.value);
   if (node.op == Op::Argument) io("offset", node.offset);
   constexpr const char *operand_keys[] = {"a", "b", "c"};
   for (unsigned i = 0; i < arity(node.op); ++i) io(operand_keys[i], node.operands[i]);
@@ -86,6 +86,7 @@ template <class Io> void fields(Io &io, Access &access) {
   if (access.kind == AccessKind::Atomic) io("atomic", access.atomic, atomic_ops);
   io("guards", access.guards);
   io("certain", access.certain);
+  if (io.version >= 4) io("slot", access.slot);
   io("file", access.file);
   io("line", access.line);
 }
@@ -122,6 +123,7 @@ template <class Io> void fields(Io &io, Kernel &kernel) {
   io("parameters", kernel.parameters);
   io("expressions", kernel.expressions);
   io("loops", kernel.loops);
+  if (io.version >= 4) io("steady", kernel.steady);
   io("accesses", kernel.accesses);
   if (io.version == 1) kernel.addresses = address_use_in_version_one(kernel);
   if (io.version < 4) add_images_before_version_four(kernel);

@@ -84,6 +84,10 @@ struct Access {
   /// In a launch that finishes, the access also runs whenever its guards are true. Any loop whose
   /// counter it mentions then lies around it, and has its conditions among the guards.
   bool certain = false;
+  /// For appending to a list: the `Unknown` that an atomic increment returns, and which does
+  /// nothing but place stores. That atomic has it, and so do the stores. Their guards are then just
+  /// the conditions under which one follows the increment.
+  std::optional<ExprId> slot;
   std::string file;
   std::uint32_t line = 0;
 };
@@ -141,8 +145,8 @@ struct Kernel {
   std::optional<std::string> reason;
   /// Whether it calls `printf`, so that no work-group may run twice.
   bool prints = false;
-  /// Whether it may count on one kind of device: it has a vendor's built-ins, or its work-items may
-  /// exchange values without a barrier, as those that run in step can.
+  /// Whether it may count on one kind of device: it has assembly or a vendor's built-ins, or its
+  /// work-items may exchange values without a barrier, as those that run in step can.
   bool relies_on_vendor = false;
   /// From `reqd_work_group_size`.
   std::optional<std::array<std::uint64_t, 3>> required_local_size;
@@ -154,6 +158,9 @@ struct Kernel {
   std::vector<Expr> expressions;
   std::vector<Access> accesses;
   std::vector<Loop> loops;
+  /// The buffer parameters whose contents the loops take to stay the same. In a launch that may
+  /// change one through another parameter, every access may be anywhere.
+  std::vector<std::uint32_t> steady;
   /// The instructions outside all loops.
   std::uint64_t weight = 1;
   Counts counts;

@@ -21,6 +21,7 @@ bool are_conditions(const Kernel &kernel, const std::vector<ExprId> &ids) {
 bool widths_agree(const Kernel &kernel, const Expr &node) {
   const auto bits = [&](unsigned i) { return kernel.expressions[node.operands[i]].bits; };
   if (arity(node.op) == 0) return node.op != Op::NonNull || node.bits == 1;
+  if (node.op == Op::Load) return bits(0) == 64 && node.bits % 8 == 0;
   if (node.op == Op::FToS) return bits(0) == 32;
   if (uses_floats(node.op))
     return node.bits == 32 && (arity(node.op) == 1 || (bits(0) == 32 && bits(1) == 32));
@@ -43,7 +44,8 @@ const char *expression_defect(const Kernel &kernel, ExprId id) {
       (node.value >= kernel.parameters.size() || names_buffer(kernel, node.value) ||
        kernel.parameters[node.value].kind == ParameterKind::Local))
     return "names no value parameter";
-  if (node.op == Op::NonNull && !names_buffer(kernel, node.value)) return "names no buffer";
+  if ((node.op == Op::NonNull || node.op == Op::Load) && !names_buffer(kernel, node.value))
+    return "names no buffer";
   if (node.op == Op::Counter && node.value >= kernel.loops.size()) return "names no loop";
   if (node.op == Op::Counter && node.bits != 64) return "is a counter of less than 64 bits";
   if (has_dimension(node.op) && node.value > 2) return "names no dimension";
@@ -57,6 +59,9 @@ const char *access_defect(const Kernel &kernel, const Access &access) {
   if (access.offset && (*access.offset >= kernel.expressions.size() ||
                         kernel.expressions[*access.offset].bits != 64))
     return "has an offset that is no 64-bit expression";
+  if (access.slot && (*access.slot >= kernel.expressions.size() ||
+                      kernel.expressions[*access.slot].op != Op::Unknown))
+    return "has a slot that is no unknown value";
   if (access.size >> 48 != 0) return "is too large";
   if (access.width > 8 || std::popcount(access.width) > 1) return "has no scalar's width";
   if (!are_conditions(kernel, access.guards)) return "has a guard that is no one-bit expression";
@@ -74,6 +79,8 @@ std::optional<std::string> find_defect(const Kernel &kernel) {
   if (const auto &size = kernel.required_local_size;
       size && !std::ranges::all_of(*size, [](auto side) { return side > 0 && side <= UINT32_MAX; }))
     return "its required local size is not made of positive 32-bit numbers";
+  for (const std::uint32_t parameter : kernel.steady)
+    if (!names_buffer(kernel, parameter)) return "a steady parameter is no buffer";
   for (ExprId id = 0; id < kernel.expressions.size(); ++id)
     if (const char *defect = expression_defect(kernel, id))
       return fmt::format("expression {} {}", id, defect);

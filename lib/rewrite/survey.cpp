@@ -1,5 +1,6 @@
 #include "rewrite/survey.hpp"
 
+#include "analysis/assembly.hpp"
 #include "frontend/parse.hpp"
 #include "rewrite/signature.hpp"
 
@@ -126,7 +127,8 @@ public:
   }
 
   bool VisitGCCAsmStmt(clang::GCCAsmStmt *statement) {
-    obstruct(current_, "inline assembly is used", statement->getAsmLoc());
+    if (!analysis::only_computes(statement->generateAsmString(context_)))
+      obstruct(current_, "inline assembly is used", statement->getAsmLoc());
     return true;
   }
 

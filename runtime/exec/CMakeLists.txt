@@ -30,9 +30,11 @@ add_library(clcl_exec STATIC
   launch/routine.cpp
   launch/sampler.cpp
   launch/split_run.cpp
+  launch/tables.cpp
   launch/verification.cpp
   launch/whole_run.cpp
   memory/anchors.cpp
+  memory/appending.cpp
   memory/exchange.cpp
   memory/merge.cpp
   memory/residency.cpp

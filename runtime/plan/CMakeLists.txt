@@ -8,6 +8,7 @@ add_library(clcl_plan STATIC
   features.cpp
   forecast.cpp
   history.cpp
+  lists.cpp
   loop.cpp
   loop_search.cpp
   loop_trials.cpp

@@ -1,5 +1,7 @@
 #include "plan/merge_plan.hpp"
 
+#include "plan/lists.hpp"
+
 #include <algorithm>
 #include <fmt/core.h>
 #include <limits>
@@ -251,8 +253,9 @@ Plan make_plan(const LaunchFacts &facts, const Division &division, std::span<con
   if (facts.kernel.reason && chunks.size() > 1 &&
       !(may_split(facts.kernel) && std::ranges::all_of(chunks, one_box) && keep_apart(footprints)))
     plan.refusal = *facts.kernel.reason;
+  if (chunks.size() > 1 && plan.refusal.empty()) plan_lists(facts, plan);
   for (std::size_t storage = 0; storage < facts.storages && plan.refusal.empty(); ++storage)
-    merge_disjoint(facts, storage, footprints, plan);
+    if (!plan.merges[storage].strategy) merge_disjoint(facts, storage, footprints, plan);
   for (Piece &piece : plan.pieces) mark_images(facts, piece.touches);
   return plan;
 }

@@ -26,7 +26,7 @@ struct LaunchFacts {
   std::size_t storages = 0;
 };
 
-enum class MergeStrategy : std::uint8_t { Slice, Packed, Combine, Diff };
+enum class MergeStrategy : std::uint8_t { Slice, Packed, Append, Combine, Diff };
 
 struct StrategyTraits {
   const char *name = nullptr; ///< In reports and traces.
@@ -38,6 +38,7 @@ constexpr StrategyTraits traits_of(MergeStrategy strategy) {
   switch (strategy) {
   case MergeStrategy::Slice: return {"slice", 1};
   case MergeStrategy::Packed: return {"packed", 4};
+  case MergeStrategy::Append: return {"append", 8};
   case MergeStrategy::Combine: return {"combine", 8};
   case MergeStrategy::Diff: return {"diff", 8};
   }
@@ -60,8 +61,8 @@ inline constexpr auto strategy_names = [] {
 struct Touch {
   Region need; ///< Must be up to date on the device before.
   Region own;  ///< Is up to date on the device afterwards, and may have changed.
-  bool indivisible =
-      false; ///< Whether a device has to allocate all of the storage, as for an image.
+  /// Whether a device has to allocate all of the storage, as for an image.
+  bool indivisible = false;
 };
 
 /// A chunk, with a touch for each storage.
@@ -73,7 +74,7 @@ struct Piece {
 /// How one storage merges.
 struct Merge {
   std::optional<MergeStrategy> strategy; ///< Absent if the launch does not write it.
-  /// What several pieces own. Only `Combine` and `Diff` have any.
+  /// What several pieces own. `Slice` and `Packed` have none.
   Region contested;
   std::uint8_t width = 0;
   metadata::AtomicOp operation = metadata::AtomicOp::Other;
@@ -82,12 +83,25 @@ struct Merge {
   std::vector<Merge> parts = {};
 };
 
+/// A list that grows through an atomic counter. Each device appends to its own copy, and the merge
+/// puts their new entries one behind the other.
+struct List {
+  struct Part {
+    std::uint32_t storage = 0;
+    Stripes rows;
+    bool operator==(const Part &) const = default;
+  };
+  Part counter;
+  std::vector<Part> columns = {}; ///< One for each store, with a row for each entry that fits.
+};
+
 struct Plan {
   Division division;
   std::vector<Piece> pieces;
   std::vector<Merge> merges;
   /// Why the pieces cannot run on several devices; empty if they can.
   std::string refusal;
+  std::vector<List> lists = {};
 };
 
 /// The kernel with its certain accesses as writes and all others as reads, since a footprint tells

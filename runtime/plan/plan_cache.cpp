@@ -28,6 +28,9 @@ PlanCache::Entry &PlanCache::entry(const LaunchFacts &facts) {
   std::vector<std::byte> values;
   for (const std::uint32_t parameter : parameters_)
     std::ranges::copy(facts.arguments[parameter].value, std::back_inserter(values));
+  for (const metadata::Argument &argument : facts.arguments)
+    if (const std::uint64_t serial = argument.table ? argument.table->serial() : 0; serial != 0)
+      std::ranges::copy(std::as_bytes(std::span(&serial, 1)), std::back_inserter(values));
   return most_recent(
       entries_, most_entries,
       [&](const Entry &entry) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "metadata/footprint.hpp"
+#include "metadata/table.hpp"
 
 namespace clcl::plan {
 
@@ -11,6 +12,7 @@ using metadata::Index3;
 using metadata::Range;
 using metadata::Region;
 using metadata::Stripes;
+using metadata::Table;
 
 constexpr std::uint64_t ceil_div(std::uint64_t a, std::uint64_t b) {
   return a / b + (a % b != 0 ? 1 : 0);

@@ -32,6 +32,12 @@ struct Tuning {
   /// More pieces for each device than this even out the work no better.
   std::uint64_t most_pieces = 64;
 
+  /// The share of the time of the launches that use one version of a buffer of indices which may go
+  /// into reading it, and what fetching it from a device takes besides its bytes.
+  double table_budget = 0.05, table_fetch_seconds = 30e-6;
+  /// clcl keeps a copy of such a buffer, so a larger one is never read.
+  std::uint64_t largest_table = 1 << 30;
+
   // Devices that have not been timed.
 
   /// How much faster than its nominal speed a device may turn out to be, and how much slower.

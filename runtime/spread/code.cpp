@@ -19,8 +19,7 @@ std::vector<bool> decided_by_data(const metadata::Kernel &kernel) {
       if (decided[id]) continue;
       decided[id] = expr.op == metadata::Op::Counter
                         ? std::ranges::all_of(kernel.loops[expr.value].conditions, is_decided)
-                        : expr.op == metadata::Op::Unknown ||
-                              std::ranges::any_of(expr.used_operands(), is_decided);
+                        : is_data(expr.op) || std::ranges::any_of(expr.used_operands(), is_decided);
       changed = changed || decided[id];
     }
   return decided;

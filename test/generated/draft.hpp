@@ -20,11 +20,16 @@ inline constexpr int order_length = 256;
 /// The images `m0` and so on, if a sequence has any.
 inline constexpr int image_count = 3, image_width = 44, image_height = 30;
 
+/// The buffer `list` has a counter and room for this many entries, and `sums` has this many floats.
+inline constexpr int list_length = 300, sum_count = 24;
+
 /// What a sequence has besides buffers and one source.
 struct Extras {
   bool images = false;
   bool units = false;
   bool addresses = false;
+  /// Lists, float sums, `volatile`, `printf`, and loops whose ends are masked or in a buffer.
+  bool hazards = false;
 };
 
 /// The largest launch of a kernel. Any other has fewer groups and is the same otherwise.
@@ -93,6 +98,7 @@ public:
   std::string helpers; ///< What precedes the kernel.
   std::string opening; ///< Statements that change `h` before all others.
   std::string locals;  ///< Its `local` variables.
+  int list_limit = 0;  ///< The most entries that it puts into `list`.
 
 private:
   std::optional<Span> beside_another(int size, int alignment, bool written);

@@ -102,7 +102,7 @@ private:
       const char *pattern; ///< Of the counter, a number from 0 to 3, and the body.
       int low, high;
     };
-    const Form form = random_.pick<Form>({
+    Form form = random_.pick<Form>({
         {"for (int $0 = 0; $0 < $1; $0++) {\n$2}\n", 0, 2},
         {"for (int $0 = -1; $0 <= $1; $0 += 2) {\n$2}\n", -1, 3},
         {"for (int $0 = $1; $0 > 0; $0--) {\n$2}\n", 1, 3},
@@ -119,6 +119,17 @@ private:
         {"int $0 = $1;\nagain_$0:\ndo {\n$2} while (0);\nif (--$0 > 0) goto again_$0;\n", 0, 3},
         {"int $0 = 0;\ndo {\n$2} while (++$0 < $1);\n", 0, 2},
     });
+    std::string table;
+    if (draft_.extras.hazards && random_.one_in(2)) {
+      table = draft_.parameter("global const int *", [](Random &) { return "order"; });
+      form = random_.pick<Form>({
+          {"for (int $0 = 0; $0 < ($3[$1] & 3); $0++) {\n$2}\n", 0, 2},
+          {"for (int $0 = $3[$1] / 64; $0 < 4; $0 += 1 + $3[7] % 2) {\n$2}\n", 0, 3},
+          {"for (int $0 = 6; $0 != $1; $0 = ($0 + 1) & 7) {\n$2}\n", 0, 7},
+          {"int $0 = 0;\nfor (int r = 0; r < $1; r++, $0 += h & 3) {\n$2}\n", 0, 6},
+          {"for (int $0 = 0; $0 < 5; $0 = mad24($1 + 1, 2, $0)) {\n$2}\n", 0, 4},
+      });
+    }
     const std::string counter = draft_.fresh("j");
     const std::string bound =
         random_.one_in(3) ? code("($0 & 3)", {make_.any(1).text}) : make_.knob(1, 3).text;
@@ -132,7 +143,7 @@ private:
     const std::string body = code("$0$1$2", {jump(), statement(), jump()});
     make_.counters.pop_back();
     return code("const int $0 = $1;\n", {limit, bound}) +
-           code(form.pattern, {counter, limit, body});
+           code(form.pattern, {counter, limit, body, table});
   }
 
   Field any_field() {
@@ -343,6 +354,9 @@ private:
       return code("*(global $0 *)$1 = ($0){{($2)h}};\n",
                   {record, address(zone, place), field.scalar.name});
     }
+    case 8:
+      if (!draft_.extras.hazards) break;
+      return code("*(volatile global $0 *)$1 += h;\n", {field.scalar.name, address(zone, place)});
     default: break;
     }
     return overwrite();
@@ -386,7 +400,31 @@ private:
     return code("$0{\n$1}\n", {head, index.around(body)});
   }
 
+  std::string append() {
+    const std::string list = draft_.parameter(
+        random_.pick({"global uint *", "volatile global uint *"}), [](Random &) { return "list"; });
+    draft_.list_limit = random_.pick({20, list_length, list_length});
+    return code("const $0 $1 = $2;\nif ($1 < $3) $4[1 + $1] = h | 1;\n",
+                {random_.pick({"int", "uint", "ulong"}), draft_.fresh("s"),
+                 code(random_.pick({"atomic_inc($0)", "atomic_add($0, 1)"}), {list}),
+                 draft_.number(draft_.list_limit), list});
+  }
+
+  /// Small whole numbers add up to the same in any order.
+  std::string add_float() {
+    const std::string sums = draft_.parameter("global uint *", [](Random &) { return "sums"; });
+    return code("global uint *$0 = $1 + (uint)$2 % $3;\nuint $4;\ndo $4 = atomic_or($0, 0);\n"
+                "while (atomic_cmpxchg($0, $4, as_uint(as_float($4) + (h & 3))) != $4);\n",
+                {draft_.fresh("sum"), sums, make_.any(1).text, sum_count, draft_.fresh("old")});
+  }
+
   std::string output() {
+    if (draft_.extras.hazards) {
+      const int hazard = random_.below(8);
+      if (hazard < 2 && draft_.list_limit == 0) return append();
+      if (hazard == 2) return add_float();
+      if (hazard == 3) return "if (h % 1024 == 0) printf(\"\");\n" + own_cells();
+    }
     const int kind = random_.below(20);
     if (kind == 0 && !std::exchange(has_tickets_, true)) return draw_tickets();
     return kind < 5 ? scatter() : kind < 9 ? accumulate() : own_cells();

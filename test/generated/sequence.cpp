@@ -32,10 +32,23 @@ kernel void note_number(global ulong *table, global uchar *p) {
 }
 )";
 
+/// Replaces a list, whose order is open, by the sum of its entries, or by their number if some did
+/// not fit.
+constexpr const char *digest_kernel = R"(
+kernel void digest(global uint *list, int limit, global uint *digests) {
+  *digests = *digests * 31 + *list;
+  for (int i = 1; i <= limit; i++) *digests += *list > limit ? list[i] != 0 : list[i], list[i] = 0;
+  *list = 0;
+}
+)";
+
 /// Seeds that run under a cap on memory have none. Any 12 seeds in a row have each.
 Extras extras_of(std::uint64_t seed) {
   if (is_capped(seed)) return {};
-  return {.images = seed % 5 < 2, .units = seed % 3 == 1, .addresses = seed % 7 < 2};
+  return {.images = seed % 5 < 2,
+          .units = seed % 3 == 1,
+          .addresses = seed % 7 < 2,
+          .hazards = seed % 3 == 0};
 }
 
 class SequenceWriter {
@@ -63,6 +76,7 @@ public:
       }
     }
     if (extras_.addresses) source += note_kernels;
+    if (extras_.hazards) source += digest_kernel;
     random_.shuffle(turns);
 
     data_ = code("//: options -w\n//: data order int $0 shuffled\n", {order_length});
@@ -71,8 +85,14 @@ public:
     for (int m = 0; extras_.images && m < image_count; m++)
       data_ += code("//: image m$0 $1 $2x$3 below 256\n",
                     {m, random_.pick({"char", "short", "int"}), image_width, image_height});
+    if (extras_.hazards)
+      data_ += code("//: data list int $0 all 0\n//: data digests int 1 all 0\n//: data sums float "
+                    "$1 below 9\n",
+                    {list_length + 1, sum_count});
     for (const int k : turns) {
       commands_.push_back(launch(drafts[k]));
+      if (drafts[k].list_limit != 0)
+        commands_.back() += code("//: run digest 1 with list $0 digests\n", {drafts[k].list_limit});
       if (random_.one_in(4)) commands_.push_back(host_command());
     }
     return std::accumulate(commands_.begin(), commands_.end(), data_) + source;

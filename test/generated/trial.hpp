@@ -20,6 +20,7 @@ inline constexpr std::array feats{"launches",
                                   "with stored addresses",
                                   "slice",
                                   "packed",
+                                  "append",
                                   "combine",
                                   "diff",
                                   "whole"};

@@ -17,7 +17,9 @@ bool groups_may_wait(const metadata::Kernel &kernel) {
 /// What is against fusing the launch with any other.
 std::optional<std::string> own_refusal(const BoundLaunch &launch, const metadata::FusedPart &part,
                                        const Device &device) {
-  if (launch.has_images()) return fmt::format("'{}' takes an image", part.kernel);
+  if (std::ranges::any_of(launch.launch().arguments,
+                          [](const Argument &one) { return !!one.image; }))
+    return fmt::format("'{}' takes an image", part.kernel);
   if (part.prints) return fmt::format("'{}' prints, and the output would be mixed", part.kernel);
   if (part.returns_before_barrier && device.info().type == CL_DEVICE_TYPE_GPU)
     return fmt::format("work-items of '{}' may return before a barrier", part.kernel);

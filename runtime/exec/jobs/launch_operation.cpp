@@ -1,5 +1,7 @@
 #include "exec/jobs/launch_operation.hpp"
 
+#include "exec/launch/tables.hpp"
+
 #include <algorithm>
 
 namespace clcl::exec {
@@ -54,6 +56,7 @@ bool LaunchOperation::defers(const Placement &placement, bool blocked) {
     // The call should return the error of a launch that is likely to be refused.
     deferred_ = launch.kernel().metadata().addresses != metadata::AddressUse::Stores &&
                 (blocked || (Loops::concerns(launch, placement) && loops_.ends_phase()) ||
+                 !look_up_tables(*bound_, placement, nullptr) ||
                  !(launcher_ = std::make_unique<Launcher>(launch, placement, loops_, coarse_))
                       ->is_quick()) &&
                 launch.within_limits(placement.device ? launch.memories().device(*placement.device)
@@ -94,6 +97,7 @@ void LaunchOperation::run(Turn &turn) {
   if (owned_ && !job_) finds_routine(turn.placement);
   Memories &memories = Memories::of(launch_.kernel->members());
   const bool in_loop = !routine_ && Loops::concerns(bound(), turn.placement);
+  if (!routine_) look_up_tables(*bound_, turn.placement, &turn);
   if (in_loop && (owned_ || turn.placement.blocking)) loops_.ends_phase();
   if (in_loop && loops_.enter(bound(), turn)) launcher_.reset();
   if (!in_loop && memories.recording != nullptr) memories.recording->add_other();

@@ -181,6 +181,15 @@ bool Automatic::could_spread() const {
          });
 }
 
+double Automatic::seconds_to_share() const {
+  const bool spreads = could_spread();
+  const Lock lock(learning_.store->mutex());
+  if (const auto known = situation().seconds(primary_.index(), false)) return spreads ? *known : 0;
+  return std::has_single_bit(members_.model().peers(primary_.index()))
+             ? 0
+             : plan::guess_seconds(situation());
+}
+
 bool Automatic::lacks_data(bool any) const {
   return missing_bytes(primary_) > (any ? 0 : plan::tuning.negligible_bytes);
 }

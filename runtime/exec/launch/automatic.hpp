@@ -28,6 +28,8 @@ public:
   std::uint64_t site() const { return learning_.site; }
   /// Whether it takes long, and is known or likely to gain from a device besides the primary.
   bool could_spread() const ENGINE_LOCKED;
+  /// The time on the primary of a launch that other devices may well share, and otherwise 0.
+  double seconds_to_share() const ENGINE_LOCKED;
 
   /// Whether this launch should be timed if it runs whole, and what to do with the time.
   bool wants_time() const { return wants_time_; }

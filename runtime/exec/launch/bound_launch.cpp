@@ -51,7 +51,15 @@ BoundLaunch::BoundLaunch(const Launch &launch) : launch_(launch), values_(launch
     const std::size_t position = std::ranges::find(storages_, storage) - storages_.begin();
     if (position == storages_.size()) storages_.push_back(storage);
     bindings_.push_back({i, std::uint32_t(position), argument.range});
-    has_images_ = has_images_ || argument.image;
+  }
+  for (const metadata::Lookup &lookup : kernel().lookups()) {
+    const Argument &table = launch.arguments[lookup.parameter];
+    values_[lookup.parameter].changes =
+        std::ranges::any_of(bindings_, [&](const plan::Binding &other) {
+          return storages_[other.storage] == table.storage.get() &&
+                 kernel().use(other.parameter).writes && other.range.begin < table.range.end &&
+                 table.range.begin < other.range.end;
+        });
   }
 }
 
@@ -79,7 +87,16 @@ void BoundLaunch::add_claims(std::vector<Claim> &claims, bool coarse) const {
       claims.push_back(Claim::on(*storages_[storage], range, kernel().use(parameter).writes));
     return;
   }
-  const std::vector<plan::Touch> &touches = kernel().plans().whole(facts());
+  // The claims have to hold whether or not the launch gets its tables, and to cover reading them.
+  plan::LaunchFacts blind = facts();
+  std::vector<metadata::Argument> values;
+  if (!kernel().lookups().empty()) blind.arguments = values = values_;
+  for (const metadata::Lookup &lookup : kernel().lookups()) {
+    values[lookup.parameter].table.reset();
+    if (const Argument &table = launch_.arguments[lookup.parameter]; table.storage)
+      claims.push_back(Claim::on(*table.storage, table.range, false));
+  }
+  const std::vector<plan::Touch> &touches = kernel().plans().whole(blind);
   for (std::size_t s = 0; s < touches.size(); ++s) {
     claims.push_back(Claim::on(*storages_[s], touches[s].need.hull(), false));
     claims.push_back(Claim::on(*storages_[s], touches[s].own.hull(), true));

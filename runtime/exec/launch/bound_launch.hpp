@@ -32,9 +32,12 @@ public:
   /// Each storage once, in the order of `plan::Binding::storage`.
   std::span<Storage *const> storages() const { return storages_; }
   std::span<const plan::Binding> bindings() const { return bindings_; }
-  bool has_images() const { return has_images_; }
   plan::LaunchFacts facts() const {
     return {kernel().metadata(), grid_, values_, bindings_, storages_.size()};
+  }
+  /// Has the footprints go by an argument's contents, which nothing may change before the launch.
+  void know(std::size_t parameter, std::shared_ptr<const plan::Table> table) ENGINE_LOCKED {
+    values_[parameter].table = std::move(table);
   }
 
   std::vector<std::uint64_t> sizes() const; ///< Of the storages.
@@ -97,7 +100,6 @@ private:
   std::vector<Storage *> storages_;
   std::vector<plan::Binding> bindings_;
   std::vector<metadata::Argument> values_;
-  bool has_images_ = false;
   mutable std::atomic<unsigned> enqueued_ = 0;
 };
 

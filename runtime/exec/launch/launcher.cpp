@@ -212,7 +212,7 @@ void Launcher::split(Turn &turn, const SplitOptions &options) {
   for (const plan::Merge &merge : plan_->merges)
     if (merge.strategy) strategies_.set(std::size_t(*merge.strategy));
   for (const plan::GroupRange &groups : outcome.left_over) {
-    reason_ = "the other devices failed";
+    reason_ = outcome.why;
     for (const plan::GroupRange &part : division_.parts(groups))
       run_anywhere(turn, best_device(), part, false);
   }

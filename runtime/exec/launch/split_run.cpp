@@ -1,5 +1,6 @@
 #include "exec/launch/split_run.hpp"
 
+#include "exec/memory/appending.hpp"
 #include "exec/memory/exchange.hpp"
 #include "exec/memory/merge.hpp"
 #include "plan/dispenser.hpp"
@@ -82,6 +83,13 @@ public:
   }
 
   SplitOutcome execute() ENGINE_LOCKED {
+    if (!plan_->lists.empty())
+      if (const char *why =
+              appending_.emplace(turn_.lock, *plan_, storages_).obstacle(options_.devices)) {
+        for (const Piece &piece : plan_->pieces) outcome_.left_over.push_back(piece.chunk.groups);
+        outcome_.why = why;
+        return std::move(outcome_);
+      }
     for (const Device *device : options_.devices) launch_.make_way(turn_, *device);
     for (Device *device : options_.devices) enlist(*device);
     Time start = now();
@@ -389,7 +397,9 @@ private:
       }
     }
     for (std::size_t s = 0; s < storages_.size(); ++s)
-      if (contests_[s]) merge(s, sound);
+      if (contests_[s] && plan_->merges[s].strategy != plan::MergeStrategy::Append) merge(s, sound);
+    std::erase_if(sound, [&](const Device *one) { return outcome_.groups[one->index()] == 0; });
+    if (appending_) appending_->merge(turn_.lock, sound);
     for (Device *device : unsound)
       for (Started &started : members_[device->index()].tasks) {
         started.task.abandon();
@@ -422,6 +432,7 @@ private:
   plan::Dispenser dispenser_;
   std::vector<Member> members_;
   std::vector<std::optional<Contest>> contests_;
+  std::optional<Appending> appending_;
   /// By storage: whether each piece's results go to the host copy as soon as they are there.
   std::vector<bool> writes_back_;
   std::shared_ptr<Stopwatch> stopwatch_;

@@ -28,8 +28,9 @@ struct SplitOptions {
 
 struct SplitOutcome {
   std::vector<std::uint64_t> groups; ///< By device.
-  /// The work-groups of devices that failed. They have not run, or their results were discarded.
+  /// Work-groups that have not run, or their results were discarded.
   std::vector<plan::GroupRange> left_over;
+  const char *why = "the other devices failed"; ///< They are left over.
 };
 
 /// Runs the pieces of a plan as tasks on several devices, and merges the results. It returns before

@@ -95,7 +95,13 @@ void Verification::compare() const {
   const Kernel &kernel = launch_.kernel();
   bool differs = false;
   for (const auto &[index, position, range] : launch_.bindings()) {
-    if (!kernel.use(index).writes) continue;
+    // A list's entries come in any order.
+    const auto appends = [parameter = index](const metadata::Access &access) {
+      return access.parameter == parameter && access.slot &&
+             access.kind == metadata::AccessKind::Write;
+    };
+    if (!kernel.use(index).writes || std::ranges::any_of(kernel.metadata().accesses, appends))
+      continue;
     Storage &split = *launch_.storages()[position];
     Storage &whole = *reference_.object->arguments[index].storage;
     for (Storage *storage : {&split, &whole}) {

@@ -47,7 +47,8 @@ void fold_as(const plan::Merge &merge, std::byte *result, const std::byte *base,
   const auto each = [&](auto function) { fold_each<T>(result, base, copy, size, function); };
   switch (*merge.strategy) {
   case plan::MergeStrategy::Slice:
-  case plan::MergeStrategy::Packed: throw std::logic_error("this strategy has no contested bytes");
+  case plan::MergeStrategy::Packed:
+  case plan::MergeStrategy::Append: throw std::logic_error("this strategy folds nothing");
   case plan::MergeStrategy::Diff:
     return each([](T ours, T before, T theirs) { return theirs != before ? theirs : ours; });
   case plan::MergeStrategy::Combine: break;

@@ -332,11 +332,13 @@ void Storage::lose(const Region &region) {
 
 void Storage::written(MemoryId memory, const Region &region) {
   if (region.empty()) return;
+  contents_.clear();
   directory_.written(memory, region);
   stray_to(memory);
 }
 
 void Storage::written(MemoryId memory, Range range) {
+  if (!contents_.empty()) contents_.clear();
   if (!directory_.owns(memory, range)) directory_.written(memory, range);
   stray_to(memory);
 }

@@ -193,6 +193,13 @@ public:
   /// Like the other `written`, and quick if `memory` owns the range already.
   void written(MemoryId memory, Range range) ENGINE_LOCKED;
 
+  /// The present contents of a range that kernels take indices from. Any write drops them all.
+  struct Contents {
+    std::shared_ptr<const plan::Table> table;
+    double credit = 0; ///< Until they are read: the seconds that launches have allowed for that.
+  };
+  Contents &contents(Range range) ENGINE_LOCKED { return contents_[{range.begin, range.end}]; }
+
   UsageHistory history ENGINE_DATA;
   /// The bytes of the host copy that the program may be writing through a pointer. A loan ends with
   /// an unmap or with the storage's next launch.
@@ -232,6 +239,7 @@ private:
   std::uint64_t serial_;
   std::shared_ptr<const Image> image_;
   plan::Directory directory_ ENGINE_DATA;
+  std::map<std::pair<std::uint64_t, std::uint64_t>, Contents> contents_ ENGINE_DATA;
   std::atomic<bool> orphaned_ = false;
   bool external_;
   bool shared_ = true;

@@ -15,7 +15,8 @@ Kernel::Kernel(Program &program, const metadata::Kernel &metadata)
                                   (program.source() ? program.source()->identity : ""))),
       record_(members().recorder().with(
           [&](Recording &all) -> KernelRecord & { return all.kernel(metadata.name); })),
-      uses_(metadata.parameters.size()), slots_(members().size()), plans_(metadata) {
+      uses_(metadata.parameters.size()), lookups_(metadata::lookups(metadata)),
+      slots_(members().size()), plans_(metadata) {
   if (metadata.rewritten)
     learning_ = {.store = program.timings(),
                  .history = &program.timings()->history(metadata.name),

@@ -26,6 +26,7 @@ public:
     std::uint64_t alignment = 1; ///< That its accesses may assume.
   };
   const Use &use(std::size_t parameter) const { return uses_[parameter]; }
+  std::span<const metadata::Lookup> lookups() const { return lookups_; }
 
   /// The driver's kernel on one device. Set its arguments only inside `Lane::submit`.
   struct Instance {
@@ -107,6 +108,7 @@ private:
   std::uint64_t key_;
   KernelRecord &record_;
   std::vector<Use> uses_;
+  std::vector<metadata::Lookup> lookups_;
   std::vector<Slot> slots_;
   plan::PlanCache plans_;
   Learning learning_;

@@ -26,7 +26,7 @@ kernel void vectors(global int *a, int ulong4, int uint4, int uint, int uchar, i
 }
 
 kernel void unchanged(global int *a) {
-  __asm__("");
+  __asm__("pause");
   int ulong4 = 1;
   *a = position(ulong4, 2);
 }

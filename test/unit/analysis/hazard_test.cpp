@@ -40,7 +40,7 @@ TEST(Hazards, AnAtomicHidesNoOther) {
 }
 
 TEST(Hazards, GroupsThatTalk) {
-  EXPECT_TRUE(stops(probe("q[atomic_inc(p)] = 1;"), "atomic"));
+  EXPECT_TRUE(stops(probe("q[atomic_inc(p)] += 1;"), "atomic"));
   EXPECT_TRUE(stops(probe("while (atom_cmpxchg(p, 0, 1)) {}"), "atomic"));
   EXPECT_TRUE(stops(probe("*q = __sync_fetch_and_add(p, 1);"), "atomic"));
   EXPECT_TRUE(stops(probe("*q = atomic_load((atomic_int *)p);", "", 200), "atomic"));
@@ -54,10 +54,49 @@ TEST(Hazards, GroupsThatTalk) {
   EXPECT_TRUE(stops(probe("*(volatile global int *)p = 1;"), "volatile"));
 }
 
+TEST(Hazards, AppendingMayOnlyPlaceStores) {
+  const std::string start = "int x = get_global_id(0), s = atomic_inc(p);";
+  for (const char *rest :
+       {"q[s] = x;", "if (s < 9) q[2 * s] = x, q[2 * s + 1] = x > 3 ? p[1] : 2;",
+        "if (s >= 9) return; vstore2((int2)x, s, q);", "((global int4 *)q)[s] = x;",
+        "for (int i = 0; i < x; i++) { int t = atomic_inc(p + 1); if (t < 5) q[t + 9] = i; } q[s] "
+        "= 1;"})
+    EXPECT_EQ(probe(start + rest).reason, std::nullopt) << rest;
+  for (const char *rest :
+       {"q[s] = s;", "q[s] = s < 4 ? x : 0;", "q[s & 7] = x;", "q[s + x] = 1;", "if (x) q[s] = 1;",
+        "if (s < 9) q[s] = x; else p[1] = 1;", "if (s >= 9) return; q[s] = x; p[1] = 1;",
+        "if (s < x) q[s] = 1;", "for (int i = 0; i < x; i++) q[s] = i;", "p[1] = q[s];",
+        "local int l[9]; l[s] = x; *q = l[0];", "q[s] = 1; q[atomic_inc(p + x)] = 1;",
+        "q[s] = 1; q[atomic_add(p, 2)] = 1;", "if (s == 0) printf(\"first\");",
+        "q[s] = 1; for (;;) { int t = atomic_inc(p + 1); if (t > 8) break; q[t + 9] = x; }"})
+    EXPECT_TRUE(stops(probe(start + rest), "atomic")) << rest;
+}
+
+TEST(Hazards, AssemblyThatOnlyComputesKeepsToItsVendor) {
+  const auto with = [](const std::string &text, const std::string &operand = "*p") {
+    return probe("int r; __asm__(\"" + text + "\" : \"=r\"(r) : \"r\"(" + operand +
+                 ")); q[get_global_id(0)] = r;");
+  };
+  for (const char *text :
+       {"prmt.b32 %0, %1, 0, 0x0123;", "shfl.sync.idx.b32 %0, %1, 0, 0x1f, -1;",
+        "mov.u32 %0, %%laneid;",
+        "{ .reg .pred %%p; setp.ne.u32 %%p, %1, 0; @%%p vote.ballot.b32 %0, %%p; }",
+        "v_bfe_u32 %0, %1, 8, 8", "movl %1, %0; roll $3, %0"}) {
+    const metadata::Kernel kernel = with(text);
+    EXPECT_EQ(kernel.reason, std::nullopt) << text;
+    EXPECT_TRUE(kernel.relies_on_vendor && kernel.uses_groups) << text;
+  }
+  for (const char *text : {"mov.u32 %0, %%ctaid.x;", "mov.u32 %0, %%envreg3;",
+                           "ld.global.u32 %0, [%1];", "bar.sync 0;", "movl (%1), %0",
+                           "movl 4096, %0", "v_mov_b32 %0, s6", "global_load_dword %0, %1, off"})
+    EXPECT_TRUE(stops(with(text), "assembly")) << text;
+  EXPECT_TRUE(stops(with("mov.u32 %0, %1;", "p"), "assembly"));
+}
+
 TEST(Hazards, EffectsOutsideBuffers) {
   EXPECT_TRUE(probe("printf(\"%d\", *p);").prints);
   EXPECT_FALSE(probe("*q = *p;").prints);
-  EXPECT_TRUE(stops(probe("__asm__ volatile(\"nop\");"), "assembly"));
+  EXPECT_TRUE(stops(probe("__asm__ volatile(\"pause\");"), "assembly"));
   EXPECT_TRUE(stops(probe("f(1);", "void f(int);"), "undefined"));
   EXPECT_TRUE(stops(probe("f(1);", "__attribute__((overloadable)) void f(int);"), "undefined"));
   EXPECT_TRUE(

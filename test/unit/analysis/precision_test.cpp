@@ -1,5 +1,7 @@
 #include "analysed.hpp"
 
+#include "metadata/table.hpp"
+
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
@@ -105,6 +107,38 @@ TEST(Precision, StridedWritesAreExactWhateverTheirSize) {
   EXPECT_TRUE(writes(plane("p[mad24(x, n, y)] = 1;", 64, 0, rows_8_to_23), rows(8, 16, 64, 64)));
   EXPECT_TRUE(writes(line("for (int i = x; i < n; i += get_global_size(0)) p[i] = 1;", 128000040),
                      rows(32, 32, 128, 1000000) | ints(128000032, 128000040)));
+}
+
+TEST(Precision, CountersThatAreMaskedOrSteppedByMad24) {
+  const auto may_write = [](const char *body, int n) { return line(body, n).may_write; };
+  EXPECT_EQ(may_write("for (int i = 0, j = x; i < 3; i++, j = mad24(n, 2, j)) p[j] = 1;", 50),
+            rows(32, 32, 100, 3));
+  const char *ring = "for (int i = 0, j = x; i < 4; i++, j = (j + 1) & n) p[j] = 1;";
+  EXPECT_EQ(may_write(ring, 1023), ints(32, 67));
+  EXPECT_EQ(may_write(ring, 1022), ints(0, 1023));
+  EXPECT_EQ(may_write("for (int i = 0, j = x; i < 4; i++, j += q[i] > 0) p[j] = 1;", 0),
+            ints(32, 67));
+  EXPECT_EQ(may_write("for (int i = 0, j = x; i < 4; i++, j += q[i] & 3) p[j] = 1;", 0),
+            ints(32, 73));
+}
+
+TEST(Precision, TablesNarrowWhatIsLoadedFromThem) {
+  std::vector<int> starts(1 << 16);
+  for (std::size_t i = 0; i < starts.size(); ++i) starts[i] = i % 2 == 0 ? 5 * int(i) : -1;
+  const auto bytes = std::as_bytes(std::span(starts));
+  const std::vector<std::int64_t> values{huge, std::ssize(bytes), 0, 0};
+  const metadata::Kernel kernel =
+      kernel_with("for (int i = q[2 * x]; i < q[2 * x + 2]; i++) p[i] = 1;");
+  auto arguments = arguments_for(kernel, values);
+  const auto may_write = [&] {
+    return evaluate(kernel, {1, {1024, 1, 1}, {16, 1, 1}}, arguments, {{2, 0, 0}, {200, 1, 1}})[0]
+        .may_write;
+  };
+  EXPECT_GT(may_write().size(), 1U << 30);
+  arguments[1].table = std::make_shared<metadata::Table>(std::vector(bytes.begin(), bytes.end()));
+  EXPECT_EQ(may_write(), ints(320, 32320));
+  arguments[1] = {.buffer_size = bytes.size(), .changes = true};
+  EXPECT_EQ(may_write(), everything);
 }
 
 TEST(Precision, Loops) {

@@ -175,7 +175,7 @@ private:
     if (kind == 0) return cast(types[below(8)], a);
     if (kind == 1)
       return {fmt::format("data[{} & 63]", a.text),
-              [=](const WorkItem &item) { return (a.value(item) & 63) * 37 % 41 - 8; }};
+              [=](const WorkItem &item) { return Bits(random_data(a.value(item) & 63)); }};
     const Term b = below(2) == 0 ? uniform() : term(depth - 1);
     if (kind <= 3) {
       const Term test = condition(depth - 1);
@@ -300,7 +300,9 @@ private:
     const std::string_view op = wild() ? one_of({"-", "-", "*", "/", ">>", "<<"}) : "+";
     const Term amount = op == "+" || op == "-" ? stride : literal(2);
     const Type common = wide_type();
-    const Statement step = assign(counter, operation(op, common, term_of(counter), amount));
+    Term next = operation(op, common, term_of(counter), amount);
+    if (wild()) next = operation("&", common, next, below(2) == 0 ? literal(15) : uniform());
+    const Statement step = assign(counter, next);
     const bool rises = op == "+" || op == "*" || op == "<<";
     const std::string_view order =
         rises ? one_of({"<", "<", "<=", "!="}) : one_of({">", ">=", "!="});

@@ -9,6 +9,9 @@
 
 namespace clcl::test {
 
+/// The contents of `data`, which has 64 elements.
+constexpr int random_data(std::uint64_t index) { return int(index * 37 % 41) - 8; }
+
 /// A kernel takes this many `global int *`, then `data`, then this many scalars.
 inline constexpr unsigned random_buffers = 6;
 inline constexpr unsigned random_scalars = 5;

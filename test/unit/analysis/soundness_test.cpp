@@ -1,4 +1,5 @@
 #include "analysed.hpp"
+#include "metadata/table.hpp"
 #include "random_kernel.hpp"
 
 #include <fmt/format.h>
@@ -48,6 +49,13 @@ metadata::Box choose_launch(std::mt19937_64 &random, Execution &execution) {
   return box;
 }
 
+std::shared_ptr<const metadata::Table> data_table() {
+  std::array<int, 64> data{};
+  for (std::size_t i = 0; i < data.size(); ++i) data[i] = random_data(i);
+  const auto bytes = std::as_bytes(std::span(data));
+  return std::make_shared<metadata::Table>(std::vector(bytes.begin(), bytes.end()));
+}
+
 void check_launch(const RandomKernel &generated, const metadata::Kernel &kernel,
                   std::mt19937_64 &random, Tally &tally) {
   Execution execution;
@@ -55,7 +63,9 @@ void check_launch(const RandomKernel &generated, const metadata::Kernel &kernel,
   generated.run(execution, box);
   std::vector<std::int64_t> values(random_buffers + 1, random_buffer_size);
   values.insert(values.end(), execution.scalars.begin(), execution.scalars.end());
-  const auto footprints = evaluate(kernel, execution.grid, arguments_for(kernel, values), box);
+  std::vector<metadata::Argument> arguments = arguments_for(kernel, values);
+  if (random() % 2 == 0) arguments[random_buffers].table = data_table();
+  const auto footprints = evaluate(kernel, execution.grid, arguments, box);
   for (unsigned i = 0; i < random_buffers; ++i) {
     const metadata::Region read = bytes_of(execution.read[i]);
     const metadata::Region written = bytes_of(execution.written[i]);
