@@ -14,6 +14,7 @@ add_library(clcl_exec STATIC
   drivers/layout.cpp
   drivers/selection.cpp
   drivers/remote_guard.cpp
+  drivers/spirv.cpp
   engine.cpp
   jobs/fused_kernel.cpp
   jobs/fusion.cpp
@@ -61,7 +62,8 @@ add_library(clcl_exec STATIC
   tasks/task.cpp
   transfers/device_transfers.cpp
   transfers/host_transfers.cpp
-  transfers/routing.cpp)
+  transfers/routing.cpp
+  transfers/svm.cpp)
 target_include_directories(clcl_exec SYSTEM PUBLIC "${CLCL_OPENCL_INCLUDE_DIR}")
 target_link_libraries(clcl_exec
   PUBLIC clcl_plan Threads::Threads

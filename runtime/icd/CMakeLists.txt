@@ -14,6 +14,8 @@ add_library(clcl-icd MODULE
   queue.cpp
   queue_entries.cpp
   sampler.cpp
+  svm.cpp
+  svm_entries.cpp
   timeline.cpp
   transfers.cpp
   volume.cpp)

@@ -10,7 +10,8 @@
 namespace clcl::icd {
 namespace {
 
-constexpr std::string_view binary_format = "clcl-binary 1";
+/// The second adds SPIR-V, and is written only for that.
+constexpr std::string_view source_format = "clcl-binary 1", spirv_format = "clcl-binary 2";
 
 void put_number(std::string &bytes, std::uint64_t number) {
   bytes += std::to_string(number) + '\n';
@@ -39,7 +40,24 @@ private:
   std::string_view rest_;
 };
 
+void put_spirv(std::string &bytes, const exec::Unit &unit) {
+  put_number(bytes, unit.spirv ? 1 : 0);
+  if (!unit.spirv) return;
+  put_number(bytes, unit.spirv->size());
+  for (const auto &[id, value] : *unit.spirv) put_number(bytes, id), put_text(bytes, value);
+}
+
+void read_spirv(FieldReader &fields, exec::Unit &unit) {
+  if (fields.number() == 0) return;
+  exec::SpecializationConstants &constants = unit.spirv.emplace();
+  for (auto count = fields.number(); count > 0; --count) {
+    const auto id = cl_uint(fields.number());
+    constants[id] = fields.text();
+  }
+}
+
 bool could_be_built(const Binary &binary) {
+  if (binary.rewritten && binary.has_spirv()) return false;
   if (binary.units.empty() || (binary.units.size() > 1 && !binary.linked)) return false;
   return binary.type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE ||
          (!binary.rewritten && (binary.type == CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT ||
@@ -49,6 +67,7 @@ bool could_be_built(const Binary &binary) {
 } // namespace
 
 std::string pack(const Binary &binary) {
+  const bool spirv = binary.has_spirv();
   std::string bytes;
   put_number(bytes, binary.type);
   put_number(bytes, binary.linked ? 1 : 0);
@@ -59,16 +78,18 @@ std::string pack(const Binary &binary) {
     put_number(bytes, unit.headers.size());
     for (const auto &[name, contents] : unit.headers)
       put_text(bytes, name), put_text(bytes, contents);
+    if (spirv) put_spirv(bytes, unit);
   }
   if (binary.rewritten) {
     put_text(bytes, binary.rewritten->text);
     put_text(bytes, metadata::to_json(binary.rewritten->metadata));
   }
-  return exec::seal(binary_format, bytes);
+  return exec::seal(spirv ? spirv_format : source_format, bytes);
 }
 
 std::optional<Binary> unpack(std::string_view bytes) {
-  const auto sealed = exec::unseal(binary_format, bytes);
+  const bool spirv = bytes.starts_with(spirv_format);
+  const auto sealed = exec::unseal(spirv ? spirv_format : source_format, bytes);
   if (!sealed) return std::nullopt;
   try {
     FieldReader fields(*sealed);
@@ -78,6 +99,7 @@ std::optional<Binary> unpack(std::string_view bytes) {
       binary.units.push_back({fields.text(), fields.text()});
       for (auto headers = fields.number(); headers > 0; --headers)
         binary.units.back().headers.push_back({fields.text(), fields.text()});
+      if (spirv) read_spirv(fields, binary.units.back());
     }
     if (!fields.done()) {
       std::string text = fields.text();

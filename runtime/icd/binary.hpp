@@ -13,6 +13,11 @@ struct Binary {
   bool linked = false; ///< Whether a driver has to compile and link them, as it does for headers.
   /// For an executable that the rewriter could handle.
   std::optional<exec::Rewritten> rewritten;
+
+  bool has_spirv() const {
+    return std::ranges::any_of(units,
+                               [](const exec::Unit &unit) { return unit.spirv.has_value(); });
+  }
 };
 
 std::string pack(const Binary &binary);

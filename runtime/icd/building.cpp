@@ -49,7 +49,7 @@ std::string feature_retractions(Device &device, std::span<const exec::Unit> unit
       names.insert(text.substr(at, text.find_first_not_of(letters, at) - at));
   };
   for (const exec::Unit &unit : units) {
-    collect(unit.source);
+    if (!unit.spirv) collect(unit.source);
     for (const auto &[name, contents] : unit.headers) collect(contents);
   }
   for (const std::string &offered : device.extensions()) names.erase(offered);
@@ -65,6 +65,7 @@ std::shared_ptr<exec::Program> build_unchanged(const Context &context, const Bin
                                                const std::string &reason) {
   const auto as_offered = [lines = feature_retractions(context.device(), binary.units)](
                               exec::Unit unit) {
+    if (unit.spirv) return unit;
     unit.source.insert(
         unit.source.starts_with(exec::byte_order_mark) ? exec::byte_order_mark.size() : 0, lines);
     return unit;
@@ -90,7 +91,9 @@ void make_executable(const Context &context, Program::State &state,
   Binary &binary = state.binary;
   std::string reason = "the program runs on its own devices";
   std::optional<exec::Error> diagnosis;
-  if (context.device().compound()) {
+  if (context.device().compound() && binary.has_spirv()) {
+    reason = "the program is SPIR-V, which clcl does not analyse";
+  } else if (context.device().compound()) {
     try {
       if (!binary.rewritten)
         binary.rewritten =

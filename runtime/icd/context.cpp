@@ -90,6 +90,13 @@ std::optional<std::size_t> Context::member_for(Device &device) const {
   throw Rejection{CL_DEVICE_NOT_AVAILABLE};
 }
 
+exec::Device &Context::member_with(bool exec::DeviceInfo::*feature) const {
+  if (!device().compound() || (device().shows_primary() && device().primary().*feature))
+    for (const std::size_t index : engine->ranking())
+      if (engine->device(index).info().*feature) return engine->device(index);
+  throw Rejection{CL_INVALID_OPERATION};
+}
+
 void install_context(cl_icd_dispatch &table) {
   table.clCreateContext = entry<create_context>;
   table.clCreateContextFromType = entry<create_context_from_type>;

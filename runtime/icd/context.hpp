@@ -9,6 +9,8 @@ namespace clcl::icd {
 
 extern exec::Mutex context_mutex;
 
+class Svm;
+
 /// Functions to call when an object goes, the latest first.
 class DestructorCallbacks {
 public:
@@ -34,6 +36,8 @@ public:
   Device &device(cl_device_id handle) const;
   /// The engine's device that has to run all commands for `device`; none for the compound one.
   std::optional<std::size_t> member_for(Device &device) const;
+  /// The engine's best device that has `feature`. Rejects the call if the program is shown none.
+  exec::Device &member_with(bool exec::DeviceInfo::*feature) const;
 
   const std::vector<cl_device_id> devices;
   const std::vector<cl_context_properties> properties;
@@ -46,6 +50,9 @@ public:
   std::condition_variable changed;
   /// The numbers of the lanes that its queues have.
   std::set<unsigned> lanes GUARDED_BY(context_mutex);
+  /// The shared virtual memory that the program has not freed, by its start.
+  std::map<const void *, std::shared_ptr<Svm>> svm GUARDED_BY(context_mutex);
+  std::atomic<bool> has_had_svm = false;
 
 private:
   exec::Mutex mutex_;

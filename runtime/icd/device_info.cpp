@@ -79,6 +79,28 @@ bool answer_identity(const Answer &answer, Device &device, cl_device_info name) 
   return true;
 }
 
+/// The features that it has if it shows a primary that has them.
+bool answer_optional_features(const Answer &answer, Device &device, cl_device_info name) {
+  const auto ask = [&]<class T>(bool offered, T none) {
+    return offered ? exec::device_info<T>(device.primary().id, name) : none;
+  };
+  switch (name) {
+  case CL_DEVICE_MAX_NUM_SUB_GROUPS:
+  case CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS:
+    answer.as<cl_uint>(ask(device.sub_groups(), cl_uint()));
+    break;
+  case CL_DEVICE_SVM_CAPABILITIES:
+    answer.as<cl_bitfield>(device.svm() ? CL_DEVICE_SVM_COARSE_GRAIN_BUFFER : 0);
+    break;
+  case CL_DEVICE_IL_VERSION: answer.text(ask(device.spirv(), std::string())); break;
+  case CL_DEVICE_ILS_WITH_VERSION:
+    answer.list(ask(device.spirv(), std::vector<cl_name_version>()));
+    break;
+  default: return false;
+  }
+  return true;
+}
+
 /// What clcl itself offers or lacks, whatever the members do.
 bool answer_features(const Answer &answer, Device &device, cl_device_info name) {
   switch (name) {
@@ -127,13 +149,10 @@ bool answer_features(const Answer &answer, Device &device, cl_device_info name) 
   case CL_DEVICE_PARTITION_PROPERTIES: answer.as<cl_device_partition_property>(0); break;
   case CL_DEVICE_REFERENCE_COUNT:
   case CL_DEVICE_PREFERRED_INTEROP_USER_SYNC: answer.as<cl_uint>(1); break;
-  case CL_DEVICE_BUILT_IN_KERNELS:
-  case CL_DEVICE_IL_VERSION: answer.text(""); break;
+  case CL_DEVICE_BUILT_IN_KERNELS: answer.text(""); break;
   case CL_DEVICE_PARTITION_TYPE:
-  case CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION:
-  case CL_DEVICE_ILS_WITH_VERSION: answer.bytes(nullptr, 0); break;
+  case CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION: answer.bytes(nullptr, 0); break;
   case CL_DEVICE_PARTITION_AFFINITY_DOMAIN:
-  case CL_DEVICE_SVM_CAPABILITIES:
   case CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES:
   case CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES: answer.as<cl_bitfield>(0); break;
   case CL_DEVICE_PARTITION_MAX_SUB_DEVICES:
@@ -150,8 +169,6 @@ bool answer_features(const Answer &answer, Device &device, cl_device_info name) 
   case CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT:
   case CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT:
   case CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT:
-  case CL_DEVICE_MAX_NUM_SUB_GROUPS:
-  case CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS:
   case CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT: answer.as<cl_uint>(0); break;
   default: return false;
   }
@@ -223,12 +240,12 @@ bool answer_limits(const Answer &answer, Device &device, cl_device_info name) {
 void get_device_info(const Answer &answer, cl_device_id handle, cl_device_info name) {
   Device &device = Device::from(handle);
   if ((device.compound() && answer_identity(answer, device, name)) ||
-      answer_features(answer, device, name) || answer_limits(answer, device, name))
+      answer_features(answer, device, name) || answer_optional_features(answer, device, name) ||
+      answer_limits(answer, device, name))
     return;
   // The other core queries are hints for tuning, which suit the member that does most of the work.
   // Vendors' own queries lie beyond them.
-  require(!device.compound() || device.identity() != exec::Identity::Clcl ||
-              name <= CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED,
+  require(device.shows_primary() || name <= CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED,
           CL_INVALID_VALUE);
   forward(answer, device, name);
 }

@@ -36,13 +36,9 @@ cl_icd_dispatch make_table() {
   std::memcpy(&t, untyped.data(), sizeof t);
 
   refuse<CL_INVALID_OPERATION>(
-      t.clEnqueueNativeKernel, t.clCreatePipe, t.clSVMAlloc, t.clSVMFree, t.clEnqueueSVMFree,
-      t.clEnqueueSVMMemcpy, t.clEnqueueSVMMemFill, t.clEnqueueSVMMap, t.clEnqueueSVMUnmap,
-      t.clEnqueueSVMMigrateMem, t.clSetKernelArgSVMPointer, t.clSetKernelExecInfo,
-      t.clCreateProgramWithIL, t.clSetProgramSpecializationConstant, t.clSetProgramReleaseCallback,
-      t.clGetKernelSubGroupInfo, t.clGetKernelSubGroupInfoKHR, t.clGetDeviceAndHostTimer,
-      t.clGetHostTimer, t.clSetDefaultDeviceCommandQueue, t.clSetCommandQueueProperty,
-      t.clCreateFromEGLImageKHR, t.clCreateEventFromEGLSyncKHR);
+      t.clEnqueueNativeKernel, t.clCreatePipe, t.clSetProgramReleaseCallback,
+      t.clGetDeviceAndHostTimer, t.clGetHostTimer, t.clSetDefaultDeviceCommandQueue,
+      t.clSetCommandQueueProperty, t.clCreateFromEGLImageKHR, t.clCreateEventFromEGLSyncKHR);
   refuse<CL_INVALID_CONTEXT>(t.clCreateFromGLBuffer, t.clCreateFromGLTexture,
                              t.clCreateFromGLTexture2D, t.clCreateFromGLTexture3D,
                              t.clCreateFromGLRenderbuffer, t.clCreateEventFromGLsyncKHR);
@@ -50,9 +46,10 @@ cl_icd_dispatch make_table() {
   refuse<CL_INVALID_VALUE>(t.clCreateSubDevices, t.clCreateSubDevicesEXT,
                            t.clCreateProgramWithBuiltInKernels);
 
-  for (const auto install : {install_platform, install_device_info, install_context, install_queue,
-                             install_event, install_memory, install_image, install_sampler,
-                             install_program, install_kernel, install_transfers, install_mapping})
+  for (const auto install :
+       {install_platform, install_device_info, install_context, install_queue, install_event,
+        install_memory, install_image, install_sampler, install_program, install_kernel,
+        install_transfers, install_mapping, install_svm})
     install(t);
   return t;
 }

@@ -103,5 +103,6 @@ void install_program(cl_icd_dispatch &table);
 void install_kernel(cl_icd_dispatch &table);
 void install_transfers(cl_icd_dispatch &table);
 void install_mapping(cl_icd_dispatch &table);
+void install_svm(cl_icd_dispatch &table);
 
 } // namespace clcl::icd

@@ -4,8 +4,8 @@
 #include "exec/programs/argument_setter.hpp"
 #include "icd/memory.hpp"
 #include "icd/program.hpp"
-#include "icd/queue.hpp"
 #include "icd/sampler.hpp"
+#include "icd/svm.hpp"
 
 #include <cstring>
 
@@ -21,6 +21,9 @@ struct Setting {
   bool given = false;
   cl_mem handle = nullptr;
   std::weak_ptr<Memory> memory = {};
+  /// For shared virtual memory: the allocation, and the address if the parameter is a pointer.
+  std::weak_ptr<Svm> svm = {};
+  const void *address = nullptr;
 };
 
 class Kernel : public Counted<Kernel, _cl_kernel, CL_INVALID_KERNEL> {
@@ -46,6 +49,14 @@ public:
   exec::Launch launch;
   std::atomic_flag in_use;
   bool has_range = false;
+  /// The shared virtual memory that `clSetKernelExecInfo` has named.
+  std::vector<std::weak_ptr<Svm>> indirect;
+  /// Null until the kernel is first given shared virtual memory.
+  std::shared_ptr<exec::Kernel> variant;
+
+  void expect_svm() {
+    if (!variant) variant = svm_variant(kernel);
+  }
 
   exec::Launch copy_values() const {
     exec::Launch copy{kernel};
@@ -87,6 +98,8 @@ cl_kernel clone_kernel(cl_kernel handle) {
   const Kernel &original = Kernel::from(handle);
   const auto clone = std::make_shared<Kernel>(*original.program, original.kernel);
   clone->settings = original.settings;
+  clone->indirect = original.indirect;
+  clone->variant = original.variant;
   clone->launch = original.copy_values();
   return clone->hand_out();
 }
@@ -98,7 +111,7 @@ template <class Handle> Handle handle_in(size_t size, const void *value) {
   return handle;
 }
 
-Setting memory_setting(const Kernel &kernel, ParameterKind kind, cl_mem handle, const void *value) {
+Setting memory_setting(Kernel &kernel, ParameterKind kind, cl_mem handle, const void *value) {
   if (handle == nullptr && is_buffer(kind)) return {};
   require(value != nullptr, CL_INVALID_ARG_VALUE);
   Memory &memory = Memory::from(handle);
@@ -107,7 +120,9 @@ Setting memory_setting(const Kernel &kernel, ParameterKind kind, cl_mem handle, 
   require(!(kind == ParameterKind::ReadImage && (memory.flags & CL_MEM_WRITE_ONLY) != 0) &&
               !(kind == ParameterKind::WriteImage && (memory.flags & CL_MEM_READ_ONLY) != 0),
           CL_INVALID_ARG_VALUE);
-  return {true, handle, memory.weak_from_this()};
+  if (memory.svm) kernel.expect_svm();
+  return {true, handle, memory.weak_from_this(), memory.svm,
+          memory.svm && !memory.image ? memory.host_pointer : nullptr};
 }
 
 void set_kernel_argument(cl_kernel handle, cl_uint index, size_t size, const void *value) {
@@ -137,6 +152,45 @@ void set_kernel_argument(cl_kernel handle, cl_uint index, size_t size, const voi
     setting = memory_setting(kernel, parameter.kind, memory, value);
   }
   setting.given = true;
+}
+
+/// The allocation that a kernel is pointed to. Rejects the call with `code` if there is none.
+std::shared_ptr<Svm> svm_for(Kernel &kernel, const void *pointer, cl_int code) {
+  Context &context = *kernel.program->context;
+  std::shared_ptr<Svm> svm = Svm::at(context, pointer);
+  // It may mark the end of an array.
+  if (!svm) svm = Svm::at(context, static_cast<const std::byte *>(pointer) - 1);
+  require(svm != nullptr, code);
+  kernel.expect_svm();
+  return svm;
+}
+
+void set_svm_argument(cl_kernel handle, cl_uint index, const void *pointer) {
+  Kernel &kernel = Kernel::from(handle);
+  kernel.program->context->member_with(&exec::DeviceInfo::svm);
+  require(is_buffer(kernel.parameter(index).kind), CL_INVALID_ARG_VALUE);
+  kernel.settings[index] = {
+      .given = true,
+      .svm = pointer != nullptr ? svm_for(kernel, pointer, CL_INVALID_ARG_VALUE) : nullptr,
+      .address = pointer};
+}
+
+void set_execution_info(cl_kernel handle, cl_kernel_exec_info name, size_t size,
+                        const void *value) {
+  Kernel &kernel = Kernel::from(handle);
+  kernel.program->context->member_with(&exec::DeviceInfo::svm);
+  if (name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM) {
+    require(value != nullptr && size == sizeof(cl_bool), CL_INVALID_VALUE);
+    return require(*static_cast<const cl_bool *>(value) == CL_FALSE, CL_INVALID_OPERATION);
+  }
+  require(name == CL_KERNEL_EXEC_INFO_SVM_PTRS && (value != nullptr || size == 0) &&
+              size % sizeof(void *) == 0,
+          CL_INVALID_VALUE);
+  std::vector<std::weak_ptr<Svm>> named;
+  for (const void *pointer :
+       std::span(static_cast<const void *const *>(value), size / sizeof(void *)))
+    if (pointer != nullptr) named.push_back(svm_for(kernel, pointer, CL_INVALID_VALUE));
+  kernel.indirect = std::move(named);
 }
 
 void get_kernel_info(const Answer &answer, cl_kernel handle, cl_kernel_info name) {
@@ -173,16 +227,21 @@ void get_argument_info(const Answer &answer, cl_kernel handle, cl_uint index,
   }
 }
 
-void get_work_group_info(const Answer &answer, cl_kernel handle, cl_device_id target,
-                         cl_kernel_work_group_info name) {
-  const Kernel &kernel = Kernel::from(handle);
+/// The device that a query of the kernel is about, and the member that answers for it.
+std::pair<Device &, exec::Device &> queried_device(const Kernel &kernel, cl_device_id target) {
   const Context &context = *kernel.program->context;
   require(target != nullptr || context.devices.size() == 1, CL_INVALID_DEVICE);
   Device &device = target != nullptr ? context.device(target) : context.device();
   // The primary answers, so that the answer does not depend on which other builds have ended. A
   // member that cannot run a group of the stated size is left out of the launch.
   const auto pinned = context.member_for(device);
-  exec::Device &member = pinned ? context.engine->device(*pinned) : kernel.kernel->query_device();
+  return {device, pinned ? context.engine->device(*pinned) : kernel.kernel->query_device()};
+}
+
+void get_work_group_info(const Answer &answer, cl_kernel handle, cl_device_id target,
+                         cl_kernel_work_group_info name) {
+  const Kernel &kernel = Kernel::from(handle);
+  const auto [device, member] = queried_device(kernel, target);
   const exec::Kernel::Instance &instance = kernel.kernel->instance(member);
   switch (name) {
   case CL_KERNEL_WORK_GROUP_SIZE:
@@ -198,12 +257,28 @@ void get_work_group_info(const Answer &answer, cl_kernel handle, cl_device_id ta
     for (const exec::Argument &argument : kernel.launch.arguments) size += argument.local_size;
     return answer.as<cl_ulong>(size);
   }
+  case CL_KERNEL_SPILL_MEM_SIZE_INTEL:
+    require(device.sub_groups() && device.primary().has("cl_intel_required_subgroup_size"),
+            CL_INVALID_VALUE);
+    [[fallthrough]];
   case CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE:
   case CL_KERNEL_PRIVATE_MEM_SIZE:
     return answer.as<cl_ulong>(exec::query<cl_ulong>(
         member.cl().clGetKernelWorkGroupInfo, instance.kernel.get(), member.info().id, name));
   default: throw Rejection{CL_INVALID_VALUE};
   }
+}
+
+void get_sub_group_info(const Answer &answer, cl_kernel handle, cl_device_id target,
+                        cl_kernel_sub_group_info name, size_t input_size, const void *input) {
+  const Kernel &kernel = Kernel::from(handle);
+  const auto [device, member] = queried_device(kernel, target);
+  require(device.sub_groups() && member.info().sub_groups, CL_INVALID_OPERATION);
+  const auto ask = member.info().version >= 210 ? member.cl().clGetKernelSubGroupInfo
+                                                : member.cl().clGetKernelSubGroupInfoKHR;
+  const cl_int status = ask(kernel.kernel->instance(member).kernel.get(), member.info().id, name,
+                            input_size, input, answer.capacity, answer.value, answer.size);
+  require(status == CL_SUCCESS, status);
 }
 
 /// The kernel's launch with its buffers, for the length of one enqueue call.
@@ -218,6 +293,7 @@ public:
     if (copy_) return;
     for (exec::Argument &argument : kernel_.launch.arguments)
       if (argument.storage) argument.image.reset(), argument.storage.reset();
+    if (kernel_.variant) kernel_.launch.svm.clear();
     kernel_.in_use.clear(std::memory_order_release);
   }
   LaunchInUse(const LaunchInUse &) = delete;
@@ -240,6 +316,25 @@ public:
         argument->storage = {std::move(memory), storage};
       ++argument;
     }
+  }
+
+  /// After `add_buffers`: passes shared virtual memory by its address, and chooses the variant of
+  /// the kernel if there is any.
+  void add_svm() {
+    exec::Launch &own = launch();
+    const auto keep = [&](const std::weak_ptr<Svm> &weak) {
+      const std::shared_ptr<Svm> svm = weak.lock();
+      if (svm) own.svm.emplace_back(svm, svm->start());
+      return svm != nullptr;
+    };
+    for (const std::weak_ptr<Svm> &svm : kernel_.indirect) keep(svm);
+    for (size_t i = 0; i < own.arguments.size(); ++i) {
+      const Setting &setting = kernel_.settings[i];
+      exec::Argument &argument = own.arguments[i];
+      argument.svm = keep(setting.svm) ? setting.address : nullptr;
+      if (argument.svm != nullptr) argument.storage.reset(), argument.range = {};
+    }
+    own.kernel = own.svm.empty() ? kernel_.kernel : kernel_.variant;
   }
 
   void set_range(cl_uint dimensions, const size_t *offset, const size_t *global,
@@ -280,6 +375,7 @@ void enqueue_launch(cl_command_type type, cl_command_queue target, cl_kernel han
   require(dimensions >= 1 && dimensions <= 3, CL_INVALID_WORK_DIMENSION);
   LaunchInUse use(kernel);
   use.add_buffers();
+  if (kernel.variant) use.add_svm();
   const Request request{type, kernel.kernel->name(), events};
   // Since OpenCL 2.1, an empty range is a launch that does nothing.
   if (global == nullptr || std::find(global, global + dimensions, 0) != global + dimensions)
@@ -310,9 +406,12 @@ void install_kernel(cl_icd_dispatch &table) {
   table.clRetainKernel = entry<Kernel::retain>;
   table.clReleaseKernel = entry<Kernel::release>;
   table.clSetKernelArg = entry<set_kernel_argument>;
+  table.clSetKernelArgSVMPointer = entry<set_svm_argument>;
+  table.clSetKernelExecInfo = entry<set_execution_info>;
   table.clGetKernelInfo = info_entry<get_kernel_info>;
   table.clGetKernelArgInfo = info_entry<get_argument_info>;
   table.clGetKernelWorkGroupInfo = info_entry<get_work_group_info>;
+  table.clGetKernelSubGroupInfo = table.clGetKernelSubGroupInfoKHR = info_entry<get_sub_group_info>;
   table.clEnqueueNDRangeKernel = entry<enqueue_range>;
   table.clEnqueueTask = entry<enqueue_task>;
 }

@@ -1,6 +1,6 @@
-// Mapping hands out a storage's host copy.
+// Mapping hands out a storage's host copy, or the shared virtual memory under a buffer.
 #include "icd/memory.hpp"
-#include "icd/queue.hpp"
+#include "icd/svm.hpp"
 
 namespace clcl::icd {
 namespace {
@@ -18,11 +18,13 @@ void *enqueue_map(Queue &queue, cl_command_type type, Memory &memory, cl_bool bl
   const bool writes = flags != CL_MAP_READ;
   std::byte *const own = memory.host_pointer;
   std::byte *const pointer =
-      padded ? own + padded->offset : exec::host_address(*memory.storage) + where.offset;
+      padded
+          ? own + padded->offset
+          : (memory.svm ? memory.svm->start() : exec::host_address(*memory.storage)) + where.offset;
   using Kind = exec::Loan::Kind;
   const Request request{type, "map", events, blocking != CL_FALSE};
   exec::Receipt receipt;
-  queue.enqueue(request, [&](exec::Command &command) {
+  const auto lend = [&](exec::Command &command) {
     if (command.receipt == nullptr) command.receipt = &receipt;
     if (!padded) {
       exec::run(exec::Loan(memory.share(), where.region(),
@@ -35,7 +37,9 @@ void *enqueue_map(Queue &queue, cl_command_type type, Memory &memory, cl_bool bl
       exec::run(exec::Read(memory.share(), from, own, to), command);
     }
     receipt = *command.receipt;
-  });
+  };
+  memory.svm ? memory.svm->map(queue, request, {where.offset, where.end()}, flags)
+             : queue.enqueue(request, lend);
   const exec::Lock lock(memory.context->mutex());
   memory.mappings.push_back({pointer, where, padded, writes, std::move(receipt)});
   return pointer;
@@ -96,8 +100,12 @@ void unmap(cl_command_queue handle, cl_mem object, void *pointer, cl_uint count,
     const auto [to, from] = as_slabs(mapping.where, *mapping.padded);
     exec::run(exec::Write(memory.share(), to, memory.host_pointer, from), command);
   };
-  mapping.writes || !mapping.padded ? queue.enqueue(request, take_back)
-                                    : queue.enqueue_marker(request);
+  if (memory.svm)
+    memory.svm->unmap(queue, request, pointer);
+  else if (mapping.writes || !mapping.padded)
+    queue.enqueue(request, take_back);
+  else
+    queue.enqueue_marker(request);
   lock.lock();
   if (find() != memory.mappings.end()) memory.mappings.erase(find());
 }

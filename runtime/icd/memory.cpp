@@ -1,5 +1,7 @@
 #include "icd/memory.hpp"
 
+#include "icd/svm.hpp"
+
 #include <bit>
 
 namespace clcl::icd {
@@ -58,7 +60,7 @@ cl_mem create_sub_buffer(cl_mem handle, cl_mem_flags flags, cl_buffer_create_typ
 void release_memory(cl_mem handle) {
   if (Memory::abandoned(handle)) return;
   if (Memory &memory = Memory::from(handle);
-      memory.references() == 1 && !memory.parent && !memory.has_views)
+      memory.references() == 1 && !memory.parent && !memory.has_views && !memory.svm)
     memory.storage->orphan();
   Memory::release(handle);
 }
@@ -80,8 +82,10 @@ void get_memory_info(const Answer &answer, cl_mem handle, cl_mem_info name) {
   case CL_MEM_CONTEXT: return answer.as<cl_context>(memory.context->handle());
   case CL_MEM_ASSOCIATED_MEMOBJECT:
     return answer.as<cl_mem>(memory.parent ? memory.parent->handle() : nullptr);
-  case CL_MEM_OFFSET: return answer.as<std::size_t>(memory.image ? 0 : memory.range.begin);
-  case CL_MEM_USES_SVM_POINTER: return answer.as<cl_bool>(CL_FALSE);
+  case CL_MEM_OFFSET:
+    return answer.as<std::size_t>(
+        memory.image || !memory.parent ? 0 : memory.range.begin - memory.parent->range.begin);
+  case CL_MEM_USES_SVM_POINTER: return answer.as<cl_bool>(memory.svm != nullptr);
   case CL_MEM_PROPERTIES: return answer.list(memory.properties);
   default: throw Rejection{CL_INVALID_VALUE};
   }
@@ -102,6 +106,7 @@ Memory::~Memory() {
   if (storage && !parent) exec::outlast_transfers(*storage);
   image.reset();
   storage.reset();
+  svm.reset();
   on_destruction.run();
 }
 
@@ -163,6 +168,12 @@ std::shared_ptr<Memory> make_memory(Context &context, cl_mem_flags flags, const 
     memory->host_pointer = static_cast<std::byte *>(data);
     if (host.row_pitch != layout.row_pitch || host.slice_pitch != layout.slice_pitch)
       memory->padded = host;
+    if (!image) memory->svm = Svm::at(context, data);
+  }
+  if (memory->svm) {
+    memory->range = memory->svm->locate(data, layout.bytes(), CL_INVALID_BUFFER_SIZE);
+    memory->storage = memory->svm->share();
+    return memory;
   }
   std::byte *const external = memory->padded ? nullptr : memory->host_pointer;
   memory->storage = std::make_shared<exec::Storage>(context.engine, layout.bytes(), external);
@@ -171,8 +182,15 @@ std::shared_ptr<Memory> make_memory(Context &context, cl_mem_flags flags, const 
   if (data != nullptr && external == nullptr) {
     const auto [to, from] = as_slabs(layout, host);
     exec::Frontier own;
-    exec::run(exec::Write(memory->storage, to, static_cast<const std::byte *>(data), from),
-              {.queue = &own});
+    if (const auto svm = Svm::unless_mapped(context, data, host.end())) {
+      exec::Slab shifted = from;
+      shifted.rows.offset += svm->offset_of(data);
+      exec::run(exec::Copy(svm->share(), shifted, memory->storage, to), {.queue = &own});
+      context.engine->order().wait(own);
+    } else {
+      exec::run(exec::Write(memory->storage, to, static_cast<const std::byte *>(data), from),
+                {.queue = &own});
+    }
   }
   return memory;
 }
@@ -194,6 +212,7 @@ std::shared_ptr<Memory> make_view(Memory &parent, cl_mem_flags flags, plan::Rang
   parent.has_views = true;
   memory->flags = flags | (parent.flags & placement);
   memory->storage = parent.storage;
+  memory->svm = parent.svm;
   memory->range = {parent.range.begin + part.begin, parent.range.begin + part.end};
   if (parent.host_pointer != nullptr) memory->host_pointer = parent.host_pointer + part.begin;
   return memory;

@@ -36,6 +36,8 @@ public:
   plan::Range range;
   /// With `CL_MEM_USE_HOST_PTR`, the program's memory.
   std::byte *host_pointer = nullptr;
+  /// Set if that is shared virtual memory, whose storage this object then shares.
+  std::shared_ptr<Svm> svm;
 
   std::shared_ptr<const exec::Image> image; ///< Null for a buffer.
   /// For an image over the program's memory with gaps between rows, how its pixels lie there. That

@@ -83,11 +83,28 @@ void check_device(cl_device_id handle) { Device::from(handle); }
 void unload_platform_compiler(cl_platform_id handle) { Platform::from(handle); }
 void unload_compiler() {}
 
-void *function_address(const char *name) {
+/// Rejects the call unless a device of the platform offers the extension.
+void require_extension(cl_platform_id handle, const char *extension) {
+  require(std::ranges::any_of(Platform::from_or_default(handle).devices,
+                              [&](Device &device) {
+                                return std::ranges::count(device.extensions(), extension) != 0;
+                              }),
+          CL_INVALID_OPERATION);
+}
+
+void *function_address(cl_platform_id platform, const char *name) {
   const std::string_view wanted = name != nullptr ? name : "";
   if (wanted == "clIcdGetPlatformIDsKHR") return reinterpret_cast<void *>(entry<get_platform_ids>);
   if (wanted == "clGetPlatformInfo")
     return reinterpret_cast<void *>(info_entry<get_own_platform_info>);
+  const auto offers = [&](const char *extension) {
+    return entry<require_extension>(platform, extension) == CL_SUCCESS;
+  };
+  if (wanted == "clGetKernelSubGroupInfoKHR" &&
+      (offers("cl_khr_subgroups") || offers("cl_intel_subgroups")))
+    return reinterpret_cast<void *>(dispatch_table().clGetKernelSubGroupInfoKHR);
+  if (wanted == "clCreateProgramWithILKHR" && offers("cl_khr_il_program"))
+    return reinterpret_cast<void *>(dispatch_table().clCreateProgramWithIL);
   return nullptr;
 }
 
@@ -144,10 +161,10 @@ void install_platform(cl_icd_dispatch &table) {
   table.clRetainDeviceEXT = table.clReleaseDeviceEXT = entry<check_device>;
   table.clUnloadCompiler = entry<unload_compiler>;
   table.clUnloadPlatformCompiler = entry<unload_platform_compiler>;
-  table.clGetExtensionFunctionAddress = function_address;
-  table.clGetExtensionFunctionAddressForPlatform = [](cl_platform_id, const char *name) {
-    return function_address(name);
+  table.clGetExtensionFunctionAddress = [](const char *name) {
+    return function_address(nullptr, name);
   };
+  table.clGetExtensionFunctionAddressForPlatform = function_address;
 }
 
 } // namespace clcl::icd

@@ -32,7 +32,14 @@ public:
   exec::Identity identity();
   /// The members whose limits and features it shows.
   std::span<const exec::DeviceInfo> shown() { return exec::shown_members(members(), identity()); }
-  std::vector<std::string> extensions() { return exec::offered_extensions(members(), identity()); }
+  /// Whether it shows what the primary has beyond clcl's own features, as a real device does.
+  bool shows_primary() { return !compound() || identity() != exec::Identity::Clcl; }
+  std::vector<std::string> extensions() {
+    return exec::offered_extensions(members(), compound() ? identity() : exec::Identity::Primary);
+  }
+  bool sub_groups() { return shows_primary() && primary().sub_groups; }
+  bool svm() { return shows_primary() && primary().svm; }
+  bool spirv() { return shows_primary() && primary().spirv; }
 
   /// The shown and available members' raw answers to a query; an empty one where a member does not
   /// know it.

@@ -36,6 +36,40 @@ cl_program create_program_with_source(cl_context handle, cl_uint count, const ch
   return program->hand_out();
 }
 
+cl_program create_program_with_il(cl_context handle, const void *il, size_t size) {
+  Context &context = Context::from(handle);
+  const exec::Device &device = context.member_with(&exec::DeviceInfo::spirv);
+  require(il != nullptr && size > 0, CL_INVALID_VALUE);
+  const std::string_view bytes(static_cast<const char *>(il), size);
+  const auto program = std::make_shared<Program>(context);
+  program->spirv.emplace(
+      Program::Module{std::string(bytes), device.info(),
+                      exec::create_from_spirv(device.info(), device.context(), bytes, {})});
+  return program->hand_out();
+}
+
+void set_specialization_constant(cl_program handle, cl_uint id, size_t size, const void *value) {
+  Program &program = Program::from(handle);
+  program.context->member_with(&exec::DeviceInfo::spirv);
+  if (!program.spirv) throw Rejection{CL_INVALID_PROGRAM};
+  require(value != nullptr, CL_INVALID_VALUE);
+  const std::string_view bytes(static_cast<const char *>(value), size);
+  const exec::Lock lock(program.context->mutex());
+  const cl_int status =
+      exec::specialize(program.spirv->device, program.spirv->trial.get(), id, bytes);
+  require(status == CL_SUCCESS, status);
+  program.constants[id] = bytes;
+}
+
+/// The program's SPIR-V with its constants as they are now, if it was made from that.
+std::optional<exec::Unit> spirv_unit(Program &program, const char *options) {
+  if (!program.spirv) return std::nullopt;
+  const exec::Lock lock(program.context->mutex());
+  return exec::Unit{.source = program.spirv->bytes,
+                    .options = options != nullptr ? options : "",
+                    .spirv = program.constants};
+}
+
 cl_program create_program_with_binary(cl_context handle, cl_uint count, const cl_device_id *devices,
                                       const size_t *lengths, const unsigned char **binaries,
                                       cl_int *statuses) {
@@ -48,6 +82,7 @@ cl_program create_program_with_binary(cl_context handle, cl_uint count, const cl
   for (cl_uint i = 0; i < count; ++i) {
     const bool given = lengths[i] != 0 && binaries[i] != nullptr;
     if (given) binary = unpack({reinterpret_cast<const char *>(binaries[i]), lengths[i]});
+    if (binary && binary->has_spirv() && !context.device(devices[i]).spirv()) binary.reset();
     const cl_int status = !given ? CL_INVALID_VALUE : binary ? CL_SUCCESS : CL_INVALID_BINARY;
     if (statuses != nullptr) statuses[i] = status;
     if (status != CL_SUCCESS) failure = status;
@@ -74,8 +109,10 @@ void build_program(cl_program handle, cl_uint count, const cl_device_id *devices
                    const char *options, Notify notify, void *data) {
   Program &program = Program::from(handle);
   check_build_call(*program.context, count, devices, notify, data);
-  require(program.source || !program.state()->binary.units.empty(), CL_INVALID_BINARY);
+  const std::optional<exec::Unit> spirv = spirv_unit(program, options);
+  require(program.source || spirv || !program.state()->binary.units.empty(), CL_INVALID_BINARY);
   const cl_int status = program.advance(options, [&](Program::State &state) {
+    if (spirv) state.binary = {.units = {*spirv}};
     if (!program.source) return make_executable(*program.context, state);
     const exec::Unit unit{*program.source, state.options};
     state.binary = {.units = {exec::embed_headers(*program.context->engine, unit)}};
@@ -92,15 +129,18 @@ void compile_program(cl_program handle, cl_uint count, const cl_device_id *devic
   check_build_call(*program.context, count, devices, notify, data);
   require((header_count == 0) == (headers == nullptr) && (header_count == 0) == (names == nullptr),
           CL_INVALID_VALUE);
-  require(program.source.has_value(), CL_INVALID_OPERATION);
-  exec::Unit unit{*program.source, options != nullptr ? options : ""};
-  for (cl_uint i = 0; i < header_count; ++i) {
+  require(program.source || program.spirv, CL_INVALID_OPERATION);
+  exec::Unit unit =
+      spirv_unit(program, options)
+          .value_or(exec::Unit{program.source.value_or(""), options != nullptr ? options : ""});
+  for (cl_uint i = 0; i < header_count && !unit.spirv; ++i) {
     require(names[i] != nullptr && Program::from(headers[i]).source, CL_INVALID_VALUE);
     unit.headers.emplace_back(names[i], *Program::from(headers[i]).source);
   }
   const cl_int status = program.advance(options, [&](Program::State &state) {
     state.binary = {};
-    const exec::Unit fixed = exec::embed_headers(*program.context->engine, unit);
+    const exec::Unit fixed =
+        unit.spirv ? unit : exec::embed_headers(*program.context->engine, unit);
     state.log = exec::check_unit(*program.context->engine, unit, fixed);
     state.binary = {
         .type = CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT, .units = {fixed}, .linked = true};
@@ -188,7 +228,9 @@ void get_program_info(const Answer &answer, cl_program handle, cl_program_info n
   case CL_PROGRAM_NUM_DEVICES: return answer.as<cl_uint>(devices.size());
   case CL_PROGRAM_DEVICES: return answer.list(devices);
   case CL_PROGRAM_SOURCE: return answer.text(program.source.value_or(""));
-  case CL_PROGRAM_IL: return answer.bytes(nullptr, 0);
+  case CL_PROGRAM_IL:
+    return program.spirv ? answer.bytes(program.spirv->bytes.data(), program.spirv->bytes.size())
+                         : answer.bytes(nullptr, 0);
   case CL_PROGRAM_BINARY_SIZES:
     return answer.list(std::vector(devices.size(), packed(state->binary).size()));
   case CL_PROGRAM_BINARIES: return copy_binaries(answer, program, state->binary);
@@ -247,6 +289,8 @@ cl_int Program::advance(const char *options, const std::function<void(State &)> 
 void install_program(cl_icd_dispatch &table) {
   table.clCreateProgramWithSource = entry<create_program_with_source>;
   table.clCreateProgramWithBinary = entry<create_program_with_binary>;
+  table.clCreateProgramWithIL = entry<create_program_with_il>;
+  table.clSetProgramSpecializationConstant = entry<set_specialization_constant>;
   table.clRetainProgram = entry<Program::retain>;
   table.clReleaseProgram = entry<Program::release>;
   table.clBuildProgram = entry<build_program>;

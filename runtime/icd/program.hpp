@@ -25,6 +25,14 @@ public:
 
   const std::shared_ptr<Context> context;
   std::optional<std::string> source;
+  /// What `clCreateProgramWithIL` was given.
+  struct Module {
+    std::string bytes;
+    const exec::DeviceInfo &device;
+    exec::Owned<cl_program> trial; ///< That device's program, which judges the constants.
+  };
+  std::optional<Module> spirv;
+  exec::SpecializationConstants constants GUARDED_BY(context_mutex);
   std::atomic<std::size_t> kernels = 0;
 
 private:

@@ -1,6 +1,6 @@
 // The commands that read, write, copy and fill buffers and images.
 #include "icd/memory.hpp"
-#include "icd/queue.hpp"
+#include "icd/svm.hpp"
 
 #include <bit>
 
@@ -15,31 +15,49 @@ plan::Index3 size_of(const size_t *region) {
 }
 
 /// Enqueues the transfer that `make` gives for two volumes of one size, unless they are empty.
+/// `target` is the shared virtual memory that it writes, or null.
 template <class Make>
-void enqueue_slabs(Queue &queue, const Request &request, const Volume &a, const Volume &b,
-                   Make make) {
+void enqueue_slabs(Queue &queue, const Request &request, const Svm *target, const Volume &a,
+                   const Volume &b, Make make) {
   if (a.bytes() == 0) return queue.enqueue_marker(request);
-  queue.enqueue(request, [&](const exec::Command &command) {
-    exec::run(std::apply(make, as_slabs(a, b)), command);
-  });
+  enqueue_into(target, queue, request, std::apply(make, as_slabs(a, b)));
+}
+
+/// The shared virtual memory that a read or write has in place of host memory, or null. If there is
+/// one, `host` then counts from its start.
+std::shared_ptr<Svm> svm_for_host(Queue &queue, const void *data, Volume &host) {
+  auto svm = host.bytes() != 0 ? Svm::unless_mapped(*queue.context, data, host.end()) : nullptr;
+  if (svm) host.offset += svm->offset_of(data);
+  return svm;
 }
 
 void enqueue_read(Queue &queue, cl_command_type type, Memory &memory, cl_bool blocking,
-                  const Volume &where, void *data, const Volume &host, const Events &events) {
+                  const Volume &where, void *data, Volume host, const Events &events) {
   require(data != nullptr || where.bytes() == 0, CL_INVALID_VALUE);
   memory.require_host_access(true, false);
-  enqueue_slabs(queue, {type, "read", events, blocking != CL_FALSE}, where, host,
+  const Request request{type, "read", events, blocking != CL_FALSE};
+  if (const auto svm = svm_for_host(queue, data, host))
+    return enqueue_slabs(queue, request, svm.get(), where, host,
+                         [&](const exec::Slab &from, const exec::Slab &to) {
+                           return exec::Copy(memory.share(), from, svm->share(), to);
+                         });
+  enqueue_slabs(queue, request, nullptr, where, host,
                 [&](const exec::Slab &from, const exec::Slab &to) {
                   return exec::Read(memory.share(), from, static_cast<std::byte *>(data), to);
                 });
 }
 
 void enqueue_write(Queue &queue, cl_command_type type, Memory &memory, cl_bool blocking,
-                   const Volume &where, const void *data, const Volume &host,
-                   const Events &events) {
+                   const Volume &where, const void *data, Volume host, const Events &events) {
   require(data != nullptr || where.bytes() == 0, CL_INVALID_VALUE);
   memory.require_host_access(false, true);
-  enqueue_slabs(queue, {type, "write", events, blocking != CL_FALSE}, where, host,
+  const Request request{type, "write", events, blocking != CL_FALSE};
+  if (const auto svm = svm_for_host(queue, data, host))
+    return enqueue_slabs(queue, request, memory.svm.get(), where, host,
+                         [&](const exec::Slab &to, const exec::Slab &from) {
+                           return exec::Copy(svm->share(), from, memory.share(), to);
+                         });
+  enqueue_slabs(queue, request, memory.svm.get(), where, host,
                 [&](const exec::Slab &to, const exec::Slab &from) {
                   return exec::Write(memory.share(), to, static_cast<const std::byte *>(data),
                                      from);
@@ -51,7 +69,7 @@ void enqueue_copy(Queue &queue, cl_command_type type, Memory &source, const Volu
   require(source.storage != target.storage || from.bytes() == 0 ||
               !from.region().intersects(to.region()),
           CL_MEM_COPY_OVERLAP);
-  enqueue_slabs(queue, {type, "copy", events}, from, to,
+  enqueue_slabs(queue, {type, "copy", events}, target.svm.get(), from, to,
                 [&](const exec::Slab &in, const exec::Slab &out) {
                   return exec::Copy(source.share(), in, target.share(), out);
                 });
@@ -60,7 +78,7 @@ void enqueue_copy(Queue &queue, cl_command_type type, Memory &source, const Volu
 void enqueue_fill(Queue &queue, cl_command_type type, Memory &memory, const Volume &where,
                   std::span<const std::byte> pattern, const Events &events,
                   std::string_view colour = {}) {
-  enqueue_slabs(queue, {type, "fill", events}, where, where,
+  enqueue_slabs(queue, {type, "fill", events}, memory.svm.get(), where, where,
                 [&](const exec::Slab &slab, const exec::Slab &) {
                   return exec::Fill(memory.share(), slab, pattern, colour);
                 });

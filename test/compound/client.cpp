@@ -65,6 +65,10 @@ void keep_to_members() {
   }
 }
 
+void list_features() {
+  for (const cl::Device &device : plain_devices()) std::cout << later_features(device) << '\n';
+}
+
 /// Groups of the second half read what the first half writes.
 void race() {
   const Bench bench;
@@ -121,6 +125,7 @@ void exit_from_a_thread() {
 
 int run_client(const std::string &name) {
   const std::map<std::string, void (*)()> clients{{"devices", use_every_device},
+                                                  {"features", list_features},
                                                   {"introduce", introduce},
                                                   {"members", keep_to_members},
                                                   {"race", race},

@@ -93,6 +93,18 @@ TEST(Run, KeepsToItsMembersLimitsUnderItsOwnIdentity) {
   EXPECT_EQ(status, 0) << output;
 }
 
+TEST(Features, AreThoseOfTheDeviceThatIsShown) {
+  const auto shown = [](const std::string &command) {
+    return run_clcl(command + R"( -q -- "$SELF" --client features)").output;
+  };
+  const std::string all = "svm++ sub-groups++ spirv++++\n";
+  EXPECT_EQ(shown("run"), all);
+  EXPECT_EQ(shown("run --identity clcl --devices gpu"), "svm-- sub-groups-- spirv----\n");
+  EXPECT_THAT(shown("profile"), testing::HasSubstr(all));
+  const ScopedVariable without("POSING_FEATURES", "0");
+  EXPECT_EQ(shown("run"), "svm-- sub-groups-- spirv----\n");
+}
+
 TEST(Run, PrintsEachLineOnce) {
   const auto [output, report] = run_reported("run", "print");
   EXPECT_THAT(output, testing::AnyOf("item 1\nitem 1001\n", "item 1001\nitem 1\n"));

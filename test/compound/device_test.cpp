@@ -1,15 +1,8 @@
 // What the compound device says of itself, and what it refuses.
 #include "fixture.hpp"
 
-#include <dlfcn.h>
-
 namespace clcl::test {
 namespace {
-
-/// The tests are compiled for OpenCL 1.2, whose headers hide the later calls.
-template <class Function> Function *loader_function(const char *name) {
-  return reinterpret_cast<Function *>(dlsym(RTLD_DEFAULT, name));
-}
 
 TEST(Device, HasNoNullDispatchSlot) {
   constexpr std::size_t slots_of_version_three = 149;
@@ -37,18 +30,13 @@ TEST(Device, HasAShortDriverVersion) {
   EXPECT_LT(version.size(), 32U);
 }
 
-TEST(Device, LacksSharedVirtualMemoryAndPipes) {
+TEST(Device, LacksPipes) {
   const Bench bench;
-  constexpr cl_device_info svm_capabilities = 0x1053, pipe_support = 0x1071;
-  cl_bitfield svm = 1;
+  constexpr cl_device_info pipe_support = 0x1071;
   cl_bool pipes = CL_TRUE;
-  bench.device.getInfo(svm_capabilities, &svm);
   bench.device.getInfo(pipe_support, &pipes);
-  EXPECT_EQ(svm + pipes, 0U);
+  EXPECT_EQ(pipes, CL_FALSE);
 
-  const auto allocate =
-      loader_function<void *(cl_context, cl_bitfield, size_t, cl_uint)>("clSVMAlloc");
-  EXPECT_EQ(allocate(bench.context(), CL_MEM_READ_WRITE, 64, 0), nullptr);
   const auto create_pipe =
       loader_function<cl_mem(cl_context, cl_mem_flags, cl_uint, cl_uint, void *, cl_int *)>(
           "clCreatePipe");

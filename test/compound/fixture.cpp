@@ -1,6 +1,5 @@
 #include "fixture.hpp"
 
-#include <dlfcn.h>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <thread>

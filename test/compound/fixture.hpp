@@ -4,6 +4,7 @@
 #include "support/plain_opencl.hpp"
 #include "support/scratch.hpp"
 
+#include <dlfcn.h>
 #include <filesystem>
 #include <gmock/gmock.h>
 #include <map>
@@ -22,6 +23,11 @@ constexpr std::size_t byte_count = item_count * sizeof(cl_uint);
 extern const std::string advance_source;
 /// What `advance` makes of zeros, launched `times` times with steps that add up to `total`.
 Words advanced(cl_uint total, cl_uint times = 1);
+
+/// The tests are compiled for OpenCL 1.2, whose headers hide the later calls.
+template <class Function> Function *loader_function(const char *name) {
+  return reinterpret_cast<Function *>(dlsym(RTLD_DEFAULT, name));
+}
 
 /// The only device that the loader shows.
 cl::Device compound_device();
@@ -85,6 +91,10 @@ cl_int code_of(const std::function<void()> &call);
 
 /// Waits for something that another thread does, and returns whether it happened.
 bool eventually(const std::function<bool()> &condition);
+
+/// For shared virtual memory, sub-groups and SPIR-V: `+` or `-` for each sign that the device has
+/// it.
+std::string later_features(const cl::Device &device);
 
 void register_cases(const std::filesystem::path &folder);
 

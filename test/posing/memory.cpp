@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstring>
+#include <set>
 
 namespace clcl::posing {
 namespace {
@@ -22,11 +23,41 @@ cl_mem_flags real_flags(cl_mem_flags flags) {
          ((flags & CL_MEM_USE_HOST_PTR) != 0 ? CL_MEM_COPY_HOST_PTR : 0);
 }
 
+/// The starts of shared virtual memory. Use it only while a `Real` lives.
+std::set<void *> &svm_starts() {
+  static auto &starts = *new std::set<void *>;
+  return starts;
+}
+
+void *allocate_svm(cl_context, cl_svm_mem_flags flags, std::size_t size, cl_uint alignment) {
+  const Real real;
+  void *start = real->cl.clSVMAlloc(real->context, flags, size, alignment);
+  if (start != nullptr) svm_starts().insert(std::memset(start, garbage(), size));
+  return start;
+}
+
+void free_svm(cl_context, void *start) {
+  const Real real;
+  svm_starts().erase(start);
+  real->cl.clSVMFree(real->context, start);
+}
+
+void map_svm(const Ref<Queue> &queue, cl_bool blocking, cl_map_flags, void *, std::size_t,
+             cl_uint count, const cl_event *list, cl_event *event) {
+  submit(queue, CL_COMMAND_SVM_MAP, {count, list, event}, nullptr, blocking != CL_FALSE);
+}
+
+void unmap_svm(const Ref<Queue> &queue, void *, cl_uint count, const cl_event *list,
+               cl_event *event) {
+  submit(queue, CL_COMMAND_SVM_UNMAP, {count, list, event}, nullptr);
+}
+
 cl_mem create_buffer(const Ref<Context> &context, cl_mem_flags flags, std::size_t size, void *host,
                      cl_int *) {
   const auto buffer = make_object<Memory>(context);
-  buffer->real =
-      create_real<&Table::clCreateBuffer>(Real()->context, real_flags(flags), size, host);
+  const Real real;
+  buffer->real = create_real<&Table::clCreateBuffer>(
+      real->context, svm_starts().contains(host) ? flags : real_flags(flags), size, host);
   if ((flags & CL_MEM_USE_HOST_PTR) != 0) buffer->host = static_cast<std::byte *>(host);
   if (host == nullptr) {
     const std::vector<unsigned char> pattern(size % 128 == 0 ? 128 : 1, garbage());
@@ -241,6 +272,10 @@ void add_memory_entries(Table &table) {
   table.clEnqueueFillImage = entry<fill_image>;
   table.clEnqueueMapBuffer = entry<map_buffer>;
   table.clEnqueueUnmapMemObject = entry<unmap>;
+  table.clSVMAlloc = allocate_svm;
+  table.clSVMFree = free_svm;
+  table.clEnqueueSVMMap = entry<map_svm>;
+  table.clEnqueueSVMUnmap = entry<unmap_svm>;
   POSING_DEFER(clEnqueueReadBuffer, CL_COMMAND_READ_BUFFER);
   POSING_DEFER(clEnqueueReadBufferRect, CL_COMMAND_READ_BUFFER_RECT);
   POSING_DEFER(clEnqueueWriteBufferRect, CL_COMMAND_WRITE_BUFFER_RECT);

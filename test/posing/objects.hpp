@@ -65,6 +65,9 @@ struct Answer {
 /// The number that an environment variable holds.
 std::uint64_t setting(const char *variable, std::uint64_t otherwise);
 
+/// Whether the GPUs have sub-groups, shared virtual memory and SPIR-V.
+inline bool has_later_features() { return setting("POSING_FEATURES", 0) != 0; }
+
 /// The driver that computes. One context and one queue of one device serve all posing GPUs.
 struct RealDriver {
   Table cl; ///< A copy, so that a test that stands in the driver's table does not see these calls.

@@ -43,11 +43,32 @@ void list_devices(cl_platform_id, cl_device_type type, cl_uint room, cl_device_i
   if (count != nullptr) *count = found;
 }
 
+/// Returns whether it knew the query.
+bool answer_later_features(const Answer &answer, const RealDriver &real, cl_device_info name) {
+  switch (name) {
+  case CL_DEVICE_SVM_CAPABILITIES: answer(cl_bitfield(CL_DEVICE_SVM_COARSE_GRAIN_BUFFER)); break;
+  case CL_DEVICE_MAX_NUM_SUB_GROUPS: answer(cl_uint(4096)); break;
+  case CL_DEVICE_IL_VERSION: answer("SPIR-V_1.0"); break;
+  case CL_DEVICE_ILS_WITH_VERSION:
+    answer(cl_name_version{CL_MAKE_VERSION(1, 0, 0), "SPIR-V"});
+    break;
+  case CL_DEVICE_EXTENSIONS: {
+    std::array<char, 8192> own{};
+    check(real.cl.clGetDeviceInfo(real.device, name, own.size(), own.data(), nullptr));
+    answer((own.data() + std::string(" cl_khr_subgroups cl_khr_il_program")).c_str());
+    break;
+  }
+  default: return false;
+  }
+  return true;
+}
+
 void device_info(cl_device_id, cl_device_info name, std::size_t room, void *value,
                  std::size_t *needed) {
   // Queries do not wait for a kernel or a build to leave the real driver.
   static const RealDriver &real = *Real().operator->();
   const Answer answer{room, value, needed};
+  if (has_later_features() && answer_later_features(answer, real, name)) return;
   switch (name) {
   case CL_DEVICE_PLATFORM: return answer(&platform_object);
   case CL_DEVICE_NAME: return answer("Posing GPU");

@@ -14,9 +14,16 @@ namespace {
 /// source.
 constexpr std::string_view binary_prefix = "// A posing binary\n";
 
+/// A posing SPIR-V module is this and OpenCL C, in which the `uint` constant N is `CONSTANT_N`.
+constexpr std::string_view spirv_prefix = "\x03\x02\x23\x07";
+/// Each work-item is a sub-group.
+constexpr std::string_view sub_group_functions = "#define get_sub_group_size() 1U\n"
+                                                 "#define sub_group_reduce_add(x) (x)\n";
+
 struct Program : Wrapper<cl_program, CL_INVALID_PROGRAM, &Table::clReleaseProgram> {
   std::string source;
   bool built_from_source = false;
+  std::string constants; ///< As build options.
 };
 
 struct Argument {
@@ -24,6 +31,7 @@ struct Argument {
   std::optional<std::string> value;
   /// Setting an argument does not keep its object alive; only a launch does.
   std::optional<std::weak_ptr<Object>> object;
+  const void *svm = nullptr;
 };
 
 struct Kernel : Wrapper<cl_kernel, CL_INVALID_KERNEL, &Table::clReleaseKernel> {
@@ -35,6 +43,8 @@ struct Kernel : Wrapper<cl_kernel, CL_INVALID_KERNEL, &Table::clReleaseKernel> {
 cl_program program_from_source(const std::shared_ptr<Context> &context, std::string source) {
   const auto program = make_object<Program>(context);
   program->source = std::move(source);
+  if (has_later_features() && program->source.find("sub_group") != std::string::npos)
+    program->source.insert(0, sub_group_functions);
   const char *text = program->source.c_str();
   program->real =
       create_real<&Table::clCreateProgramWithSource>(Real()->context, 1, &text, nullptr);
@@ -48,6 +58,22 @@ cl_program create_with_source(const Ref<Context> &context, cl_uint count, const 
     source.append(strings[i],
                   lengths != nullptr && lengths[i] != 0 ? lengths[i] : std::strlen(strings[i]));
   return program_from_source(context, std::move(source));
+}
+
+cl_program create_with_spirv(const Ref<Context> &context, const void *bytes, std::size_t size,
+                             cl_int *) {
+  const std::string_view text(static_cast<const char *>(bytes), size);
+  require(text.starts_with(spirv_prefix), CL_INVALID_VALUE);
+  return program_from_source(context, std::string(text.substr(spirv_prefix.size())));
+}
+
+void set_constant(const Ref<Program> &program, cl_uint id, std::size_t size, const void *value) {
+  const std::string name = "CONSTANT_" + std::to_string(id);
+  require(program->source.find(name) != std::string::npos, CL_INVALID_SPEC_ID);
+  cl_uint number = 0;
+  require(size == sizeof number, CL_INVALID_VALUE);
+  std::memcpy(&number, value, size);
+  program->constants += " -D" + name + '=' + std::to_string(number);
 }
 
 cl_program create_with_binary(const Ref<Context> &context, cl_uint, const cl_device_id *,
@@ -86,7 +112,7 @@ void build_program(const Ref<Program> &program, cl_uint, const cl_device_id *, c
   };
   program->built_from_source = !program->source.empty();
   // Like clcl on PoCL itself, this prefers the default language version to a 1.x.
-  const std::string options = shared_options(given);
+  const std::string options = shared_options(given) + program->constants;
   const std::size_t at = options.find(" -cl-std=CL1.");
   if (at == options.npos ||
       build(std::string(options).erase(at, options.find(' ', at + 1) - at)) != CL_SUCCESS)
@@ -106,9 +132,9 @@ void compile_program(const Ref<Program> &program, cl_uint, const cl_device_id *,
   require(notify == nullptr, CL_INVALID_VALUE);
   const std::vector<cl_program> reals = real_programs(count, headers);
   const Real real;
-  check(real->cl.clCompileProgram(program->real, 1, &real->device, shared_options(options).c_str(),
-                                  count, count != 0 ? reals.data() : nullptr, names, nullptr,
-                                  nullptr));
+  check(real->cl.clCompileProgram(program->real, 1, &real->device,
+                                  (shared_options(options) + program->constants).c_str(), count,
+                                  count != 0 ? reals.data() : nullptr, names, nullptr, nullptr));
 }
 
 cl_program link_program(const Ref<Context> &context, cl_uint, const cl_device_id *,
@@ -167,7 +193,24 @@ void argument_info(const Ref<Kernel> &kernel, cl_uint index, cl_kernel_arg_info 
   check(Real()->cl.clGetKernelArgInfo(kernel->real, index, name, room, value, needed));
 }
 
+void sub_group_info(const Ref<Kernel> &, cl_device_id, cl_kernel_sub_group_info name, std::size_t,
+                    const void *, std::size_t room, void *value, std::size_t *needed) {
+  require(name == CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, CL_INVALID_VALUE);
+  Answer{room, value, needed}(std::size_t(1));
+}
+
+void set_svm_argument(const Ref<Kernel> &kernel, cl_uint index, const void *pointer) {
+  kernel->arguments[index] = {.svm = pointer};
+}
+
+void set_execution_info(const Ref<Kernel> &, cl_kernel_exec_info name, std::size_t size,
+                        const void *) {
+  require(name == CL_KERNEL_EXEC_INFO_SVM_PTRS && size != 0, CL_INVALID_VALUE);
+}
+
 void set_real_argument(const Kernel &kernel, cl_uint index, const Argument &argument) {
+  if (argument.svm != nullptr)
+    return check(Real()->cl.clSetKernelArgSVMPointer(kernel.real, index, argument.svm));
   check(Real()->cl.clSetKernelArg(kernel.real, index, argument.size,
                                   argument.value ? argument.value->data() : nullptr));
 }
@@ -238,6 +281,8 @@ void launch(const Ref<Queue> &queue, const Ref<Kernel> &kernel, cl_uint dimensio
 void add_program_entries(Table &table) {
   table.clCreateProgramWithSource = entry<create_with_source>;
   table.clCreateProgramWithBinary = entry<create_with_binary>;
+  table.clCreateProgramWithIL = entry<create_with_spirv>;
+  table.clSetProgramSpecializationConstant = entry<set_constant>;
   table.clBuildProgram = entry<build_program>;
   table.clCompileProgram = entry<compile_program>;
   table.clLinkProgram = entry<link_program>;
@@ -250,6 +295,9 @@ void add_program_entries(Table &table) {
   table.clGetKernelArgInfo = entry<argument_info>;
   table.clGetKernelWorkGroupInfo = entry<ask_on_device<Kernel, &Table::clGetKernelWorkGroupInfo>>;
   table.clSetKernelArg = entry<set_argument>;
+  table.clSetKernelArgSVMPointer = entry<set_svm_argument>;
+  table.clSetKernelExecInfo = entry<set_execution_info>;
+  table.clGetKernelSubGroupInfo = entry<sub_group_info>;
   table.clRetainKernel = entry<retain<Kernel>>;
   table.clReleaseKernel = entry<release<Kernel>>;
   table.clEnqueueNDRangeKernel = entry<launch>;

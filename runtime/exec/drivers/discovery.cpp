@@ -102,6 +102,15 @@ bool is_local_gpu(cl_device_id device) {
          !is_remote(device);
 }
 
+/// Whether the extension or feature belongs to the device's sub-groups or to its SPIR-V.
+bool extends_later_feature(const DeviceInfo &device, std::string_view name) {
+  if (name.starts_with("cl_khr_subgroup") || name.starts_with("cl_intel_subgroup") ||
+      name == "cl_intel_required_subgroup_size" || name == "__opencl_c_subgroups")
+    return device.sub_groups;
+  return device.spirv && (name == "cl_khr_il_program" || name.starts_with("cl_khr_spirv_") ||
+                          name == "cl_intel_spirv_subgroups");
+}
+
 struct Discovery {
   Discovery() {
     // A program that `clcl run` has started is about to use the first GPU, unless the user has
@@ -205,6 +214,18 @@ DeviceInfo::DeviceInfo(cl_device_id device)
          device_info<std::vector<cl_name_version>>(device, CL_DEVICE_OPENCL_C_FEATURES))
       extensions.emplace_back(feature.name);
   std::ranges::sort(extensions);
+  if (remote || platform_name == "Oclgrind") return;
+  sub_groups = has("cl_khr_subgroups") || has("cl_intel_subgroups") ||
+               (version >= 210 && device_info<cl_uint>(device, CL_DEVICE_MAX_NUM_SUB_GROUPS) != 0);
+  svm = version >= 200 && (device_info<cl_bitfield>(device, CL_DEVICE_SVM_CAPABILITIES) &
+                           CL_DEVICE_SVM_COARSE_GRAIN_BUFFER) != 0;
+  spirv =
+      (version >= 210 || has("cl_khr_il_program")) &&
+      device_info<std::string>(device, CL_DEVICE_IL_VERSION).find("SPIR-V") != std::string::npos;
+}
+
+bool DeviceInfo::has(std::string_view extension) const {
+  return std::ranges::binary_search(extensions, extension);
 }
 
 std::string_view DeviceInfo::type_name() const {
@@ -265,11 +286,10 @@ std::vector<std::string> offered_extensions(std::span<const DeviceInfo> members,
   std::vector<std::string> common;
   for (const std::string &name : shown[0].extensions)
     if ((std::ranges::count(supported, name) != 0 ||
-         (identity != Identity::Clcl && std::ranges::count(of_the_primary, name) != 0)) &&
+         (identity != Identity::Clcl && (std::ranges::count(of_the_primary, name) != 0 ||
+                                         extends_later_feature(shown[0], name)))) &&
         std::ranges::count(common, name) == 0 &&
-        std::ranges::all_of(shown, [&](const DeviceInfo &device) {
-          return std::ranges::binary_search(device.extensions, name);
-        }))
+        std::ranges::all_of(shown, [&](const DeviceInfo &device) { return device.has(name); }))
       common.push_back(name);
   return common;
 }

@@ -61,7 +61,11 @@ struct DeviceInfo {
   bool starts_unflushed = false;
   /// The names of its extensions and OpenCL C features, sorted.
   std::vector<std::string> extensions;
+  /// Whether it has sub-groups, coarse-grained shared virtual memory and SPIR-V. Each needs calls
+  /// from after OpenCL 1.2, so all count as absent on Oclgrind and on remote devices.
+  bool sub_groups = false, svm = false, spirv = false;
 
+  bool has(std::string_view extension) const;
   bool is_local_gpu() const { return type == CL_DEVICE_TYPE_GPU && !remote; }
   bool is_nvidia() const { return platform_name == "NVIDIA CUDA"; }
   bool is_pocl() const { return platform_name == "Portable Computing Language"; }

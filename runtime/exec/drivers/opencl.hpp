@@ -9,8 +9,8 @@
 
 namespace clcl::exec {
 
-/// The functions of the driver that made `object`. Use only those of OpenCL 1.2: Oclgrind's later
-/// slots bind back to the loader and hang.
+/// The functions of the driver that made `object`. Use those from after OpenCL 1.2 only for a
+/// feature that `DeviceInfo` names: Oclgrind's bind back to the loader and hang.
 template <class Object> const cl_icd_dispatch &driver(Object *object) {
   if (any_guarded.load(std::memory_order_relaxed) && is_guarded(object)) return guarded_driver();
   return **reinterpret_cast<cl_icd_dispatch *const *>(object);

@@ -27,6 +27,8 @@ void set_arguments(const Launch &launch, const plan::Grid &grid, const Device &d
     } else if (kind == ParameterKind::Sampler) {
       cl_sampler sampler = argument.sampler->object(device);
       setter.set(bytes_of(argument.sampler->serial()), sizeof(cl_sampler), &sampler);
+    } else if (argument.svm != nullptr) {
+      setter.set_svm(argument.svm);
     } else {
       setter.set(bytes_of(std::uintptr_t(0)));
     }
@@ -60,6 +62,7 @@ Completion enqueue_kernel(const Launch &launch, const plan::Grid &grid, Lane &la
   return lane.submit("the launch", std::move(watch), [&](cl_command_queue queue, cl_event *event) {
     ArgumentSetter setter(instance);
     set_arguments(launch, grid, device, setter, box.first, buffer);
+    if (!launch.svm.empty()) setter.declare_svm(launch.svm);
     if (setter.status() != CL_SUCCESS) return setter.status();
     return device.cl().clEnqueueNDRangeKernel(
         queue, instance.kernel.get(), grid.dimensions, shifted ? grid.offset.data() : nullptr,

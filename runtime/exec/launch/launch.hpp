@@ -14,6 +14,7 @@ struct Argument {
   std::uint64_t local_size = 0;
   std::shared_ptr<const Image> image = {}; ///< Over `range`.
   std::shared_ptr<Sampler> sampler = {};
+  const void *svm = nullptr; ///< In place of a storage: a pointer into one of `Launch::svm`.
 };
 
 struct Launch {
@@ -26,6 +27,9 @@ struct Launch {
   std::vector<Argument> arguments = {};
   /// Null for the schedule of the engine's settings.
   const plan::Schedule *schedule = nullptr;
+  /// The starts of the `SvmAllocation`s that it uses, which these keep alive. If there are any, the
+  /// kernel's metadata must say that it follows addresses.
+  std::vector<std::shared_ptr<void>> svm = {};
 };
 
 /// Throws unless the launch's sizes suit its kernel and at least one device.

@@ -25,6 +25,23 @@ public:
   void set(const plan::Index3 &value) {
     set(bytes_of(cl_ulong4{{value[0], value[1], value[2], 0}}));
   }
+  /// This is never skipped, since the address may by now belong to another allocation.
+  void set_svm(const void *pointer) {
+    cl_kernel kernel = instance_.kernel.get();
+    if (status_ == CL_SUCCESS)
+      status_ = driver(kernel).clSetKernelArgSVMPointer(kernel, index_, pointer);
+    if (index_ < instance_.arguments.size()) instance_.arguments[index_].clear();
+    ++index_;
+  }
+  /// Tells the driver all shared virtual memory that the kernel may reach.
+  [[gnu::noinline]] void declare_svm(std::span<const std::shared_ptr<void>> allocations) {
+    std::vector<void *> starts;
+    for (const auto &start : allocations) starts.push_back(start.get());
+    cl_kernel kernel = instance_.kernel.get();
+    if (status_ == CL_SUCCESS)
+      status_ = driver(kernel).clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS,
+                                                   std::span(starts).size_bytes(), starts.data());
+  }
   cl_int status() const { return status_; }
 
 private:

@@ -39,6 +39,11 @@ Owned<cl_program> program_from(const Device &device, const std::string &text) {
                 &start, &length);
 }
 
+Owned<cl_program> program_from(const Device &device, const Unit &unit) {
+  return unit.spirv ? create_from_spirv(device.info(), device.context(), unit.source, *unit.spirv)
+                    : program_from(device, unit.source);
+}
+
 /// PoCL aborts when two threads run kernels that were built alike, so no two devices' builds are.
 std::string distinct(const std::string &options, const Device &device) {
   return fmt::format("{} -D__CLCL_MEMBER_{}", options, device.index());
@@ -127,7 +132,7 @@ Build compile(Device &device, const Unit &unit) {
     headers.push_back(owners.emplace_back(program_from(device, contents)).get());
     names.push_back(name.c_str());
   }
-  Owned<cl_program> program = program_from(device, unit.source);
+  Owned<cl_program> program = program_from(device, unit);
   const cl_int status = use_compiler(device, [&] {
     return device.cl().clCompileProgram(
         program.get(), 1, &device.info().id,
@@ -156,12 +161,6 @@ Build link_units(Device &device, std::span<const Unit> units, const char *option
 }
 
 } // namespace
-
-Recipe source_recipe(std::string text, std::string options) {
-  return [text = std::move(text), options = std::move(options)](Device &device) {
-    return build_program(device, program_from(device, text), options);
-  };
-}
 
 Recipe rewritten_recipe(const Rewritten &source, std::string_view options,
                         const Settings &settings) {
@@ -207,8 +206,10 @@ Recipe link_recipe(std::vector<Unit> units) {
 }
 
 Recipe unit_recipe(const Unit &unit) {
-  return unit.headers.empty() ? source_recipe(unit.source, unit.options + " -cl-kernel-arg-info")
-                              : link_recipe({unit});
+  if (!unit.headers.empty()) return link_recipe({unit});
+  return [unit](Device &device) {
+    return build_program(device, program_from(device, unit), unit.options + " -cl-kernel-arg-info");
+  };
 }
 
 } // namespace clcl::exec

@@ -15,9 +15,6 @@ struct Build {
 /// Builds for one device, on any thread. It holds all that it needs by value.
 using Recipe = std::function<Build(Device &)>;
 
-/// Builds `text` as it is.
-Recipe source_recipe(std::string text, std::string options);
-
 /// Builds rewritten source, on the devices that fit the macros under which it was rewritten.
 /// GPUs keep their binaries in the cache.
 Recipe rewritten_recipe(const Rewritten &source, std::string_view options,

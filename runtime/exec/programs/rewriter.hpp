@@ -3,6 +3,7 @@
 #pragma once
 
 #include "exec/devices/members.hpp"
+#include "exec/drivers/spirv.hpp"
 #include "metadata/fusion.hpp"
 
 #include <map>
@@ -37,6 +38,8 @@ struct Unit {
   std::filesystem::path path = {};
   /// Names and contents of headers that exist only in memory.
   std::vector<std::pair<std::string, std::string>> headers = {};
+  /// Set if `source` is a SPIR-V module, which is not for the rewriter.
+  std::optional<SpecializationConstants> spirv = {};
 };
 
 /// Rewrites under the macros that all devices of the engine share. Throws `Error`:

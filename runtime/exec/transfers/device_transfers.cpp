@@ -103,6 +103,13 @@ void Copy::run(Turn &turn) try {
     source_->gather(turn.lock, Region(from));
     copy_part(MemoryId::Host, from);
   }
+  // The bytes go on to their anchor, since programs on a CPU read shared virtual memory without a
+  // map.
+  if (Device *device = turn.placement.device ? &memories().device(*turn.placement.device) : nullptr;
+      device != nullptr && storage_->anchoring(*device) == Anchoring::Firm) {
+    storage_->supply(turn.lock, turn.lane(*device), to_.region());
+    turn.fence.add(storage_->pending(*device, to_.hull(), false, true));
+  }
 } catch (const std::exception &) {
   lose_results();
   throw;
