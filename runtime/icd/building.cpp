@@ -75,13 +75,16 @@ std::shared_ptr<exec::Program> build_unchanged(const Context &context, const Bin
   const auto now =
       written ? std::make_shared<exec::Recipe>(exec::unit_recipe(as_offered(*written))) : nullptr;
   exec::Recipe later = binary.linked ? exec::link_recipe(units) : exec::unit_recipe(units[0]);
+  exec::Signatures known;
+  for (const exec::Unit &unit : units)
+    if (unit.spirv) known.merge(exec::signatures_in_spirv(unit.source));
   return exec::Program::pass_through(
       context.engine,
       [during = std::weak_ptr(now), later = std::move(later)](exec::Device &device) {
         const auto recipe = during.lock();
         return recipe ? (*recipe)(device) : later(device);
       },
-      reason);
+      reason, known);
 }
 
 } // namespace

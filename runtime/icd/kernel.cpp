@@ -214,6 +214,8 @@ void get_argument_info(const Answer &answer, cl_kernel handle, cl_uint index,
                        cl_kernel_arg_info name) {
   const Kernel &kernel = Kernel::from(handle);
   const metadata::Parameter &parameter = kernel.parameter(index);
+  // A driver need not describe the parameters of SPIR-V.
+  require(!parameter.type.empty(), CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
   switch (name) {
   case CL_KERNEL_ARG_ADDRESS_QUALIFIER:
     return answer.as<cl_uint>(exec::qualifiers_of(parameter.kind).address);

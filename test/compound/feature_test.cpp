@@ -236,10 +236,28 @@ TEST(SubGroups, SplitAmongDevicesOfThePrimarysKind) {
   EXPECT_THAT(report.at("count").groups, testing::ElementsAre(0, testing::Gt(0), testing::Gt(0)));
 }
 
-/// As the posing driver takes it.
-const std::string posing_spirv =
-    "\x03\x02\x23\x07"
-    "kernel void stamp(global uint *data) { data[get_global_id(0)] = CONSTANT_7; }";
+/// As the posing driver takes it: the declarations in SPIR-V, and then the code in OpenCL C.
+const std::string posing_spirv = [] {
+  const std::vector<Words> instructions{
+      {15, 6, 1, 0x6D617473, 'p'}, // OpEntryPoint Kernel %1 "stamp"
+      {21, 2, 32, 0},              // %2 = OpTypeInt 32 0
+      {32, 3, 5, 2},               // %3 = OpTypePointer CrossWorkgroup %2
+      {32, 4, 4, 2},               // %4 = OpTypePointer Workgroup %2
+      {54, 8, 1, 0, 9},            // %1 = OpFunction %8 None %9
+      {55, 3, 5},                  // %5 = OpFunctionParameter %3
+      {55, 4, 6},                  // %6 = OpFunctionParameter %4
+      {55, 2, 7}};                 // %7 = OpFunctionParameter %2
+  Words words{0x07230203, 0x10000, 0, 10, 0};
+  for (Words instruction : instructions) {
+    instruction[0] |= instruction.size() << 16;
+    words.insert(words.end(), instruction.begin(), instruction.end());
+  }
+  return std::string(reinterpret_cast<char *>(words.data()), words.size() * sizeof(cl_uint)) +
+         R"(// Posing SPIR-V
+    kernel void stamp(global uint *data, local uint *unused, uint factor) {
+      data[get_global_id(0)] = factor * CONSTANT_7;
+    })";
+}();
 
 cl::Program from_spirv(const Bench &bench, const std::string &bytes = posing_spirv) {
   cl_int status = CL_SUCCESS;
@@ -258,7 +276,7 @@ TEST(Spirv, RunsOnThePrimaryHoweverItWasBuilt) {
     const Bench bench;
     const auto stamped = [&](const cl::Program &program) {
       const cl::Buffer data = bench.buffer();
-      bench.launch(program, "stamp", {}, data);
+      bench.launch(program, "stamp", {}, data, cl::Local(4), 2U);
       return bench.read(data);
     };
     const cl::Program program = from_spirv(bench);
@@ -269,20 +287,20 @@ TEST(Spirv, RunsOnThePrimaryHoweverItWasBuilt) {
     EXPECT_NE(specialize(program, 8, 1), CL_SUCCESS);
     expect_success(specialize(program, 7, 11));
     program.build();
-    EXPECT_EQ(stamped(program), Words(item_count, 11));
+    EXPECT_EQ(stamped(program), Words(item_count, 22));
 
     const cl::Program::Binaries binaries = program.getInfo<CL_PROGRAM_BINARIES>();
     EXPECT_THAT(std::string(binaries[0].begin(), binaries[0].end()),
                 testing::StartsWith("clcl-binary 2 "));
     const cl::Program loaded(bench.context, {bench.device}, binaries);
     loaded.build();
-    EXPECT_EQ(stamped(loaded), Words(item_count, 11));
+    EXPECT_EQ(stamped(loaded), Words(item_count, 22));
 
     expect_success(specialize(program, 7, 12));
     program.compile();
     const cl::Program other(bench.context, advance_source);
     other.compile();
-    EXPECT_EQ(stamped(cl::linkProgram(program, other)), Words(item_count, 12));
+    EXPECT_EQ(stamped(cl::linkProgram(program, other)), Words(item_count, 24));
     EXPECT_EQ(specialize(other, 7, 1), CL_INVALID_PROGRAM);
     EXPECT_EQ(code_of([&] { from_spirv(bench, "text"); }), CL_INVALID_VALUE);
   });

@@ -14,8 +14,9 @@ namespace {
 /// source.
 constexpr std::string_view binary_prefix = "// A posing binary\n";
 
-/// A posing SPIR-V module is this and OpenCL C, in which the `uint` constant N is `CONSTANT_N`.
-constexpr std::string_view spirv_prefix = "\x03\x02\x23\x07";
+/// A posing SPIR-V module has declarations, which are ignored, and from this line on its code in
+/// OpenCL C. There, the `uint` constant N is `CONSTANT_N`.
+constexpr std::string_view spirv_code = "// Posing SPIR-V\n";
 /// Each work-item is a sub-group.
 constexpr std::string_view sub_group_functions = "#define get_sub_group_size() 1U\n"
                                                  "#define sub_group_reduce_add(x) (x)\n";
@@ -63,8 +64,8 @@ cl_program create_with_source(const Ref<Context> &context, cl_uint count, const 
 cl_program create_with_spirv(const Ref<Context> &context, const void *bytes, std::size_t size,
                              cl_int *) {
   const std::string_view text(static_cast<const char *>(bytes), size);
-  require(text.starts_with(spirv_prefix), CL_INVALID_VALUE);
-  return program_from_source(context, std::string(text.substr(spirv_prefix.size())));
+  require(text.find(spirv_code) != text.npos, CL_INVALID_VALUE);
+  return program_from_source(context, std::string(text.substr(text.find(spirv_code))));
 }
 
 void set_constant(const Ref<Program> &program, cl_uint id, std::size_t size, const void *value) {
@@ -190,6 +191,7 @@ void kernel_info(const Ref<Kernel> &kernel, cl_kernel_info name, std::size_t roo
 
 void argument_info(const Ref<Kernel> &kernel, cl_uint index, cl_kernel_arg_info name,
                    std::size_t room, void *value, std::size_t *needed) {
+  require(!kernel->program->source.starts_with(spirv_code), CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
   check(Real()->cl.clGetKernelArgInfo(kernel->real, index, name, room, value, needed));
 }
 

@@ -9,8 +9,12 @@ using metadata::ParameterKind;
 
 constexpr std::string_view describing = "asking the driver to describe the kernels";
 
-metadata::Parameter parameter_of(cl_kernel kernel, cl_uint index) {
+metadata::Parameter parameter_of(cl_kernel kernel, cl_uint index,
+                                 std::span<const ParameterKind> known) {
   const auto ask = driver(kernel).clGetKernelArgInfo;
+  if (index < known.size() &&
+      query<std::string>(ask, kernel, index, CL_KERNEL_ARG_TYPE_NAME).empty())
+    return {.kind = known[index]};
   metadata::Parameter parameter{
       query<std::string>(ask, kernel, index, CL_KERNEL_ARG_NAME),
       demand<std::string>(describing, ask, kernel, index, CL_KERNEL_ARG_TYPE_NAME)};
@@ -28,7 +32,8 @@ metadata::Parameter parameter_of(cl_kernel kernel, cl_uint index) {
   return parameter;
 }
 
-metadata::Kernel kernel_of(cl_program program, const std::string &name, const std::string &reason) {
+metadata::Kernel kernel_of(cl_program program, const std::string &name, const std::string &reason,
+                           std::span<const ParameterKind> known) {
   const auto owner =
       create("creating the kernel " + name, driver(program).clCreateKernel, program, name.c_str());
   cl_kernel kernel = owner.get();
@@ -39,7 +44,8 @@ metadata::Kernel kernel_of(cl_program program, const std::string &name, const st
   const auto count =
       demand<cl_uint>(describing, driver(kernel).clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS);
   for (cl_uint i = 0; i < count; ++i) {
-    const ParameterKind kind = described.parameters.emplace_back(parameter_of(kernel, i)).kind;
+    const ParameterKind kind =
+        described.parameters.emplace_back(parameter_of(kernel, i, known)).kind;
     for (const auto access : {metadata::AccessKind::Read, metadata::AccessKind::Write})
       if (allows(kind, access)) described.accesses.push_back({i, access});
   }
@@ -70,12 +76,15 @@ Qualifiers qualifiers_of(ParameterKind kind) {
   }
 }
 
-metadata::Program introspect(cl_program program, const std::string &reason) {
+metadata::Program introspect(cl_program program, const std::string &reason,
+                             const Signatures &known) {
   metadata::Program described;
   const auto names = demand<std::string>(describing, driver(program).clGetProgramInfo, program,
                                          CL_PROGRAM_KERNEL_NAMES);
   for (const std::string &name : split(names, ';'))
-    described.kernels.push_back(kernel_of(program, name, reason));
+    described.kernels.push_back(
+        kernel_of(program, name, reason,
+                  known.contains(name) ? known.at(name) : std::vector<ParameterKind>()));
   return described;
 }
 

@@ -1,7 +1,8 @@
-// SPIR-V modules, which only drivers read.
+// SPIR-V modules: giving them to a driver, and reading what drivers do not tell of their kernels.
 #pragma once
 
 #include "exec/drivers/discovery.hpp"
+#include "exec/drivers/introspection.hpp"
 
 #include <map>
 
@@ -17,5 +18,9 @@ Owned<cl_program> create_from_spirv(const DeviceInfo &device, cl_context context
 
 /// Returns the driver's status.
 cl_int specialize(const DeviceInfo &device, cl_program program, cl_uint id, std::string_view value);
+
+/// The kinds of the parameters of a module's kernels. Those after a malformed instruction are left
+/// out.
+Signatures signatures_in_spirv(std::string_view bytes);
 
 } // namespace clcl::exec

@@ -50,10 +50,10 @@ std::shared_ptr<Program> Program::build(std::shared_ptr<Members> members, const 
 }
 
 std::shared_ptr<Program> Program::pass_through(std::shared_ptr<Members> members, Recipe recipe,
-                                               const std::string &reason) {
+                                               const std::string &reason, const Signatures &known) {
   const ExitDelay delay;
   std::shared_ptr<Program> program(new Program(std::move(members), std::move(recipe)));
-  program->adopt(introspect(program->build_first(), reason));
+  program->adopt(introspect(program->build_first(), reason, known));
   return program;
 }
 

@@ -17,7 +17,8 @@ public:
                                         std::string_view options = {});
   /// The same for a program that is not rewritten. Its kernels run on one device, for `reason`.
   static std::shared_ptr<Program> pass_through(std::shared_ptr<Members> members, Recipe recipe,
-                                               const std::string &reason);
+                                               const std::string &reason,
+                                               const Signatures &known = {});
   ~Program();
 
   Members &members() const { return *members_; }
