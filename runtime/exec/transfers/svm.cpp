@@ -1,7 +1,5 @@
 #include "exec/transfers/svm.hpp"
 
-#include <fmt/core.h>
-
 namespace clcl::exec {
 
 void SvmAllocation::Free::operator()(std::byte *start) const {
@@ -15,7 +13,7 @@ SvmAllocation::SvmAllocation(const std::shared_ptr<Memories> &memories, Device &
                                    {&device}),
       storage_(std::make_shared<Storage>(memories, size)) {
   const std::string what =
-      fmt::format("allocating {} bytes of shared virtual memory on {}", size, device.label());
+      "allocating " + std::to_string(size) + " bytes of shared virtual memory on " + device.label();
   check(memory_ ? CL_SUCCESS : CL_MEM_OBJECT_ALLOCATION_FAILURE, what);
   // OpenCL promises that such a buffer has the same bytes as the memory.
   Allocation buffer{create(what, device.cl().clCreateBuffer, device.context(),
