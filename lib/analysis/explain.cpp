@@ -111,8 +111,7 @@ std::string explain(const Kernel &kernel) {
     text += "  except in a launch where no chunk touches bytes that another writes\n";
   if (kernel.relies_on_vendor && may_split(kernel))
     text += "  only among devices of one kind: it has assembly or a vendor's built-in, or may "
-            "exchange values "
-            "without a barrier\n";
+            "exchange values without a barrier\n";
   for (const metadata::Expr &expr : kernel.expressions)
     if (expr.op == Op::Counter && !kernel.loops[expr.value].conditions.empty())
       text += fmt::format("  loop #{} counts from 0 while {}\n", expr.value,
