@@ -101,6 +101,18 @@ std::string merge_of(const Accesses &accesses, bool bounded, bool image) {
   return "slice if the chunks write apart (packed if in stripes), otherwise " + fallback;
 }
 
+std::string variants_of(const Kernel &kernel) {
+  if (!kernel.places) return {};
+  std::string integers, pointers;
+  for (std::size_t i = 0; i < kernel.parameters.size(); ++i)
+    if (const metadata::Parameter &parameter = kernel.parameters[i]; kernel.places->parameters[i])
+      (is_buffer(parameter.kind) ? pointers : integers) += ", " + parameter.name;
+  std::string text = fmt::format("  a variant may fix the launch's sizes{}\n", integers);
+  if (pointers.empty()) return text;
+  return text + fmt::format("    and restrict {}, each if it shares no written bytes\n",
+                            pointers.substr(2));
+}
+
 } // namespace
 
 std::string explain(const Kernel &kernel) {
@@ -150,8 +162,9 @@ std::string explain(const Kernel &kernel) {
                                                       is_image(buffer.kind)));
     if (!writes_bounded) unbounded += (unbounded.empty() ? "" : ", ") + buffer.name;
   }
-  return text + fmt::format("  write footprints: {}\n",
-                            unbounded.empty() ? "all bounded" : "depend on data in " + unbounded);
+  return text + fmt::format("  write footprints: {}\n{}",
+                            unbounded.empty() ? "all bounded" : "depend on data in " + unbounded,
+                            variants_of(kernel));
 }
 
 } // namespace clcl::analysis

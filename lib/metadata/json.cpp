@@ -102,6 +102,14 @@ template <class Io> void fields(Io &io, Counts &counts) {
   for (const auto &[key, count] : count_keys) io(key, counts.*count);
 }
 
+template <class Io> void fields(Io &io, Places &places) {
+  io("prefix", places.prefix);
+  io("name", places.name);
+  io("body", places.body);
+  io("body_end", places.body_end);
+  io("parameters", places.parameters);
+}
+
 template <class Io> void fields(Io &io, Kernel &kernel) {
   io("name", kernel.name);
   bool splittable = !kernel.reason;
@@ -118,6 +126,7 @@ template <class Io> void fields(Io &io, Kernel &kernel) {
   io("required_local_size", kernel.required_local_size);
   io("uses_groups", kernel.uses_groups);
   if (io.version >= 2) io("addresses", kernel.addresses, address_uses);
+  if (io.version >= 4) io("places", kernel.places);
   io("weight", kernel.weight);
   io("counts", kernel.counts);
   io("parameters", kernel.parameters);

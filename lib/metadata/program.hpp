@@ -125,6 +125,18 @@ enum class Hazard : std::uint8_t {
   Other,
 };
 
+/// Where the rewritten source is edited to make a variant of a kernel, as offsets in bytes.
+struct Places {
+  std::string prefix;     ///< Of the names that the rewriter has added.
+  std::uint64_t name = 0; ///< In the kernel's definition.
+  std::uint64_t body = 0; ///< The first place for a statement.
+  /// The body's closing brace, unless the program calls the kernel.
+  std::optional<std::uint64_t> body_end;
+  /// For each parameter, its name, if it is an integer that may become a constant, or a pointer
+  /// that may be `restrict` in a launch where it shares no written bytes with another argument.
+  std::vector<std::optional<std::uint64_t>> parameters;
+};
+
 struct Kernel {
   std::string name;
   /// The user's parameters, without those that the rewriter adds.
@@ -161,6 +173,7 @@ struct Kernel {
   /// The buffer parameters whose contents the loops take to stay the same. In a launch that may
   /// change one through another parameter, every access may be anywhere.
   std::vector<std::uint32_t> steady;
+  std::optional<Places> places; ///< Absent if it can have no variants.
   /// The instructions outside all loops.
   std::uint64_t weight = 1;
   Counts counts;

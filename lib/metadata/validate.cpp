@@ -79,6 +79,8 @@ std::optional<std::string> find_defect(const Kernel &kernel) {
   if (const auto &size = kernel.required_local_size;
       size && !std::ranges::all_of(*size, [](auto side) { return side > 0 && side <= UINT32_MAX; }))
     return "its required local size is not made of positive 32-bit numbers";
+  if (kernel.places && kernel.places->parameters.size() != kernel.parameters.size())
+    return "its places are not those of its parameters";
   for (const std::uint32_t parameter : kernel.steady)
     if (!names_buffer(kernel, parameter)) return "a steady parameter is no buffer";
   for (ExprId id = 0; id < kernel.expressions.size(); ++id)

@@ -1,30 +1,11 @@
+// The rewriter edits the preprocessed text of a program.
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
+#include "metadata/edits.hpp"
 
 namespace clcl::rewrite {
 
-/// Bytes of the preprocessed text. An empty span is a place to insert at.
-struct Span {
-  std::size_t offset = 0;
-  std::size_t length = 0;
-
-  std::size_t end() const { return offset + length; }
-  bool contains(const Span &other) const { return offset <= other.offset && other.end() <= end(); }
-  auto operator<=>(const Span &) const = default;
-};
-
-struct Edit {
-  Span span;
-  std::string replacement;
-
-  bool operator==(const Edit &) const = default;
-};
-
-/// The edits must not overlap, but one may be repeated and then counts once. Insertions at one
-/// place keep their order, and precede a replacement that starts there.
-std::string apply_edits(std::string_view text, std::vector<Edit> edits);
+using metadata::Edit;
+using metadata::Span;
 
 } // namespace clcl::rewrite

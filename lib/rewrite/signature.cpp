@@ -137,11 +137,24 @@ void find_body_start(const clang::FunctionDecl &definition, KernelEntry &kernel)
   }
 }
 
+/// Whether it is an integer, or a pointer before whose name a qualifier can stand.
+bool can_be_specialized(const clang::ParmVarDecl &parameter, ParameterKind kind) {
+  if (parameter.getName().empty()) return false;
+  const QualType type = parameter.getOriginalType();
+  if (kind == ParameterKind::Value)
+    return type->isIntegerType() && parameter.getASTContext().getTypeSize(type) <= 64;
+  return metadata::is_buffer(kind) && type->isPointerType() && !llvm::isa<clang::ParenType>(type);
+}
+
 KernelEntry describe_kernel(const clang::FunctionDecl &definition) {
   const clang::ASTContext &context = definition.getASTContext();
   KernelEntry kernel;
   kernel.description.name = definition.getNameAsString();
   find_body_start(definition, kernel);
+  metadata::Places &places = kernel.description.places.emplace();
+  places.name = token_at(context, definition.getLocation()).offset;
+  places.body = kernel.body_start.offset;
+  places.body_end = token_at(context, definition.getBody()->getEndLoc()).offset;
   if (const auto *size = definition.getAttr<clang::ReqdWorkGroupSizeAttr>())
     kernel.description.required_local_size = {{size->getXDim(), size->getYDim(), size->getZDim()}};
 
@@ -162,6 +175,9 @@ KernelEntry describe_kernel(const clang::FunctionDecl &definition) {
                                 {token_at(context, declaration->getLocation())},
                                 type.isConstQualified()});
     }
+    places.parameters.emplace_back();
+    if (can_be_specialized(*declaration, parameter.kind))
+      places.parameters.back() = token_at(context, declaration->getLocation()).offset;
     kernel.description.parameters.push_back(std::move(parameter));
   }
   return kernel;

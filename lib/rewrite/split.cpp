@@ -3,6 +3,7 @@
 #include "analysis/analysis.hpp"
 #include "frontend/codegen.hpp"
 #include "metadata/digest.hpp"
+#include "metadata/variant.hpp"
 #include "rewrite/survey.hpp"
 
 #include <fmt/core.h>
@@ -71,6 +72,27 @@ std::vector<LaunchParameters> find_needs(const std::vector<Function> &functions)
   return needs;
 }
 
+std::vector<std::uint64_t *> offsets_of(std::span<metadata::Kernel> kernels) {
+  std::vector<std::uint64_t *> offsets;
+  for (metadata::Kernel &kernel : kernels) {
+    if (!kernel.places) continue;
+    offsets.insert(offsets.end(), {&kernel.places->name, &kernel.places->body});
+    if (kernel.places->body_end) offsets.push_back(&*kernel.places->body_end);
+    for (std::optional<std::uint64_t> &name : kernel.places->parameters)
+      if (name) offsets.push_back(&*name);
+  }
+  return offsets;
+}
+
+/// Leaves an analysed kernel only the places at which an edit is sound.
+void prune_places(metadata::Kernel &kernel) {
+  if (!may_split(kernel)) return kernel.places.reset();
+  for (std::uint32_t i = 0; i < kernel.parameters.size(); ++i)
+    if (i >= metadata::Facts::most_parameters ||
+        (is_buffer(kernel.parameters[i].kind) && !may_restrict(kernel, i)))
+      kernel.places->parameters[i].reset();
+}
+
 class Splitter {
 public:
   Splitter(const Survey &survey, unsigned language_version)
@@ -78,7 +100,8 @@ public:
         vector_(survey.hides_ulong4 ? prefix_ + "ulong4" : "ulong4"),
         needs_(find_needs(survey.functions)), language_version_(language_version) {}
 
-  std::string rewrite(std::string_view text) {
+  /// Moves the places of the `kernels` along with the text.
+  std::string rewrite(std::string_view text, std::span<metadata::Kernel> kernels) {
     for (std::size_t i = 0; i < survey_.functions.size(); ++i) {
       const Function &function = survey_.functions[i];
       for (const Edit &edit : make_linkable(function, language_version_)) edits_.push_back(edit);
@@ -89,10 +112,12 @@ public:
       for (const Call &call : function.calls) add_arguments(call, !function.obstacle);
     }
     for (const Call &call : survey_.outer_calls) add_arguments(call, false);
-    return "// Written by clcl-rewrite. The runtime sets the parameters that start with " +
-           prefix_ + ".\n" + (survey_.hides_ulong4 ? "typedef ulong4 " + vector_ + ";\n" : "") +
-           define_replacements(replaced_, passes_undivided_, prefix_, language_version_) +
-           apply_edits(text, std::move(edits_));
+    const std::string head =
+        "// Written by clcl-rewrite. The runtime sets the parameters that start with " + prefix_ +
+        ".\n" + (survey_.hides_ulong4 ? "typedef ulong4 " + vector_ + ";\n" : "") +
+        define_replacements(replaced_, passes_undivided_, prefix_, language_version_);
+    edits_.insert(edits_.begin(), {{}, head});
+    return apply_edits(text, std::move(edits_), offsets_of(kernels));
   }
 
 private:
@@ -177,11 +202,18 @@ private:
 
 std::vector<metadata::Kernel> describe_kernels(const Survey &survey, const frontend::Code &code) {
   using metadata::Hazard;
+  std::set<const Function *> called;
+  for (const Function &function : survey.functions)
+    for (const Call &call : function.calls)
+      if (const auto *callee = std::get_if<std::size_t>(&call.callee))
+        called.insert(&survey.functions[*callee]);
   std::vector<metadata::Kernel> kernels;
   for (const Function &function : survey.functions) {
     if (!function.kernel) continue;
     metadata::Kernel &kernel = kernels.emplace_back(function.kernel->description);
     kernel.rewritten = !function.obstacle;
+    kernel.places->prefix = survey.prefix;
+    if (called.contains(&function)) kernel.places->body_end.reset();
     // Shared state comes first, because it also ties later launches to one device.
     if (function.shared_state) note_hazard(kernel, Hazard::ProgramVariable, *function.shared_state);
     if (function.obstacle) note_hazard(kernel, Hazard::Other, *function.obstacle);
@@ -202,9 +234,12 @@ SplitProgram split(const frontend::Preprocessed &source, const frontend::Options
   propagate_reasons(facts.functions);
   const frontend::Code code = frontend::generate_code(program);
 
-  SplitProgram result{Splitter(facts, options.language_version).rewrite(source.text)};
+  SplitProgram result;
   result.metadata.kernels = describe_kernels(facts, code);
   analysis::analyse(*code.module, result.metadata.kernels);
+  for (metadata::Kernel &kernel : result.metadata.kernels) prune_places(kernel);
+  result.source =
+      Splitter(facts, options.language_version).rewrite(source.text, result.metadata.kernels);
   result.metadata.source_digest = metadata::digest(result.source);
   result.metadata.build_options = frontend::build_options(options);
   result.metadata.device_macros = source.device_macros;

@@ -152,7 +152,9 @@ private:
     const auto owner =
         indices_.find(llvm::dyn_cast<clang::FunctionDecl>(parameter.getDeclContext()));
     if (owner == indices_.end() || !result_.functions[owner->second].kernel) return;
-    for (BufferParameter &buffer : result_.functions[owner->second].kernel->buffers)
+    KernelEntry &kernel = *result_.functions[owner->second].kernel;
+    kernel.description.places->parameters[parameter.getFunctionScopeIndex()].reset();
+    for (BufferParameter &buffer : kernel.buffers)
       if (buffer.index == parameter.getFunctionScopeIndex())
         buffer.names.push_back(token_at(context_, location));
   }

@@ -36,7 +36,7 @@ struct BufferParameter {
 };
 
 struct KernelEntry {
-  /// Its name, parameters and required local size.
+  /// Its name, parameters and required local size, and its places in the preprocessed text.
   metadata::Kernel description;
   std::vector<BufferParameter> buffers;
   /// What the parameters take up on a 64-bit device.

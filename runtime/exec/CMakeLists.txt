@@ -24,6 +24,7 @@ add_library(clcl_exec STATIC
   jobs/models.cpp
   launch/automatic.cpp
   launch/bound_launch.cpp
+  launch/facts.cpp
   launch/launch_check.cpp
   launch/launcher.cpp
   launch/loops.cpp
@@ -51,6 +52,7 @@ add_library(clcl_exec STATIC
   programs/rewriter.cpp
   programs/speeds.cpp
   programs/timing_store.cpp
+  programs/variants.cpp
   system/block_pool.cpp
   system/cache.cpp
   system/error.cpp

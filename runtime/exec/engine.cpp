@@ -27,6 +27,7 @@ Engine::Engine(std::span<const cl_device_id> devices, Settings given)
 }
 
 Engine::~Engine() {
+  optional_builds().drain();
   for (std::size_t i = 0; i < size(); ++i) device(i).background().drain();
 }
 

@@ -19,6 +19,7 @@ add_library(clcl_plan STATIC
   placement.cpp
   plan_cache.cpp
   rounds.cpp
-  schedule.cpp)
+  schedule.cpp
+  variants.cpp)
 target_include_directories(clcl_plan PUBLIC ..)
 target_link_libraries(clcl_plan PUBLIC clcl_metadata PRIVATE nlohmann_json::nlohmann_json)

@@ -1,6 +1,7 @@
-// The thresholds and assumed costs behind `auto`. Times are in seconds.
+// The thresholds and assumed costs behind `auto` and specialising. Times are in seconds.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace clcl::plan {
@@ -103,6 +104,33 @@ struct Tuning {
   double seconds_per_recorded_command = 2e-3;
   /// The most commands that are played to improve on the first choice of divisions.
   std::uint64_t most_played_commands = 600;
+
+  // Variants of kernels.
+
+  /// No driver compiles faster. A build that seemed to had been cached by the driver.
+  double least_build_seconds = 0.1;
+  /// The part of a launch's measured time that no variant can shorten.
+  double launch_seconds = 8e-6;
+  /// A kernel earns a variant by running this many times as long as a build takes: if it runs as
+  /// long again, a gain of a quarter repays that. A CPU needs twice as much, since it compiles on
+  /// the cores that compute, and again at the first launch.
+  double builds_to_earn_variant = 4;
+  /// A program that is run again is expected to be run often, so then this is enough for each run.
+  double builds_to_earn_variant_later = 0.25;
+  /// On a GPU, a kernel that accumulates in memory tends to gain severalfold, and a cached variant
+  /// loads beside the program. So this time in each run is enough, unless builds are longer than
+  /// an exit may be held up.
+  double least_seconds_if_promising = 50e-6, longest_build_if_promising = 2;
+  /// For each kind of device. Each one costs a comparison in every launch.
+  std::size_t most_variants = 4;
+  /// The timings of a variant and of the general kernel whose medians are compared.
+  std::size_t variant_samples = 5;
+  /// A variant has to be this much faster, which is above the noise. One that is this much slower
+  /// in every timing is dropped early.
+  double least_variant_gain = 0.03, clear_variant_loss = 0.2;
+  /// Groups of this many work-items can fill a GPU's compute unit, which holds only 16 to 32
+  /// groups.
+  std::uint64_t filling_group_size = 128;
 };
 
 inline constexpr Tuning tuning;

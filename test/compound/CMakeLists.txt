@@ -1,7 +1,7 @@
 # Plain OpenCL programs that run under `clcl run`. They link nothing of clcl.
 add_executable(test-compound main.cpp fixture.cpp client.cpp address_test.cpp auto_test.cpp
   cases_test.cpp command_test.cpp device_test.cpp event_test.cpp feature_test.cpp fusion_test.cpp
-  image_test.cpp program_test.cpp sequence_test.cpp)
+  image_test.cpp program_test.cpp sequence_test.cpp variant_test.cpp)
 target_link_libraries(test-compound PRIVATE clcl_plain_opencl clcl_replay GTest::gmock
   nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_compile_options(test-compound PRIVATE -O0)
@@ -19,7 +19,9 @@ function(add_compound_test name schedule filter)
   set_tests_properties(compound-${name} PROPERTIES TIMEOUT 600)
 endfunction()
 
-add_compound_test(api static "-*Cases.*:*Sequences.*:SubGroups.*:Spirv.*:Features.*" POCL "basic basic")
+add_compound_test(api static "-*Cases.*:*Sequences.*:SubGroups.*:Spirv.*:Features.*:*Variants.*"
+  POCL "basic basic")
+add_compound_test(variants static "Variants.*" POCL "basic basic")
 add_compound_test(cases static "Cases.*" POCL "basic basic")
 # By then PoCL has compiled the cases for the plain device.
 set_tests_properties(compound-cases PROPERTIES DEPENDS "integration-0;integration-1")
@@ -56,6 +58,7 @@ add_compound_test(gpus-guided guided "Sequences.*" POCL basic GPUS 2
   ENVIRONMENT CLCL_DEVICES=gpu SEQUENCE_SEEDS=8 ${compiled})
 add_compound_test(gpus-capped static "Sequences.*" ${gpus_only} SEQUENCE_SEEDS=8 POSING_SEED=2
   CLCL_DEVICE_MEMORY=17K ${compiled})
+add_compound_test(gpus-variants auto "GpuVariants.*" ${gpus_only})
 add_compound_test(gpus-auto auto "Posing*" ${gpus_only} POSING_SEED=3 ${compiled} compound-cases)
 add_compound_test(gpus-and-cpu static "Cases.*:Sequences.*" POCL basic GPUS 2
   IN_PLACE ENVIRONMENT POSING_SEED=4 CLCL_STAGING=1 ${compiled} compound-cases)

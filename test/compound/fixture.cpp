@@ -50,12 +50,19 @@ Report read_report(const std::filesystem::path &file) {
   const auto json = nlohmann::json::parse(std::ifstream(file));
   Report report;
   for (const auto &kernel : json.at("kernels")) {
-    const auto &reason = kernel.at("reason");
-    report[kernel.at("name")] = {
-        kernel.at("launches"),         kernel.at("split_launches"), kernel.at("verified_launches"),
-        kernel.at("mismatches"),       kernel.at("fused_launches"), kernel.at("job_launches"),
-        kernel.at("bytes_moved"),      kernel.at("groups"),         kernel.at("merges"),
-        reason.is_null() ? "" : reason};
+    const auto &reason = kernel.at("reason"), &variant = kernel.at("variant");
+    report[kernel.at("name")] = {kernel.at("launches"),
+                                 kernel.at("split_launches"),
+                                 kernel.at("verified_launches"),
+                                 kernel.at("mismatches"),
+                                 kernel.at("fused_launches"),
+                                 kernel.at("job_launches"),
+                                 kernel.at("bytes_moved"),
+                                 kernel.at("groups"),
+                                 kernel.at("merges"),
+                                 reason.is_null() ? "" : reason,
+                                 kernel.at("specialized_launches"),
+                                 variant.is_null() ? "" : variant};
   }
   return report;
 }

@@ -40,6 +40,8 @@ struct KernelReport {
   std::vector<std::uint64_t> groups;
   std::vector<std::string> merges;
   std::string reason;
+  std::uint64_t specialized_launches = 0;
+  std::string variant;
 };
 using Report = std::map<std::string, KernelReport>;
 Report read_report(const std::filesystem::path &file);

@@ -52,6 +52,10 @@ std::vector<Setting> settings() {
       {"Jobs", jobs, {{"CLCL_QUEUES", "2"}}, {nonzero("job_launches")}, starts},
       {"JobsInPlace", jobs, {in_place}, {nonzero("job_launches")}, starts},
       {"Fused", library, {{"CLCL_FUSE", "always"}}, {nonzero("fused_launches")}},
+      {"Specialized",
+       library,
+       {split, {"CLCL_SPECIALIZE", "always"}},
+       {nonzero("specialized_launches")}},
       {"Skeletons", play_skeletons, {}, {nonzero("split_launches")}},
       {"Unanalysed", compound, {{"CLCL_REWRITER", "/nowhere"}}, {"could not be analysed"}},
   };

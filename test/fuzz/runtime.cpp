@@ -165,7 +165,7 @@ bool accepts_measurements(std::string_view text) {
 bool accepts_settings(std::string_view text) {
   bool accepted = unless<exec::Error>([&] { return exec::select_devices(text); }).has_value();
   for (const char *name : {"CLCL_DEVICE_MEMORY", "CLCL_DEVICE_TYPE", "CLCL_FUSE", "CLCL_IN_PLACE",
-                           "CLCL_QUEUES", "CLCL_SCHEDULE"}) {
+                           "CLCL_QUEUES", "CLCL_SCHEDULE", "CLCL_SPECIALIZE"}) {
     // Unlike `setenv`, this keeps no copy.
     std::string entry = std::string(name).append("=").append(text);
     putenv(entry.data());

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <functional>
 #include <iostream>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -118,12 +119,11 @@ void require_same(const Case &test_case, const std::vector<Observation> &expecte
   if (!difference.empty()) throw std::runtime_error(difference);
 }
 
-/// Replays the case as an OpenCL program, in a context of its own.
-void run_on_compound_device(const Case &test_case, const std::vector<Observation> &expected,
-                            const std::filesystem::path &report, Tally &tally) {
-  static const cl::Device device(load_compound_device());
+/// Adds the report on the one context that `body` makes.
+void add_report(const Case &test_case, const std::filesystem::path &report, Tally &tally,
+                const std::function<void()> &body) {
   setenv("CLCL_REPORT", report.c_str(), 1);
-  require_same(test_case, expected, replay(test_case, *make_plain_backend(test_case, device)));
+  body();
   // The report is written when the context has gone, which one of clcl's threads may see to.
   nlohmann::json json;
   while ((json = nlohmann::json::parse(std::ifstream(report), nullptr, false)).is_discarded())
@@ -137,6 +137,7 @@ void run_on_compound_device(const Case &test_case, const std::vector<Observation
     entry.at("fused_launches").get_to(kernel.fused_launches);
     entry.at("merges").get_to(kernel.merges);
     add_kernel(kernel, test_case, tally);
+    count_of(tally, "specialised") += entry.at("specialized_launches").get<std::uint64_t>();
   }
 }
 
@@ -155,6 +156,7 @@ Tally run_trial(std::uint64_t seed, const std::filesystem::path &file) {
   choose("CLCL_IN_PLACE", in_place ? "1" : "0");
   choose("CLCL_DEVICE_MEMORY", capped ? std::to_string(cap) : "");
   choose("CLCL_FUSE", fuses ? "always" : "");
+  choose("CLCL_SPECIALIZE", seed % 3 == 2 ? "always" : "never");
   // Fusing needs `auto`, and any other schedule has all devices build at once.
   setenv("CLCL_SCHEDULE", fuses ? "auto" : "static", 1);
   const std::string schedules[] = {
@@ -167,27 +169,34 @@ Tally run_trial(std::uint64_t seed, const std::filesystem::path &file) {
   const std::vector<Observation> expected = replay(test_case, *plain);
 
   Tally tally{};
+  const std::filesystem::path report = file.parent_path() / "report.json";
   if (test_case.needs_opencl()) {
     std::cout << "on the compound device" << std::endl;
     for (const std::string &name : schedules) {
       // A variable cannot hold those that are made in code.
       choose("CLCL_SCHEDULE", name == "weighted" ? "static" : name == "custom" ? "static,1" : name);
-      run_on_compound_device(test_case, expected, file.parent_path() / "report.json", tally);
+      add_report(test_case, report, tally, [&] {
+        static const cl::Device device(load_compound_device());
+        require_same(test_case, expected,
+                     replay(test_case, *make_plain_backend(test_case, device)));
+      });
     }
     return tally;
   }
-  const Context context;
-  const Program program = Program::from_file(context, file, test_case.options);
-  for (const std::string &name : schedules) {
-    std::cout << "under the schedule " << name << std::endl;
-    CappedBackend backend({context, program, schedule_named(name, seed, context.devices().size())},
-                          test_case, cap, tally);
-    const std::vector<Observation> found = replay(test_case, backend);
-    const Case accepted = backend.accepted();
-    const bool complete = accepted.commands.size() == test_case.commands.size();
-    require_same(test_case, complete ? expected : replay(accepted, *plain), found);
-  }
-  for (const KernelReport &kernel : context.report().kernels) add_kernel(kernel, test_case, tally);
+  add_report(test_case, report, tally, [&] {
+    const Context context;
+    const Program program = Program::from_file(context, file, test_case.options);
+    for (const std::string &name : schedules) {
+      std::cout << "under the schedule " << name << std::endl;
+      CappedBackend backend(
+          {context, program, schedule_named(name, seed, context.devices().size())}, test_case, cap,
+          tally);
+      const std::vector<Observation> found = replay(test_case, backend);
+      const Case accepted = backend.accepted();
+      const bool complete = accepted.commands.size() == test_case.commands.size();
+      require_same(test_case, complete ? expected : replay(accepted, *plain), found);
+    }
+  });
   return tally;
 }
 

@@ -12,6 +12,7 @@ namespace clcl::test {
 inline constexpr std::array feats{"launches",
                                   "split",
                                   "fused",
+                                  "specialised",
                                   "in windows",
                                   "refused",
                                   "split with images",

@@ -55,7 +55,7 @@ TEST_F(Variables, TheReportIsWrittenWhenTheLastContextEnds) {
   }
 
   const auto report = nlohmann::json::parse(std::ifstream(folder.path() / "report.json"));
-  EXPECT_EQ(report.at("version"), 1);
+  EXPECT_EQ(report.at("version"), 2);
   EXPECT_EQ(report.at("bytes_moved"), bytes_moved);
   ASSERT_EQ(report.at("kernels").size(), 2U);
   const auto expected = nlohmann::json::parse(R"({"name": "add", "launches": 2, "split_launches": 2,

@@ -11,7 +11,7 @@ SUGGESTING = [[CLCL], *([CLCL, command] for command in COMMANDS), [BUILD / "bin/
               *([SOURCE / script] for script in ["tools/dev", "test/run-on-devices",
                                                  "test/run-remote", "test/compound/run-piglit"])]
 BAD_VALUES = dict(CLCL_DEVICES="first", CLCL_DEVICE_MEMORY="12X", CLCL_DEVICE_TYPE="fpga",
-                  CLCL_IDENTITY="nobody",
+                  CLCL_IDENTITY="nobody", CLCL_SPECIALIZE="often",
                   CLCL_FUSE="often", CLCL_IN_PLACE="maybe", CLCL_PROFILE="1", CLCL_QUEUES="-1",
                   CLCL_SCHEDULE="soonest", CLCL_STAGING="2", CLCL_SUMMARY="loud", CLCL_VERIFY="y")
 

@@ -9,7 +9,7 @@ set(CLCL_TEST_POCL_CACHE "${PROJECT_BINARY_DIR}/test/cache/pocl" CACHE PATH
 #
 # A test that sees only these devices, whatever else the machine has, and keeps its caches in the
 # build tree. The GPUs are those of test/posing. Without IN_PLACE, each device has a memory of its
-# own. It starts once the tests named by AFTER have had PoCL compile its kernels.
+# own. Kernels have no variants unless it asks for them. It starts once the tests named by AFTER have had PoCL compile its kernels.
 function(clcl_add_device_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "OCLGRIND;IN_PLACE" "POCL;GPUS" "ENVIRONMENT;AFTER;COMMAND")
   set(vendors "${CMAKE_CURRENT_BINARY_DIR}/${name}-vendors")
@@ -30,7 +30,8 @@ function(clcl_add_device_test name)
   set(environment "POCL_DEVICES=${arg_POCL}" "OCL_ICD_VENDORS=${vendors}"
     "POCL_CACHE_DIR=${CLCL_TEST_POCL_CACHE}"
     "XDG_DATA_HOME=${PROJECT_BINARY_DIR}/test/data"
-    "CLCL_CACHE_DIR=${PROJECT_BINARY_DIR}/test/cache/clcl" CLCL_SHARE=0 ${arg_ENVIRONMENT})
+    "CLCL_CACHE_DIR=${PROJECT_BINARY_DIR}/test/cache/clcl" CLCL_SHARE=0
+    CLCL_SPECIALIZE=never ${arg_ENVIRONMENT})
   if(arg_IN_PLACE)
     list(APPEND environment CLCL_IN_PLACE=1)
   else()

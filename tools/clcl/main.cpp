@@ -138,12 +138,15 @@ int main(int argc, char **argv) try {
   run.value("--devices", "CLCL_DEVICES", "LIST", "Numbers, N/PARTS, cpu, gpu, accelerator or all");
   run.value("--schedule", "CLCL_SCHEDULE", "NAME[,CHUNK]", "auto, static, dynamic or guided");
   run.value("--fuse", "CLCL_FUSE", "WHEN", "Fuse independent launches: auto, always or never");
+  run.value("--specialize", "CLCL_SPECIALIZE", "WHEN",
+            "Build variants of kernels for their launches: auto, always or never");
   run.value("--device-memory", "CLCL_DEVICE_MEMORY", "BYTES",
             "The most to allocate on each device, such as 512M");
   run.value("--device-type", "CLCL_DEVICE_TYPE", "TYPE", "Pose as a cpu, a gpu or an accelerator");
   run.value("--identity", "CLCL_IDENTITY", "WHO",
             "Pose as the fastest device's vendor, as that primary by name too, or as clcl");
-  run.constant("--verify", "CLCL_VERIFY", "1", "Compare each split launch with one on one device");
+  run.constant("--verify", "CLCL_VERIFY", "1",
+               "Compare each split or specialised launch with the general kernel on one device");
   CLI::App *profile =
       app.add_subcommand("profile", "Watch a program on its own devices, unbalanced");
   profile->footer("Example:\n  clcl profile --trace run.html -- ./program");

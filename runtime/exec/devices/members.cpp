@@ -79,6 +79,7 @@ Members::Members(std::span<const cl_device_id> devices, Settings settings)
 }
 
 Members::~Members() {
+  optional_builds_.drain();
   for (const auto &member : members_) {
     member->device.background().drain();
     // The lanes may hold memory that the link has lent them.

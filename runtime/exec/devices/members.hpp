@@ -25,6 +25,8 @@ public:
   std::span<const std::size_t> ranking() const { return ranking_; }
   /// The first of them that has not failed, if there is one.
   Device &primary() const;
+  /// Builds that nothing needs yet, so that no build of a program queues behind them.
+  Strand &optional_builds() { return optional_builds_; }
   const Birthplace &birthplace() const { return birthplace_; }
 
   /// The engine's mutex guards where data is, which commands are pending, and all that planning
@@ -54,6 +56,7 @@ private:
   std::shared_ptr<Monitor> monitor_ = std::make_shared<Monitor>();
   std::vector<std::unique_ptr<Member>> members_;
   std::vector<std::size_t> ranking_;
+  Strand optional_builds_{std::clamp(host_cores() / 2, 1U, 4U)};
 };
 
 } // namespace clcl::exec

@@ -58,9 +58,9 @@ void set_range(ArgumentSetter &setter, const plan::Grid &grid) {
 
 } // namespace
 
-FusedKernel::FusedKernel(metadata::Fusion metadata, bool swapped, const Device &device,
-                         cl_program program)
-    : metadata_(std::move(metadata)), swapped_(swapped),
+FusedKernel::FusedKernel(metadata::Fusion metadata, bool swapped, std::array<bool, 2> specialized,
+                         const Device &device, cl_program program)
+    : metadata_(std::move(metadata)), swapped_(swapped), specialized_(specialized),
       instance_(Kernel::instantiate(device, program, metadata_.kernel)),
       once_(Kernel::instantiate(device, program,
                                 metadata_.kernel + std::string(metadata::once_suffix))),

@@ -1,5 +1,8 @@
 #include "exec/jobs/fusion.hpp"
 
+#include "exec/launch/facts.hpp"
+#include "exec/programs/variants.hpp"
+
 #include <fmt/core.h>
 
 namespace clcl::exec {
@@ -28,10 +31,11 @@ std::string plain_refusal(const Kernel &a, const Kernel &b) {
 
 class Fusions::Pair {
 public:
-  Pair(Members &members, Kernel &a, Kernel &b)
-      : members_(members),
-        kernels_{{{a.program().source(), a.name()}, {b.program().source(), b.name()}}},
-        slots_(members.size()), refusal_(plain_refusal(a, b)) {
+  Pair(Members &members, Kernel &a, Kernel &b, const Sources &variants)
+      : members_(members), kernels_{{{variants[0] ? variants[0] : a.program().source(), a.name()},
+                                     {variants[1] ? variants[1] : b.program().source(), b.name()}}},
+        specialized_{variants[0] != nullptr, variants[1] != nullptr}, slots_(members.size()),
+        refusal_(plain_refusal(a, b)) {
     for (Slot &slot : slots_) slot.settled = !refusal_.empty();
   }
 
@@ -103,11 +107,13 @@ private:
     if (!built.program)
       throw Error(built.status,
                   fmt::format("{} cannot build the fused kernel: {}", device.label(), built.log));
-    return std::make_shared<FusedKernel>(fused_->metadata, swapped_, device, built.program.get());
+    return std::make_shared<FusedKernel>(fused_->metadata, swapped_, specialized_, device,
+                                         built.program.get());
   }
 
   Members &members_;
   const std::array<SplitKernel, 2> kernels_;
+  const std::array<bool, 2> specialized_;
 
   Mutex making_; ///< Held throughout `make`.
   std::optional<Fused> fused_ GUARDED_BY(making_);
@@ -123,12 +129,13 @@ Fusions::~Fusions() {
   recent_.clear();
 }
 
-std::shared_ptr<Fusions::Pair> Fusions::pair_of(Kernel &a, Kernel &b) {
+std::shared_ptr<Fusions::Pair> Fusions::pair_of(Kernel &a, Kernel &b, const Sources &variants) {
   std::string key;
   for (const Kernel *kernel : {&a, &b}) {
     if (const auto &source = kernel->program().source()) key += source->identity;
     key.append(" ").append(kernel->name()).append("\n");
   }
+  for (const auto &variant : variants) key += '\n' + (variant ? variant->identity : "");
   std::shared_ptr<Pair> evicted;
   const Lock lock(mutex_);
   if (const auto found = index_.find(key); found != index_.end()) {
@@ -140,13 +147,30 @@ std::shared_ptr<Fusions::Pair> Fusions::pair_of(Kernel &a, Kernel &b) {
     evicted = std::move(recent_.back().second);
     recent_.pop_back();
   }
-  recent_.emplace_front(std::move(key), std::make_shared<Pair>(members_, a, b));
+  recent_.emplace_front(std::move(key), std::make_shared<Pair>(members_, a, b, variants));
   index_.emplace(recent_.front().first, recent_.begin());
   return recent_.front().second;
 }
 
 std::shared_ptr<FusedKernel> Fusions::find(Kernel &a, Kernel &b, Device &device, bool wait) {
-  const std::shared_ptr<Pair> pair = pair_of(a, b);
+  return build(pair_of(a, b), device, wait);
+}
+
+std::shared_ptr<FusedKernel> Fusions::find(const BoundLaunch &a, const BoundLaunch &b,
+                                           Device &device, bool wait) {
+  const auto variant_of = [&](const BoundLaunch &launch) {
+    Variants *variants = variants_for(launch.launch(), device);
+    return variants != nullptr
+               ? variants->source_for(device, facts_of(launch.launch(), launch.grid()))
+               : nullptr;
+  };
+  if (const Sources variants{variant_of(a), variant_of(b)}; variants != Sources())
+    if (auto fused = build(pair_of(a.kernel(), b.kernel(), variants), device, wait)) return fused;
+  return find(a.kernel(), b.kernel(), device, wait);
+}
+
+std::shared_ptr<FusedKernel> Fusions::build(const std::shared_ptr<Pair> &pair, Device &device,
+                                            bool wait) {
   const Pair::Slot slot = pair->request(device);
   if (slot.settled) return slot.kernel;
   if (wait) return pair->make(device);

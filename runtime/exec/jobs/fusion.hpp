@@ -14,7 +14,11 @@ namespace clcl::exec {
 class FusedKernel {
 public:
   /// With `swapped`, the first launch is of the second part.
-  FusedKernel(metadata::Fusion metadata, bool swapped, const Device &device, cl_program program);
+  FusedKernel(metadata::Fusion metadata, bool swapped, std::array<bool, 2> specialized,
+              const Device &device, cl_program program);
+
+  /// Whether the first or the second launch runs a variant of its kernel.
+  bool specialized(std::size_t launch) const { return specialized_[launch]; }
 
   /// Why these launches cannot run fused on the device. Empty if they can.
   std::string refusal(const BoundLaunch &a, const BoundLaunch &b, const Device &device) const;
@@ -27,6 +31,7 @@ public:
 private:
   metadata::Fusion metadata_;
   bool swapped_;
+  std::array<bool, 2> specialized_;
   Kernel::Instance instance_;
   Kernel::Instance once_;
   metadata::DeviceLimits limits_;
@@ -45,6 +50,10 @@ public:
   /// otherwise has it made in the background and returns null. It stays null if the rewriter
   /// refuses it or the device cannot build it.
   std::shared_ptr<FusedKernel> find(Kernel &a, Kernel &b, Device &device, bool wait);
+  /// Finds the pair of the variants that have been kept for two launches, or else that of their
+  /// general kernels.
+  std::shared_ptr<FusedKernel> find(const BoundLaunch &a, const BoundLaunch &b, Device &device,
+                                    bool wait);
 
   /// Why `find` gives null for good, on one device at least. Empty if no reason is known.
   std::string refusal(Kernel &a, Kernel &b);
@@ -53,7 +62,11 @@ private:
   class Pair;
   using Recent = std::list<std::pair<std::string, std::shared_ptr<Pair>>>;
 
-  std::shared_ptr<Pair> pair_of(Kernel &a, Kernel &b);
+  /// For each kernel, the source of a variant, or null for the general one.
+  using Sources = std::array<std::shared_ptr<const ProgramSource>, 2>;
+
+  std::shared_ptr<Pair> pair_of(Kernel &a, Kernel &b, const Sources &variants = {});
+  std::shared_ptr<FusedKernel> build(const std::shared_ptr<Pair> &pair, Device &device, bool wait);
 
   Members &members_;
   Mutex mutex_;

@@ -13,12 +13,14 @@ std::vector<Job *> batch_of(Job &job) {
   return job.partner != nullptr ? std::vector{&job, job.partner} : std::vector{&job};
 }
 
-void record(const Job &job, const Device &device, bool fused, std::uint64_t moved) {
+void record(const Job &job, const Device &device, bool fused, bool specialized,
+            std::uint64_t moved) {
   const Kernel &kernel = job.launch.kernel();
   kernel.members().recorder().with([&](Recording &) {
     KernelRecord &record = kernel.record();
     ++record.launches;
     record.fused_launches += fused ? 1 : 0;
+    record.specialized_launches += specialized ? 1 : 0;
     ++record.job_launches;
     record.bytes_moved += moved;
     record.groups[device.index()] += job.launch.grid().group_count();
@@ -44,7 +46,7 @@ bool Job::may_wait(const BoundLaunch &launch, plan::DeviceSet devices) {
   Device &device = devices != 0 ? launch.memories().device(std::countr_zero(devices))
                                 : kernel.program().first_device();
   return kernel.accepts(device, launch.grid().local) && !launch.compact(device) &&
-         launch.within_limits(device);
+         launch.within_limits(device) && !launch.verifies_variant(device);
 }
 
 bool fits_beside_others(const Job &job) {
@@ -104,7 +106,8 @@ Time run_job(Job &job, Lock &lock, const std::function<void()> &uploaded) {
   task.commit();
   for (std::size_t i = 0; i < batch.size(); ++i) {
     batch[i]->completion = task.completion();
-    record(*batch[i], device, job.partner != nullptr, moved[i]);
+    record(*batch[i], device, job.partner != nullptr,
+           job.partner != nullptr ? job.fused->specialized(i) : job.launch.specialized(), moved[i]);
   }
   return uploaded ? *time : 0;
 }

@@ -43,7 +43,7 @@ plan::Mix even_mix(const Job &first, const Job &second) {
 JobQueue::JobQueue(Memories &memories, Order &order, Fusions &fusions)
     : memories_(memories), order_(order), fusions_(fusions),
       overlaps_(memories.size() > 1 || memories.device(0).side_lanes() != 0),
-      pairs_(memories.settings().fuse == Fuse::Always && !memories.settings().schedule) {}
+      pairs_(memories.settings().fuse == When::Always && !memories.settings().schedule) {}
 
 bool JobQueue::has_company(const BoundLaunch &launch, const Placement &placement) const {
   if (!empty() || crowded_ != 0 || order_.running() != 0) return true;
@@ -229,7 +229,7 @@ void JobQueue::start(Job &job, Device *device) {
 
 void JobQueue::find_partner(Job &first, std::span<Job *const> waiting) {
   Device &device = *first.device;
-  if (memories_.settings().fuse == Fuse::Never || device.info().type != CL_DEVICE_TYPE_GPU ||
+  if (memories_.settings().fuse == When::Never || device.info().type != CL_DEVICE_TYPE_GPU ||
       waiting.size() < 2)
     return;
   const auto models = load_models(memories_.settings());
@@ -251,7 +251,7 @@ void JobQueue::find_partner(Job &first, std::span<Job *const> waiting) {
       ++seen;
       continue;
     }
-    auto fused = fusions_.find(one.kernel(), two.kernel(), device, false);
+    auto fused = fusions_.find(one, two, device, false);
     if (!fused || !fused->refusal(one, two, device).empty()) continue;
     first.partner = other;
     first.fused = std::move(fused);
@@ -269,7 +269,7 @@ bool JobQueue::prepare_pair(Job &job, Lock &lock) {
   std::shared_ptr<FusedKernel> fused;
   {
     const Unlocked unlocked(lock);
-    fused = fusions_.find(one.kernel(), two.kernel(), device, true);
+    fused = fusions_.find(one, two, device, true);
   }
   job.fused = std::move(fused);
   job.mix = even_mix(job, *job.partner);

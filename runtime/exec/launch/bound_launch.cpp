@@ -204,11 +204,19 @@ Completion BoundLaunch::enqueue(Lane &lane, std::span<const DeviceBuffer> buffer
   if (Recorder &recorder = memories().recorder(); recorder.tracing())
     trace_kernel(watch, recorder, kernel().name(), lane.device(),
                  box.count[0] * box.count[1] * box.count[2]);
-  const Completion completion =
+  const auto [completion, specialized] =
       exec::enqueue_kernel(launch_, grid_, lane, box, std::move(watch),
                            [&](const Argument &, std::size_t n) -> auto & { return buffers[n]; });
   ++enqueued_;
+  if (specialized) specialized_ = true;
   return completion;
+}
+
+bool BoundLaunch::verifies_variant(const Device &device) const {
+  const Variants *variants = variants_for(launch_, device);
+  return memories().settings().verify && variants != nullptr && !kernel().has_hidden_effects() &&
+         kernel().metadata().hazard == metadata::Hazard::None &&
+         variants->may_pick(device, facts_of(launch_, grid_));
 }
 
 void BoundLaunch::lose_results() const {

@@ -85,6 +85,11 @@ public:
                      Watch watch) const;
   /// How many commands with work-groups of this launch the devices have taken.
   unsigned enqueued() const { return enqueued_; }
+  /// Whether any of those commands ran a variant of the kernel.
+  bool specialized() const { return specialized_; }
+  /// Whether `--verify` has a variant to check if the launch runs whole on the device. Work-groups
+  /// that talk to each other need not give the same bytes twice.
+  bool verifies_variant(const Device &device) const;
   /// For a launch that the program counts on, but which has failed: nothing may use what it was to
   /// write.
   void lose_results() const ENGINE_LOCKED;
@@ -101,6 +106,7 @@ private:
   std::vector<plan::Binding> bindings_;
   std::vector<metadata::Argument> values_;
   mutable std::atomic<unsigned> enqueued_ = 0;
+  mutable std::atomic<bool> specialized_ = false;
 };
 
 } // namespace clcl::exec

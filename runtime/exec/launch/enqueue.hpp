@@ -1,8 +1,9 @@
 // The driver calls of a launch.
 #pragma once
 
-#include "exec/launch/launch.hpp"
+#include "exec/launch/facts.hpp"
 #include "exec/programs/argument_setter.hpp"
+#include "exec/programs/variants.hpp"
 
 namespace clcl::exec {
 
@@ -47,12 +48,12 @@ void set_arguments(const Launch &launch, const plan::Grid &grid, const Device &d
   }
 }
 
-/// Enqueues the work-groups of `box`. It needs no mutex of the engine.
+/// Enqueues the work-groups of `box` on one of the driver's kernels.
 template <class Buffer>
-Completion enqueue_kernel(const Launch &launch, const plan::Grid &grid, Lane &lane,
-                          const plan::Box &box, Watch &&watch, Buffer buffer) {
+Completion enqueue_instance(Kernel::Instance &instance, const Launch &launch,
+                            const plan::Grid &grid, Lane &lane, const plan::Box &box, Watch &&watch,
+                            Buffer buffer) {
   Device &device = lane.device();
-  Kernel::Instance &instance = launch.kernel->instance(device);
   const metadata::Kernel &described = launch.kernel->metadata();
   std::array<std::size_t, 3> global{};
   for (unsigned d = 0; d < 3; ++d) global[d] = box.count[d] * grid.local[d];
@@ -68,6 +69,51 @@ Completion enqueue_kernel(const Launch &launch, const plan::Grid &grid, Lane &la
         queue, instance.kernel.get(), grid.dimensions, shifted ? grid.offset.data() : nullptr,
         global.data(), open ? nullptr : grid.local.data(), 0, nullptr, event);
   });
+}
+
+/// Expresses the same work-items in groups of the size `local`, unless the box would cut one.
+inline bool change_groups(plan::Grid &grid, plan::Box &box, const plan::Index3 &local) {
+  for (unsigned d = 0; d < 3; ++d)
+    for (std::uint64_t *groups : {&grid.groups[d], &box.first[d], &box.count[d]}) {
+      if (*groups * grid.local[d] % local[d] != 0) return false;
+      *groups = *groups * grid.local[d] / local[d];
+    }
+  grid.local = local;
+  return true;
+}
+
+struct Enqueued {
+  Completion completion;
+  bool specialized = false;
+};
+
+/// Enqueues the work-groups of `box`, on a variant of the kernel if one is picked and the driver
+/// takes it. It needs no mutex of the engine.
+template <class Buffer>
+Enqueued enqueue_kernel(const Launch &launch, const plan::Grid &grid, Lane &lane,
+                        const plan::Box &box, Watch &&watch, Buffer buffer) {
+  Device &device = lane.device();
+  Kernel::Instance &general = launch.kernel->instance(device);
+  if (Variants *variants = variants_for(launch, device)) {
+    auto [variant, on_time] = variants->pick(device, facts_of(launch, grid),
+                                             box.count[0] * box.count[1] * box.count[2], watch);
+    plan::Grid own_grid = grid;
+    plan::Box own_box = box;
+    if (!variant) {
+      watch.also_tell(std::move(on_time));
+    } else if (!variant->local || change_groups(own_grid, own_box, *variant->local)) {
+      Watch own = watch;
+      own.also_tell(std::move(on_time));
+      try {
+        return {enqueue_instance(variant->instance, launch, own_grid, lane, own_box, std::move(own),
+                                 buffer),
+                true};
+      } catch (const Error &) {
+        variant->failed = true;
+      }
+    }
+  }
+  return {enqueue_instance(general, launch, grid, lane, box, std::move(watch), buffer)};
 }
 
 } // namespace clcl::exec

@@ -30,6 +30,7 @@ struct Launch {
   /// The starts of the `SvmAllocation`s that it uses, which these keep alive. If there are any, the
   /// kernel's metadata must say that it follows addresses.
   std::vector<std::shared_ptr<void>> svm = {};
+  bool general = false; ///< Whether it must not get a variant of its kernel.
 };
 
 /// Throws unless the launch's sizes suit its kernel and at least one device.

@@ -119,6 +119,7 @@ bool Launcher::is_quick() {
   if (!launch_.aligned()) return false;
   choose();
   if (decision_ && !laid_out_ && !automatic_->probes(*decision_).empty()) return false;
+  if (device_ != nullptr && launch_.verifies_variant(*device_)) return false;
   // The plain driver would keep the caller too, and no other device has work to wait for.
   const auto runs_inline = [&](std::size_t i) { return memories_.device(i).info().runs_inline; };
   if (device_ != nullptr && std::ranges::all_of(memories_.ranking(), runs_inline)) return true;
@@ -167,14 +168,23 @@ void Launcher::carry_out(Turn &turn) {
     for (const Probe &probe : automatic_->probes(*decision_)) probe.start(launch_, turn);
   }
   if (device_ == nullptr) return share_out(turn);
-  if (pinned_) return run_on(turn, *device_, division_.all(), true);
-  if (preferred_ != nullptr) return run_anywhere(turn, *device_, division_.all(), true);
   stay(turn, *device_);
 }
 
 void Launcher::stay(Turn &turn, Device &device) {
-  if (!launch_.compact(device)) return run_anywhere(turn, device, division_.all(), true);
-  run_in_rounds(turn, {{division_.all(), device.index()}}, {&device});
+  const bool compact = launch_.compact(device);
+  std::optional<Verification> verification;
+  if (!compact && launch_.verifies_variant(device)) {
+    whole_.reset();
+    verification.emplace(launch_, turn, device);
+  }
+  if (pinned_)
+    run_on(turn, device, division_.all(), true);
+  else if (preferred_ != nullptr || !compact)
+    run_anywhere(turn, device, division_.all(), true);
+  else
+    run_in_rounds(turn, {{division_.all(), device.index()}}, {&device});
+  if (verification) verification->compare();
 }
 
 void Launcher::share_out(Turn &turn) {
@@ -304,7 +314,7 @@ void Launcher::run_on(Turn &turn, Device &device, plan::GroupRange groups, bool 
   if (all && automatic_) automatic_->started_whole(completion);
   groups_[device.index()] += groups.count;
   if (all && &device == device_ && preferred_ == nullptr && !launch_.schedule() &&
-      !memories_.recorder().tracing() &&
+      !memories_.recorder().tracing() && !memories_.settings().verify &&
       (!automatic_ || (automatic_->brief() && !automatic_->wants_time())))
     kernel_.routine = {&device,
                        placement_.device,
@@ -330,6 +340,7 @@ void Launcher::record(std::uint64_t moved) const {
   memories_.recorder().with([&](Recording &) {
     KernelRecord &record = kernel_.record();
     ++record.launches;
+    record.specialized_launches += launch_.specialized() ? 1 : 0;
     record.bytes_moved += moved;
     for (std::size_t i = 0; i < groups.size(); ++i) record.groups[i] += groups[i];
     if (decision_ && !kernel_.metadata().reason) record.choice = decision_->why;

@@ -18,6 +18,7 @@ public:
       : launch_(original.launch()), probe_(std::move(probe)), groups_(groups),
         touches_(std::move(touches)) {
     launch_.local = original.grid().local;
+    launch_.general = true;
   }
 
   void copy_inputs(Lock &lock, const BoundLaunch &original) ENGINE_LOCKED {

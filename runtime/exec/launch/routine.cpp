@@ -110,17 +110,18 @@ bool RoutineLaunch::run(Turn &turn) const {
   Watch watch = turn.watch();
   // An event can cost more than a brief launch, whose end a later wait covers just as well.
   if (kernel.routine.units != 0) watch.event = false;
-  Completion completion;
+  Enqueued enqueued;
   try {
     const Unlocked unlocked(turn.lock);
     lane.follow(after);
-    completion = enqueue_kernel(*launch_, grid_, lane, {{}, grid_.groups}, std::move(watch),
-                                [&](const Argument &argument, std::size_t) -> auto & {
-                                  return argument.storage->buffer(device);
-                                });
+    enqueued = enqueue_kernel(*launch_, grid_, lane, {{}, grid_.groups}, std::move(watch),
+                              [&](const Argument &argument, std::size_t) -> auto & {
+                                return argument.storage->buffer(device);
+                              });
   } catch (const Error &) {
     return false;
   }
+  const Completion completion = enqueued.completion;
   for_each_buffer([&](Storage &storage, Range range, bool writes) ENGINE_LOCKED {
     storage.used(device, completion, range, writes);
     if (writes) storage.written(storage.memory(device), range);
@@ -132,6 +133,7 @@ bool RoutineLaunch::run(Turn &turn) const {
   kernel.count_sample();
   kernel.members().recorder().with([&](Recording &) {
     ++kernel.record().launches;
+    kernel.record().specialized_launches += enqueued.specialized ? 1 : 0;
     kernel.record().groups[device.index()] += grid_.group_count();
   });
   return true;

@@ -69,6 +69,7 @@ Verification::Verification(const BoundLaunch &launch, Turn &turn, Device &device
   turn.be_alone();
   Launch &reference = *(reference_.object = std::make_shared<Launch>(launch.launch()));
   reference.local = launch.grid().local;
+  reference.general = true;
   for (const plan::Binding &binding : launch.bindings()) {
     const std::shared_ptr<Storage> original = launch.launch().arguments[binding.parameter].storage;
     // Bytes that were never written differ between memories until the host's count as contents.
@@ -118,10 +119,12 @@ void Verification::compare() const {
                                        whole.allocated_host() + range.begin, range.size());
     if (!difference) continue;
     differs = true;
-    warn(fmt::format("verification failed: kernel '{}', buffer '{}' (argument {}), {} index {}: {} "
-                     "when split, but {} on one device",
-                     kernel.name(), parameter.name, index, scalar.empty() ? "byte" : scalar,
-                     difference->index, difference->split, difference->whole));
+    warn(fmt::format(
+        "verification failed: kernel '{}', buffer '{}' (argument {}), {} index {}: {} "
+        "when {}, but {} {}",
+        kernel.name(), parameter.name, index, scalar.empty() ? "byte" : scalar, difference->index,
+        difference->split, launch_.specialized() ? "specialised" : "split", difference->whole,
+        launch_.specialized() ? "in the general kernel on one device" : "on one device"));
   }
   kernel.members().recorder().with([&](Recording &) {
     ++kernel.record().verified_launches;

@@ -4,13 +4,13 @@
 
 namespace clcl::exec {
 
-/// Holds a split launch against the same launch on one device.
+/// Holds a split or specialised launch against the general kernel on one device.
 class Verification {
 public:
-  /// Before the split launch: runs it whole on `device`, with copies of the buffers that it writes.
+  /// Before the launch: runs it whole on `device`, with copies of the buffers that it writes.
   Verification(const BoundLaunch &launch, Turn &turn, Device &device);
 
-  /// After it: warns of the first difference in each buffer, and counts the outcome.
+  /// After the launch: warns of the first difference in each buffer, and counts the outcome.
   void compare() const ENGINE_LOCKED;
 
 private:

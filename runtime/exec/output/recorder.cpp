@@ -39,6 +39,7 @@ std::vector<std::size_t> accumulate(Recording &sum, const Recording &other, std:
     ours.strategies |= theirs.strategies;
     if (!theirs.reason.empty()) ours.reason = theirs.reason;
     if (!theirs.choice.empty()) ours.choice = theirs.choice;
+    if (!theirs.variant.empty()) ours.variant = theirs.variant, ours.speedup = theirs.speedup;
   }
   return position;
 }

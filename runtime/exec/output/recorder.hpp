@@ -35,17 +35,20 @@ struct KernelRecord {
   std::uint64_t launches = 0;
   std::uint64_t split_launches = 0;
   std::uint64_t fused_launches = 0;
+  std::uint64_t specialized_launches = 0;
   std::uint64_t job_launches = 0;    ///< Those that the job queue ran beside others.
   std::vector<std::uint64_t> groups; ///< By device.
   std::bitset<plan::strategy_names.size()> strategies;
-  std::string reason; ///< Why the latest launch that stayed on one device did so.
-  std::string choice; ///< What the `auto` schedule last chose and why, as a sentence.
+  std::string reason;  ///< Why the latest launch that stayed on one device did so.
+  std::string choice;  ///< What the `auto` schedule last chose and why, as a sentence.
+  std::string variant; ///< What the variant that ran last assumes.
+  double speedup = 0;  ///< Of that variant over the general kernel. 0 if it was not measured.
   std::uint64_t bytes_moved = 0;
   /// The launches that were timed, and their total. Most whole launches are not, to keep them
   /// cheap.
   std::uint64_t timed_launches = 0;
   Time timed = 0;
-  /// Split launches that were compared with a whole one, and those that differed.
+  /// Launches that were compared with a whole one of the general kernel, and those that differed.
   std::uint64_t verified_launches = 0;
   std::uint64_t mismatches = 0;
 
@@ -59,6 +62,7 @@ inline constexpr std::pair<const char *, std::uint64_t KernelRecord::*> kernel_c
     {"launches", &KernelRecord::launches},
     {"split_launches", &KernelRecord::split_launches},
     {"fused_launches", &KernelRecord::fused_launches},
+    {"specialized_launches", &KernelRecord::specialized_launches},
     {"job_launches", &KernelRecord::job_launches},
     {"bytes_moved", &KernelRecord::bytes_moved},
     {"timed_launches", &KernelRecord::timed_launches},

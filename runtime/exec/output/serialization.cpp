@@ -44,6 +44,8 @@ OrderedJson totals_to_json(const Recording &recording) {
     entry["merges"] = kernel.merges();
     entry["reason"] = text_or_null(kernel.reason);
     entry["choice"] = text_or_null(kernel.choice);
+    entry["variant"] = text_or_null(kernel.variant);
+    entry["variant_speedup"] = kernel.speedup != 0 ? OrderedJson(kernel.speedup) : OrderedJson();
     report["kernels"].push_back(std::move(entry));
   }
   if (recording.dropped_events != 0) report["dropped_events"] = recording.dropped_events;
@@ -52,7 +54,8 @@ OrderedJson totals_to_json(const Recording &recording) {
 
 Recording totals_from_json(const Parsed &report) {
   Recording recording;
-  if (report.at("version") != output_version) throw std::out_of_range("another version");
+  const bool has_variants = report.at("version") == output_version;
+  if (!has_variants && report.at("version") != 1) throw std::out_of_range("another version");
   report.at("bytes_moved").get_to(recording.bytes_moved);
   report.at("profiled").get_to(recording.profiled);
   recording.dropped_events = report.value("dropped_events", std::uint64_t{0});
@@ -65,7 +68,9 @@ Recording totals_from_json(const Parsed &report) {
   for (const Parsed &entry : report.at("kernels")) {
     KernelRecord &kernel = recording.kernels.emplace_back();
     entry.at("name").get_to(kernel.name);
-    for (const auto &[name, counter] : kernel_counters) entry.at(name).get_to(kernel.*counter);
+    for (const auto &[name, counter] : kernel_counters)
+      if (has_variants || counter != &KernelRecord::specialized_launches)
+        entry.at(name).get_to(kernel.*counter);
     entry.at("timed_ns").get_to(kernel.timed);
     entry.at("groups").get_to(kernel.groups);
     kernel.groups.resize(recording.devices.size());
@@ -74,6 +79,9 @@ Recording totals_from_json(const Parsed &report) {
                             plan::strategy_names.begin());
     if (!entry.at("reason").is_null()) entry.at("reason").get_to(kernel.reason);
     if (!entry.at("choice").is_null()) entry.at("choice").get_to(kernel.choice);
+    if (!has_variants) continue;
+    if (!entry.at("variant").is_null()) entry.at("variant").get_to(kernel.variant);
+    if (!entry.at("variant_speedup").is_null()) entry.at("variant_speedup").get_to(kernel.speedup);
   }
   return recording;
 }

@@ -6,7 +6,7 @@
 namespace clcl::exec {
 
 /// The version of the report's and the traces' formats.
-inline constexpr int output_version = 1;
+inline constexpr int output_version = 2;
 
 /// By `Activity::Kind`.
 inline constexpr std::array activity_names{"kernel", "upload", "download", "merge", "build"};

@@ -11,7 +11,7 @@ namespace clcl::exec {
 namespace {
 
 constexpr std::size_t most_kernels = 12;
-constexpr std::size_t widest_kernel_name = 40;
+constexpr std::size_t widest_kernel_name = 40, widest_variant = 70;
 
 /// The first character of `text` and its length in bytes; 0 and 1 if that is not valid UTF-8.
 std::pair<char32_t, std::size_t> first_character(std::string_view text) {
@@ -113,6 +113,11 @@ SummaryRow kernel_row(const KernelRecord &kernel, bool profiled) {
   if (profiled) return row;
   if (kernel.fused_launches != 0)
     row.notes.push_back(fmt::format("fused: {} of {}", kernel.fused_launches, kernel.launches));
+  if (kernel.specialized_launches != 0)
+    row.notes.push_back(fmt::format(
+        "specialised: {} of {}{}{}", kernel.specialized_launches, kernel.launches,
+        kernel.speedup == 0 ? "" : fmt::format(", at {:.2f}x the speed", kernel.speedup),
+        kernel.variant.empty() ? "" : " (" + printable(kernel.variant, widest_variant) + ')'));
   if (!kernel.reason.empty()) row.notes.push_back("not split: " + printable(kernel.reason));
   if (!kernel.choice.empty() && kernel.choice != kernel.reason)
     row.notes.push_back("auto: " + printable(kernel.choice));
@@ -140,12 +145,15 @@ std::string aligned(const std::vector<SummaryRow> &rows) {
 }
 
 std::string verdict(const KernelRecord &all, bool verifying) {
-  const std::string compared = counted(all.verified_launches, "split launch", "split launches");
+  const bool variants = all.specialized_launches != 0;
+  const std::string kind = variants ? "split or specialised " : "split ";
+  const std::string compared = counted(all.verified_launches, kind + "launch", kind + "launches");
+  const char *reference = variants ? "the general kernel on one device" : "a run on one device";
   if (all.mismatches != 0)
-    return fmt::format("clcl: verification FAILED: {} of {} differed from a run on one device\n",
-                       all.mismatches, compared);
+    return fmt::format("clcl: verification FAILED: {} of {} differed from {}\n", all.mismatches,
+                       compared, reference);
   if (all.verified_launches != 0)
-    return fmt::format("clcl: verified: {} agreed with a run on one device\n", compared);
+    return fmt::format("clcl: verified: {} agreed with {}\n", compared, reference);
   return verifying ? "clcl: nothing was verified, since no launch was split\n" : "";
 }
 

@@ -1,5 +1,6 @@
 #include "exec/programs/kernel.hpp"
 
+#include "exec/programs/variants.hpp"
 #include "metadata/digest.hpp"
 #include "plan/local_size.hpp"
 
@@ -34,7 +35,11 @@ Kernel::Kernel(Program &program, const metadata::Kernel &metadata)
     const std::uint64_t size = access.size != 0 ? access.size : largest_type;
     use.alignment = std::max(use.alignment, std::bit_ceil(std::min(size, largest_type)));
   }
+  if (metadata.places && may_split(metadata) && members().settings().specialize != When::Never)
+    variants_ = std::make_unique<Variants>(*this);
 }
+
+Kernel::~Kernel() = default;
 
 Kernel::Instance Kernel::instantiate(const Device &device, cl_program program,
                                      const std::string &name) {

@@ -6,10 +6,13 @@
 
 namespace clcl::exec {
 
+class Variants;
+
 /// One kernel of a program, and what its launches have taught the runtime.
 class Kernel {
 public:
   Kernel(Program &program, const metadata::Kernel &metadata);
+  ~Kernel();
 
   Program &program() const { return program_; }
   Members &members() const { return program_.members(); }
@@ -27,6 +30,9 @@ public:
   };
   const Use &use(std::size_t parameter) const { return uses_[parameter]; }
   std::span<const metadata::Lookup> lookups() const { return lookups_; }
+
+  /// Null if it can have none.
+  Variants *variants() const { return variants_.get(); }
 
   /// The driver's kernel on one device. Set its arguments only inside `Lane::submit`.
   struct Instance {
@@ -112,6 +118,7 @@ private:
   std::vector<Slot> slots_;
   plan::PlanCache plans_;
   Learning learning_;
+  std::unique_ptr<Variants> variants_;
   std::atomic<std::uint64_t> launches_ = 0;
   std::uint64_t samples_ ENGINE_DATA = 0;
   bool sample_due_ ENGINE_DATA = true;

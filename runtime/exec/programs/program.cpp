@@ -1,7 +1,7 @@
 #include "exec/programs/program.hpp"
 
 #include "exec/drivers/introspection.hpp"
-#include "exec/programs/kernel.hpp"
+#include "exec/programs/variants.hpp"
 #include "exec/system/text.hpp"
 
 #include <algorithm>
@@ -40,12 +40,22 @@ std::shared_ptr<Program> Program::build(std::shared_ptr<Members> members, const 
   const plan::DeviceSet wanted = splittable && all.settings().schedule
                                      ? ~plan::DeviceSet()
                                      : twins | program->timings_->used();
-  for (const std::size_t index : all.ranking())
-    if ((wanted >> index & 1) != 0) program->request(all.device(index));
+  const Time start = now();
+  program->request(all.primary());
+  program->adopt(source.metadata);
+  for (const std::size_t index : all.ranking()) {
+    if (!plan::has(wanted, index) && index != all.primary().index()) continue;
+    program->request(all.device(index));
+    for (const auto &kernel : program->kernels_)
+      if (kernel->variants() != nullptr) kernel->variants()->preload(all.device(index));
+  }
   program->build_first();
+  if (TimingStore &timings = *program->timings_; timings.is_new()) {
+    const Lock lock(timings.mutex());
+    timings.note_build(seconds(now() - start));
+  }
   for (const std::size_t index : all.ranking())
     if ((twins >> index & 1) != 0) program->request(all.device(index)).wait();
-  program->adopt(source.metadata);
   return program;
 }
 

@@ -89,12 +89,74 @@ LoopHistory read_loop(const nlohmann::json &json, std::size_t devices) {
   return loop;
 }
 
+namespace {
+
+nlohmann::json write_facts(const Facts &facts) {
+  nlohmann::json list = nlohmann::json::array();
+  for (unsigned number = 0; number < Facts::most; ++number)
+    if (facts.has(number)) list.push_back({number, facts.values[number]});
+  return list;
+}
+
+Facts read_facts(const nlohmann::json &list) {
+  Facts facts;
+  for (const nlohmann::json &fact : list) {
+    const unsigned number = whole_number<std::uint8_t>(fact.at(0), "facts");
+    const auto value = whole_number<std::uint64_t>(fact.at(1), "facts");
+    if (number >= Facts::most || (number < Facts::offset && value == 0))
+      throw std::invalid_argument("no launch has this fact");
+    facts.set(number, value);
+  }
+  return facts;
+}
+
+Samples read_samples(const nlohmann::json &list) {
+  Samples samples;
+  for (const nlohmann::json &seconds : list) samples.add(measurement(seconds));
+  return samples;
+}
+
+} // namespace
+
+nlohmann::json write_variants(const VariantHistory::Stored &history) {
+  nlohmann::json json{{"facts", write_facts(history.demand.facts)},
+                      {"launches", history.demand.launches},
+                      {"groups", history.demand.groups},
+                      {"general", history.general.latest},
+                      {"variants", nlohmann::json::array()}};
+  for (const Variant &variant : history.variants)
+    json["variants"].push_back({{"facts", write_facts(variant.assumed)},
+                                {"judged", variant.state != Variant::State::OnTrial},
+                                {"kept", variant.state == Variant::State::Kept},
+                                {"general", variant.general.latest},
+                                {"own", variant.own.latest},
+                                {"built", variant.built}});
+  return json;
+}
+
+VariantHistory read_variants(const nlohmann::json &json) {
+  using State = Variant::State;
+  VariantHistory::Stored history{{},
+                                 {read_facts(json.at("facts")),
+                                  whole_number<std::uint64_t>(json.at("launches"), "launches"),
+                                  whole_number<std::uint64_t>(json.at("groups"), "groups")},
+                                 read_samples(json.at("general"))};
+  for (const nlohmann::json &entry : json.at("variants")) {
+    const State verdict = entry.at("kept").get<bool>() ? State::Kept : State::Rejected;
+    history.variants.push_back({read_facts(entry.at("facts")),
+                                entry.at("judged").get<bool>() ? verdict : State::OnTrial,
+                                read_samples(entry.at("general")), read_samples(entry.at("own")),
+                                whole_number<DeviceSet>(entry.at("built"), "built")});
+  }
+  return VariantHistory(std::move(history));
+}
+
 } // namespace clcl::plan
 
 namespace clcl::exec {
 namespace {
 
-/// Version 1 has no loops.
+/// Version 1 has no loops and no variants.
 constexpr int timings_version = 2;
 constexpr std::size_t most_loops = 64;
 
@@ -133,6 +195,10 @@ TimingStore::TimingStore(const Settings &settings, std::string key, std::size_t 
     for (const nlohmann::json &loop : stored.value("loops", nlohmann::json::array()))
       loops_[metadata::whole_number<std::uint64_t>(loop.at(0), "loops")] =
           plan::read_loop(loop.at(1), devices);
+    for (const nlohmann::json &entry : stored.value("variants", nlohmann::json::array()))
+      variants_[{entry.at(0), metadata::whole_number<std::uint8_t>(entry.at(1), "variants")}] =
+          plan::read_variants(entry.at(2));
+    build_seconds_ = stored.value("build_seconds", 0.0);
     used_ = metadata::whole_number<plan::DeviceSet>(stored.at("used"), "used");
     for (const auto &kernel : stored.at("kernels").items())
       for (auto &[shape, timings] : kernel.value().get<std::map<plan::Shape, plan::Timings>>())
@@ -142,6 +208,7 @@ TimingStore::TimingStore(const Settings &settings, std::string key, std::size_t 
   } catch (const std::exception &) {
     kernels_.clear();
     loops_.clear();
+    variants_.clear();
   }
 }
 
@@ -165,10 +232,13 @@ plan::LoopHistory &TimingStore::loop(std::uint64_t key) {
 void TimingStore::save() {
   const Lock lock(mutex());
   if (!std::exchange(changed_, false)) return;
-  nlohmann::json stored{{"version", timings_version},
-                        {"used", used_.load()},
-                        {"kernels", nlohmann::json::object()},
-                        {"loops", loops_}};
+  nlohmann::json stored{
+      {"version", timings_version},          {"used", used_.load()},
+      {"kernels", nlohmann::json::object()}, {"loops", loops_},
+      {"build_seconds", build_seconds_},     {"variants", nlohmann::json::array()}};
+  for (const auto &[key, history] : variants_)
+    if (const auto kept = history.stored(); !kept.variants.empty() || kept.demand.launches != 0)
+      stored["variants"].push_back({key.first, key.second, plan::write_variants(kept)});
   for (const auto &[name, history] : kernels_)
     if (!history.shapes().empty()) stored["kernels"][name] = history.shapes();
   cache_.store(key_, stored.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));

@@ -48,10 +48,10 @@ Identity parse_identity(std::string_view text) {
   throw std::invalid_argument(fmt::format("'{}' is not vendor, clcl or primary", text));
 }
 
-Fuse parse_fuse(std::string_view text) {
-  if (text == "auto") return Fuse::Auto;
-  if (text == "always") return Fuse::Always;
-  if (text == "never") return Fuse::Never;
+When parse_when(std::string_view text) {
+  if (text == "auto") return When::Auto;
+  if (text == "always") return When::Always;
+  if (text == "never") return When::Never;
   throw std::invalid_argument(fmt::format("'{}' is not auto, always or never", text));
 }
 
@@ -83,7 +83,7 @@ constexpr Variable variables[] = {
     {"CLCL_DEVICE_MEMORY", [](Settings &s, const char *v) { s.device_memory = parse_bytes(v); }},
     {"CLCL_DEVICE_TYPE", [](Settings &s, const char *v) { s.device_type = parse_type(v); }},
     {"CLCL_DRIVERS", read_elsewhere},
-    {"CLCL_FUSE", [](Settings &s, const char *v) { s.fuse = parse_fuse(v); }},
+    {"CLCL_FUSE", [](Settings &s, const char *v) { s.fuse = parse_when(v); }},
     {"CLCL_IDENTITY", [](Settings &s, const char *v) { s.identity = parse_identity(v); }},
     {"CLCL_IN_PLACE", [](Settings &s, const char *v) { s.in_place = parse_switch(v); }},
     {"CLCL_MODEL", [](Settings &s, const char *v) { s.model = std::filesystem::absolute(v); }},
@@ -97,6 +97,7 @@ constexpr Variable variables[] = {
     {"CLCL_REWRITER", [](Settings &s, const char *v) { s.rewriter = v; }},
     {"CLCL_SCHEDULE", [](Settings &s, const char *v) { s.schedule = plan::parse_schedule(v); }},
     {"CLCL_SHARE", [](Settings &s, const char *v) { s.share = parse_switch(v); }},
+    {"CLCL_SPECIALIZE", [](Settings &s, const char *v) { s.specialize = parse_when(v); }},
     {"CLCL_STAGING", [](Settings &s, const char *v) { s.staging = parse_switch(v); }},
     {"CLCL_SUMMARY", [](Settings &s, const char *v) { s.summary = parse_switch(v); }},
     {"CLCL_TRACE", [](Settings &s, const char *v) { s.trace = std::filesystem::absolute(v); }},

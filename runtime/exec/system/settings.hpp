@@ -10,7 +10,7 @@
 
 namespace clcl::exec {
 
-enum class Fuse : std::uint8_t { Auto, Always, Never };
+enum class When : std::uint8_t { Auto, Always, Never };
 
 /// Whom the compound device passes for.
 enum class Identity : std::uint8_t {
@@ -22,7 +22,8 @@ enum class Identity : std::uint8_t {
 struct Settings {
   std::string devices;
   plan::Schedule schedule;
-  Fuse fuse = Fuse::Auto;
+  When fuse = When::Auto;
+  When specialize = When::Auto;
   /// How many further lanes a device may have, for jobs and queues. Unless set, only GPUs have any.
   std::optional<unsigned> queues;
   /// Whether devices that can do so work on the host's copy of a buffer. Unless set, they do under

@@ -17,8 +17,10 @@ Program sample_program() {
                         {Op::Argument, 64, {}, 1},
                         {Op::SLt, 1, {0, 1}},
                         {Op::Constant, 64, {}, UINT64_MAX}};
+  kernel.places = {"clcl_", 12, 90, 120, {std::nullopt, 40}};
   kernel.loops = {{std::nullopt, 7, {2}, true}};
-  kernel.accesses = {{0, AccessKind::Atomic, 0, 4, 4, AtomicOp::UMax, {2}, false, "a \"b\".cl", 3}};
+  kernel.accesses = {
+      {0, AccessKind::Atomic, 0, 4, 4, AtomicOp::UMax, {2}, false, {}, "a \"b\".cl", 3}};
   return {"digest", {"-cl-mad-enable"}, {{"cl_khr_fp64", "1"}, {"cl_khr_fp16", {}}}, {kernel}};
 }
 
@@ -43,6 +45,7 @@ Program reread(const Program &program, int version) {
   };
   replace("\"version\"", "\"version\": " + std::to_string(version) + ',');
   replace("\"prints\"", "");
+  replace("\"steady\"", "");
   replace("\"relies_on_vendor\"", "");
   replace("\"hazard\"", version == 3 ? R"("hazard": "atomic_result",)" : "");
   if (version == 1) replace("\"addresses\"", "");
