@@ -15,7 +15,7 @@ namespace clcl::analysis {
 class Builder;
 class Translator;
 
-/// As in `metadata::Access`.
+/// The part that one access plays in a list, with the fields' meanings from `metadata::Access`.
 struct Appending {
   metadata::ExprId slot = 0;
   std::vector<metadata::ExprId> guards = {}; ///< For a store.

@@ -21,16 +21,16 @@ public:
   const std::vector<Expr> &nodes() const { return nodes_; }
   /// The nodes that `roots` are made of, themselves included.
   std::vector<ExprId> parts_of(std::span<const ExprId> roots) const;
-  /// A copy, since making a node moves the others.
+  /// Returns a copy of the node, since making another one moves those that exist.
   Expr node(ExprId id) const { return nodes_[id]; }
   unsigned bits(ExprId id) const { return nodes_[id].bits; }
   std::optional<std::uint64_t> constant_of(ExprId id) const;
 
   ExprId constant(std::uint64_t value, unsigned bits);
   ExprId leaf(Op op, unsigned bits, std::uint64_t value = 0, std::uint32_t offset = 0);
-  /// Differs from every other node.
+  /// A new unknown value, which is equal to no other node.
   ExprId unknown(unsigned bits) { return leaf(Op::Unknown, bits, nodes_.size()); }
-  /// Differs from every other node too, since the launch may write the buffer under another name.
+  /// A load that equals no other node, since the launch may write the buffer under another name.
   ExprId load(unsigned parameter, ExprId offset, unsigned bits) {
     return intern({Op::Load,
                    static_cast<std::uint8_t>(bits),

@@ -21,10 +21,10 @@ struct Builtin {
   bool is_signed = false;
 };
 
-/// Absent for an intrinsic and for a function of the user's, whether or not it has a body.
+/// The built-in that is called. Absent for an intrinsic and for any function of the user's.
 std::optional<Builtin> builtin_called(const llvm::CallBase &call);
 
-/// Empty unless the value is a call of a built-in.
+/// The name of the built-in that `value` calls. Empty if it is no such call.
 std::string_view builtin_name(const llvm::Value *value);
 
 /// Whether the answer or the effect depends on how work-items are grouped.

@@ -9,7 +9,7 @@ namespace clcl::analysis {
 /// the same source gives the same result on any machine.
 class Effort {
 public:
-  /// In steps. One is a look at an edge or an instruction in a search.
+  /// The budget in steps. One step is a look at an edge or an instruction in a search.
   static constexpr std::uint64_t limit = 100'000'000;
   // What other work costs, roughly in proportion to its time:
   static constexpr std::uint64_t block = 4;
@@ -19,13 +19,13 @@ public:
   /// An access, a loop or an expression in the metadata.
   static constexpr std::uint64_t entry = 100;
 
-  /// Pays for work that can be left undone. False, and free, if too little is left.
+  /// Pays for optional work. If too little is left, pays nothing and returns false.
   bool afford(std::uint64_t steps) {
     if (steps >= left_) return false;
     left_ -= steps;
     return true;
   }
-  /// Pays for work that is done.
+  /// Pays for work that cannot be skipped, as far as the budget reaches.
   void spend(std::uint64_t steps) { left_ -= std::min(left_, steps); }
   bool exhausted() const { return left_ == 0; }
 

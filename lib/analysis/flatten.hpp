@@ -18,7 +18,7 @@ namespace clcl::analysis {
 /// The function with a body that the instruction calls, or null.
 llvm::Function *defined_callee(const llvm::Instruction &instruction);
 
-/// Runs no pass that could drop, move or invent an access to a buffer.
+/// Inlines calls and promotes variables. It never drops, moves or invents an access to a buffer.
 class Flattener {
 public:
   explicit Flattener(Effort &effort) : effort_(effort) {}
@@ -27,7 +27,7 @@ public:
   struct Summary {
     std::uint64_t own_size = 0;    ///< In instructions, without any call expanded.
     std::uint64_t size = 0;        ///< In instructions, with every call expanded.
-    std::uint64_t inline_cost = 0; ///< The same, for the calls that are worth inlining.
+    std::uint64_t inline_cost = 0; ///< In instructions, with the worthwhile calls expanded.
     bool touches_buffers = false;
     /// A call that closes a cycle, or null.
     const llvm::Instruction *recursion = nullptr;
@@ -35,7 +35,7 @@ public:
 
   /// Inlines the calls that matter, unless the kernel would grow too large, and promotes variables.
   void flatten(llvm::Function &kernel);
-  /// Also puts the function and all that it calls into SSA form.
+  /// Summarises the function, and puts it and all that it calls into SSA form.
   Summary summary(llvm::Function &function);
   /// `kernel`, then every function with a body that it can reach. Empty if there is not enough
   /// effort left to analyse them.

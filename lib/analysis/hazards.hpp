@@ -35,13 +35,13 @@ std::optional<Finding> find_hazard(std::span<const llvm::Function *const> functi
 /// What a kernel does with addresses. `functions` are all that it runs, itself first.
 metadata::AddressUse address_use(std::span<const llvm::Function *const> functions);
 
-/// See `metadata::Kernel::prints`.
+/// Whether any of a kernel's `functions` calls `printf`.
 bool prints(std::span<const llvm::Function *const> functions);
 
-/// See `metadata::Kernel::relies_on_vendor`.
+/// Whether a kernel's `functions` may count on one kind of device; see `metadata::Kernel`.
 bool relies_on_vendor(std::span<const llvm::Function *const> functions, const Appends &appends);
 
-/// See `metadata::Kernel::uses_groups`.
+/// Whether a kernel's `functions` can tell how work-items are grouped.
 bool uses_groups(std::span<const llvm::Function *const> functions);
 
 } // namespace clcl::analysis

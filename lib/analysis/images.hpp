@@ -19,7 +19,7 @@ struct ImageUse {
   bool layered = false; ///< Whether the last axis is an array's index.
 };
 
-/// Absent unless the instruction may touch the pixels of an image.
+/// How the instruction uses an image. Absent unless it may touch pixels.
 std::optional<ImageUse> image_use(const llvm::Instruction &instruction);
 
 } // namespace clcl::analysis

@@ -16,7 +16,7 @@ enum AddressSpace : unsigned { Private = 0, Global = 1, Constant = 2, Local = 3,
 
 /// What a pointer may point into. Errs on the large side.
 struct Origins {
-  llvm::SmallVector<unsigned, 2> parameters; ///< Of the kernel.
+  llvm::SmallVector<unsigned, 2> parameters; ///< The kernel's parameters, by index.
   bool unknown = false;                      ///< Any buffer.
   bool other = false;                        ///< Something that is no buffer, or nothing.
 

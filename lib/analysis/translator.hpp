@@ -27,7 +27,7 @@ class Translator {
 public:
   struct Guards {
     std::vector<ExprId> conditions; ///< They start with those of the block's dominators.
-    bool exact = true;              ///< They also suffice.
+    bool exact = true;              ///< Whether the conditions suffice for reaching the block.
   };
 
   /// `kernel` has no unreachable blocks. Once `effort` is exhausted, all is unknown. `tables` says
@@ -44,10 +44,10 @@ public:
   ExprId pixel(const ImageUse &use, unsigned parameter, std::vector<ExprId> &inside);
   const Guards &guards(const llvm::BasicBlock *block) const { return guards_.find(block)->second; }
 
-  /// Parents come first. The weights are left at zero.
+  /// The kernel's loops, parents first. Their weights are left at zero.
   const std::vector<metadata::Loop> &loops() const { return loops_; }
   std::optional<std::uint32_t> loop_around(const llvm::BasicBlock *block) const;
-  /// As `metadata::Kernel::steady`, for all that has been translated.
+  /// The buffer parameters whose contents the translated loops take to stay the same.
   const std::set<std::uint32_t> &steady() const { return steady_; }
 
 private:
@@ -123,7 +123,7 @@ private:
   llvm::DenseMap<const llvm::Loop *, std::uint32_t> loop_indices_;
   llvm::SmallPtrSet<const llvm::Loop *, 4> endless_;
   std::vector<metadata::Loop> loops_;
-  /// In reverse post-order, in which only back edges lead to an earlier block.
+  /// Each block's place in reverse post-order, in which only back edges lead to an earlier block.
   llvm::DenseMap<const llvm::BasicBlock *, unsigned> ranks_;
   llvm::DenseMap<const llvm::BasicBlock *, Guards> guards_;
   llvm::DenseMap<std::pair<const llvm::Value *, unsigned>, ExprId> values_;

@@ -16,7 +16,7 @@ struct Code {
   std::shared_ptr<llvm::LLVMContext> context;
   /// For `spir64`, as emitted for `-O1` with line tables and before any pass.
   std::shared_ptr<llvm::Module> module;
-  /// The kernels that are not in it, because of `most_generated_nodes`.
+  /// The kernels that were left out of the module because of `most_generated_nodes`.
   std::set<std::string> omitted;
 };
 

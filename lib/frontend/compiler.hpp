@@ -20,7 +20,7 @@ std::unique_ptr<clang::CompilerInstance>
 create_compiler(const Source &source, const Options &options, Inputs &inputs,
                 std::unique_ptr<clang::DiagnosticConsumer> consumer);
 
-/// The last step of that, for a compiler of any language that has its diagnostics and its target.
+/// Gives a compiler of any language its preprocessor. It must have its diagnostics and its target.
 void create_preprocessor(clang::CompilerInstance &compiler, const Source &source, Inputs &inputs,
                          llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> disk);
 

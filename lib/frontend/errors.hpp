@@ -11,7 +11,7 @@ public:
   using std::runtime_error::runtime_error;
 };
 
-/// The tool catches this, since it knows more options to suggest.
+/// An option that is not known. The tool catches it, since it has more options to suggest.
 class UnknownOption : public UsageError {
 public:
   explicit UnknownOption(const std::string &word)

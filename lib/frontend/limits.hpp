@@ -14,9 +14,9 @@ class Token;
 
 namespace clcl::frontend {
 
-/// Of one file, and of all together. A file counts each time that it is included.
+/// The most bytes in one file, and in all together. A file counts each time that it is included.
 inline constexpr std::uint64_t most_source_bytes = std::uint64_t{64} << 20;
-/// Later ones are not shown.
+/// Warnings beyond this number are not shown.
 inline constexpr unsigned most_warnings = 100;
 
 /// Has `note_limit` create the file `path`. Call it before any other thread starts.

@@ -8,12 +8,12 @@ class ASTContext;
 
 namespace clcl::frontend {
 
-/// It reports through the `Preprocessed` that it came from, which must outlive it.
+/// A syntax tree. It reports through the `Preprocessed` that it came from, which must outlive it.
 struct Parsed {
   std::shared_ptr<Inputs> inputs; ///< Only for `compiler` to write to.
   std::shared_ptr<clang::CompilerInstance> compiler;
 
-  /// Its main file is the preprocessed text.
+  /// The syntax tree, whose main file is the preprocessed text.
   clang::ASTContext &tree() const;
   /// Whether a driver may have a function of this name, in any version of the language.
   bool is_builtin(std::string_view name) const;

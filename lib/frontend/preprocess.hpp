@@ -22,7 +22,7 @@ struct Preprocessed {
   /// Self-contained OpenCL C. Its only directives are `#line`, `#pragma`, and `#undef` of what a
   /// driver may define. The only macros left in it are OpenCL's own.
   std::string text;
-  /// Those that the source tested or used, sorted by name.
+  /// The device macros that the source tested or used, sorted by name.
   std::vector<metadata::DeviceMacro> device_macros;
   std::shared_ptr<Inputs> inputs;
   /// By ascending offset.

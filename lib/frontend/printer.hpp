@@ -22,7 +22,7 @@ public:
   /// Starts a line with `#` and `text`. The tokens printed until `end_line` join that line.
   void begin_directive(clang::SourceLocation location, std::string_view text);
 
-  /// Does nothing at the start of a line.
+  /// Ends the current line of output, unless it is empty.
   void end_line();
 
   /// Where the token stands in its file, or the outermost macro that it came from.
@@ -40,7 +40,7 @@ private:
   clang::Token before_previous_{};
   /// The positions of recent expansions, since Clang would follow each to its root.
   llvm::DenseMap<clang::FileID, clang::SourceLocation> expansions_;
-  /// That of the last token.
+  /// The position of the last token that was printed.
   clang::SourceLocation position_;
   std::string file_;
   unsigned line_ = 0;

@@ -70,7 +70,7 @@ struct Survey {
   std::vector<Call> outer_calls;
   /// Each `__func__` in an overloaded function, and its value.
   std::vector<Edit> function_names;
-  /// No identifier of the program starts with it.
+  /// The prefix for added names. No identifier of the program starts with it.
   std::string prefix;
   /// A parameter, variable or the like is called `ulong4`, and hides the type.
   bool hides_ulong4 = false;

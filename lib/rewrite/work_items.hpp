@@ -21,7 +21,7 @@ using LaunchParameters = std::bitset<launch_parameter_names.size()>;
 std::optional<WorkItemFunction> find_work_item_function(std::string_view name,
                                                         unsigned parameter_count);
 
-/// The built-in's name. Its replacement has the same after a prefix.
+/// The built-in's name. Its replacement has this name after a prefix.
 std::string_view name_of(WorkItemFunction function);
 
 /// What the replacement takes after the built-in's arguments.

@@ -9,7 +9,7 @@ namespace clcl::detail {
 
 struct ContextState {
   explicit ContextState(std::shared_ptr<exec::Engine> opened) : engine(std::move(opened)) {}
-  /// Launches that are held back would keep the engine alive.
+  /// Starts the launches that are held back, which would otherwise keep the engine alive.
   ~ContextState() {
     engine->flush();
     if (engine->birthplace().abandoned()) exec::keep_for_good(std::move(engine));

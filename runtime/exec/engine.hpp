@@ -18,7 +18,7 @@ class Engine : public Memories {
 public:
   Engine(std::span<const cl_device_id> devices, Settings settings);
   ~Engine();
-  /// The whole of which `members` is a part.
+  /// The engine that `members` is a part of.
   static Engine &of(Members &members) { return static_cast<Engine &>(members); }
 
   Order &order() const { return *order_; }
@@ -26,7 +26,7 @@ public:
   JobQueue &jobs() const { return *jobs_; }
   Loops &loops() const { return *loops_; }
 
-  /// Has all commands so far complete without any further call.
+  /// Starts the commands that are held back, so that all so far complete with no further call.
   void flush();
 
 private:

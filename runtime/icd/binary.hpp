@@ -7,7 +7,7 @@ namespace clcl::icd {
 
 struct Binary {
   cl_program_binary_type type = CL_PROGRAM_BINARY_TYPE_NONE;
-  /// One for a program that was built, and any number for one that was compiled and linked.
+  /// The sources: one for a program that was built, and any number for one that was linked.
   /// They carry the headers that they include.
   std::vector<exec::Unit> units;
   bool linked = false; ///< Whether a driver has to compile and link them, as it does for headers.
@@ -22,7 +22,7 @@ struct Binary {
 
 std::string pack(const Binary &binary);
 
-/// Nothing if the bytes are damaged, another driver's, or from a later release.
+/// Reads a binary. Nothing if the bytes are damaged, another driver's, or from a later release.
 std::optional<Binary> unpack(std::string_view bytes);
 
 } // namespace clcl::icd

@@ -32,7 +32,7 @@ public:
 
   /// The first device, which stands for all where the specification allows any.
   Device &device() const { return Device::from(devices[0]); }
-  /// Rejects a device that is not one of these.
+  /// The context's device behind `handle`. Rejects the call if the context has no such device.
   Device &device(cl_device_id handle) const;
   /// The engine's device that has to run all commands for `device`; none for the compound one.
   std::optional<std::size_t> member_for(Device &device) const;

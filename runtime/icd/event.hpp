@@ -21,7 +21,7 @@ public:
   cl_int wait();
   /// Returns its status without waiting.
   cl_int poll();
-  /// Gives a user event its status. Returns false if it has one.
+  /// Gives a user event its status. Returns false if it already has one.
   bool end(cl_int given);
 
   struct Callback {

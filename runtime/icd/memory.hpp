@@ -21,7 +21,7 @@ public:
   /// Where a box of a buffer's bytes lies in the storage. Rejects one that is out of bounds.
   Volume locate(Volume box) const;
   Volume locate_bytes(std::uint64_t offset, std::uint64_t size) const;
-  /// The same for an image's pixels.
+  /// Where a box of an image's pixels lies in the storage. Rejects one that is out of bounds.
   Volume locate_pixels(const std::size_t *origin, const std::size_t *region) const;
   /// The layout of a box of an image's pixels in a host array with these pitches.
   Volume host_pixels(const Volume &box, std::uint64_t row_pitch, std::uint64_t slice_pitch) const;
@@ -36,7 +36,7 @@ public:
   plan::Range range;
   /// With `CL_MEM_USE_HOST_PTR`, the program's memory.
   std::byte *host_pointer = nullptr;
-  /// Set if that is shared virtual memory, whose storage this object then shares.
+  /// Set if `host_pointer` is shared virtual memory, whose storage this object then shares.
   std::shared_ptr<Svm> svm;
 
   std::shared_ptr<const exec::Image> image; ///< Null for a buffer.
@@ -47,7 +47,7 @@ public:
   struct Mapping {
     std::byte *pointer;
     Volume where;
-    std::optional<Volume> padded; ///< The same pixels in the program's padded memory.
+    std::optional<Volume> padded; ///< The mapped pixels in the program's padded memory.
     bool writes;
     exec::Receipt receipt; ///< Of the map.
   };

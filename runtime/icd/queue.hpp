@@ -37,7 +37,7 @@ public:
   }
   /// Enqueues a command that does nothing but come after others.
   void enqueue_marker(const Request &request);
-  /// Throws the failure of a command that had no call left to report it.
+  /// Waits for all commands, and throws the failure of one that had no call left to report it.
   void finish();
 
   /// Has another thread wait for the event and call its callbacks.

@@ -13,8 +13,8 @@ public:
 
   /// The allocation with the byte at `pointer`, or null.
   static std::shared_ptr<Svm> at(Context &context, const void *pointer);
-  /// The same, but null if the program has `size` bytes there mapped, which are then host memory.
-  /// Rejects the call if they pass the allocation's end.
+  /// The allocation with the byte at `pointer`, or null. It is also null if `size` bytes there are
+  /// mapped, and so host memory. Rejects the call if they pass the allocation's end.
   static std::shared_ptr<Svm> unless_mapped(Context &context, const void *pointer,
                                             std::uint64_t size);
 
@@ -27,7 +27,7 @@ public:
   plan::Range locate(const void *pointer, std::uint64_t size, cl_int code = CL_INVALID_VALUE) const;
 
   void map(Queue &queue, const Request &request, plan::Range range, cl_map_flags flags);
-  /// Rejects a pointer at which no mapping starts.
+  /// Ends a mapping. Rejects a pointer at which none starts.
   void unmap(Queue &queue, const Request &request, const void *pointer);
 
 private:

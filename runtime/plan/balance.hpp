@@ -19,7 +19,7 @@ struct Situation {
 
   /// The device's time for the whole launch, if it or one of its kind has been timed.
   std::optional<double> seconds(std::size_t device, bool beside) const;
-  /// The same, or else the least that its nominal speed makes plausible, given the primary's time.
+  /// `seconds` if known, or else the least time that the device's nominal speed makes plausible.
   double optimistic_seconds(std::size_t device) const;
 };
 
@@ -31,7 +31,7 @@ struct Decision {
   std::vector<double> group_seconds;
   DeviceSet devices = 0;
   double seconds = 0;     ///< With its correction, and without the uploads that are free.
-  double uncorrected = 0; ///< For this one launch, to hold the measurement against; 0 if a guess.
+  double uncorrected = 0; ///< To compare with this launch's measured time; 0 if a guess.
   std::string why;
 };
 

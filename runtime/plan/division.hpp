@@ -25,7 +25,7 @@ public:
   GroupRange all() const { return {0, layer() * groups_[order_[0]]}; }
   /// At most five boxes that cover exactly `range`; one if it consists of whole layers.
   std::vector<Box> boxes(GroupRange range) const;
-  /// The same boxes as ranges.
+  /// The boxes that cover `range`, each as a range of work-groups.
   std::vector<GroupRange> parts(GroupRange range) const;
 
   bool operator==(const Division &) const = default;

@@ -27,7 +27,7 @@ struct Feature {
   float value; ///< In single precision, as scikit-learn's trees see it. Always finite.
 };
 
-/// The names and their order are the same for all arguments.
+/// The features for the affinity tree. Their names and order are the same for every job.
 std::vector<Feature> affinity_features(const JobFacts &job);
 std::vector<Feature> fusion_features(const JobFacts &first, const JobFacts &second, Mix mix);
 

@@ -11,9 +11,9 @@ struct LinkModel {
   double latency = 0;       ///< Seconds for any transfer.
   double upload_rate = 8e9; ///< Bytes a second.
   double download_rate = 8e9;
-  /// Set if those are the rates of staging, which occupies the host's cores: the rate without it.
+  /// If the link's rates are those of staging, which occupies the host's cores: the rate without.
   double direct_rate = 0;
-  /// Set for a GPU that exchanges bytes with others through pinned memory: the rate of that.
+  /// Set for a GPU that exchanges bytes with others through pinned memory: the exchange's rate.
   double relay_rate = 0;
 };
 
@@ -22,10 +22,10 @@ struct DeviceModel {
   /// Devices of one kind are taken to be equally fast until timing says otherwise.
   std::size_t kind = 0;
   double nominal_speed = 1;
-  /// The work-items that it takes to reach that speed.
+  /// The work-items that it takes to reach the device's full speed.
   std::uint64_t saturation = 1;
   std::uint64_t compute_units = 1;
-  unsigned host_cores = 0;      ///< That its kernels occupy.
+  unsigned host_cores = 0;      ///< The host's cores that its kernels occupy.
   double launch_seconds = 1e-5; ///< For one piece, besides its work.
   bool overlaps = false;        ///< Whether it can transfer and compute at once.
   LinkModel link = {};
@@ -68,8 +68,8 @@ struct Forecast {
 };
 
 struct Terms {
-  /// If given, it gets the storages that do not return for free, since the plain program sends them
-  /// there too.
+  /// If given, this device gets for free the storages that do not return to the host, since the
+  /// plain program sends them there too.
   std::optional<std::size_t> primary = {};
   /// Whether a piece that is too small to fill its device still takes only its part of the time. A
   /// forecast that will be held to a measurement can afford to hope so.

@@ -39,7 +39,7 @@ using DeviceSet = std::uint64_t;
 inline constexpr std::size_t most_devices = 64;
 constexpr DeviceSet only(std::size_t device) { return DeviceSet(1) << device; }
 constexpr bool has(DeviceSet set, std::size_t device) { return (set >> device & 1) != 0; }
-/// Such as "0, 1 and 3".
+/// The devices' numbers in words, such as "0, 1 and 3".
 std::string list_of(DeviceSet devices);
 
 struct Timings {

@@ -1,4 +1,4 @@
-// Holds the choice of a loop's layout to the time that is measured.
+// Chooses a loop's layout by the times that are measured.
 #pragma once
 
 #include "plan/loop.hpp"
@@ -13,14 +13,14 @@ struct LoopHistory {
     Layout layout;
     /// As `Loop::Candidate::cost`, in its last two measurements. Noise can only inflate one.
     double latest = INFINITY, earlier = INFINITY;
-    double at = 0; ///< The loop's `seconds` at the latest.
+    double at = 0; ///< The loop's `seconds` at the latest measurement.
 
     double cost() const { return std::min(latest, earlier); }
   };
   std::vector<Outcome> outcomes;
-  std::map<std::uint64_t, double> weights = {}; ///< Those of its heavy sites.
-  double seconds = 0;                           ///< That the loop has run.
-  double longest_run = 0;                       ///< The most of those in one process.
+  std::map<std::uint64_t, double> weights = {}; ///< The weight of each heavy site.
+  double seconds = 0;                           ///< How long the loop has run, in all processes.
+  double longest_run = 0;                       ///< The longest that it has run in one process.
 
   /// Whether the site is a heavy one of the loop, and that has been fastest on the device alone.
   bool keeps(std::uint64_t site, std::size_t device) const;
@@ -32,8 +32,8 @@ class LoopTrials {
 public:
   struct Devices {
     std::size_t primary = 0;
-    DeviceSet available = 0; ///< Those that are sound, and that no other process keeps busy.
-    DeviceSet ready = 0;     ///< Those that have built the kernels, and whose links are known.
+    DeviceSet available = 0; ///< The devices that work, and that no other process keeps busy.
+    DeviceSet ready = 0;     ///< The devices that have built the kernels, and have known links.
   };
   /// Time by the clock, and the work that was done in it.
   struct Stretch {
@@ -47,7 +47,7 @@ public:
   };
 
   const Layout &layout() const { return layout_; }
-  /// Says why that is the layout.
+  /// The reason for the current layout, in words for the user.
   const std::string &why() const { return why_; }
   bool on_trial() const { return trial_.has_value(); }
   /// Whether a trial that has lasted `so_far` has lost too much to go on.
@@ -85,8 +85,8 @@ private:
   std::optional<Trial> trial_;
   double length_ = 0;  ///< Of the last measurement.
   double in_loop_ = 0; ///< The seconds that this process has spent in this loop.
-  double elapsed_ = 0; ///< Those in all loops.
-  double lost_ = 0;    ///< Those that trials have lost.
+  double elapsed_ = 0; ///< The seconds that this process has spent in all loops.
+  double lost_ = 0;    ///< The seconds that trials have lost.
 };
 
 } // namespace clcl::plan

@@ -45,7 +45,7 @@ constexpr StrategyTraits traits_of(MergeStrategy strategy) {
   return {};
 }
 
-/// By strategy.
+/// The name of each `MergeStrategy`, by its value.
 inline constexpr auto strategy_names = [] {
   constexpr std::size_t count = [] {
     std::size_t strategies = 0;

@@ -12,7 +12,7 @@ struct Mix {
   std::uint32_t first = 1;
   std::uint32_t period = 2;
 
-  /// The same shares, with the kernels in the other order.
+  /// This mix with the two kernels in the other order.
   Mix swapped() const { return {period - first, period}; }
   bool operator==(const Mix &) const = default;
 };

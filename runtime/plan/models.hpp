@@ -7,7 +7,7 @@
 
 namespace clcl::plan {
 
-/// Never changes, so any threads may share it.
+/// The affinity tree and the fusion tree. It never changes, so any threads may share it.
 class Models {
 public:
   /// Throws `std::invalid_argument`, with the cause, unless the text holds two sound trees.

@@ -10,7 +10,7 @@ namespace clcl::plan {
 class Journal {
 public:
   void note(std::uint64_t key) { keys_[count_++ % keys_.size()] = key; }
-  /// Of all commands so far.
+  /// The number of all commands so far.
   std::uint64_t count() const { return count_; }
 
   /// The length of the shortest sequence that has just been repeated and holds every command that

@@ -40,11 +40,11 @@ struct Station {
 
 struct Placement {
   std::size_t job = 0;
-  /// Without one, the job has the machine to itself and may be split.
+  /// Where the job starts. Without a device, it has the machine to itself and may be split.
   std::optional<std::size_t> device;
 };
 
-/// After this many others, a job is the next to start.
+/// A job that this many younger ones have overtaken is the next to start.
 inline constexpr unsigned most_overtakes = 128;
 
 /// The next job to start, if any should now. `waiting` is in order of arrival. With no device at

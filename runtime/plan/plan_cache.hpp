@@ -13,14 +13,14 @@ public:
   explicit PlanCache(const metadata::Kernel &kernel)
       : parameters_(metadata::dependencies(kernel).of_footprints) {}
 
-  /// As `choose_division`, for the same number of devices every time.
+  /// The result of `choose_division`. `devices` must be the same in every call.
   Division division(const LaunchFacts &facts, std::size_t devices);
-  /// As `touch` for all work-groups. Valid until the next call.
+  /// The result of `touch` for all work-groups. Valid until the next call.
   const std::vector<Touch> &whole(const LaunchFacts &facts);
-  /// As `make_plan`.
+  /// The result of `make_plan`, which is computed only if it is not cached.
   std::shared_ptr<const Plan> plan(const LaunchFacts &facts, const Division &division,
                                    std::span<const Chunk> chunks);
-  /// As `inner_groups`.
+  /// The result of `inner_groups`, which is computed only if it is not cached.
   GroupRange inner(const LaunchFacts &facts, const Division &division, GroupRange groups,
                    std::span<const Region> awaited);
 

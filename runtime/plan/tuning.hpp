@@ -36,7 +36,7 @@ struct Tuning {
   /// The share of the time of the launches that use one version of a buffer of indices which may go
   /// into reading it, and what fetching it from a device takes besides its bytes.
   double table_budget = 0.05, table_fetch_seconds = 30e-6;
-  /// clcl keeps a copy of such a buffer, so a larger one is never read.
+  /// A larger buffer of indices is never read, since clcl keeps a copy of each that it reads.
   std::uint64_t largest_table = 1 << 30;
 
   // Devices that have not been timed.

@@ -13,7 +13,7 @@ struct Samples {
   std::vector<double> latest;
 
   void add(double seconds);
-  /// The lower one, so that a first launch which had to be compiled counts only while it is alone.
+  /// The lower median, so that a first launch which had to be compiled counts only while alone.
   double median() const;
 };
 

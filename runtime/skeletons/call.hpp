@@ -106,7 +106,7 @@ public:
   /// is empty. An input that is exactly `out` may be overwritten `in_place`.
   void produce(Container &out, std::size_t rows, std::size_t columns, bool in_place,
                const std::function<void(const Container &, const Buffer &)> &compute);
-  /// Lasts from call to call.
+  /// A buffer of `bytes` for intermediate results, which lasts from call to call.
   Buffer scratch(std::size_t slot, std::size_t bytes);
 
   /// The user's text and these macros: `$function`; `$EXTRAS`, which ends a call's arguments;
@@ -133,7 +133,7 @@ private:
   const Tuning &tuning_;
   std::span<const Container *const> inputs_;
   std::span<const detail::Extra> extras_;
-  /// Of the extra arguments, since one may be an element that the call overwrites.
+  /// Copies of the extra arguments, since one may be an element that the call overwrites.
   std::vector<std::string> values_;
   std::string prelude_;
   std::size_t devices_ = 0;

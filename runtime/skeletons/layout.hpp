@@ -8,7 +8,7 @@ namespace clcl::skeletons {
 /// A member of a struct, or of a struct inside it.
 struct Member {
   std::string path;    ///< Such as `corners[0].x`, through the first element of each array.
-  std::string element; ///< The same for its own first element, if it is an array.
+  std::string element; ///< The path of its first element, if it is an array.
   bool nested = false; ///< Whether it consists of structs, whose members follow it.
   // These come from the compiler.
   std::size_t offset = 0;
@@ -35,7 +35,7 @@ bool matches(const Layout &layout, const detail::Type &type);
 /// Says where the fields of two types that match differ. Empty if none is known to.
 std::string compare_fields(const Layout &layout, const detail::Type &type);
 
-/// Such as "float4" or "a struct of 12 bytes".
+/// The type in words, such as "float4" or "a struct of 12 bytes".
 std::string describe(const detail::Type &type);
 
 } // namespace clcl::skeletons

@@ -21,7 +21,7 @@ struct Store : HostView {
   Store &operator=(const Store &) = delete;
 
   // The rest of the library reaches into containers through these.
-  /// The container must not be empty.
+  /// The store of a container, which must not be empty.
   static Store &of(const Container &container) { return static_cast<Store &>(*container.store_); }
   static const Type &type(const Container &container) { return container.type_; }
   static std::size_t rows(const Container &container) { return container.rows_; }
@@ -29,7 +29,7 @@ struct Store : HostView {
   static std::size_t offset(const Container &container) { return container.offset_; }
   static bool is_slice(const Container &container) { return container.is_slice_; }
   static bool is_shared(const Container &container) { return container.store_.use_count() > 1; }
-  /// An empty one of the same type.
+  /// An empty container of the same type as `like`.
   static Container blank(const Container &like) { return {like.type_, like.context_}; }
   static bool overlap(const Container &one, const Container &other);
   /// Gives the container new, undefined elements.
@@ -39,7 +39,7 @@ struct Store : HostView {
   static Buffer part(const Container &container, const Buffer &whole);
   /// The container's elements, for a device to use.
   static Buffer lend(const Container &container, bool writes);
-  /// The same for one device's own copy.
+  /// One device's own copy of the container's elements, for that device to use.
   static Buffer lend_copy(const Container &container, std::size_t device, bool writes);
 
   bool diverged() const { return owner.has_value(); }

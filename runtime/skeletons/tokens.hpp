@@ -11,9 +11,9 @@ namespace clcl::skeletons {
 using Token = std::string_view;
 using Tokens = std::span<const Token>;
 
-/// Without space and comments.
+/// The text's tokens, without white space and comments.
 std::vector<Token> tokenize(std::string_view text);
-/// The same without directives.
+/// The text's tokens, without white space, comments and directives.
 std::vector<Token> code_tokens(std::string_view text);
 std::vector<Token> without_attributes(Tokens tokens);
 

@@ -36,12 +36,12 @@ struct Variable {
   Variable(const char *called, const void *start, std::uint64_t element_size, int flags);
   /// Throws if the section cannot be in memory.
   Span section(std::int64_t lower, std::int64_t length) const;
-  /// Of the element that holds this byte.
+  /// The index of the element that holds the byte at `address`.
   std::int64_t index_at(std::uint64_t address) const;
   /// The elements that `span` touches, and those that it holds in full.
   Span outer(Span span) const;
   Span inner(Span span) const;
-  /// As in a map clause.
+  /// `span` as a map clause would spell it.
   std::string spell(Span span) const;
 
   std::string name;
@@ -59,13 +59,13 @@ struct Array : Variable {
 
   bool inferred() const { return (direction & ClclSpreadInfer) != 0; }
 
-  std::size_t parameter; ///< The first of its two.
+  std::size_t parameter; ///< The first of its two kernel parameters.
   bool writes;
   /// All of an inferred array, or nothing if its size is not known.
   Span extent;
   /// The loop may leave the ends of `required` alone, though no section names them.
   bool loose = false;
-  /// Those ends may not even belong to the array.
+  /// The ends of `required` may not even belong to the array.
   bool guessed = false;
   /// What has to be mapped, and what is used if a data region has it.
   Span required;
@@ -93,7 +93,7 @@ public:
   const std::shared_ptr<exec::Kernel> &kernel() const { return kernel_; }
   /// Whether what the kernel loads decides where it reads or writes through the parameter.
   bool follows_data(std::size_t parameter) const { return follows_data_[parameter]; }
-  /// For each of `arrays`. Of `arguments`, only the user's values count.
+  /// What the iterations touch in each of `arrays`. Of `arguments`, only the user's values count.
   std::vector<Reach> reach(std::vector<exec::Argument> arguments, std::span<const Array> arrays,
                            plan::GroupRange iterations) const;
 

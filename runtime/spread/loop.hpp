@@ -13,7 +13,7 @@ public:
   Loop(const Context &context, const ClclSpreadLoop &site, std::uint64_t iterations,
        Clauses clauses);
 
-  // As in the C interface.
+  // These describe the loop, as the calls of `<clcl/spread.h>` with like names do.
   void add_value(const void *value, std::size_t size);
   void add_array(Variable variable);
   std::optional<plan::GroupRange> next();
@@ -71,8 +71,8 @@ private:
   std::shared_ptr<exec::Storage> placeholder_;
   std::vector<plan::Chunk> chunks_;
   std::size_t given_ = 0;              ///< The chunks that `next` has returned.
-  bool open_ = false;                  ///< Whether the last of them is taking sections.
-  std::vector<plan::Region> sections_; ///< Its sections, by array.
+  bool open_ = false;                  ///< Whether the latest chunk is still taking sections.
+  std::vector<plan::Region> sections_; ///< The latest chunk's sections, by array.
 };
 
 } // namespace clcl::spread

@@ -12,7 +12,7 @@ class Spares {
 public:
   explicit Spares(std::shared_ptr<exec::Engine> engine) : engine_(std::move(engine)) {}
   const std::shared_ptr<exec::Engine> &engine() const { return engine_; }
-  /// One over `extent`, which may be new.
+  /// A storage over `extent`: a spare one, or else a new one.
   std::shared_ptr<exec::Storage> take(Span extent);
   void keep(Span extent, std::shared_ptr<exec::Storage> storage);
 
@@ -24,7 +24,7 @@ private:
 /// The storage that stands for some of the program's memory while loops or a data region use it.
 class Mapping {
 public:
-  /// Only `used` need exist.
+  /// Of the program's memory in `extent`, only `used` need exist.
   Mapping(Span extent, Span used) : extent(extent), used(used) {}
 
   /// Makes the storage: over the program's memory, or else a `separate` copy of it.
@@ -58,7 +58,7 @@ public:
   /// How often data regions have it, and the addresses of element 0 of their arrays.
   unsigned regions = 0;
   std::vector<std::uint64_t> bases;
-  // Of the first of them.
+  // These describe the first data region that has the mapping.
   const ClclSpreadRegion *owner = nullptr;
   Site site;
   std::vector<std::size_t> devices;

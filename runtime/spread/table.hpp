@@ -21,7 +21,7 @@ public:
   void run(const std::shared_ptr<Loop> &loop, bool after_all);
   /// Completes all loops so far.
   void wait();
-  /// As `clcl_spread_fetch`.
+  /// Brings the program's memory in `span` up to date, for `clcl_spread_fetch`.
   void fetch(Span span);
   /// The oldest `nowait` loop that nothing has completed.
   std::optional<Site> incomplete();

@@ -24,7 +24,7 @@ std::vector<Device> hardware();
 /// Their names on one line, with equal neighbours counted.
 std::string describe(const std::vector<Device> &devices);
 
-/// The same device for calls through the loader.
+/// The handle of `device` for calls through the loader.
 cl::Device plain_handle(const Device &device);
 
 /// A build option that differs at each call. PoCL's basic devices abort if two threads run one

@@ -84,9 +84,9 @@ enum class QueueStyle {
 OwnedDispatcher queue_for_each_job(const JobPool &pool, const test::PlainProgram &device,
                                    QueueStyle style);
 
-/// Through the C++ interface, with wrapped arrays.
+/// A thread for each job launches it through the C++ interface, with wrapped arrays.
 OwnedDispatcher thread_for_each_job(const JobPool &pool, const Context &context);
-/// The same, but one thread launches two jobs at a time, and then waits for both.
+/// One thread launches two jobs at a time through the C++ interface, and then waits for both.
 OwnedDispatcher two_at_a_time(const JobPool &pool, const Context &context);
 
 } // namespace clcl::bench

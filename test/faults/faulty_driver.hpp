@@ -9,9 +9,9 @@ namespace clcl::test {
 
 enum class Fault : std::uint8_t {
   Refusal, ///< One call fails. A blocking transfer has by then garbled its target.
-  Loss,    ///< That call and all later ones on its device fail.
+  Loss,    ///< One call and all later ones on its device fail.
   Skipped, ///< A command is taken and does nothing. Its event and the next wait tell of that.
-  Garbled, ///< The same, but a kernel runs twice, and a write or a copy leaves other bytes.
+  Garbled, ///< Like `Skipped`, but a kernel runs twice, and a transfer leaves wrong bytes.
   Silence, ///< The last device poses as a remote one, whose server dies: calls to it never return.
 };
 

@@ -87,7 +87,7 @@ public:
   Zone reserve(int size, int alignment, bool written);
   /// A pointer to the zone's start, by way of some parameter of some type.
   std::string pointer(Zone &zone, const std::string &type);
-  /// The same, but which of two zones it is may depend on the work-item's `h`.
+  /// A pointer to the start of one of two zones. Which one may depend on the work-item's `h`.
   std::string either_pointer(Zone &zone, const std::string &type);
 
   Random &random;

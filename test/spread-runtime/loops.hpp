@@ -63,7 +63,7 @@ Observation observe(const std::function<void()> &scenario);
 
 /// Expects a process that runs `scenario` to end with this status and a message that matches.
 void expect_exit(const std::function<void()> &scenario, int status, const std::string &pattern);
-/// The same with status 1.
+/// Expects a process that runs `scenario` to end with status 1 and a message that matches.
 void expect_error(const std::function<void()> &scenario, const std::string &pattern);
 
 } // namespace clcl::test

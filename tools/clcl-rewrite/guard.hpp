@@ -7,7 +7,7 @@
 
 namespace clcl::rewrite_tool {
 
-/// Zero lifts a limit.
+/// The time and memory that a run may take. Zero lifts a limit.
 struct ResourceLimits {
   std::uint64_t cpu_seconds = 9;
   std::uint64_t memory_mebibytes = 3072;

@@ -36,7 +36,7 @@ struct CommonRequest {
   bool take_file_option(std::span<const std::string> &words);
   /// Removes one option from the front of `words`, which is not empty, and applies it.
   void take_option(std::span<const std::string> &words);
-  /// `words` is empty or starts with `--`.
+  /// Takes the flags for Clang's front end. `words` is empty or starts with `--`.
   void take_clang_flags(std::span<const std::string> words);
   /// Checks the outputs once all options are taken, and names the depfile.
   void settle_outputs(bool needs_output);

@@ -25,7 +25,7 @@ void compile_part(Workbench &bench, const Campaign &campaign, std::size_t part, 
                   const Allowance &time);
 
 /// Times each kernel on both devices, from host memory to host memory, at growing sizes.
-/// A sample that fails is left out with a warning, here and below.
+/// A sample that fails is left out with a warning, as in `measure_fusion`.
 void measure_affinity(Workbench &bench, const Campaign &campaign, const Allowance &time,
                       Journal &journal);
 

@@ -13,7 +13,7 @@ class Allowance {
 public:
   explicit Allowance(double seconds) : seconds_(seconds) {}
   double elapsed() const { return exec::seconds(exec::now() - start_); }
-  /// As a share of the whole.
+  /// The share of the allowance that has passed, from 0 to 1.
   double spent() const { return over() ? 1 : elapsed() / seconds_; }
   bool over() const { return elapsed() >= seconds_; }
 
@@ -33,18 +33,18 @@ public:
   exec::Device &gpu() const { return engine_->device(engine_->ranking()[0]); }
   exec::Device &cpu() const { return engine_->device(cpu_); }
 
-  /// Builds it as a program of its own, unless it has been built.
+  /// Builds the workload's kernel as a program of its own, unless it has been built.
   std::shared_ptr<exec::Kernel> kernel(const Workload &workload);
   void build_together(std::span<const Workload> workloads);
 
   /// Makes the host arrays those of this workload and size, with their initial contents.
   void fill(const Workload &workload, std::size_t n);
-  /// With new buffers that wrap the host arrays. It must be gone before the next `fill`.
+  /// A launch with new buffers that wrap the host arrays. It must be gone before the next `fill`.
   exec::Launch wrapping(const Workload &workload, std::size_t n);
-  /// With buffers of its own, filled, on the GPU.
+  /// A launch with buffers of its own, which are filled and on the GPU.
   exec::Launch resident(const Workload &workload, std::size_t n);
 
-  /// Runs it on that device alone, and may return before it ends.
+  /// Runs the launch on that device alone, and may return before it ends.
   static void start(const exec::Launch &launch, const exec::Device &device);
   plan::JobFacts facts(const Workload &workload, std::size_t n);
 

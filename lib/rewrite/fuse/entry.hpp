@@ -34,8 +34,8 @@ inline constexpr std::array<std::string_view, 2> side_letters{"a", "b"};
 /// The bytes that the fused kernel's parameters take beyond those of the two kernels.
 inline constexpr std::uint64_t added_parameter_bytes = 2 * (16 + 16 + 32) + 2 * 4;
 
-/// Whether the built-in has a replacement. That has the same name after the prefix, and also
-/// takes `PREFIXitem`.
+/// Whether fusing replaces the built-in. The replacement has the built-in's name after the prefix,
+/// and also takes `PREFIXitem`.
 bool has_logical_version(std::string_view name, unsigned arguments);
 
 /// Whether the added code may call a built-in of this name.

@@ -6,10 +6,10 @@
 
 namespace clcl::rewrite {
 
-/// What a side must know of the whole.
+/// What editing one of the two kernels needs to know of the fused whole.
 struct SideSetting {
   std::size_t index = 0;
-  /// No word of either side starts with it.
+  /// The prefix for added names. No word of either kernel's program starts with it.
   std::string_view prefix;
   const std::set<std::string_view> &other_words;
   unsigned language_version = 0;
@@ -19,7 +19,7 @@ struct EditedSide {
   /// The program, without its kernels' markers and without the functions that are not needed.
   std::string text;
   EntryCall call;
-  /// The largest first.
+  /// The memory for the kernel's `local` variables, the largest first.
   std::vector<LocalSlot> slots;
   /// The work-item functions that it calls.
   std::set<std::string> builtins;

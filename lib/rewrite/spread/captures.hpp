@@ -11,7 +11,7 @@ struct Path {
   std::string text;
   /// The pointers that `text` follows, in their order.
   std::vector<std::string> pointers = {};
-  bool has_address = true; ///< Unlike a register or a bit-field.
+  bool has_address = true; ///< False for a `register` variable or a bit-field.
   /// It ends a struct that a pointer leads to, so an array may go on past its declared size.
   bool open_ended = false;
 

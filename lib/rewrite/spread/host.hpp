@@ -11,7 +11,7 @@ struct Wrapper {
   std::string after;
 };
 
-/// Everything throws `Refusal`.
+/// Writes the host's code for directives. Every member function may throw `Refusal`.
 class HostWriter {
 public:
   explicit HostWriter(const Unit &unit) : unit_(unit), context_(*unit.context) {}

@@ -10,7 +10,7 @@
 
 namespace clcl::rewrite::spread {
 
-/// Everything throws `Refusal`.
+/// Translates one loop to a kernel. Every member function may throw `Refusal`.
 class Translator {
 public:
   /// `draft` has translated the same loop, and so knows where each pointer may come from.
@@ -18,9 +18,9 @@ public:
 
   /// The kernel before splitting, without metadata.
   Kernel translate(const Directive &directive);
-  /// OpenCL lets these be less exact than C does, unless a build option says otherwise.
+  /// Whether it divides floats or takes roots, which OpenCL does exactly only with a build option.
   bool divides_floats() const { return divides_floats_; }
-  /// If so, and this translator had no draft, its kernel is wrong and it can serve only as one.
+  /// Whether it compares pointers. A translator with no draft can then serve only as a draft.
   bool compares_pointers() const { return compares_pointers_; }
 
 private:
@@ -28,7 +28,7 @@ private:
     std::string text;
     /// Where a pointer points, or where any other object is.
     Spaces::Id space = Spaces::private_space;
-    /// Which of the host's arrays that may be in.
+    /// Which of the host's arrays the pointer or object may lie in.
     Origins::Id origin = Origins::none;
   };
 
@@ -38,7 +38,7 @@ private:
     Spaces::Id result = Spaces::private_space;
     Origins::Id result_origin = Origins::none;
     std::map<const clang::VarDecl *, Value> locals;
-    /// Those that it or its callees use. They follow its own parameters.
+    /// The captures that the function or its callees use. They follow its own parameters.
     std::set<std::size_t> captures;
     /// The variables that hold the lengths of its own arrays of variable length.
     std::map<const clang::Expr *, std::string> lengths;

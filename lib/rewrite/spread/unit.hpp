@@ -27,7 +27,7 @@ struct Unit {
   /// `#define` and `#undef` lines for the command line's macros.
   std::string command_line_macros;
   MacroUses expanded_macros;
-  /// Those that a conditional found undefined.
+  /// The macros that a conditional found undefined.
   MacroUses missed_macros;
   /// A conditional on `_OPENMP` that hides a directive at which loops would complete, if any.
   clang::SourceLocation hidden_wait;

@@ -18,10 +18,10 @@ public:
 
   std::size_t index() const { return index_; }
   const DeviceInfo &info() const { return info_; }
-  /// Such as "device 1 (NVIDIA H100)".
+  /// The device's name for messages, such as "device 1 (NVIDIA H100)".
   std::string label() const;
   const cl_icd_dispatch &cl() const { return cl_; }
-  /// Opens the device if need be. If that throws, the device counts as failed.
+  /// The driver's context, opened if need be. If opening throws, the device counts as failed.
   cl_context context() const;
   Owned<cl_command_queue> make_queue(cl_command_queue_properties properties = 0) const;
   /// Whether it is this host's processor, and so can work directly on host memory.
@@ -31,7 +31,7 @@ public:
 
   /// How many lanes it has besides the first.
   unsigned side_lanes() const { return lanes_.size() - 1; }
-  /// Numbers past the last lane wrap around.
+  /// The lane with this number. Numbers past the last lane wrap around.
   Lane &lane(std::size_t number = 0) {
     return *lanes_[number < lanes_.size() ? number : number % lanes_.size()];
   }

@@ -18,7 +18,7 @@ cl_int enqueue_transfer(cl_command_queue queue, DriverMemory memory, cl_bool blo
                         const Stripes &where, Source host, cl_event *event);
 cl_int enqueue_transfer(cl_command_queue queue, DriverMemory memory, cl_bool blocking,
                         const Stripes &where, Target host, cl_event *event);
-/// The stripes have one shape. Between two images, they are the same box of pixels in both.
+/// Enqueues a copy between stripes of one shape. Two images must name the same box of pixels.
 cl_int enqueue_copy(cl_command_queue queue, DriverMemory in, const Stripes &from, DriverMemory out,
                     const Stripes &to, cl_event *event);
 /// For an image, `pattern` is a colour as `clEnqueueFillImage` takes it. For a buffer, `where` has

@@ -5,8 +5,8 @@
 
 namespace clcl::exec {
 
-/// In bytes, and a power of two; 0 for a format that has none or that the specification does not
-/// define.
+/// The bytes in a pixel, a power of two; 0 for a format that has no such size or that the
+/// specification does not define.
 std::uint64_t pixel_size(const cl_image_format &format);
 
 constexpr bool same_format(const cl_image_format &a, const cl_image_format &b) {
@@ -14,7 +14,7 @@ constexpr bool same_format(const cl_image_format &a, const cl_image_format &b) {
          a.image_channel_data_type == b.image_channel_data_type;
 }
 
-/// In pixels, with an array's index as the last dimension that the image has.
+/// An image's size in pixels, with an array's index as the last dimension that the image has.
 plan::Index3 image_extent(const cl_image_desc &description);
 
 std::vector<cl_image_format> image_formats(const Device &device, cl_mem_flags flags,

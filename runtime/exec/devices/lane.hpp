@@ -43,7 +43,7 @@ struct Watch {
   bool event = false;
   /// Called with the time that the command ran, by whichever thread notices its end.
   TimeListener on_time = {};
-  /// Called by that thread before any other learns of the end.
+  /// Called by the thread that notices the command's end, before any other learns of it.
   std::function<void()> on_end = {};
   /// Kept alive until the command has finished, and for good if a remote device was lost during
   /// the call.
@@ -55,7 +55,7 @@ struct Watch {
   bool continues = false;
   /// The enqueue call waits for it to begin, and so for the commands before it.
   bool blocking = false;
-  /// The enqueue call waits for its end, which that of a blocking write need not.
+  /// The enqueue call waits for the command's end. A blocking write may return earlier.
   bool complete = false;
 
   /// Adds `listener` to `on_time`.
@@ -69,7 +69,7 @@ class LaneMutexes {
 public:
   /// Held while a lane enqueues, which includes setting a kernel's arguments.
   Mutex &queues() KNOWN_AS(queue_mutex) { return queues_; }
-  /// It may be taken under the other.
+  /// Guards the lanes' markers. It may be taken while `queues()` is held.
   Mutex &markers() KNOWN_AS(marker_mutex) { return markers_; }
 
 private:
@@ -127,7 +127,7 @@ public:
   bool reached(Sequence sequence) const { return sequence <= sound_; }
   /// The load of a lengthy command that may still be running, or else 0.
   double load() const { return busy(lengthy_) ? load_.load() : 0; }
-  /// Whether waiting for the command means waiting for that lengthy one.
+  /// Whether waiting for the command means waiting for a lengthy one that may still be running.
   bool held_up(Sequence sequence) const { return sequence >= lengthy_ && busy(lengthy_); }
 
 private:
@@ -159,9 +159,9 @@ private:
   void finish_queue() REQUIRES(queue_mutex);
   void remember(Marker marker) REQUIRES(queue_mutex);
 
-  /// Null if no event is at or after the command.
+  /// The first event at or after the command, with its number. Null if there is none.
   std::pair<Event, Sequence> event_at(Sequence sequence);
-  /// Waits for that event, and returns false if there is none.
+  /// Waits for the first event at or after the command, and returns false if there is none.
   bool wait_for_event(Sequence sequence);
   /// Notes that the commands up to `sequence` have finished, and a wait for them gave `status`.
   void finished(Sequence sequence, cl_int status);
@@ -212,7 +212,7 @@ public:
 
   /// Whether all are known to have done their work, without asking a driver.
   bool reached() const;
-  /// Whether a wait may leave the thread idle. That for a driver that runs inline never does.
+  /// Whether waiting may leave the thread idle. It never does with a driver that runs inline.
   bool blocks() const;
   /// Whether a wait includes one for a lengthy command.
   bool held_up() const;

@@ -13,21 +13,21 @@ public:
   /// Unless the settings say otherwise, it stages for a GPU with memory of its own.
   Link(Device &device, Recorder &recorder, const Settings &settings);
 
-  /// Returns when `from` may change. The device may still be at work on the returned command.
+  /// Uploads, and returns when `from` may change. The returned command may still be running.
   Completion upload(Lane &lane, DriverMemory buffer, const Stripes &where, Source from,
                     const Fence &after) ENGINE_UNLOCKED;
   /// Whether an `upload` of this size never waits for the device.
   bool uploads_at_once(std::uint64_t size) const;
-  /// Returns at once. `from` must not change until the returned command has finished.
+  /// Enqueues an upload. `from` must not change until the returned command has finished.
   Completion start_upload(Lane &lane, DriverMemory buffer, const Stripes &where, Source from,
                           const Fence &after, Watch watch);
 
-  /// Returns when the bytes are there. It uses `idle` unless it can go right behind `after`.
+  /// Downloads and waits for the bytes. It uses `idle` unless it can go right behind `after`.
   void download(Lane &idle, DriverMemory buffer, const Stripes &where, Target to,
                 const Fence &after) ENGINE_UNLOCKED;
   /// Whether `start_download` is allowed, and as fast as `download`.
   bool can_start_download(const Stripes &where, const std::byte *to) const;
-  /// Returns at once. The bytes are there when a wait for the returned command is over.
+  /// Enqueues a download. The bytes are there when a wait for the returned command is over.
   Completion start_download(Lane &lane, DriverMemory buffer, const Stripes &where, Target to,
                             const Fence &after, Watch watch);
   /// Like `start_download`, for memory from any link's `pinned_scratch`.
@@ -44,7 +44,7 @@ public:
   bool is_pinned(const std::byte *address) const {
     return staging_ && staging_->is_pinned(address);
   }
-  /// Null if it does not stage.
+  /// The link's staging, or null if it does not stage.
   Staging *staging() const { return staging_; }
   /// Times a few transfers, which do not count as the program's, and corrects `model` by them.
   plan::LinkModel measure(plan::LinkModel model);
@@ -65,8 +65,8 @@ private:
   Device &device_;
   Recorder &recorder_;
   std::unique_ptr<Staging> pinning_;
-  Staging *staging_ = nullptr; ///< That one, if ordinary transfers go through it.
-  std::atomic<std::uint64_t> unstaged_bytes_ = 0; ///< Of the uploads that were not small either.
+  Staging *staging_ = nullptr; ///< `pinning_`, if ordinary transfers go through it.
+  std::atomic<std::uint64_t> unstaged_bytes_ = 0; ///< Of uploads neither staged nor small.
 };
 
 } // namespace clcl::exec

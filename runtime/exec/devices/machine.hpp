@@ -14,14 +14,14 @@ public:
   /// Returns whether the model has the result.
   bool measure(Device &device, Link &link);
 
-  /// It is replaced when a measurement arrives, and never changed.
+  /// The current picture. A new measurement replaces it, so a holder never sees it change.
   std::shared_ptr<const plan::Machine> current() const {
     const Lock lock(mutex_);
     return machine_;
   }
   /// The devices that are of the same kind as this one, itself included.
   plan::DeviceSet twins(std::size_t device) const { return twins_[device]; }
-  /// Its twins, and if it is a local GPU, all others.
+  /// The devices of the same kind as this one, and if it is a local GPU, all other local GPUs.
   plan::DeviceSet peers(std::size_t device) const {
     return twins(device) | (plan::has(gpus_, device) ? gpus_ : 0);
   }

@@ -23,7 +23,7 @@ public:
   /// All devices, from the one that is likely to be the fastest to the slowest. The first takes
   /// other processes into account.
   std::span<const std::size_t> ranking() const { return ranking_; }
-  /// The first of them that has not failed, if there is one.
+  /// The first device of `ranking()` that has not failed, if there is one.
   Device &primary() const;
   /// Builds that nothing needs yet, so that no build of a program queues behind them.
   Strand &optional_builds() { return optional_builds_; }
@@ -32,7 +32,7 @@ public:
   /// The engine's mutex guards where data is, which commands are pending, and all that planning
   /// keeps. No thread waits for a device or destroys a storage while it holds it.
   Mutex &mutex() const KNOWN_AS(engine_mutex) { return monitor_->mutex(); }
-  /// That mutex and its condition, for threads that may outlive the engine.
+  /// The engine's mutex and its condition, for threads that may outlive the engine.
   const std::shared_ptr<Monitor> &monitor() const { return monitor_; }
 
 protected:

@@ -16,7 +16,7 @@ public:
   /// The process pins no more memory once it has `budget` bytes of it.
   Staging(const Device &device, std::uint64_t budget);
 
-  /// Both return when the transfer is complete. They wait for none of the device's lanes, and copy
+  /// `upload` and `download` return when the transfer is complete. They wait for no lane, and copy
   /// nothing on the host if its memory is pinned.
   void upload(DriverMemory buffer, const Stripes &where, Source from);
   void download(DriverMemory buffer, const Stripes &where, Target to);

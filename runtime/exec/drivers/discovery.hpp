@@ -23,12 +23,12 @@ std::filesystem::path vendors_folder();
 /// Under `clcl run`, which points those at clcl itself, they are in `CLCL_DRIVERS`.
 std::vector<std::string> driver_libraries();
 
-/// All devices of those drivers, except clcl's own. The first call loads them for good.
+/// All devices of `driver_libraries()`, except clcl's own. The first call loads them for good.
 std::span<const cl_device_id> all_devices();
 /// Returns `all_devices()`, or throws with what each driver said if there are none.
 std::span<const cl_device_id> require_devices();
 
-/// One that is not, such as a remote one whose server has died, may answer no other query.
+/// Asks for `CL_DEVICE_AVAILABLE`. A device that is not available may answer no other query.
 bool is_available(cl_device_id device);
 
 /// What clcl needs to know of a device.
@@ -80,7 +80,7 @@ struct DeviceInfo {
 /// The members whose limits and features a program is shown: all, or the likely fastest alone.
 std::span<const DeviceInfo> shown_members(std::span<const DeviceInfo> members, Identity identity);
 
-/// The extensions and OpenCL C features that all of those have and that work through clcl, sorted.
+/// The extensions and OpenCL C features that all these devices have and clcl supports, sorted.
 std::vector<std::string> offered_extensions(std::span<const DeviceInfo> members, Identity identity);
 
 } // namespace clcl::exec

@@ -56,13 +56,13 @@ cl_int ask_for(T &value, Function function, Keys... keys) {
   }
 }
 
-/// The same where what the driver does not know may count as zero or empty.
+/// Calls a `clGet...Info` function and returns the answer, or zero or empty if the call fails.
 template <class T, class Function, class... Keys> T query(Function function, Keys... keys) {
   T value{};
   return ask_for(value, function, keys...) == CL_SUCCESS ? value : T{};
 }
 
-/// The same where the answer is needed. `what` is as for `check`.
+/// Calls a `clGet...Info` function and returns the answer. Throws as `check` does, with `what`.
 template <class T, class Function, class... Keys>
 T demand(std::string_view what, Function function, Keys... keys) {
   T value{};

@@ -17,7 +17,7 @@ bool is_remote(cl_device_id device);
 /// lock that its local devices need too while it asks the server to make or release a context, so
 /// there is only one, which is never released. Ask for it before opening other devices.
 cl_context guarded_context(cl_device_id device);
-/// Throws if a server died at that very moment, which leaves the device's driver unusable.
+/// Throws if a server died while its context was being made, which leaves the driver unusable.
 void require_unblocked(cl_device_id device);
 
 /// The functions for guarded objects. Once the device has been unavailable, they fail with
@@ -26,7 +26,7 @@ void require_unblocked(cl_device_id device);
 const cl_icd_dispatch &guarded_driver();
 
 bool is_guarded(const void *object);
-/// Spares programs without remote devices that search.
+/// Whether any object is guarded. Programs without remote devices thus never call `is_guarded`.
 inline std::atomic<bool> any_guarded = false;
 
 } // namespace clcl::exec

@@ -16,7 +16,7 @@ Owned<cl_program> create_from_spirv(const DeviceInfo &device, cl_context context
                                     std::string_view bytes,
                                     const SpecializationConstants &constants);
 
-/// Returns the driver's status.
+/// Sets a specialization constant of a SPIR-V program, and returns the driver's status.
 cl_int specialize(const DeviceInfo &device, cl_program program, cl_uint id, std::string_view value);
 
 /// The kinds of the parameters of a module's kernels. Those after a malformed instruction are left

@@ -72,7 +72,7 @@ private:
   Mutex mutex_;
   Recent recent_ GUARDED_BY(mutex_); ///< The last used first.
   std::unordered_map<std::string_view, Recent::iterator> index_ GUARDED_BY(mutex_);
-  /// Not a device's own, where the build of a program would queue behind optional work.
+  /// Builds fused pairs. On a device's own strand, a program's build would queue behind them.
   Strand builds_;
 };
 

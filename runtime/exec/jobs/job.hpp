@@ -41,11 +41,11 @@ struct Job {
   Lane *lane = nullptr;
   Time start = 0;
   bool timed = false; ///< Whether `sampler` wants its time.
-  /// The job that it takes along, as one kernel.
+  /// The job that runs fused with this one, or null.
   Job *partner = nullptr;
   std::shared_ptr<FusedKernel> fused;
   plan::Mix mix;
-  /// For a job that is `Done` because it was taken along.
+  /// For a job that is `Done` because it ran as another's `partner`: the fused kernel's end.
   Completion completion;
 };
 

@@ -22,8 +22,8 @@ public:
   void announce(Job &job) ENGINE_LOCKED;
   /// Takes a job that conflicts with no other, and holds its command back until its turn.
   void add(Job &job, Pending &command) ENGINE_LOCKED;
-  /// Starts the jobs that should start now. With `wanted`, all so far will without any further
-  /// call.
+  /// Starts the jobs that should start now. With `wanted`, every job so far starts in time with no
+  /// further call.
   void dispatch(bool wanted) ENGINE_LOCKED;
   /// Runs a job in its turn. It then goes on as an ordinary launch if `run_alone` is called, with
   /// the device to try first, if there is one.
@@ -40,11 +40,11 @@ private:
   bool start_next() ENGINE_LOCKED;
   bool start_pinned(std::span<const plan::Station> stations) ENGINE_LOCKED;
   void start_pair() ENGINE_LOCKED;
-  /// Without a device, the job has the machine to itself.
+  /// Starts the job on `device`. If that is null, the job has the machine to itself.
   void start(Job &job, Device *device) ENGINE_LOCKED;
   void find_partner(Job &first, std::span<Job *const> waiting) ENGINE_LOCKED;
   bool prepare_pair(Job &job, Lock &lock) ENGINE_LOCKED;
-  /// Returns false if the job has not run.
+  /// Runs the job while others may be running. Returns false if it has not run.
   bool run_beside_others(Job &job, Turn &turn) ENGINE_LOCKED;
 
   Memories &memories_;

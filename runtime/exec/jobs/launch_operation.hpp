@@ -26,7 +26,7 @@ private:
   bool finds_routine(const Placement &placement) ENGINE_LOCKED;
   bool becomes_job(const Placement &placement) ENGINE_LOCKED;
 
-  std::unique_ptr<const Launch> owned_; ///< Once it has been detached.
+  std::unique_ptr<const Launch> owned_; ///< A copy, once `detach` has been called.
   const Launch &launch_;
   std::optional<unsigned> queue_;
   JobQueue &jobs_;
@@ -34,7 +34,7 @@ private:
   std::unique_ptr<BoundLaunch> bound_;
   /// Whether it claims all of its arguments, which spares it the evaluation of its footprints.
   bool coarse_ = false;
-  bool chained_ = false; ///< As `Loops::continues_chain` says.
+  bool chained_ = false; ///< The answer of `Loops::continues_chain`.
   /// What `defers` has found, if the launch was not blocked.
   std::optional<bool> deferred_;
   bool is_job_ = false;

@@ -16,7 +16,7 @@ public:
   std::optional<std::pair<Device *, const char *>> shortcut() ENGINE_LOCKED;
   /// The earlier launch whose time is worth waiting for before a decision.
   Fence awaited_timing() const;
-  /// The devices like the primary whose builds are.
+  /// The devices of the primary's kind whose builds are worth waiting for before a decision.
   std::vector<Device *> awaited_builds() const;
   plan::Decision decide() ENGINE_LOCKED;
   /// The trials of devices that might improve on a decision.
@@ -36,15 +36,15 @@ public:
   void want_time() { wants_time_ = true; }
   bool brief() const { return brief_; }
   const TimingSampler &sampler() const { return sampler_; }
-  /// As `Watch::load`, for the whole launch.
+  /// The part of the device that the whole launch fills, for `Watch::load`.
   double load(const Device &device) const;
   void started_whole(Completion completion);
   /// What to do with the times of a split that follows `decision`.
   std::function<void(const SplitTimes &)> learner(const plan::Decision &decision) const;
 
   // For the job queue.
-  /// Whether the launch has much to move, or `any`thing, to the primary, and whether it takes long
-  /// there.
+  /// Whether the launch has much to move to the primary, or with `any`, anything; and whether it
+  /// takes long there.
   bool lacks_data(bool any) const ENGINE_LOCKED;
   bool lengthy() const;
   /// What the whole launch would be to each device. `due` gets the probes that are due.

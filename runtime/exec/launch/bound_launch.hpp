@@ -24,7 +24,7 @@ public:
   Kernel &kernel() const { return *launch_.kernel; }
   Memories &memories() const { return Memories::of(kernel().members()); }
   const Launch &launch() const { return launch_; }
-  /// Its own or else that of the settings. Empty for `auto`.
+  /// The launch's own schedule, or else that of the settings. Empty for `auto`.
   const plan::Schedule &schedule() const {
     return launch_.schedule != nullptr ? *launch_.schedule : memories().settings().schedule;
   }
@@ -51,15 +51,15 @@ public:
   /// Whether the device's driver can be expected to take groups of this size and their local
   /// memory. It counts as true until the device has built the kernel.
   bool within_limits(Device &device) const;
-  /// Whether `take_storages` would move none.
+  /// Whether all storages are aligned for the kernel, so that `take_storages` would move none.
   bool aligned() const;
   /// Ends the storages' loans, and moves those that are not aligned for the kernel.
   void take_storages(Turn &turn) const ENGINE_LOCKED;
-  /// One for each storage. With `writes_back`, results go to the host copy where that is their
-  /// habit.
+  /// One operand for each storage. With `writes_back`, results go to the host copy where the usage
+  /// history expects the host to read them.
   std::vector<Operand> operands(std::span<const plan::Touch> touches,
                                 bool writes_back) const ENGINE_LOCKED;
-  /// One for each argument, as if the kernel used all of it.
+  /// One operand for each argument, as if the kernel used all of its bytes.
   std::vector<Operand> coarse_operands() const;
   /// The device on which the addresses that it may follow are valid, if it has to run there.
   /// `chosen` is the device that the program named, which only a firm anchor overrules.
@@ -71,7 +71,7 @@ public:
     return kernel().metadata().addresses != metadata::AddressUse::Stores &&
            !memories().residency(device.index()).holds(storages_);
   }
-  /// Has the turn be alone if the device would have to evict for the launch.
+  /// If the device would have to evict for the launch, waits until no other command is running.
   void make_way(Turn &turn, const Device &device) const ENGINE_LOCKED;
   /// After `make_way`: allocates what is missing, and returns `buffers`. `touches` count only if it
   /// is `compact`.

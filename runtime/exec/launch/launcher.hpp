@@ -11,11 +11,11 @@ public:
   /// With `coarse`, the launch has claimed all of its arguments.
   Launcher(const BoundLaunch &launch, const Placement &placement, const Loops &loops, bool coarse);
 
-  /// Has it run on this device, or on another if that refuses.
+  /// Has the launch run on this device, or on another if that refuses.
   void prefer(Device &device) { preferred_ = &device; }
   /// Whether `run` is worth the caller's time: it would neither wait for a device nor take long.
   bool is_quick() ENGINE_LOCKED;
-  /// If it throws, the launch has changed nothing, or else all that it was to write counts as lost.
+  /// Runs the launch. If it throws, nothing has changed, or else all that it was to write is lost.
   void run(Turn &turn) ENGINE_LOCKED;
 
 private:
@@ -55,18 +55,18 @@ private:
   plan::Division division_;
   std::optional<Automatic> automatic_;
   std::optional<plan::Decision> decision_;
-  bool laid_out_ = false; ///< Whether that follows the layout of a loop.
+  bool laid_out_ = false; ///< Whether the choice follows the layout of a loop.
 
   // The choice: one device, or chunks for several.
   Device *device_ = nullptr;
   bool pinned_ = false;           ///< No other device may stand in.
-  std::optional<WholeRun> whole_; ///< On that device, if `is_quick` has prepared it.
+  std::optional<WholeRun> whole_; ///< On `device_`, if `is_quick` has prepared it.
   std::vector<plan::Chunk> chunks_;
   SplitOptions options_;
   std::shared_ptr<const plan::Plan> plan_;
-  std::string_view reason_; ///< In case only one device ends up with work.
+  std::string_view reason_; ///< For the report, if only one device ends up with work.
 
-  std::array<std::uint64_t, plan::most_devices> groups_; ///< Those that each device has run.
+  std::array<std::uint64_t, plan::most_devices> groups_; ///< The work-groups run, by device.
   decltype(KernelRecord::strategies) strategies_;
 };
 

@@ -26,14 +26,14 @@ public:
   bool enter(const BoundLaunch &launch, Turn &turn) ENGINE_LOCKED;
   /// Whether a routine launch of the kernel can do without `enter`.
   bool lets_pass(Kernel &kernel) ENGINE_LOCKED;
-  /// Call it in place of `enter` for such a launch.
+  /// Counts a routine launch that `lets_pass` has allowed, in place of `enter`.
   void pass(Kernel &kernel) ENGINE_LOCKED;
-  /// Takes what either kind of launch has left running.
+  /// Notes the commands that a launch has left running, after `enter` or `pass`.
   void leave(const Fence &fence) ENGINE_LOCKED;
 
   /// Whether the layout has a place for the launch.
   bool places(const BoundLaunch &launch) const ENGINE_LOCKED;
-  /// That place, if the devices can take the launch.
+  /// Where the layout puts the launch, if it has a place for it and the devices can take it.
   std::optional<plan::Decision> decide(const BoundLaunch &launch) const ENGINE_LOCKED;
   /// Whether all launches should be timed.
   bool records() const ENGINE_LOCKED { return phase_ == Phase::Recording; }

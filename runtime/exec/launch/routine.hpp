@@ -10,11 +10,11 @@ namespace clcl::exec {
 /// small launches spend most of their time here, so it allocates nothing.
 class RoutineLaunch {
 public:
-  /// Null unless the launch is of that kind. It then has to claim all of its arguments.
+  /// Null unless the launch needs no planning. If so, it has to claim all of its arguments.
   static std::optional<RoutineLaunch> of(const Launch &launch,
                                          const Placement &placement) ENGINE_LOCKED;
 
-  /// Returns false, and has changed nothing, if the device refuses.
+  /// Enqueues the launch. Returns false, and has changed nothing, if the device refuses.
   bool run(Turn &turn) const ENGINE_LOCKED;
 
 private:

@@ -14,10 +14,10 @@ public:
   Sampler(const Members &members, const Mode &mode);
 
   const Mode &mode() const { return mode_; }
-  /// The `metadata::SamplerFlag`s of that mode.
+  /// The sampler's mode as `metadata::SamplerFlag`s.
   std::uint32_t flags() const;
   std::uint64_t serial() const { return serial_; }
-  /// Made when first used. For each device, one thread at a time may call it.
+  /// The driver's sampler, made when first used. For each device, one thread at a time may call it.
   cl_sampler object(const Device &device);
 
 private:

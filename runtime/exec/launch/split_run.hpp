@@ -30,7 +30,7 @@ struct SplitOutcome {
   std::vector<std::uint64_t> groups; ///< By device.
   /// Work-groups that have not run, or their results were discarded.
   std::vector<plan::GroupRange> left_over;
-  const char *why = "the other devices failed"; ///< They are left over.
+  const char *why = "the other devices failed"; ///< Why work-groups are left over.
 };
 
 /// Runs the pieces of a plan as tasks on several devices, and merges the results. It returns before
@@ -40,7 +40,7 @@ SplitOutcome run_split(const BoundLaunch &launch, Turn &turn,
                        const std::shared_ptr<const plan::Plan> &plan,
                        const SplitOptions &options) ENGINE_LOCKED;
 
-/// Whether that would neither wait for a device nor take long.
+/// Whether `run_split` would neither wait for a device nor take long.
 bool split_starts_at_once(const BoundLaunch &launch, const plan::Plan &plan,
                           const SplitOptions &options) ENGINE_LOCKED;
 

@@ -4,7 +4,7 @@
 
 namespace clcl::exec {
 
-/// Holds a split or specialised launch against the general kernel on one device.
+/// Compares a split or specialised launch with the general kernel on one device.
 class Verification {
 public:
   /// Before the launch: runs it whole on `device`, with copies of the buffers that it writes.

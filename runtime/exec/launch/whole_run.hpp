@@ -13,8 +13,8 @@ public:
 
   /// Whether `start` would neither wait for a device nor take long.
   bool starts_at_once() const ENGINE_LOCKED;
-  /// Returns without waiting for the kernel. If it throws and the launch has not `enqueued` any
-  /// more, no contents have changed.
+  /// Enqueues the task and does not wait for the kernel. If it throws and the launch's `enqueued()`
+  /// has not grown, no contents have changed.
   Completion start(Turn &turn, Watch watch) ENGINE_LOCKED;
 
 private:

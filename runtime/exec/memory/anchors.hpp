@@ -34,9 +34,9 @@ public:
   /// Makes the device's memory the only holder of every anchored byte, before a launch that may
   /// follow an address. Throws if some cannot be had.
   void recall(Lock &lock, Lane &lane) ENGINE_LOCKED;
-  /// Whether that would neither wait for a device nor take long.
+  /// Whether `recall` would neither wait for a device nor take long.
   bool recalls_at_once() const ENGINE_LOCKED;
-  /// Notes the command of such a launch. It counts as the latest write to every anchored storage.
+  /// Notes a launch that may follow an address, as the latest write to every anchored storage.
   void followed(Completion completion) ENGINE_LOCKED { followers_.add(completion); }
   const Fence &followers() const ENGINE_LOCKED { return followers_; }
 

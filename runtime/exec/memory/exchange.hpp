@@ -17,7 +17,7 @@ public:
   /// Nothing may release the mutex between this and `announce`.
   Region add(Storage &storage, Device &device, const Region &need) ENGINE_LOCKED;
   bool empty() const { return deliveries_.empty(); }
-  /// Whether it is so small, and its sources so idle, that it takes no longer than a launch.
+  /// Whether the exchange is so small, and its sources so idle, that it is as quick as a launch.
   bool is_quick() const ENGINE_LOCKED;
 
   /// Has other commands that need the bytes wait for them. Each device then needs a `deliver`.

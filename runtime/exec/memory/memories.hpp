@@ -12,7 +12,7 @@ class Memories : public Members {
 public:
   Residency &residency(std::size_t index) { return residencies_[index]; }
   Anchors &anchors(std::size_t index) { return residencies_[index].anchors(); }
-  /// The whole of which `members` is a part.
+  /// The `Memories` that `members` is a part of.
   static Memories &of(Members &members) { return static_cast<Memories &>(members); }
 
   /// The size of the storages that the program has released, and that commands still hold.

@@ -33,7 +33,7 @@ public:
   }
   /// Whether these storages can all be on the device in full, beside the firmly anchored ones.
   bool holds(std::span<Storage *const> storages) const ENGINE_LOCKED;
-  /// Whether `admit` would give them that without moving or evicting anything.
+  /// Whether `admit` could allocate these storages in full without moving or evicting anything.
   bool has_room(std::span<Storage *const> storages) const ENGINE_LOCKED;
 
   /// Gives each storage an allocation that covers its window, or all of it if there are no windows.

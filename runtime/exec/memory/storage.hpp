@@ -81,16 +81,16 @@ public:
   std::uint64_t size() const { return size_; }
   /// Has the devices hold it as this image, always whole and never in place. Call it first.
   void hold_as(std::shared_ptr<const Image> image) { image_ = std::move(image), shared_ = false; }
-  /// Null if the devices hold it as a buffer.
+  /// The image that the devices hold the storage as, or null if they hold it as a buffer.
   const std::shared_ptr<const Image> &image() const { return image_; }
   /// A new storage of the same size and kind.
   std::shared_ptr<Storage> blank_twin() const;
-  /// Unique in the process.
+  /// The storage's number, which is unique in the process.
   std::uint64_t serial() const { return serial_; }
   /// The program's memory that is the host copy, or null.
   const std::byte *external() const { return external_ ? host_.get() : nullptr; }
   const plan::Directory &directory() const ENGINE_LOCKED { return directory_; }
-  /// As the planner sees it.
+  /// The storage's state as the planner sees it.
   plan::StorageState state() const ENGINE_LOCKED;
 
   /// The memory that the device's kernels use: its own, or the host's.
@@ -99,7 +99,7 @@ public:
   }
   /// Gives every device its own copy from now on unless the host's is aligned to `alignment`.
   void require_alignment(Lock &lock, std::uint64_t alignment) ENGINE_LOCKED;
-  /// Whether that would change nothing.
+  /// Whether `require_alignment` would change nothing.
   bool aligned(std::uint64_t alignment) const;
 
   /// The host copy, which is allocated if need be. It `may_hold_anything` where nothing was
@@ -108,10 +108,10 @@ public:
   /// The uploads from the host copy, and the kernels in it besides those of `own`, that a new use
   /// of `range` has to wait for.
   Fence pending_in_place(Range range, bool writes, const Device *own = nullptr) const ENGINE_LOCKED;
-  /// Waits for them. Throws `DataError` if one has failed, whose results then count as lost.
+  /// Waits for `pending_in_place`. Throws `DataError` if a command failed, whose results are lost.
   void await_in_place(Lock &lock, Range range, bool writes,
                       const Device *own = nullptr) ENGINE_LOCKED;
-  /// Null until it is allocated.
+  /// The host copy, or null until it is allocated.
   const std::byte *host() const ENGINE_LOCKED { return host_.get(); }
   /// Asks for a host copy that a GPU reaches at full speed. Call it before any other use.
   void prefer_pinned() { pinned_ = true; }
@@ -119,7 +119,7 @@ public:
   void never_pin();
   /// Whether transfers between the host copy and the device need no staging, or soon will not.
   bool direct(const Device &device) const;
-  /// Notes that the program has released it.
+  /// Notes that the program has released the storage.
   void orphan() {
     if (!orphaned_.exchange(true)) memories_->orphaned_bytes += size_;
   }
@@ -134,7 +134,7 @@ public:
   const DeviceBuffer &buffer(const Device &device) const { return copies_[device.index()].buffer; }
   /// A driver's sub-buffer for `range`, for kernels that cannot take an origin.
   DeviceBuffer view(Device &device, Range range);
-  /// A driver's image over that, for a storage that is held as a buffer.
+  /// A driver's image over `range`, for a storage that is held as a buffer.
   DeviceBuffer view_as(Device &device, Range range, const std::shared_ptr<const Image> &image);
 
   // For `Residency`.
@@ -168,7 +168,7 @@ public:
   /// For `Anchors`: makes the anchor's device the only holder of the bytes that it has allocated.
   /// Returns false if it is still a stray, since a loose anchor leaves alone what is on loan.
   bool return_to_anchor(Lock &lock, Lane &lane) ENGINE_LOCKED;
-  /// Whether that would neither wait for a device nor take long.
+  /// Whether `return_to_anchor` would neither wait for a device nor take long.
   bool returns_at_once() const ENGINE_LOCKED;
 
   /// Brings `region` up to date on the host. Throws `DataError` if no memory can give it.
@@ -179,9 +179,9 @@ public:
   bool supplies_at_once(const Device &device, const Region &region) const ENGINE_LOCKED;
   /// Copies `region` from the lane's device to the host copy, and leaves the directory alone.
   void download(Lock &lock, Lane &lane, const Region &region) ENGINE_LOCKED;
-  /// Whether such a copy can be enqueued without a wait, at no loss of speed.
+  /// Whether a download of `region` can be enqueued without a wait, at no loss of speed.
   bool downloads_at_once(const Device &device, const Region &region) ENGINE_LOCKED;
-  /// Enqueues it after `fence`, and adds it to that.
+  /// Enqueues a download of `region` to the host copy after `fence`, and adds it to `fence`.
   void start_download(Lock &lock, Lane &lane, const Region &region, Fence &fence) ENGINE_LOCKED;
 
   void copied(MemoryId memory, const Region &region) ENGINE_LOCKED;
@@ -190,13 +190,13 @@ public:
   void lose(const Region &region) ENGINE_LOCKED;
   /// Makes `memory` the only holder of the bytes.
   void written(MemoryId memory, const Region &region) ENGINE_LOCKED;
-  /// Like the other `written`, and quick if `memory` owns the range already.
+  /// Makes `memory` the only holder of `range`. It is quick if that is so already.
   void written(MemoryId memory, Range range) ENGINE_LOCKED;
 
   /// The present contents of a range that kernels take indices from. Any write drops them all.
   struct Contents {
     std::shared_ptr<const plan::Table> table;
-    double credit = 0; ///< Until they are read: the seconds that launches have allowed for that.
+    double credit = 0; ///< Until they are read: the seconds that reading them may take.
   };
   Contents &contents(Range range) ENGINE_LOCKED { return contents_[{range.begin, range.end}]; }
 
@@ -249,7 +249,7 @@ private:
   bool strayed_ ENGINE_DATA = false;
   unsigned holds_ ENGINE_DATA = 0;
   std::vector<const Arrival *> arrivals_ ENGINE_DATA;
-  Uses uploads_ ENGINE_DATA; ///< Those that read the host copy after their calls have returned.
+  Uses uploads_ ENGINE_DATA; ///< The uploads that read the host copy after their calls return.
   std::shared_ptr<std::byte> host_;
   std::vector<Copy> copies_; ///< After `host_`, which they may pin.
 };

@@ -18,7 +18,7 @@ struct UsageHistory {
   unsigned updates_since_host = 0;
   /// Whether the host reads it in the host copy, and not into memory of its own.
   bool read_in_place = false;
-  /// Whether the results of every launch are known to be wanted there.
+  /// Whether the results of every launch are known to be wanted in the host copy.
   bool always_read = false;
 
   void note_launch(std::optional<std::size_t> device) {

@@ -18,9 +18,9 @@ class Frontier {
 
 /// Stands for one command. It does not change, so threads may share it.
 struct Receipt {
-  /// Of the command and all that the program ordered before it.
+  /// The completion of the command and of all that the program ordered before it.
   Frontier done;
-  /// Null if it was issued inside its call.
+  /// The deferred command. Null if it was issued inside its call.
   std::shared_ptr<Pending> pending;
 };
 
@@ -49,8 +49,8 @@ struct Placement {
 /// One call of a front end. It refers to the caller's data.
 struct Command {
   Placement placement = {};
-  /// Gets the command added. Without one, it goes to the engine's own, whose failures the next such
-  /// command throws.
+  /// The queue that the command joins. Without one, it joins the engine's own, whose failures the
+  /// next command without a queue throws.
   Frontier *queue = nullptr;
   /// Whether it comes after all that is in `queue`.
   bool in_order = true;
@@ -58,7 +58,7 @@ struct Command {
   std::span<const Receipt *const> waits = {};
   /// Commands that it comes after, whatever becomes of them.
   const Frontier *barrier = nullptr;
-  /// If that command fails, this one does nothing, and succeeds.
+  /// If this earlier command fails, the new one does nothing, and succeeds.
   const Receipt *prerequisite = nullptr;
   Receipt *receipt = nullptr; ///< Filled in, if given.
 };

@@ -45,7 +45,7 @@ class Operation {
 public:
   virtual ~Operation() = default;
 
-  /// Asked only if other commands are pending, and possibly by another thread during `run`.
+  /// Called only if other commands are pending, and possibly by another thread during `run`.
   virtual void add_claims(std::vector<Claim> &) ENGINE_LOCKED {}
   /// Whether any claim may lie in host memory.
   virtual bool uses_host_memory() const { return false; }

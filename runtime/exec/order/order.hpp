@@ -23,18 +23,18 @@ public:
   /// Stands for an event that the program completes. Commands that come after it wait, but hold up
   /// no others meanwhile.
   Receipt open_gate();
-  /// With a negative status, the commands that wait for it fail.
+  /// Completes the event from `open_gate`. With a negative status, its waiting commands fail.
   void close_gate(const Receipt &gate, cl_int status);
 
-  /// What `queue` stands for now.
+  /// A copy of `queue` as it is now, which later commands do not join.
   Frontier copy(Frontier &queue);
-  /// Throws if one of the commands has failed on a device, or has failed to be issued and nobody
-  /// has been told.
+  /// Waits for the commands. Throws if one has failed on a device, or has failed to be issued and
+  /// nobody has been told.
   void wait(const Frontier &frontier);
-  /// Like `wait`, and also throws the command's own failure each time. With `tells` false, the
-  /// program does not count as having been told.
+  /// Waits for one command, and throws its failure each time. With `tells` false, the program does
+  /// not count as having been told of the failure.
   void wait(const Receipt &receipt, bool tells = true);
-  /// Whether `wait` would return at once. If not, it will later, without any further call.
+  /// Whether `wait` would return at once. If not, the commands complete with no further call.
   bool poll(const Frontier &frontier);
   /// Whether one of the commands is waiting for a user event.
   bool gated(const Frontier &frontier);
@@ -49,11 +49,11 @@ public:
   /// The devices' uses of the host copy as memory of the program's.
   Fence flights_over(const Storage &storage);
 
-  /// Whether a command is running, or waiting for its turn.
+  /// Whether no command is running or waiting for its turn, except in the background.
   bool idle() const ENGINE_LOCKED { return live_ == 0 && turns_.size() == background_; }
   /// How many commands are running.
   std::size_t running() const ENGINE_LOCKED { return turns_.size() - background_; }
-  /// Starts the commands that need no longer be held back, or with `wanted`, all in time.
+  /// Starts the commands that need no longer be held back. With `wanted`, all start in time.
   void dispatch(bool wanted) ENGINE_LOCKED;
   /// Makes a command ready whose operation held it back. The caller sees to it that it runs.
   void start(Pending &command) ENGINE_LOCKED;
@@ -123,15 +123,15 @@ private:
   std::size_t swept_flights_ ENGINE_DATA = 0;
   Frontier unqueued_ ENGINE_DATA;
   std::size_t live_ ENGINE_DATA = 0; ///< The pending commands that hold claims.
-  std::size_t held_ ENGINE_DATA = 0; ///< Those of them that their operations hold back.
+  std::size_t held_ ENGINE_DATA = 0; ///< The pending commands that are held back.
   std::deque<Pending *> ready_ ENGINE_DATA;
-  std::vector<Turn *> turns_ ENGINE_DATA; ///< Those that are being taken.
+  std::vector<Turn *> turns_ ENGINE_DATA; ///< The turns in progress.
   std::size_t background_ ENGINE_DATA = 0;
   unsigned alone_ ENGINE_DATA = 0;         ///< The turns that are alone, or waiting to be.
-  unsigned stepped_aside_ ENGINE_DATA = 0; ///< Those that are waiting.
+  unsigned stepped_aside_ ENGINE_DATA = 0; ///< The turns that are waiting to be alone.
   unsigned workers_ ENGINE_DATA = 0;
   unsigned idle_workers_ ENGINE_DATA =
-      0; ///< Those that will look at `ready_` before they do anything else.
+      0; ///< Threads that will look at `ready_` before they do anything else.
 };
 
 } // namespace clcl::exec

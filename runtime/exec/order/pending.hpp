@@ -28,11 +28,11 @@ private:
   bool held_ = false;                ///< Its operation has held it back.
   bool awaits_host_ = false; ///< Another command is yet to write host memory that it claims.
 
-  // What it is waiting for.
+  // How many commands and user events this one is waiting for.
   unsigned gated_by_ = 0;
   unsigned blocked_by_ = 0;
   unsigned unsettled_ = 0;
-  // The latest of those, which a waiting thread may run itself.
+  // The latest commands that this one waits for, which a waiting thread may run itself.
   std::shared_ptr<Pending> blocker_;
   std::shared_ptr<Pending> predecessor_;
   std::vector<std::shared_ptr<Pending>> required_; ///< It fails if one of them never ran.

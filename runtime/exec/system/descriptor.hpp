@@ -50,11 +50,11 @@ public:
   explicit operator bool() const { return usable_; }
   operator int() const { return folder_; }
 
-  /// Never follows a link, and never waits for a pipe.
+  /// Opens a file in the folder. It never follows a link, and never waits for a pipe.
   int open(const std::string &name, int flags) const {
     return openat(folder_, name.c_str(), flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
   }
-  /// Nothing unless it is a plain file.
+  /// The status of a file in the folder, or nothing unless it is a plain file.
   std::optional<struct stat> look_at(const std::string &name) const {
     struct stat facts {};
     if (fstatat(folder_, name.c_str(), &facts, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(facts.st_mode))

@@ -56,18 +56,18 @@ public:
 private:
   Stripes stripes_;
   std::uint64_t limit_;
-  std::uint64_t rows_;    ///< In one block.
-  std::uint64_t per_row_; ///< Blocks.
+  std::uint64_t rows_;    ///< The rows in one block.
+  std::uint64_t per_row_; ///< The blocks in one row.
 };
 
 /// Copies rows of the given shape on the calling thread.
 void copy_rows(Target to, Source from, const Stripes &shape);
 
-/// The same without filling the caches, for bytes that no core will read soon.
+/// Copies rows without filling the caches, for bytes that no core will read soon.
 void stream_rows(Target to, Source from, const Stripes &shape);
 inline constexpr std::uint64_t larger_than_caches = 32 << 20;
 
-/// The same on as many threads as pay.
+/// Copies rows on as many threads as make it faster.
 void copy_in_parallel(Target to, Source from, const Stripes &shape);
 
 /// Repeats `pattern` over the stripes of `base`. Their length is a multiple of its size.

@@ -44,7 +44,7 @@ struct Settings {
   Identity identity = Identity::Clcl;
   /// What the compound device says it is.
   std::optional<cl_device_type> device_type;
-  /// Empty if the user has no cache folder.
+  /// The folder of clcl's cache. Empty if the user has none.
   std::filesystem::path cache;
   std::uint64_t cache_size = 1 << 30;
   std::filesystem::path rewriter;

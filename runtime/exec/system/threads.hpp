@@ -72,7 +72,7 @@ public:
 
 /// Whether the process has begun to exit. Optional background work should then be skipped.
 bool exiting();
-/// Whether it did so inside a call to clcl, whose commands may therefore never end.
+/// Whether the process began to exit inside a call to clcl, whose commands may then never end.
 bool exit_interrupted_a_call();
 
 } // namespace clcl::exec

@@ -10,7 +10,7 @@ struct Operand {
   /// The hull of the bytes that it uses, and whether it may write any.
   Range range;
   bool writes = false;
-  /// Without one, it needs all of `range`, and owns it afterwards if it writes.
+  /// What it needs and owns. If null, it needs all of `range`, and owns it afterwards if it writes.
   const plan::Touch *touch = nullptr;
   /// Whether its results go to the host copy as soon as they are there.
   bool writes_back = false;
@@ -66,7 +66,7 @@ public:
 
   /// Whether the device has taken any command, so that the bytes that it owns may have changed.
   bool started() const { return last_.lane != nullptr; }
-  /// Whether it has taken all, and none is known to have failed.
+  /// Whether the device has taken all of the commands, and none is known to have failed.
   bool sound() const { return state_ != State::Unsound; }
   Completion completion() const { return last_; }
 

@@ -19,13 +19,13 @@ std::optional<std::size_t> likely_user(const Storage &storage,
 
 /// Whether the device has `range` allocated in memory of its own, or has room for the storage.
 bool may_reach(const Storage &storage, const Device &device, Range range) ENGINE_LOCKED;
-/// Like `may_reach`, and allocates the storage there.
+/// Allocates the storage on the device if `may_reach` allows, and returns whether `range` is there.
 bool reaches(Lock &lock, Storage &storage, Device &device, Range range) ENGINE_LOCKED;
 
 /// The device to which new contents should go, if it `may_reach` them. Null for the host copy.
 Device *destination(const Storage &storage, Range range, const Placement &placement) ENGINE_LOCKED;
 
-/// Bytes that were never written count as held even where this is false.
+/// Whether `memory` has `range` allocated. Unwritten bytes count as held even where it has not.
 inline bool is_allocated(const Storage &storage, MemoryId memory, Range range) {
   return memory == MemoryId::Host ||
          storage.addressable(storage.memories()->device(plan::device_of(memory)), range);

@@ -15,7 +15,7 @@ struct Slab {
   std::uint64_t size() const { return rows.size() * planes; }
   Range hull() const { return {rows.offset, plane(planes - 1).end()}; }
   Region region() const { return Region::repeat(Region(rows), plane_pitch, planes); }
-  /// The same shape without gaps, from offset 0.
+  /// A slab of this shape without gaps, from offset 0.
   Slab packed() const { return {{0, rows.length, rows.length, rows.count}, planes, rows.size()}; }
   /// Where a plane lies if the offsets count from `base`.
   template <class Byte> HostRows<Byte> in(Byte *base, std::uint64_t index) const {

@@ -7,8 +7,8 @@
 
 namespace clcl::exec {
 
-/// What they have in common. `Self` says whether it `is_quick`: whether it would neither wait for a
-/// device nor take long.
+/// The base of all transfers. `Self` says whether it `is_quick`: whether it would neither wait for
+/// a device nor take long.
 template <class Self> class Transfer : public Operation {
 public:
   explicit Transfer(std::shared_ptr<Storage> storage) : storage_(std::move(storage)) {}
@@ -53,7 +53,7 @@ private:
   std::shared_ptr<std::byte> copy_; ///< Of the caller's bytes, if they were captured.
 };
 
-/// The bytes come straight from wherever they are.
+/// Reads bytes into the caller's memory, straight from whichever memories hold them.
 class Read final : public Transfer<Read> {
 public:
   Read(std::shared_ptr<Storage> storage, const Slab &where, std::byte *data, const Slab &host)
@@ -126,9 +126,9 @@ private:
 class Loan final : public Transfer<Loan> {
 public:
   enum class Kind : std::uint8_t {
-    Read,      ///< Brings it up to date.
-    Update,    ///< Also outdates the devices' copies.
-    Overwrite, ///< Only outdates them.
+    Read,      ///< Brings the region up to date on the host.
+    Update,    ///< Brings it up to date, and outdates the devices' copies.
+    Overwrite, ///< Outdates the devices' copies, and fetches nothing.
     End,       ///< Makes the host's bytes the contents, after `Update` or `Overwrite`.
     Return,    ///< Only comes after the commands that use the lent bytes, after `Read`.
   };

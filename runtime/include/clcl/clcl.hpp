@@ -100,7 +100,7 @@ struct KernelReport {
   std::uint64_t fused_launches = 0;
   std::uint64_t job_launches = 0;    ///< Run beside other launches, fused or not.
   std::vector<std::uint64_t> groups; ///< Work-groups by device.
-  std::vector<std::string> merges;   ///< The strategies used: "slice", "packed", "combine", "diff".
+  std::vector<std::string> merges;   ///< The merge strategies used, such as "slice" or "diff".
   std::string reason;                ///< Why a launch stayed on one device; empty if none did.
 };
 
@@ -113,12 +113,12 @@ struct Report {
 /// Devices from any platforms that work together.
 class CLCL_EXPORT Context {
 public:
-  /// Over `clcl::devices()`.
+  /// Opens the devices that `clcl::devices()` selects.
   Context();
   /// Only the `id` of each device is needed, so it may be one of the program's own sub-devices.
   explicit Context(const std::vector<Device> &devices);
 
-  /// Those that could be opened. Positions in this list are the numbers of devices everywhere else.
+  /// The devices that could be opened. Everywhere else, a device's number is its position here.
   std::vector<Device> devices() const;
   /// Waits for all launches. Only timing needs this: reading a buffer waits by itself.
   void finish() const;
@@ -134,9 +134,9 @@ private:
 /// Sizes and offsets are in bytes.
 class CLCL_EXPORT Buffer {
 public:
-  /// With undefined contents. No buffer is empty.
+  /// A buffer with undefined contents. `size` must not be 0.
   Buffer(const Context &context, std::size_t size);
-  /// With a copy of `data`.
+  /// A buffer with a copy of `data`.
   template <Array T>
   Buffer(const Context &context, const T &data) : Buffer(context, std::span(data).size_bytes()) {
     write(data);
@@ -153,7 +153,7 @@ public:
   /// A buffer that shares these bytes.
   Buffer slice(std::size_t offset, std::size_t size) const;
 
-  /// These have finished with `data` when they return.
+  /// `write` and `read` have finished with `data` when they return.
   void write(const void *data, std::size_t size, std::size_t offset = 0) const;
   void read(void *data, std::size_t size, std::size_t offset = 0) const;
   template <Array T> void write(const T &data) const {
@@ -183,12 +183,12 @@ private:
 /// The kernels of one source file, built for a context. `options` are as for `clBuildProgram`.
 class CLCL_EXPORT Program {
 public:
-  /// From a header that `add_balanced_kernel()` generated.
+  /// Builds a source from a header that `add_balanced_kernel()` generated.
   Program(const Context &context, const ClclSource &source, std::string_view options = {});
-  /// From OpenCL C, which `clcl-rewrite` rewrites in a child process. The result is cached.
+  /// Builds OpenCL C, which `clcl-rewrite` rewrites in a child process. The result is cached.
   static Program from_source(const Context &context, std::string_view source,
                              std::string_view options = {});
-  /// The same for a file, whose own folder is searched for includes.
+  /// Builds a file of OpenCL C as `from_source` does. The file's folder is searched for includes.
   static Program from_file(const Context &context, const std::filesystem::path &path,
                            std::string_view options = {});
 
@@ -237,9 +237,9 @@ class CLCL_EXPORT Kernel {
 public:
   Kernel(const Program &program, std::string_view name);
 
-  /// The same kernel under another schedule than `CLCL_SCHEDULE`, which defaults to "auto".
+  /// This kernel under `schedule` in place of `CLCL_SCHEDULE`, which defaults to "auto".
   Kernel with(const Schedule &schedule) const;
-  /// The same kernel on one of the context's devices, even if it cannot be split. Independent
+  /// This kernel on one of the context's devices, even if it cannot be split. Independent
   /// launches `in_background` run on their devices at the same time, at the cost of a thread
   /// switch.
   Kernel on(std::size_t device, bool in_background = false) const;

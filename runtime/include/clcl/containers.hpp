@@ -147,10 +147,10 @@ public:
   const Context &context() const { return context_; }
 
   const Distribution &distribution() const { return distribution_; }
-  /// If the devices' copies differ, leaving `copy` keeps the first.
+  /// Sets the distribution. If the devices' copies differ, leaving `copy` keeps the first.
   void set_distribution(Distribution distribution);
 
-  /// For a hand-written kernel. An empty container is a null pointer.
+  /// The container as the argument of a hand-written kernel. An empty one is a null pointer.
   operator Argument() const;
 
 protected:
@@ -169,7 +169,7 @@ protected:
   /// Keeps the first rows, and leaves new ones undefined.
   void set_rows(std::size_t rows);
   void fill_from(std::size_t first, const void *value);
-  /// Throws unless there are exactly `size()`.
+  /// Copies all elements in. Throws unless `count` is `size()`.
   void copy_in(const void *elements, std::size_t count);
   void share_rows(const Container &whole, std::size_t first, std::size_t count);
   void combine(Distribution distribution, const Skeleton &function);
@@ -224,7 +224,7 @@ public:
   }
 
   using Container::set_distribution;
-  /// First folds the devices' copies into one, element by element, with a function `T(T, T)`.
+  /// Folds the devices' copies element by element with a function `T(T, T)`, then redistributes.
   void set_distribution(Distribution distribution, std::string_view function) {
     combine(std::move(distribution), function);
   }
@@ -243,7 +243,7 @@ protected:
 
 } // namespace detail
 
-/// As `std::vector`. When it grows beyond its room, its slices keep the old elements.
+/// A container like `std::vector`. When it outgrows its room, its slices keep the old elements.
 template <class T> class Vector : public detail::Elements<T> {
 public:
   Vector() : Vector(default_context()) {}
@@ -302,7 +302,7 @@ public:
   }
 };
 
-/// Stored and distributed by rows.
+/// A two-dimensional container, stored and distributed by rows.
 template <class T> class Matrix : public detail::Elements<T> {
 public:
   Matrix() : Matrix(default_context()) {}

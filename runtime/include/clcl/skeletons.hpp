@@ -45,13 +45,13 @@ struct Extra {
 /// The part of a skeleton that does not depend on types. Copies share their kernels.
 class CLCL_EXPORT Skeleton {
 public:
-  /// For this copy's later calls.
+  /// Sets the tuning for later calls of this copy of the skeleton.
   void tune(Tuning tuning) { tuning_ = tuning; }
 
 protected:
   using Extras = std::initializer_list<Extra>;
   Skeleton(const char *name, std::string_view function);
-  /// With the functions of two others.
+  /// A skeleton with the functions of two others.
   Skeleton(const char *name, const Skeleton &first, const Skeleton &second);
 
   void run_elementwise(Container *out, std::initializer_list<const Container *> inputs,

@@ -79,10 +79,10 @@ std::string program_source(const Loop &loop);
 
 std::vector<std::string> loop_names();
 
-/// Throws if there is no such loop.
+/// The loop of this name in the catalogue. Throws if there is none.
 Loop named_loop(const std::string &name);
 
-/// The same for one seed on every machine.
+/// A random loop. One seed gives the same loop on every machine.
 Loop random_loop(std::uint64_t seed);
 
 struct Timing {
