@@ -1,4 +1,4 @@
-// How much source the front end takes. docs/rewriter.md states these limits for users.
+// How much source the front end takes. docs/reference/rewriter.md lists the limits for users.
 #pragma once
 
 #include <cstdint>

@@ -6,7 +6,7 @@
 namespace clcl::metadata {
 
 /// How many instructions of each kind a kernel has, with its calls expanded and a loop's body
-/// counted once. docs/models.md defines the kinds.
+/// counted once. docs/internals/models.md defines the kinds.
 struct Counts {
   std::uint64_t instructions = 0;
   std::uint64_t blocks = 0;

@@ -1,4 +1,4 @@
-// The decision trees that `clcl train` fits. docs/models.md describes their file.
+// The decision trees that `clcl train` fits. docs/internals/models.md describes their file.
 #pragma once
 
 #include "plan/features.hpp"

@@ -1,5 +1,5 @@
 // Runs generated sequences, each in a process of its own, so that a crash or a hang is reported
-// with its seed like any other failure. docs/testing.md has the commands.
+// with its seed like any other failure. docs/internals/testing.md has the commands.
 #include "sequence.hpp"
 #include "simulators.hpp"
 #include "support/scratch.hpp"

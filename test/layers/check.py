@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 TABLE = "test/layers/layers.txt"
-PAGE = "docs/architecture.md"
+PAGE = "docs/internals/architecture.md"
 PUBLIC = "runtime/include"
 TOP_LEVEL = {"CMakeLists.txt", "CMakePresets.json", "README.md", "docs", "examples", "lib",
              "runtime", "test", "tools"}

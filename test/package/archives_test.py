@@ -20,7 +20,7 @@ def setUpModule():
 class Archives(Case):
     def check_prefix(self, prefix):
         for name in ["bin/clcl", "bin/clcl-rewrite", "share/clcl/fit.py", "include/clcl/clcl.h",
-                     "share/doc/clcl/README.md", "share/doc/clcl/docs/building.md"]:
+                     "share/doc/clcl/README.md", "share/doc/clcl/docs/guide/building.md"]:
             self.assertTrue((prefix / name).is_file(), name)
         for path in prefix.rglob("*"):
             runs = path.is_dir() or path.parent.name == "bin"

@@ -1,4 +1,4 @@
-// The posing driver's handles, and what all its entry points share. docs/testing.md describes it.
+// The handles of the posing driver (docs/internals/testing.md), and what its entry points share.
 #pragma once
 
 #define CL_TARGET_OPENCL_VERSION 300

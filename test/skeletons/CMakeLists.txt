@@ -4,7 +4,7 @@ target_include_directories(test-skeletons PRIVATE ..)
 target_link_libraries(test-skeletons PRIVATE clcl_fixture GTest::gmock_main)
 clcl_add_device_test(skeletons POCL "basic basic basic basic" COMMAND test-skeletons)
 
-set(page "${PROJECT_SOURCE_DIR}/docs/skeletons.md")
+set(page "${PROJECT_SOURCE_DIR}/docs/reference/skeletons.md")
 add_custom_command(OUTPUT manual.cpp
   COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/extract-code" "${page}" manual.cpp
   DEPENDS extract-code "${page}" VERBATIM)

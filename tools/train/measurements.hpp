@@ -1,4 +1,4 @@
-// The raw data of `clcl train`: one JSON object a line. docs/models.md describes it.
+// The raw data of `clcl train`: one JSON object a line. docs/internals/models.md describes it.
 #pragma once
 
 #include "plan/features.hpp"
