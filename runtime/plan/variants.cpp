@@ -47,7 +47,7 @@ VariantHistory::VariantHistory(Stored stored)
 }
 
 VariantHistory::Stored VariantHistory::stored() const {
-  Demand demand = demand_.launches != 0 ? demand_ : earlier_;
+  Misfits demand = demand_.launches != 0 ? demand_ : earlier_;
   // A value that changes from run to run is no more kept than one that changes within a run.
   if (earlier_.launches != 0) demand.facts.weaken(earlier_.facts);
   return {variants_, demand, general_};
@@ -64,7 +64,7 @@ const Variant *VariantHistory::find(const Facts &facts) const {
   return nullptr;
 }
 
-bool VariantHistory::has_earned(const Demand &demand, bool earlier, const Outlook &outlook) const {
+bool VariantHistory::has_earned(const Misfits &demand, bool earlier, const Outlook &outlook) const {
   // On a CPU, the first time may be mostly that of compiling.
   if (demand.facts.known == 0 || general_.latest.size() < (outlook.gpu ? 1 : 2)) return false;
   const double seconds =

@@ -34,7 +34,7 @@ struct Variant {
 };
 
 /// The launches that fit no variant, and what they have in common.
-struct Demand {
+struct Misfits {
   Facts facts;
   std::uint64_t launches = 0, groups = 0;
 };
@@ -51,7 +51,7 @@ class VariantHistory {
 public:
   struct Stored {
     std::vector<Variant> variants;
-    Demand demand;
+    Misfits demand;
     Samples general; ///< Of the launches in `demand`.
   };
   VariantHistory() = default;
@@ -75,15 +75,15 @@ public:
   void add_time(std::uint64_t id, bool general, double seconds_per_group);
 
 private:
-  bool has_earned(const Demand &demand, bool earlier, const Outlook &outlook) const;
+  bool has_earned(const Misfits &demand, bool earlier, const Outlook &outlook) const;
   Variant *add(const Facts &assumed);
 
   std::vector<Variant> variants_;
   std::uint64_t last_id_ = 0;
-  Demand earlier_; ///< In the latest earlier run that had any.
+  Misfits earlier_; ///< In the latest earlier run that had any.
   /// In this run. Its facts are those of the later half of the launches at least, so that a value
   /// which has settled counts as kept.
-  Demand demand_;
+  Misfits demand_;
   Facts recent_; ///< Since the number of those launches was last a power of two.
   Samples general_;
 };

@@ -25,6 +25,7 @@ add_executable(clcl-bench
   osem.cpp
   scramble.cpp
   skeletons.cpp
+  specialize.cpp
   spread.cpp
   stencil.cpp
   sweep.cpp
