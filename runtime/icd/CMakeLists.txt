@@ -13,6 +13,7 @@ add_library(clcl-icd MODULE
   program.cpp
   queue.cpp
   queue_entries.cpp
+  refusals.cpp
   sampler.cpp
   svm.cpp
   svm_entries.cpp

@@ -13,6 +13,7 @@ template <class Slot> struct Refusal;
 
 template <class Result, class... Parameters> struct Refusal<Result (*)(Parameters...)> {
   template <cl_int Code> static Result call([[maybe_unused]] Parameters... parameters) {
+    refused(reinterpret_cast<const void *>(&call<Code>), Code);
     if constexpr (std::is_same_v<Result, cl_int>) {
       return Code;
     } else if constexpr (std::is_pointer_v<Result>) {

@@ -13,6 +13,10 @@ namespace clcl::icd {
 /// also explained on standard error, since a code alone cannot name its cause.
 cl_int current_code() noexcept;
 
+/// Returns `code`, and counts it for the summary as an error that the program got from the function
+/// in whose slot `entry_point` is. An entry point that is in no slot counts for nothing.
+cl_int refused(const void *entry_point, cl_int code) noexcept;
+
 template <auto Function> struct Entry;
 
 template <class... Parameters, void (*Function)(Parameters...)> struct Entry<Function> {
@@ -22,7 +26,7 @@ template <class... Parameters, void (*Function)(Parameters...)> struct Entry<Fun
       Function(parameters...);
       return CL_SUCCESS;
     } catch (...) {
-      return current_code();
+      return refused(reinterpret_cast<const void *>(&call), current_code());
     }
   }
 };
@@ -36,7 +40,7 @@ struct Entry<Function> {
       if (status != nullptr) *status = CL_SUCCESS;
       return result;
     } catch (...) {
-      const cl_int code = current_code();
+      const cl_int code = refused(reinterpret_cast<const void *>(&call), current_code());
       if (status != nullptr) *status = code;
       return nullptr;
     }

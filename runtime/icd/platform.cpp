@@ -2,6 +2,7 @@
 
 #include "exec/drivers/layout.hpp"
 #include "exec/drivers/selection.hpp"
+#include "exec/output/reporting.hpp"
 
 #include <cstring>
 
@@ -61,6 +62,7 @@ void get_own_platform_info(const Answer &answer, cl_platform_id handle, cl_platf
 void get_platform_info(const Answer &answer, cl_platform_id handle, cl_platform_info name) {
   if (name != CL_PLATFORM_VENDOR && name != CL_PLATFORM_NAME)
     return get_own_platform_info(answer, handle, name);
+  exec::expect_launches();
   std::deque<Device> &devices = Platform::from_or_default(handle).devices;
   const exec::Identity identity = devices.empty() ? exec::Identity::Clcl : devices[0].identity();
   if (identity == exec::Identity::Clcl ||
@@ -145,6 +147,7 @@ Platform &Platform::from_or_default(cl_platform_id handle) {
 }
 
 std::vector<cl_device_id> Platform::devices_of(cl_device_type type) {
+  exec::expect_launches();
   require(type == CL_DEVICE_TYPE_ALL || (type & known_types) != 0, CL_INVALID_DEVICE_TYPE);
   std::vector<cl_device_id> handles;
   for (Device &device : devices)

@@ -195,6 +195,7 @@ cl_program link_program(cl_context context, cl_uint count, const cl_device_id *d
   cl_program result = nullptr;
   const cl_int code = entry<link_into>(&result, context, count, devices, options, input_count,
                                        inputs, notify, data);
+  if (code != CL_SUCCESS) refused(reinterpret_cast<const void *>(&link_program), code);
   if (status != nullptr) *status = code;
   return result;
 }

@@ -158,7 +158,11 @@ void migrate_svm(cl_command_queue handle, cl_uint number, const void **pointers,
 void install_svm(cl_icd_dispatch &table) {
   table.clSVMAlloc = [](cl_context context, cl_svm_mem_flags flags, size_t size,
                         cl_uint alignment) {
-    return entry<allocate_svm>(context, flags, size, alignment, nullptr);
+    cl_int code = CL_SUCCESS;
+    void *const memory = entry<allocate_svm>(context, flags, size, alignment, &code);
+    if (code != CL_SUCCESS)
+      refused(reinterpret_cast<const void *>(dispatch_table().clSVMAlloc), code);
+    return memory;
   };
   table.clSVMFree = [](cl_context context, void *pointer) { entry<free_svm>(context, pointer); };
   table.clEnqueueSVMFree = entry<enqueue_svm_free>;

@@ -56,7 +56,34 @@ class Outputs(unittest.TestCase):
 
     def test_silence(self):
         self.assertNotIn("clcl", self.clcl(*RUN, "--quiet", "--", CLIENT, "launch"))
-        self.assertNotIn("clcl", self.clcl(*RUN, "--", CLIENT, "idle"))
+        self.assertNotIn("clcl", self.clcl(*RUN, "--quiet", "--", CLIENT, "idle", "refused"))
+
+    def test_the_summary_leads_with_times(self):
+        summary = self.clcl(*RUN, *self.files, "--", CLIENT, "launch")
+        time = r"[\d.]+ [mun]?s"
+        self.assertRegex(summary,
+                         f"^clcl: {time} in kernels, {time} in transfers, {time} in builds\n")
+        report = json.loads(self.report.read_text())
+        self.assertGreater(min(report["transfer_ns"], report["build_ns"]), 0)
+        # Whatever the devices compiled or fetched first, only their chunks count as kernels.
+        longest = max(chunk["dur"] for chunk in self.slices("kernel"))
+        self.assertAlmostEqual(report["kernel_ns"] / 1000, longest, delta=1)
+
+    def test_a_program_that_launches_nothing_is_told_so(self):
+        for step, message in [("look", "made no context"), ("idle", "built nothing")]:
+            for command in [RUN, ["profile"]]:
+                self.assertRegex(self.clcl(*command, "--", CLIENT, step, "fork"),
+                                 f"^clcl: no kernel was launched: .*{message}\n$")
+
+    def test_refusals_are_named_and_add_up(self):
+        summary = self.clcl(*RUN, *self.files, "--", "sh", "-c",
+                            '"$0" refused fork; "$0" bad refused launch', CLIENT)
+        self.assertEqual(summary.count(
+            "refused a device: clGetDeviceIDs returned CL_DEVICE_NOT_FOUND, 2 times\n"), 2)
+        self.assertIn("refused a call: clCreateBuffer returned CL_INVALID_BUFFER_SIZE\n", summary)
+        self.assertEqual({refusal["call"]: refusal["count"]
+                          for refusal in json.loads(self.report.read_text())["refusals"]},
+                         {"clGetDeviceIDs": 4, "clCreateSubDevices": 2, "clCreateBuffer": 1})
 
     def test_contexts_forks_and_static_destructors_make_one_summary(self):
         summary = self.clcl(*RUN, *self.files, "--", CLIENT, "launch", "fork", "launch", "late")

@@ -10,6 +10,8 @@ exec::Recording sample_recording(const std::string &kernel, std::size_t rounds,
   recording.devices[0].name = first_device;
   recording.devices[1].name = "Small CPU";
   recording.bytes_moved = rounds * 4096;
+  recording.transfer_time = exec::Time(rounds) * 240'000;
+  recording.build_time = 340'000'000;
   recording.kernels = {{.name = kernel,
                         .launches = rounds,
                         .split_launches = rounds,

@@ -14,7 +14,8 @@ TEST(Summary, IsAnAlignedTable) {
   exec::Recording recording = sample_recording();
   recording.kernel("blur").choice = "both devices pay";
   EXPECT_EQ(summary_text(recording, false),
-            "clcl: 103 launches of 2 kernels, 3 split, 12.0 KiB moved\n"
+            "clcl: ~2.60 ms in kernels, 720 us in transfers, 340 ms in builds\n"
+            "  103 launches of 2 kernels, 3 split, 12.0 KiB moved\n"
             "  dev 0: Big GPU\n"
             "  dev 1: Small CPU\n"
             "  kernel     split  dev 0  dev 1     time     moved  merges\n"
@@ -25,10 +26,42 @@ TEST(Summary, IsAnAlignedTable) {
             "  ~ estimated from the launches that were timed\n");
 }
 
-TEST(Summary, IsEmptyWithoutLaunches) {
+TEST(Summary, SaysHowFarAProgramWithoutLaunchesGot) {
   exec::Recording recording;
+  EXPECT_THAT(summary_text(recording, true), HasSubstr("made no context"));
+  recording.devices.resize(1);
+  EXPECT_THAT(summary_text(recording, true), HasSubstr("built nothing"));
   recording.kernel("unused");
-  EXPECT_EQ(summary_text(recording, true), "");
+  recording.build_time = 5'000'000;
+  EXPECT_EQ(summary_text(recording, true),
+            "clcl: no kernel was launched; 0 s in transfers, 5.00 ms in builds\n");
+}
+
+TEST(Summary, ListsRefusalsWithQueriesLast) {
+  exec::Recording recording = sample_recording();
+  recording.refusals = {{"clGetDeviceInfo", "CL_INVALID_VALUE", 3},
+                        {"clGetDeviceIDs", "CL_DEVICE_NOT_FOUND", 1}};
+  recording.add_totals(exec::Recording(recording));
+  EXPECT_THAT(summary_text(recording, false),
+              HasSubstr("in builds\n"
+                        "  refused a device: clGetDeviceIDs returned CL_DEVICE_NOT_FOUND, 2 times\n"
+                        "  refused a call: clGetDeviceInfo returned CL_INVALID_VALUE, 6 times\n"));
+}
+
+TEST(Summary, CountsOverlappingWorkOnceAndNamesWhatWasNotTimed) {
+  using Kind = exec::Activity::Kind;
+  exec::Recorder recorder(false);
+  recorder.with([](exec::Recording &all) { all.kernel("k").launches = 1; });
+  recorder.add({Kind::Build, {}, 0, {200, 500}});
+  recorder.add({Kind::Build, {}, 1, {100, 600}});
+  recorder.add_build_time({700, 800});
+  recorder.add_build_time({10, 20});
+  recorder.add({Kind::Upload, {}, 0, {100, 130}, 8});
+  recorder.add({Kind::Merge, {}, {}, {120, 150}, 8});
+  recorder.add({Kind::Download, {}, 0, {}, 2048});
+  EXPECT_THAT(
+      recorder.with([](exec::Recording &all) { return summary_text(all, false); }),
+      AllOf(HasSubstr(">50 ns in transfers, 610 ns in builds"), HasSubstr("> without 2.00 KiB")));
 }
 
 TEST(Summary, SaysNothingOfSplittingInAProfile) {

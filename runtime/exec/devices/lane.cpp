@@ -28,6 +28,23 @@ Timer::operator Interval() const {
   return *known_;
 }
 
+Interval Timer::compiling() const {
+  // No compiler is done sooner, and an idle driver starts a command much sooner.
+  constexpr Time shortest_compilation = 10'000'000;
+  const DeviceInfo &info = device_->info();
+  if (!info.is_pocl() || info.remote) return {};
+  const Time start = Interval(*this).start;
+  Time delay = start - enqueued_;
+  // With threads of its own, PoCL submits a command once the earlier ones are over.
+  if (delay >= shortest_compilation && !info.runs_inline) {
+    const auto stamp = [event = event_.get()](cl_profiling_info name) {
+      return Time(query<cl_ulong>(driver(event).clGetEventProfilingInfo, event, name));
+    };
+    delay = std::min(delay, stamp(CL_PROFILING_COMMAND_START) - stamp(CL_PROFILING_COMMAND_SUBMIT));
+  }
+  return delay >= shortest_compilation ? Interval{start - delay, start} : Interval{};
+}
+
 void Watch::also_tell(TimeListener listener) {
   if (!listener) return;
   if (on_time)

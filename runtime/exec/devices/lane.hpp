@@ -27,6 +27,9 @@ public:
   Timer(Device &device, std::shared_ptr<_cl_event> event, Time enqueued)
       : device_(&device), event_(std::move(event)), enqueued_(enqueued) {}
   operator Interval() const;
+  /// When the driver compiled the kernel for this launch, as PoCL does for each new group size.
+  /// Empty if it did not.
+  Interval compiling() const;
 
 private:
   Device *device_;

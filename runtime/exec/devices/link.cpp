@@ -36,6 +36,8 @@ cl_int enqueue_rows(const Device &device, cl_command_queue queue, DriverMemory b
   return CL_SUCCESS;
 }
 
+Interval since(Time start) { return {start, start == 0 ? 0 : now()}; }
+
 } // namespace
 
 Link::Link(Device &device, Recorder &recorder, const Settings &settings)
@@ -136,11 +138,20 @@ void Link::receive(Lane &idle, DriverMemory buffer, const Stripes &where, Target
   copy_rows(to, packed, where);
 }
 
+Time Link::start_timing(const Lane &lane, const Stripes &where, const Fence &after) const {
+  if (stages(where)) after.wait();
+  const DeviceInfo &info = device_.info();
+  // A driver that computes inside the enqueue call has nothing left to do.
+  const bool idle =
+      (info.runs_inline && info.starts_unflushed) || (after.reached() && !lane.busy());
+  return idle || stages(where) || recorder_.tracing() ? now() : 0;
+}
+
 Completion Link::upload(Lane &lane, DriverMemory buffer, const Stripes &where, Source from,
                         const Fence &after) {
-  const Time start = now();
+  const Time start = start_timing(lane, where, after);
   const Completion completion = send(lane, buffer, where, from, after);
-  recorder_.add({Activity::Kind::Upload, {}, device_.index(), {start, now()}, where.size()});
+  recorder_.add({Activity::Kind::Upload, {}, device_.index(), since(start), where.size()});
   return completion;
 }
 
@@ -148,9 +159,9 @@ void Link::download(Lane &idle, DriverMemory buffer, const Stripes &where, Targe
                     const Fence &after) {
   // A trace should show the transfer, and not the wait for a kernel before it.
   if (recorder_.tracing()) after.wait();
-  const Time start = now();
+  const Time start = start_timing(idle, where, after);
   receive(idle, buffer, where, to, after);
-  recorder_.add({Activity::Kind::Download, {}, device_.index(), {start, now()}, where.size()});
+  recorder_.add({Activity::Kind::Download, {}, device_.index(), since(start), where.size()});
 }
 
 void Link::record_later(Activity::Kind kind, std::uint64_t size, Watch &watch) {

@@ -51,6 +51,9 @@ public:
 
 private:
   bool stages(const Stripes &where) const;
+  /// The present if a transfer on `lane` after `after` can be timed from now, and else 0: its time
+  /// would include that of earlier commands. If it is staged, this does its wait for `after`.
+  Time start_timing(const Lane &lane, const Stripes &where, const Fence &after) const;
   Completion send(Lane &lane, DriverMemory buffer, const Stripes &where, Source from,
                   const Fence &after);
   void receive(Lane &idle, DriverMemory buffer, const Stripes &where, Target to,

@@ -10,7 +10,7 @@ namespace clcl::exec {
 class Members : public std::enable_shared_from_this<Members> {
 public:
   const Settings &settings() const { return settings_; }
-  Recorder &recorder() { return recorder_; }
+  Recorder &recorder() const { return recorder_; }
   std::size_t size() const { return members_.size(); }
   Device &device(std::size_t index) const { return members_[index]->device; }
   Link &link(std::size_t index) const { return members_[index]->link; }
@@ -50,7 +50,7 @@ private:
 
   Birthplace birthplace_;
   Settings settings_;
-  Recorder recorder_;
+  mutable Recorder recorder_;
   MachineModel model_;
   Tenancy tenancy_;
   std::shared_ptr<Monitor> monitor_ = std::make_shared<Monitor>();

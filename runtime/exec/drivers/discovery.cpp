@@ -55,6 +55,10 @@ std::vector<std::string> vendor_libraries() {
   return libraries;
 }
 
+bool is_own_library(const std::string &library) {
+  return std::filesystem::path(library).filename() == icd_file_name;
+}
+
 std::string name_of(cl_platform_id platform) {
   return query<std::string>(driver(platform).clGetPlatformInfo, platform, CL_PLATFORM_NAME);
 }
@@ -158,10 +162,13 @@ std::vector<std::string> driver_libraries() {
   for (std::string &library : vendor_libraries())
     if (std::ranges::find(libraries, library) == libraries.end())
       libraries.push_back(std::move(library));
-  std::erase_if(libraries, [](const std::string &library) {
-    return std::filesystem::path(library).filename() == icd_file_name;
-  });
+  std::erase_if(libraries, is_own_library);
   return libraries;
+}
+
+bool loaders_find_clcl() {
+  return std::ranges::any_of(named_libraries(), is_own_library) ||
+         std::ranges::any_of(vendor_libraries(), is_own_library);
 }
 
 std::span<const cl_device_id> all_devices() { return discovered().devices; }

@@ -23,7 +23,10 @@ std::filesystem::path vendors_folder();
 /// Under `clcl run`, which points those at clcl itself, they are in `CLCL_DRIVERS`.
 std::vector<std::string> driver_libraries();
 
-/// All devices of those drivers, except clcl's own. The first call loads them for good.
+/// Whether a loader that starts in this environment finds a library called `icd_file_name`.
+bool loaders_find_clcl();
+
+/// All devices of `driver_libraries()`, except clcl's own. The first call loads them for good.
 std::span<const cl_device_id> all_devices();
 /// Returns `all_devices()`, or throws with what each driver said if there are none.
 std::span<const cl_device_id> require_devices();

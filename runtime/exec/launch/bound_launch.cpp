@@ -24,8 +24,10 @@ void trace_kernel(Watch &watch, Recorder &recorder, std::string name, const Devi
 
 void time_kernel(Watch &watch, const Kernel &kernel) {
   watch.also_tell([&recorder = kernel.members().recorder(),
-                   &record = kernel.record()](Interval time) {
+                   &record = kernel.record()](const Timer &timer) {
+    const Interval time = timer;
     recorder.with([&](Recording &) { ++record.timed_launches, record.timed += time.duration(); });
+    recorder.add_build_time(timer.compiling());
   });
 }
 

@@ -210,7 +210,8 @@ void Launcher::share_out(Turn &turn) {
     options_.on_times = [learn = std::move(options_.on_times), &recorder = memories_.recorder(),
                          &record = kernel_.record()](const SplitTimes &times) {
       if (learn) learn(times);
-      recorder.with([&](Recording &) { ++record.timed_launches, record.timed += times.duration; });
+      recorder.with(
+          [&](Recording &) { ++record.timed_launches, record.timed += times.longest_share(); });
     };
   split(turn, options_);
   if (verification) verification->compare();
@@ -252,7 +253,8 @@ void Launcher::run_in_rounds(Turn &turn, std::vector<Chunk> chunks,
         return stay(turn, device);
     throw Error(CL_MEM_OBJECT_ALLOCATION_FAILURE, error.what());
   }
-  const Time start = now();
+  const auto elsewhere = [](const Recording &all) { return all.transfer_time + all.build_time; };
+  const Time start = now() - memories_.recorder().with(elsewhere);
   for (const plan::Round &round : rounds) {
     plan_ = std::make_shared<plan::Plan>(plan::make_plan(launch_.facts(), division_, round));
     if (const SplitOptions options{takers(round)}; plan_->refusal.empty() &&
@@ -265,8 +267,9 @@ void Launcher::run_in_rounds(Turn &turn, std::vector<Chunk> chunks,
       for (const plan::GroupRange &part : division_.parts(chunk.groups))
         run_anywhere(turn, memories_.device(*chunk.device), part, false);
   }
-  memories_.recorder().with([&](Recording &) {
-    ++kernel_.record().timed_launches, kernel_.record().timed += now() - start;
+  memories_.recorder().with([&](Recording &all) {
+    ++kernel_.record().timed_launches;
+    kernel_.record().timed += std::max<Time>(now() - elsewhere(all) - start, 0);
   });
 }
 

@@ -56,8 +56,7 @@ bool plan_exchange(const BoundLaunch &launch, const plan::Plan &plan, Exchange &
 struct Stopwatch {
   ~Stopwatch() {
     if (!on_times) return;
-    if (ahead)
-      times.duration += std::ranges::max(times.shares, {}, &SplitTimes::Share::computing).computing;
+    if (ahead) times.duration += times.longest_share();
     on_times(times);
   }
   SplitTimes times;
@@ -280,8 +279,10 @@ private:
     watch.continues = continues;
     watch.event = watch.event || last;
     if (stopwatch_)
-      watch.also_tell([stopwatch = stopwatch_, own](Interval time) {
-        stopwatch->times.shares[own].computing += time.duration();
+      watch.also_tell([stopwatch = stopwatch_, own,
+                       &recorder = launch_.memories().recorder()](const Timer &timer) {
+        stopwatch->times.shares[own].computing += Interval(timer).duration();
+        recorder.add_build_time(timer.compiling());
       });
     const auto enqueue_all = [&](auto enqueued) {
       for (const plan::GroupRange &groups : ranges)

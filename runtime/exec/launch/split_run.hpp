@@ -15,6 +15,9 @@ struct SplitTimes {
   /// plus the longest share.
   Time duration = 0;
   bool complete = true; ///< Whether no work-groups were left over.
+
+  /// For how long the busiest device computed.
+  Time longest_share() const { return std::ranges::max(shares, {}, &Share::computing).computing; }
 };
 
 struct SplitOptions {

@@ -4,9 +4,11 @@ target_sources(clcl_exec PRIVATE
   output.cpp
   page.cpp
   recorder.cpp
+  refusals.cpp
   reporting.cpp
   serialization.cpp
-  summary.cpp)
+  summary.cpp
+  wording.cpp)
 
 # The page's files become one string, with the style sheet and the scripts inlined.
 foreach(file page.html page.css model.js chart.js page.js)

@@ -11,6 +11,16 @@ bool same_device(const DeviceRecord &a, const DeviceRecord &b) {
   return a.number == b.number && a.name == b.name && a.platform_name == b.platform_name;
 }
 
+/// Returns the time that `next` adds to the unbroken `stretch`, which then takes it in. Earlier
+/// stretches are forgotten, so a sum of results lies between the intervals' union and their sum.
+Time extend_stretch(Interval &stretch, Interval next) {
+  if (next.end < stretch.start) return next.duration();
+  if (next.start > stretch.end) return (stretch = next).duration();
+  const Time before = stretch.duration();
+  stretch = {std::min(stretch.start, next.start), std::max(stretch.end, next.end)};
+  return stretch.duration() - before;
+}
+
 /// Adds `sign` times the totals of `other`, and returns where its devices are in `sum`.
 std::vector<std::size_t> accumulate(Recording &sum, const Recording &other, std::int64_t sign) {
   std::vector<std::size_t> position;
@@ -27,7 +37,17 @@ std::vector<std::size_t> accumulate(Recording &sum, const Recording &other, std:
 
   sum.profiled = sum.profiled || other.profiled;
   sum.bytes_moved += sign * other.bytes_moved;
+  sum.untimed_bytes += sign * other.untimed_bytes;
+  sum.transfer_time += sign * other.transfer_time;
+  sum.build_time += sign * other.build_time;
   sum.dropped_events += sign * other.dropped_events;
+  for (const RefusalRecord &theirs : other.refusals) {
+    auto ours = std::ranges::find_if(sum.refusals, [&](const RefusalRecord &known) {
+      return known.call == theirs.call && known.error == theirs.error;
+    });
+    if (ours == sum.refusals.end()) ours = sum.refusals.insert(ours, {theirs.call, theirs.error});
+    ours->count += sign * theirs.count;
+  }
   for (const KernelRecord &theirs : other.kernels) {
     if (theirs.launches == 0 && theirs.timed_launches == 0) continue;
     KernelRecord &ours = sum.kernel(theirs.name);
@@ -63,6 +83,21 @@ KernelRecord &Recording::kernel(const std::string &name) {
   if (found != kernels.end()) return *found;
   return kernels.emplace_back(
       KernelRecord{.name = name, .groups = std::vector<std::uint64_t>(devices.size())});
+}
+
+KernelRecord Recording::all_kernels() const {
+  KernelRecord all{.groups = std::vector<std::uint64_t>(devices.size())};
+  for (const KernelRecord &kernel : kernels) {
+    for (const auto &[name, counter] : kernel_counters) all.*counter += kernel.*counter;
+    for (std::size_t i = 0; i < kernel.groups.size(); ++i) all.groups[i] += kernel.groups[i];
+    all.timed += kernel.estimated_time();
+  }
+  return all;
+}
+
+bool Recording::kernel_time_is_estimate() const {
+  return std::ranges::any_of(
+      kernels, [](const KernelRecord &kernel) { return kernel.timed_launches < kernel.launches; });
 }
 
 void Recording::add_totals(const Recording &other) { accumulate(*this, other, 1); }
@@ -101,7 +136,19 @@ void Recorder::add(Activity activity) {
   const Lock lock(mutex_);
   if (activity.kind == Activity::Kind::Upload || activity.kind == Activity::Kind::Download)
     bytes_moved_ = recording_.bytes_moved += activity.amount;
+  if (activity.interval.end == 0)
+    recording_.untimed_bytes += activity.amount;
+  else if (activity.kind == Activity::Kind::Build)
+    recording_.build_time += extend_stretch(building_, activity.interval);
+  else if (activity.kind != Activity::Kind::Kernel)
+    recording_.transfer_time += extend_stretch(transferring_, activity.interval);
   if (tracing_ && recording_.admit_event()) recording_.activities.push_back(std::move(activity));
+}
+
+void Recorder::add_build_time(Interval interval) {
+  if (interval.duration() <= 0) return;
+  const Lock lock(mutex_);
+  recording_.build_time += extend_stretch(building_, interval);
 }
 
 } // namespace clcl::exec

@@ -45,7 +45,7 @@ struct KernelRecord {
   double speedup = 0;  ///< Of that variant over the general kernel. 0 if it was not measured.
   std::uint64_t bytes_moved = 0;
   /// The launches that were timed, and their total. Most whole launches are not, to keep them
-  /// cheap.
+  /// cheap. A split launch counts with the time for which its busiest device computed.
   std::uint64_t timed_launches = 0;
   Time timed = 0;
   /// Launches that were compared with a whole one of the general kernel, and those that differed.
@@ -96,6 +96,13 @@ struct CommandRecord {
   ProcessKey process = 0;
 };
 
+/// The calls of one OpenCL function that returned one error code to the program.
+struct RefusalRecord {
+  std::string call;
+  std::string error; ///< The name of the code.
+  std::uint64_t count = 0;
+};
+
 struct Recording {
   /// The most activities and commands together, which bounds the memory and the size of a trace.
   static constexpr std::size_t event_limit = 400'000;
@@ -103,16 +110,25 @@ struct Recording {
   std::vector<DeviceRecord> devices;
   bool profiled = false; ///< The program ran on its own devices, so nothing was to be split.
   std::uint64_t bytes_moved = 0;
+  /// For how long some transfer or merge was under way, and for how long some build was.
+  Time transfer_time = 0, build_time = 0;
+  /// The part of `bytes_moved` that was queued behind other work, and is not in `transfer_time`.
+  std::uint64_t untimed_bytes = 0;
   std::deque<KernelRecord> kernels;
+  std::vector<RefusalRecord> refusals;
   // Only while tracing.
   std::vector<Activity> activities;
   std::vector<CommandRecord> commands;
   std::uint64_t dropped_events = 0;
 
   KernelRecord &kernel(const std::string &name);
+  /// The sum of all kernels' counts, with their estimated times in `timed`.
+  KernelRecord all_kernels() const;
+  /// Whether `all_kernels().timed` rests on a sample of the launches.
+  bool kernel_time_is_estimate() const;
   /// Adds what another engine did, matching devices by identity and kernels by name.
   void add(const Recording &other);
-  /// The same without activities and commands.
+  /// Adds the counts and times of another engine, without its activities and commands.
   void add_totals(const Recording &other);
   /// Takes away the totals of an earlier state of this recording.
   void subtract_totals(const Recording &earlier);
@@ -130,8 +146,11 @@ public:
   explicit Recorder(bool tracing) : tracing_(tracing) {}
 
   bool tracing() const { return tracing_; }
+  /// A transfer that was not timed has the interval {0, 0}.
   void add(Activity activity);
-  /// As in the recording, without its lock.
+  /// Counts time towards the builds, without a bar in the trace.
+  void add_build_time(Interval interval);
+  /// The recording's `bytes_moved`, read without its lock.
   std::uint64_t bytes_moved() const { return bytes_moved_; }
   /// Calls `function(recording)` under the lock. Kernel records keep their address.
   template <class Function> decltype(auto) with(Function function) {
@@ -144,6 +163,8 @@ private:
   std::atomic<std::uint64_t> bytes_moved_ = 0;
   Mutex mutex_;
   Recording recording_ GUARDED_BY(mutex_);
+  /// The latest unbroken stretches of transfers and of builds.
+  Interval transferring_ GUARDED_BY(mutex_), building_ GUARDED_BY(mutex_);
 };
 
 } // namespace clcl::exec

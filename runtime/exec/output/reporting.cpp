@@ -1,6 +1,7 @@
 #include "exec/output/reporting.hpp"
 
 #include "exec/output/output.hpp"
+#include "exec/output/refusals.hpp"
 #include "exec/output/summary.hpp"
 
 #include <algorithm>
@@ -37,18 +38,18 @@ public:
   /// Adds `subscription` to the publisher of `output`, or of the summary if there is none.
   static void join(Subscription &subscription, const std::optional<Output> &output, bool verify) {
     const Lock lock(mutex);
-    latest_process = getpid();
-    auto found = std::ranges::find_if(all(), [&](const Publisher &publisher) {
-      return publisher.owned() && publisher.output_ == output;
-    });
-    if (found == all().end()) {
-      found = all().emplace(all().end());
-      found->output_ = output;
-      at_exit([&publisher = *found] { publisher.settle(); });
-    }
-    found->verify_ = found->verify_ || verify;
-    found->live_.push_back(&subscription);
-    subscription.publishers_.push_back(&*found);
+    Publisher &publisher = of(output);
+    // Only now are the drivers loaded, whose exit handlers have to run after this one.
+    if (!std::exchange(publisher.settles_, true)) at_exit([&publisher] { publisher.settle(); });
+    publisher.verify_ = publisher.verify_ || verify;
+    publisher.live_.push_back(&subscription);
+    subscription.publishers_.push_back(&publisher);
+  }
+
+  /// Has `output`, or the summary if there is none, written at the end even without a subscription.
+  static void expect(const std::optional<Output> &output) {
+    const Lock lock(mutex);
+    of(output);
   }
 
   void leave(const Subscription &subscription) {
@@ -77,6 +78,14 @@ private:
     return publishers;
   }
 
+  static Publisher &of(const std::optional<Output> &output) REQUIRES(mutex) {
+    latest_process = getpid();
+    for (Publisher &publisher : all())
+      if (publisher.owned() && publisher.output_ == output) return publisher;
+    all().emplace_back().output_ = output;
+    return all().back();
+  }
+
   /// A forked child has its parent's publishers, and must not count their work again.
   bool owned() const { return process_ == getpid(); }
 
@@ -87,7 +96,8 @@ private:
   }
 
   /// Calls `function` with all that has been recorded.
-  template <class Function> void with_recording(Function function) const REQUIRES(mutex) {
+  template <class Function> void with_recording(Function function) REQUIRES(mutex) {
+    ended_.refusals = refusals_so_far();
     if (live_.empty()) return function(ended_);
     Recording sum = ended_;
     for (const Subscription *subscription : live_) collect(*subscription, sum);
@@ -128,6 +138,7 @@ private:
   pid_t process_ = getpid();
   std::optional<Output> output_;
   bool verify_ GUARDED_BY(mutex) = false;
+  bool settles_ GUARDED_BY(mutex) = false;
   bool warned_ GUARDED_BY(mutex) = false;
   bool finished_ GUARDED_BY(mutex) = false;
   Recording ended_ GUARDED_BY(mutex);
@@ -136,6 +147,22 @@ private:
 
 // The dynamic linker calls this after the program's own exit handlers and static destructors.
 [[gnu::destructor]] static void finish_outputs() { run_exit_step(Publisher::finish_all); }
+
+void expect_launches() {
+  static std::atomic<bool> expected = false;
+  if (expected || expected.exchange(true) || std::getenv("CLCL_SUMMARY") == nullptr) return;
+  try {
+    const Settings settings = read_settings();
+    if (settings.summary) Publisher::expect(std::nullopt);
+    // Only there does an empty report add to what others have written, and not replace it.
+    if (std::getenv("CLCL_DRIVERS") == nullptr || settings.report.empty()) return;
+    if (const Output report(Output::Kind::Report, settings.report);
+        !report.destination().is_stream())
+      Publisher::expect(report);
+  } catch (const Error &) {
+    // The call that needs the bad setting reports it.
+  }
+}
 
 Subscription::Subscription(Recorder &recorder, const Settings &settings,
                            std::function<void()> settle)

@@ -10,6 +10,10 @@ namespace clcl::exec {
 /// it changes any, if one cannot be written.
 void prepare_outputs(const Settings &settings);
 
+/// Has the process give its summary even if it never makes an engine, and add its refusals to the
+/// report of a `clcl run`. It loads no driver, so a loader may call it while it initialises.
+void expect_launches();
+
 class Publisher;
 
 /// While it lives, a recorder is part of what `settings` ask to be written. Files are written when

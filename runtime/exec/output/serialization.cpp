@@ -27,9 +27,16 @@ OrderedJson text_or_null(const std::string &text) {
 OrderedJson totals_to_json(const Recording &recording) {
   OrderedJson report{{"version", output_version},
                      {"bytes_moved", recording.bytes_moved},
+                     {"untimed_bytes", recording.untimed_bytes},
+                     {"kernel_ns", recording.all_kernels().timed},
+                     {"transfer_ns", recording.transfer_time},
+                     {"build_ns", recording.build_time},
                      {"profiled", recording.profiled},
                      {"devices", OrderedJson::array()},
-                     {"kernels", OrderedJson::array()}};
+                     {"kernels", OrderedJson::array()},
+                     {"refusals", OrderedJson::array()}};
+  for (const auto &[call, error, count] : recording.refusals)
+    report["refusals"].push_back({{"call", call}, {"error", error}, {"count", count}});
   for (const DeviceRecord &device : recording.devices)
     report["devices"].push_back(
         {{"name", device.name},
@@ -53,12 +60,18 @@ OrderedJson totals_to_json(const Recording &recording) {
 }
 
 Recording totals_from_json(const Parsed &report) {
+  const Parsed none = Parsed::array();
   Recording recording;
   const bool has_variants = report.at("version") == output_version;
   if (!has_variants && report.at("version") != 1) throw std::out_of_range("another version");
   report.at("bytes_moved").get_to(recording.bytes_moved);
   report.at("profiled").get_to(recording.profiled);
   recording.dropped_events = report.value("dropped_events", std::uint64_t{0});
+  recording.untimed_bytes = report.value("untimed_bytes", std::uint64_t{0});
+  recording.transfer_time = report.value("transfer_ns", Time{0});
+  recording.build_time = report.value("build_ns", Time{0});
+  for (const Parsed &entry : report.contains("refusals") ? report.at("refusals") : none)
+    recording.refusals.push_back({entry.at("call"), entry.at("error"), entry.at("count")});
   for (const Parsed &entry : report.at("devices")) {
     DeviceRecord &device = recording.devices.emplace_back();
     entry.at("name").get_to(device.name);

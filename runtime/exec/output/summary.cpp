@@ -1,78 +1,17 @@
 #include "exec/output/summary.hpp"
 
+#include "exec/output/wording.hpp"
 #include "exec/system/text.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <fmt/core.h>
 #include <numeric>
 
 namespace clcl::exec {
 namespace {
 
-constexpr std::size_t most_kernels = 12;
+constexpr std::size_t most_kernels = 12, most_refusals = 6;
 constexpr std::size_t widest_kernel_name = 40, widest_variant = 70;
-
-/// The first character of `text` and its length in bytes; 0 and 1 if that is not valid UTF-8.
-std::pair<char32_t, std::size_t> first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  const std::size_t length = std::countl_one(lead);
-  if (length == 0) return {lead, 1};
-  if (length == 1 || length > 4 || length > text.size()) return {0, 1};
-  char32_t code = lead & (0x7F >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xC0) != 0x80) return {0, 1};
-    code = code << 6 | (next & 0x3F);
-  }
-  constexpr std::array<char32_t, 3> least{0x80, 0x800, 0x10000};
-  if (code < least[length - 2] || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000))
-    return {0, 1};
-  return {code, length};
-}
-
-/// Whether a character commands a terminal, ends a line or changes the direction of writing.
-bool is_control(char32_t code) {
-  return code < 0x20 || (code >= 0x7F && code < 0xA0) || (code >= 0x2028 && code <= 0x202E) ||
-         (code >= 0x2066 && code <= 0x2069);
-}
-
-/// `text` with a question mark for each control character or invalid byte. If it has more than
-/// `width` characters it loses its middle, since generated names tend to differ at the end.
-std::string printable(std::string_view text, std::size_t width = SIZE_MAX) {
-  std::vector<std::string> characters;
-  while (!text.empty()) {
-    const auto [code, length] = first_character(text);
-    characters.emplace_back(is_control(code) ? "?" : text.substr(0, length));
-    text.remove_prefix(length);
-  }
-  if (characters.size() > width) {
-    const auto gap = characters.begin() + (width - 3) / 2;
-    characters.insert(characters.erase(gap, gap + (characters.size() - width + 3)), "...");
-  }
-  return join(characters, "");
-}
-
-std::size_t character_count(std::string_view text) {
-  return std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; });
-}
-
-std::string counted(std::uint64_t count, std::string_view one, std::string_view many) {
-  return fmt::format("{} {}", count, count == 1 ? one : many);
-}
-
-/// `value` to three digits, in the largest of `units` that keeps it from being a fraction.
-std::string scaled(double value, double step, std::initializer_list<const char *> units) {
-  auto unit = units.begin();
-  for (; value >= 999.5 && unit + 1 != units.end(); ++unit) value /= step;
-  const int decimals = unit == units.begin() || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
-  return fmt::format("{:.{}f} {}", value, decimals, *unit);
-}
-
-std::string bytes_text(std::uint64_t bytes) {
-  return scaled(double(bytes), 1024, {"B", "KiB", "MiB", "GiB", "TiB"});
-}
-
-std::string time_text(Time time) { return scaled(double(time), 1000, {"ns", "us", "ms", "s"}); }
 
 bool is_estimate(const KernelRecord &kernel) {
   return kernel.timed_launches != 0 && kernel.timed_launches < kernel.launches;
@@ -85,23 +24,18 @@ std::string share_text(std::uint64_t part, std::uint64_t total) {
   return percent > 99 && part != total ? ">99%" : fmt::format("{:.0f}%", percent);
 }
 
-struct SummaryRow {
-  std::vector<std::string> cells; ///< The first is set left, the last as it comes, the rest right.
-  std::vector<std::string> notes;
-};
-
-SummaryRow heading_row(const Recording &recording) {
-  SummaryRow row{{"kernel", recording.profiled ? "launches" : "split"}};
+TableRow heading_row(const Recording &recording) {
+  TableRow row{{"kernel", recording.profiled ? "launches" : "split"}};
   for (std::size_t i = 0; i < recording.devices.size(); ++i)
     row.cells.push_back(fmt::format("dev {}", recording.device_number(i)));
   row.cells.insert(row.cells.end(), {"time", "moved", recording.profiled ? "" : "merges"});
   return row;
 }
 
-SummaryRow kernel_row(const KernelRecord &kernel, bool profiled) {
-  SummaryRow row{{printable(kernel.name, widest_kernel_name),
-                  profiled ? std::to_string(kernel.launches)
-                           : fmt::format("{} of {}", kernel.split_launches, kernel.launches)}};
+TableRow kernel_row(const KernelRecord &kernel, bool profiled) {
+  TableRow row{{printable(kernel.name, widest_kernel_name),
+                profiled ? std::to_string(kernel.launches)
+                         : fmt::format("{} of {}", kernel.split_launches, kernel.launches)}};
   const auto total = std::accumulate(kernel.groups.begin(), kernel.groups.end(), std::uint64_t{0});
   for (const std::uint64_t groups : kernel.groups) row.cells.push_back(share_text(groups, total));
   row.cells.push_back(kernel.timed_launches == 0
@@ -127,23 +61,6 @@ SummaryRow kernel_row(const KernelRecord &kernel, bool profiled) {
   return row;
 }
 
-std::string aligned(const std::vector<SummaryRow> &rows) {
-  std::vector<std::size_t> widths(rows[0].cells.size() - 1);
-  for (const SummaryRow &row : rows)
-    for (std::size_t i = 0; i < widths.size(); ++i)
-      widths[i] = std::max(widths[i], character_count(row.cells[i]));
-  std::string text;
-  for (const SummaryRow &row : rows) {
-    for (std::size_t i = 0; i < widths.size(); ++i) {
-      const std::string padding(widths[i] - character_count(row.cells[i]), ' ');
-      text += "  " + (i == 0 ? row.cells[i] + padding : padding + row.cells[i]);
-    }
-    text += row.cells.back().empty() ? "\n" : "  " + row.cells.back() + '\n';
-    for (const std::string &note : row.notes) text += "    " + note + '\n';
-  }
-  return text;
-}
-
 std::string verdict(const KernelRecord &all, bool verifying) {
   const bool variants = all.specialized_launches != 0;
   const std::string kind = variants ? "split or specialised " : "split ";
@@ -157,36 +74,78 @@ std::string verdict(const KernelRecord &all, bool verifying) {
   return verifying ? "clcl: nothing was verified, since no launch was split\n" : "";
 }
 
+std::string without_launches(const Recording &recording) {
+  if (recording.devices.empty())
+    return "clcl: no kernel was launched: the program looked at the devices, but made no context\n";
+  if (recording.build_time == 0 && recording.bytes_moved == 0)
+    return "clcl: no kernel was launched: the program made a context, but built nothing\n";
+  return fmt::format("clcl: no kernel was launched; {} in transfers, {} in builds\n",
+                     transfer_time_text(recording), time_text(recording.build_time));
+}
+
 } // namespace
+
+std::string kernel_time_text(const Recording &recording) {
+  return fmt::format("{}{}", recording.kernel_time_is_estimate() ? "~" : "",
+                     time_text(recording.all_kernels().timed));
+}
+
+std::string transfer_time_text(const Recording &recording) {
+  return fmt::format("{}{}", recording.untimed_bytes != 0 ? ">" : "",
+                     time_text(recording.transfer_time));
+}
+
+std::string untimed_note(const Recording &recording) {
+  if (recording.untimed_bytes == 0) return {};
+  return fmt::format("  > without {} that moved behind other work; --trace times all transfers\n",
+                     bytes_text(recording.untimed_bytes));
+}
+
+std::string refusal_lines(const Recording &recording) {
+  std::vector<RefusalRecord> refusals = recording.refusals;
+  // Programs ask for what a device may not know, and mostly go on without it.
+  std::ranges::stable_partition(
+      refusals, [](const RefusalRecord &refusal) { return !refusal.call.ends_with("Info"); });
+  std::string text;
+  for (std::size_t i = 0; i < std::min(refusals.size(), most_refusals); ++i) {
+    const auto &[call, error, count] = refusals[i];
+    const bool device = error.starts_with("CL_DEVICE_NOT_") || call == "clCreateSubDevices";
+    text += fmt::format("  refused a {}: {} returned {}{}\n", device ? "device" : "call",
+                        printable(call), printable(error),
+                        count == 1 ? "" : fmt::format(", {} times", count));
+  }
+  if (refusals.size() > most_refusals)
+    text += fmt::format("  and {} of refusal; --report lists all\n",
+                        counted(refusals.size() - most_refusals, "more kind", "more kinds"));
+  return text;
+}
 
 std::string summary_text(const Recording &recording, bool verifying) {
   std::vector<const KernelRecord *> kernels;
-  KernelRecord all;
-  for (const KernelRecord &kernel : recording.kernels) {
-    if (kernel.launches == 0) continue;
-    kernels.push_back(&kernel);
-    for (const auto &[name, counter] : kernel_counters) all.*counter += kernel.*counter;
-  }
-  if (kernels.empty()) return {};
+  for (const KernelRecord &kernel : recording.kernels)
+    if (kernel.launches != 0) kernels.push_back(&kernel);
+  if (kernels.empty()) return without_launches(recording) + refusal_lines(recording);
+  const KernelRecord all = recording.all_kernels();
   std::ranges::stable_sort(kernels, std::greater{}, &KernelRecord::estimated_time);
 
-  std::string text =
-      fmt::format("clcl: {} of {}{}, {} moved\n", counted(all.launches, "launch", "launches"),
-                  counted(kernels.size(), "kernel", "kernels"),
-                  recording.profiled ? "" : fmt::format(", {} split", all.split_launches),
-                  bytes_text(recording.bytes_moved));
+  std::string text = fmt::format("clcl: {} in kernels, {} in transfers, {} in builds\n",
+                                 kernel_time_text(recording), transfer_time_text(recording),
+                                 time_text(recording.build_time));
+  text += refusal_lines(recording);
+  text += fmt::format("  {} of {}{}, {} moved\n", counted(all.launches, "launch", "launches"),
+                      counted(kernels.size(), "kernel", "kernels"),
+                      recording.profiled ? "" : fmt::format(", {} split", all.split_launches),
+                      bytes_text(recording.bytes_moved));
   for (std::size_t i = 0; i < recording.devices.size(); ++i)
     text += fmt::format("  dev {}: {}\n", recording.device_number(i),
                         printable(recording.devices[i].name));
 
-  std::vector<SummaryRow> rows{heading_row(recording)};
-  bool estimates = false;
+  std::vector<TableRow> rows{heading_row(recording)};
   std::size_t others = 0;
   Time others_time = 0;
   for (const KernelRecord *kernel : kernels) {
     if (rows.size() <= most_kernels || kernel->mismatches != 0) {
       rows.push_back(kernel_row(*kernel, recording.profiled));
-      estimates = estimates || is_estimate(*kernel);
     } else {
       ++others;
       others_time += kernel->estimated_time();
@@ -196,8 +155,9 @@ std::string summary_text(const Recording &recording, bool verifying) {
   if (others != 0)
     text += fmt::format("  and {} taking {}; --report lists all\n",
                         counted(others, "more kernel", "more kernels"), time_text(others_time));
-  if (estimates) text += "  ~ estimated from the launches that were timed\n";
-  return text + verdict(all, verifying && !recording.profiled);
+  if (recording.kernel_time_is_estimate())
+    text += "  ~ estimated from the launches that were timed\n";
+  return text + untimed_note(recording) + verdict(all, verifying && !recording.profiled);
 }
 
 } // namespace clcl::exec

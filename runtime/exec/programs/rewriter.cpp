@@ -234,7 +234,9 @@ auto run_cached(const Members &members, std::vector<std::string> flags, std::spa
       // An entry that cannot be used is replaced.
     }
   }
+  const Time start = now();
   const Json entry = make_entry(tool, flags, units, slot);
+  members.recorder().add_build_time({start, now()});
   auto result = read(entry);
   slot.store(entry);
   return result;
