@@ -1,3 +1,5 @@
+include(cmake/Manuals.cmake)
+
 add_subdirectory(train)
 add_subdirectory(clcl)
 if(CLCL_BUILD_REWRITER)

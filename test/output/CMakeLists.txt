@@ -1,7 +1,10 @@
 add_library(clcl_sample_recording STATIC sample.cpp)
 target_link_libraries(clcl_sample_recording PUBLIC clcl_exec)
 
-add_executable(test-output file_test.cpp summary_test.cpp trace_test.cpp)
+add_executable(test-output file_test.cpp summary_test.cpp trace_test.cpp verdict_test.cpp
+  "${PROJECT_SOURCE_DIR}/tools/clcl/compare/results.cpp"
+  "${PROJECT_SOURCE_DIR}/tools/clcl/compare/text.cpp")
+target_include_directories(test-output PRIVATE "${PROJECT_SOURCE_DIR}/tools")
 target_link_libraries(test-output PRIVATE clcl_sample_recording GTest::gmock GTest::gtest_main
   nlohmann_json::nlohmann_json)
 add_test(NAME output COMMAND test-output)
@@ -20,4 +23,7 @@ add_test(NAME output-browser COMMAND "${CLCL_SYSTEM_PYTHON}"
   "${CMAKE_CURRENT_SOURCE_DIR}/browser_test.py" $<TARGET_FILE:test-output-page>)
 clcl_add_device_test(output-cli POCL "basic basic" COMMAND "${CLCL_SYSTEM_PYTHON}"
   "${CMAKE_CURRENT_SOURCE_DIR}/cli_test.py" $<TARGET_FILE:clcl-cli>
+  $<TARGET_FILE:test-output-client>)
+clcl_add_device_test(output-compare POCL "basic basic" COMMAND "${CLCL_SYSTEM_PYTHON}"
+  "${CMAKE_CURRENT_SOURCE_DIR}/compare_test.py" $<TARGET_FILE:clcl-cli>
   $<TARGET_FILE:test-output-client>)

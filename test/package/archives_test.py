@@ -20,7 +20,9 @@ def setUpModule():
 class Archives(Case):
     def check_prefix(self, prefix):
         for name in ["bin/clcl", "bin/clcl-rewrite", "share/clcl/fit.py", "include/clcl/clcl.h",
-                     "share/doc/clcl/README.md", "share/doc/clcl/docs/building.md"]:
+                     "share/doc/clcl/README.md", "share/doc/clcl/docs/building.md",
+                     "share/bash-completion/completions/clcl",
+                     "share/fish/vendor_completions.d/clcl-rewrite.fish"]:
             self.assertTrue((prefix / name).is_file(), name)
         for path in prefix.rglob("*"):
             runs = path.is_dir() or path.parent.name == "bin"
@@ -42,6 +44,8 @@ class Archives(Case):
         run("tar", "-xf", file, "-C", folder)
         [prefix] = folder.iterdir()
         self.check_prefix(prefix)
+        for name in ["man/man1/clcl-run.1", "zsh/site-functions/_clcl"]:
+            self.assertTrue((prefix / "share" / name).is_file(), name)
 
     @unittest.skipUnless(shutil.which("dpkg-shlibdeps"), "there is no dpkg")
     def test_the_debian_package(self):
@@ -56,6 +60,8 @@ class Archives(Case):
         run("dpkg-deb", "--raw-extract", file, root)
         self.assertEqual({path.name for path in root.iterdir()}, {"DEBIAN", "usr"})
         self.check_prefix(root / "usr")
+        for name in ["man/man1/clcl-run.1.gz", "zsh/vendor-completions/_clcl"]:
+            self.assertTrue((root / "usr/share" / name).is_file(), name)
 
         # Removing the package takes its own registration away, and no other.
         registration = root / "etc/OpenCL/vendors/clcl.icd"

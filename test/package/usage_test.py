@@ -4,7 +4,7 @@ import re
 from support import BUILD, SOURCE, Case, main, plain_program, run
 
 CLCL = BUILD / "bin/clcl"
-COMMANDS = ["devices", "run", "profile", "train", "register", "unregister"]
+COMMANDS = ["devices", "run", "compare", "profile", "train", "register", "unregister"]
 EXAMPLES = [BUILD / "bin" / file.parent.name for file in SOURCE.glob("examples/*/CMakeLists.txt")]
 PYTHON = [SOURCE / "test/bench/plot", SOURCE / "test/bench/rewrite-time"]
 SUGGESTING = [[CLCL], *([CLCL, command] for command in COMMANDS), [BUILD / "bin/clcl-bench"],

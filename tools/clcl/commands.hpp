@@ -1,6 +1,8 @@
 // The subcommands of `clcl`. Each returns the exit status or throws.
 #pragma once
 
+#include "exec/system/settings.hpp"
+
 #include <filesystem>
 #include <map>
 #include <string>
@@ -21,6 +23,21 @@ struct RunOptions {
 
 /// Returns only if the program cannot start.
 int run_program(const RunOptions &options);
+
+/// Sets the flags' variables in this process, and returns the settings that follow. Throws on a bad
+/// value, and warns of doubtful ones. It loads no driver.
+exec::Settings apply_options(const RunOptions &options);
+
+/// Replaces this process by `command`. If that cannot start, it says why and returns the exit
+/// status that a shell would give.
+int become(const std::vector<std::string> &command);
+
+struct CompareOptions {
+  std::size_t runs = 5;
+  std::filesystem::path json;
+};
+
+int compare_program(const RunOptions &run, const CompareOptions &options);
 
 /// Each takes the folder of `.icd` files; if it is empty, the one that loaders read.
 int register_icd(const std::filesystem::path &vendors);

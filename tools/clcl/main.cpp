@@ -1,5 +1,7 @@
 #include "commands.hpp"
 #include "exec/system/spelling.hpp"
+#include "exec/system/text.hpp"
+#include "help.hpp"
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
@@ -11,14 +13,16 @@ std::string not_empty(const std::string &text) { return text.empty() ? "it is em
 /// Adds flags that each stand for a `CLCL_*` variable.
 class Flags {
 public:
-  Flags(CLI::App &command, clcl::cli::RunOptions &options) : command_(command), options_(options) {
+  Flags(CLI::App &command, clcl::cli::RunOptions &options,
+        const char *quiet_help = "Print no summary at exit")
+      : command_(command), options_(options) {
     command.positionals_at_end();
     command.add_option("program", options.command, "The program and its arguments, after --")
         ->required();
     value("--report", "CLCL_REPORT", "FILE", "Write what each kernel did, as JSON");
     value("--trace", "CLCL_TRACE", "FILE",
           "Write a timeline: a page if FILE ends in .html, else a Chrome trace");
-    constant("-q,--quiet", "CLCL_SUMMARY", "0", "Print no summary at exit");
+    constant("-q,--quiet", "CLCL_SUMMARY", "0", quiet_help);
   }
 
   void value(const char *flag, const char *variable, const char *type, const char *help) {
@@ -43,6 +47,62 @@ private:
   CLI::App &command_;
   clcl::cli::RunOptions &options_;
 };
+
+/// The flags that say how the compound device works. A type such as "a|b" offers those words to a
+/// shell's completion.
+void add_balancing_flags(Flags &flags) {
+  flags.value("--devices", "CLCL_DEVICES", "LIST",
+              "Numbers, N/PARTS, cpu, gpu, accelerator or all");
+  flags.value("--schedule", "CLCL_SCHEDULE", "auto|static|dynamic|guided[,CHUNK]",
+              "How launches are divided among the devices");
+  flags.value("--fuse", "CLCL_FUSE", "auto|always|never", "Fuse independent launches");
+  flags.value("--specialize", "CLCL_SPECIALIZE", "auto|always|never",
+              "Build variants of kernels for their launches");
+  flags.value("--device-memory", "CLCL_DEVICE_MEMORY", "BYTES",
+              "The most to allocate on each device, such as 512M");
+  flags.value("--device-type", "CLCL_DEVICE_TYPE", "cpu|gpu|accelerator",
+              "Pose as this type of device");
+  flags.value("--identity", "CLCL_IDENTITY", "vendor|primary|clcl",
+              "Pose as the fastest device's vendor, as that primary by name too, or as clcl");
+  flags.constant("--verify", "CLCL_VERIFY", "1",
+                 "Compare each split or specialised launch with the general kernel on one device");
+}
+
+std::string is_number_of_runs(const std::string &text) {
+  // The parser would take a leading 0 for octal.
+  if (const auto runs = clcl::exec::parse_number(text); runs && *runs <= 1000 && text[0] != '0')
+    return "";
+  return fmt::format("'{}' is not a number from 1 to 1000", text);
+}
+
+const CLI::App *add_compare(CLI::App &app, clcl::cli::RunOptions &run,
+                            clcl::cli::CompareOptions &options) {
+  CLI::App *compare = app.add_subcommand(
+      "compare", "Run a program several times, plain and under clcl, and say whether clcl helps");
+  compare->add_option("--runs", options.runs, "Warm runs of each side, after up to 3 cold ones")
+      ->type_name("N")
+      ->check(is_number_of_runs)
+      ->capture_default_str();
+  compare
+      ->add_option_function<std::string>(
+          "--json", [&options](const std::string &path) { options.json = path; },
+          "Write the results as JSON too; - is standard output")
+      ->type_name("FILE")
+      ->check(not_empty);
+  Flags flags(*compare, run, "Show no progress");
+  add_balancing_flags(flags);
+  return compare->footer(
+      "Every run reads the same standard input, and has temporary caches in place of yours.\n"
+      "Further runs turn off splitting, specialising and clcl's ways to transfer, to measure\n"
+      "what each gains. --trace and --verify apply to one more run, which is not timed.\n"
+      "\n"
+      "The exit status is 1 if a run fails or verification does, whatever the times and the "
+      "output.\n"
+      "\n"
+      "Examples:\n"
+      "  clcl compare -- ./program input.dat\n"
+      "  clcl compare --runs 10 --json times.json --devices gpu -- ./program < input.txt");
+}
 
 const CLI::App *add_train(CLI::App &app, clcl::cli::TrainOptions &options) {
   CLI::App *train = app.add_subcommand(
@@ -120,7 +180,10 @@ std::string explain_mistake(const CLI::App &app, const CLI::ParseError &error) {
 } // namespace
 
 int main(int argc, char **argv) try {
-  CLI::App app("Runs OpenCL programs on all the devices of this machine.", "clcl");
+  CLI::App app("Runs OpenCL programs on all the devices of this machine", "clcl");
+  app.formatter_fn([](const CLI::App *command, const std::string &, CLI::AppFormatMode) {
+    return clcl::cli::help_text(*command);
+  });
   app.require_subcommand(1);
   CLI::App *devices =
       app.add_subcommand("devices", "List the OpenCL devices, numbered as in a device list");
@@ -135,18 +198,9 @@ int main(int argc, char **argv) try {
                     "  clcl run -- ./program input.dat\n"
                     "  clcl run --devices gpu,0 --schedule dynamic --report r.json -- ./program"),
       options);
-  run.value("--devices", "CLCL_DEVICES", "LIST", "Numbers, N/PARTS, cpu, gpu, accelerator or all");
-  run.value("--schedule", "CLCL_SCHEDULE", "NAME[,CHUNK]", "auto, static, dynamic or guided");
-  run.value("--fuse", "CLCL_FUSE", "WHEN", "Fuse independent launches: auto, always or never");
-  run.value("--specialize", "CLCL_SPECIALIZE", "WHEN",
-            "Build variants of kernels for their launches: auto, always or never");
-  run.value("--device-memory", "CLCL_DEVICE_MEMORY", "BYTES",
-            "The most to allocate on each device, such as 512M");
-  run.value("--device-type", "CLCL_DEVICE_TYPE", "TYPE", "Pose as a cpu, a gpu or an accelerator");
-  run.value("--identity", "CLCL_IDENTITY", "WHO",
-            "Pose as the fastest device's vendor, as that primary by name too, or as clcl");
-  run.constant("--verify", "CLCL_VERIFY", "1",
-               "Compare each split or specialised launch with the general kernel on one device");
+  add_balancing_flags(run);
+  clcl::cli::CompareOptions comparing;
+  const CLI::App *compare = add_compare(app, options, comparing);
   CLI::App *profile =
       app.add_subcommand("profile", "Watch a program on its own devices, unbalanced");
   profile->footer("Example:\n  clcl profile --trace run.html -- ./program");
@@ -161,7 +215,8 @@ int main(int argc, char **argv) try {
               "the first platform may then get clcl.");
   const CLI::App *unregistering = add_registration(app, "unregister", "Undo register", vendors);
   // Commands that are added later would inherit the footer.
-  app.footer("Start with `clcl run -- ./program`. `clcl COMMAND --help` lists a command's flags.");
+  app.footer("Start with `clcl compare -- ./program` to see whether clcl helps, and use it with\n"
+             "`clcl run -- ./program`. `clcl COMMAND --help` lists a command's flags.");
   app.set_version_flag("--version", "clcl " CLCL_VERSION);
   for (CLI::App *command : app.get_subcommands({}))
     command->set_version_flag("--version", "clcl " CLCL_VERSION);
@@ -189,6 +244,7 @@ int main(int argc, char **argv) try {
     options.command.insert(options.command.end(),
                            options.command.empty() ? separator + 1 : separator, argv + argc);
   }
+  if (compare->parsed()) return clcl::cli::compare_program(options, comparing);
   options.profile = profile->parsed();
   return clcl::cli::run_program(options);
 } catch (const std::exception &error) {

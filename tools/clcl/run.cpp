@@ -77,12 +77,17 @@ std::filesystem::path find_installed(const char *name, const char *installed, co
                   (exec::module_folder() / installed).lexically_normal().c_str()));
 }
 
-int run_program(const RunOptions &options) {
-  // Mistakes show now, and not after the program has run for an hour.
-  const exec::Settings settings = apply_flags(options);
+exec::Settings apply_options(const RunOptions &options) {
+  exec::Settings settings = apply_flags(options);
   if (const auto warnings = exec::variable_warnings(); !warnings.empty())
     set("CLCL_WARNED", exec::join(warnings, "\n"));
   check_named_files(settings);
+  return settings;
+}
+
+int run_program(const RunOptions &options) {
+  // Mistakes show now, and not after the program has run for an hour.
+  const exec::Settings settings = apply_options(options);
   unsetenv("CLCL_PROFILE");
   if (options.profile)
     set("CLCL_PROFILE", exec::describe_layout());
@@ -90,10 +95,13 @@ int run_program(const RunOptions &options) {
     exec::select_devices(settings.devices, true);
   start_outputs(settings, options);
   interpose();
+  return become(options.command);
+}
 
+int become(const std::vector<std::string> &command) {
   std::vector<char *> argv;
-  argv.reserve(options.command.size() + 1);
-  for (const std::string &word : options.command) argv.push_back(const_cast<char *>(word.c_str()));
+  argv.reserve(command.size() + 1);
+  for (const std::string &word : command) argv.push_back(const_cast<char *>(word.c_str()));
   argv.push_back(nullptr);
   execvp(argv[0], argv.data());
   const int error = errno;

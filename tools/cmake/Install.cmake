@@ -5,6 +5,10 @@ install(TARGETS clcl ${programs} EXPORT clcl INCLUDES DESTINATION "${CMAKE_INSTA
 install(TARGETS clcl-icd DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/runtime/include/clcl" TYPE INCLUDE)
 install(FILES ../train/fit.py DESTINATION "${CMAKE_INSTALL_DATADIR}/clcl")
+if(DEFINED manuals_folder)
+  install(DIRECTORY "${manuals_folder}/man/" TYPE MAN)
+  install(DIRECTORY "${manuals_folder}/share/" TYPE DATA)
+endif()
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/clcl")
 configure_package_config_file(clclConfig.cmake.in clclConfig.cmake

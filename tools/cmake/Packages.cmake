@@ -12,7 +12,8 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_SOURCE_GENERATOR TGZ)
 set(CPACK_SOURCE_IGNORE_FILES "/\\.git" "/build(-[a-z]+)?/" /__pycache__/)
-set(CPACK_PRE_BUILD_SCRIPTS "${CMAKE_CURRENT_SOURCE_DIR}/OpenPermissions.cmake")
+set(CPACK_PRE_BUILD_SCRIPTS "${CMAKE_CURRENT_SOURCE_DIR}/DebianLayout.cmake"
+  "${CMAKE_CURRENT_SOURCE_DIR}/OpenPermissions.cmake")
 
 # The loader is for the programs that `clcl run` starts, and clcl's headers include OpenCL's.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "ocl-icd-libopencl1 | libopencl1, opencl-c-headers")
