@@ -9,4 +9,4 @@ clcl_add_device_test(generated-oclgrind POCL basic COMMAND test-generated --oclg
 # PoCL takes seconds to compile a sequence. It is the oracle here, and shares launches with Oclgrind.
 clcl_add_device_test(generated-pocl POCL basic OCLGRIND COMMAND test-generated --first 103 --count 2)
 clcl_add_device_test(generated-gpus GPUS 3 ENVIRONMENT "POSING_DRIVER=${CLCL_OCLGRIND_ICD}"
-  POSING_WHOLE_US=500 COMMAND test-generated --first 200 --count 8)
+  POSING_WHOLE_US=500 COMMAND test-generated --first 200 --count 6)

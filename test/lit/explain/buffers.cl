@@ -25,17 +25,22 @@ kernel void row_sums(global const float *cells, global float *sums, global int *
 kernel void tally(global const int *keys, global uint *counts, global short *seen,
                   global int *mixed) {
   int key = keys[get_global_id(0)];
-  // CHECK: atomic add on counts[?0]
-  // CHECK-NEXT: merge: combine
+  // CHECK: atomic add on counts[keys[global_id(0)]]
+  // CHECK-NEXT: narrowed by the contents of keys
+  // CHECK-NEXT: merge: slice {{.*}} otherwise combine
   atomic_inc(counts + key);
-  // CHECK: writes seen[?0]
-  // CHECK-NEXT: merge: diff in 2-byte units
+  // CHECK: writes seen[keys[global_id(0)]]
+  // CHECK: merge: slice {{.*}} otherwise diff in 2-byte units
   seen[key] = 1;
-  // CHECK: merge: combine if each element gets one kind of access, or else one device
+  // CHECK: otherwise combine if each element gets one kind of access, or else one device
   atomic_or(mixed + key, 1);
   atomic_add(mixed + key, 2);
 }
 // CHECK-NEXT: write footprints: depend on data in counts, seen, mixed
+// CHECK-NEXT: a variant may fix the launch's sizes
+// CHECK-NEXT: and restrict keys, each if it shares no written bytes
 
-// CHECK: kernel append: not splittable: the result of an atomic {{.*}}buffers.cl:[[@LINE+1]]
+// CHECK-LABEL: kernel append: splittable
+// CHECK: merge: append
+// CHECK: buffers.cl:[[@LINE+1]]: appends at list
 kernel void append(global int *length, global int *list) { list[atomic_inc(length)] = 1; }
