@@ -47,6 +47,7 @@ std::string times_section(const Results &results) {
   std::string text = "Time of the whole process: median (fastest to slowest)\n" + aligned(rows) +
                      "  A cold run starts with empty caches of compiled kernels, on both sides.\n";
   std::vector<std::string> settling;
+  settling.reserve(results.clcl.settling.runs.size());
   for (const Run &run : results.clcl.settling.runs) settling.push_back(time_text(run.time));
   if (!settling.empty())
     text += fmt::format("  Between cold and warm, clcl went on compiling for {}: {}.\n",
