@@ -29,7 +29,7 @@ Words split_at(llvm::StringRef text, llvm::StringRef separators) {
 bool is_arithmetic(llvm::StringRef mnemonic) {
   static const Words known = split_at(mnemonics, " ");
   return mnemonic.startswith("v_") || llvm::is_contained(known, mnemonic) ||
-         (mnemonic.find_last_of("bwlq") == mnemonic.size() - 1 &&
+         (!mnemonic.empty() && llvm::StringRef("bwlq").contains(mnemonic.back()) &&
           llvm::is_contained(known, mnemonic.drop_back()));
 }
 

@@ -144,9 +144,13 @@ std::optional<Stripes> slots_of(const Kernel &kernel, const Grid &grid,
     return Stripes{std::uint64_t(at.low), access.size, access.size};
   }
   if (access.size == 0 || room <= 0) return std::nullopt;
-  const VariableId slot = evaluator.vary(*access.slot, {0, room / access.size + 1});
+  Evaluator any_slot(kernel, grid, arguments, whole);
   for (const ExprId guard : access.guards)
-    if (!evaluator.assume(guard)) return Stripes{0, access.size, access.size, 0};
+    if (!any_slot.assume(guard)) return Stripes{0, access.size, access.size, 0};
+  const VariableId slot = evaluator.vary(*access.slot, {0, room / access.size + 1});
+  // The store may begin at a later slot, as in a list that takes what another has no room for.
+  for (const ExprId guard : access.guards)
+    if (!evaluator.assume(guard)) return std::nullopt;
   const Form at = evaluator.signed_value(*access.offset);
   const Interval slots = space.range_of(slot);
   const Wide pitch = at.coefficient_of(slot);

@@ -43,7 +43,10 @@ double Variant::speedup() const { return own.latest.empty() ? 0 : general.median
 VariantHistory::VariantHistory(Stored stored)
     : variants_(std::move(stored.variants)), earlier_(stored.demand),
       general_(std::move(stored.general)) {
-  for (Variant &variant : variants_) variant.id = ++last_id_;
+  for (Variant &variant : variants_) {
+    variant.id = ++last_id_;
+    variant.launches = variant.trials = 0;
+  }
 }
 
 VariantHistory::Stored VariantHistory::stored() const {

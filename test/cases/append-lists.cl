@@ -15,10 +15,15 @@
 //: run keep_slots 512 by 16 with length list
 //: set length 0 -1
 //: run from_below 512 by 16 with length list
+//: data spilled int 200 all 0
+//: data kept int 400 all 0
+//: set length 0 0
+//: run spill 512 by 16 with length kept spilled 400
 //: splits keep_large append
 //: splits keep_pairs append
 //: whole keep_slots atomic
 //: whole from_below counter
+//: whole spill evenly
 
 // The second half of each entry keeps what it held.
 kernel void keep_large(global const int *values, global int *length, global int2 *list) {
@@ -59,3 +64,10 @@ kernel void keep_slots(global int *length, global int *list) {
 }
 
 kernel void from_below(global int *length, global int *list) { list[atomic_inc(length) + 1] = 5; }
+
+// A device's own counter cannot tell which entries the first list has no room for.
+kernel void spill(global int *length, global int *list, global int *rest, int most) {
+  const int slot = atomic_inc(length);
+  if (slot < most) list[slot] = 7;
+  if (slot >= most) rest[slot - most] = 9;
+}

@@ -127,6 +127,23 @@ TEST(Verify, NamesKernelBufferAndIndexOfARace) {
   EXPECT_EQ(report.at("race").mismatches, 1U);
 }
 
+TEST(Verify, ComparesAllButTheEntriesOfAList) {
+  const ScopedVariable verify("CLCL_VERIFY", "1"), interleaved("CLCL_SCHEDULE", "static,1");
+  const Report report = report_on([] {
+    const Bench bench;
+    const cl::Program program = bench.build(R"(
+      kernel void keep(global uint *length, global uint *list) {
+        if (get_local_id(0) == 0) list[1 + atomic_inc(length)] = get_group_id(0);
+      })");
+    const cl::Buffer both = bench.buffer();
+    bench.launch(program, "keep", {}, both, both);
+    EXPECT_EQ(bench.read(both)[0], item_count / group_size);
+  });
+  EXPECT_THAT(report.at("keep").merges, testing::ElementsAre("append"));
+  EXPECT_EQ(report.at("keep").verified_launches, 1U);
+  EXPECT_EQ(report.at("keep").mismatches, 0U);
+}
+
 TEST(Exit, FinishesPendingWorkAndReportsIt) {
   for (const char *client : {"pending", "thread"})
     EXPECT_EQ(run_reported("run", client).second.at("advance").split_launches, 50U) << client;

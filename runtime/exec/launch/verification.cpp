@@ -62,6 +62,22 @@ std::optional<Difference> compare_as(std::string_view type, const std::byte *spl
   return type == "char" ? as(cl_char()) : as(cl_uchar());
 }
 
+/// The bytes of a storage in which the launch may put the entries of lists.
+Region list_entries(const BoundLaunch &launch, std::size_t storage) {
+  const plan::LaunchFacts facts = launch.facts();
+  Region entries;
+  for (const plan::Binding &binding : facts.bindings)
+    for (const metadata::Access &access : facts.kernel.accesses) {
+      if (binding.storage != storage || access.parameter != binding.parameter || !access.slot ||
+          access.kind != metadata::AccessKind::Write)
+        continue;
+      auto rows = metadata::slots_of(facts.kernel, facts.grid, facts.arguments, access);
+      if (rows) rows->offset += binding.range.begin;
+      entries |= rows ? Region(*rows) : Region(binding.range);
+    }
+  return entries;
+}
+
 } // namespace
 
 Verification::Verification(const BoundLaunch &launch, Turn &turn, Device &device)
@@ -96,19 +112,17 @@ void Verification::compare() const {
   const Kernel &kernel = launch_.kernel();
   bool differs = false;
   for (const auto &[index, position, range] : launch_.bindings()) {
-    // A list's entries come in any order.
-    const auto appends = [parameter = index](const metadata::Access &access) {
-      return access.parameter == parameter && access.slot &&
-             access.kind == metadata::AccessKind::Write;
-    };
-    if (!kernel.use(index).writes || std::ranges::any_of(kernel.metadata().accesses, appends))
-      continue;
+    if (!kernel.use(index).writes) continue;
     Storage &split = *launch_.storages()[position];
     Storage &whole = *reference_.object->arguments[index].storage;
     for (Storage *storage : {&split, &whole}) {
       storage->gather(lock_, range);
       storage->await_in_place(lock_, range, false);
     }
+    // A list's entries come in any order, so the reference takes over those of the launch.
+    for (const Stripes &rows : (list_entries(launch_, position) & range).stripes())
+      copy_rows({whole.allocated_host() + rows.offset, rows.pitch},
+                {split.allocated_host() + rows.offset, rows.pitch}, rows);
     const metadata::Parameter &parameter = kernel.metadata().parameters[index];
     const auto &image = launch_.launch().arguments[index].image;
     const cl_channel_type channels = image ? image->format().image_channel_data_type : 0;

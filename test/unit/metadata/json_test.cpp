@@ -35,6 +35,13 @@ std::string error_after(std::string_view from, std::string_view to) {
   return "accepted";
 }
 
+/// As versions before 4 can hold it.
+Program sample_without_places() {
+  Program program = sample_program();
+  program.kernels[0].places.reset();
+  return program;
+}
+
 /// Reads a program of one kernel from the text that an earlier version has for it. In version 3, it
 /// uses the result of an atomic.
 Program reread(const Program &program, int version) {
@@ -67,9 +74,9 @@ TEST(Json, OnlyEarlierVersionsTakeTheHazardFromTheWording) {
       {Hazard::Communication, "the result of an atomic on global memory is used at k.cl:3"},
       {Hazard::ProgramVariable, "program-scope variable 'n' is used at k.cl:3"},
       {Hazard::Other, "a call of printf at k.cl:3"}};
-  EXPECT_EQ(to_json(reread(sample_program(), 2)), to_json(sample_program()));
+  EXPECT_EQ(to_json(reread(sample_program(), 2)), to_json(sample_without_places()));
   for (const auto &[hazard, reason] : cases) {
-    Program program = sample_program();
+    Program program = sample_without_places();
     note_hazard(program.kernels[0], hazard, reason);
     EXPECT_EQ(reread(program, 1).kernels.at(0).hazard, hazard) << reason;
     EXPECT_EQ(to_json(reread(program, 2)), to_json(program));
@@ -102,7 +109,7 @@ TEST(Json, AStoredFusionOpensWhole) {
 }
 
 TEST(Json, VersionOneGetsTheUseOfAddressesThatItLeavesPossible) {
-  Program program = sample_program();
+  Program program = sample_without_places();
   EXPECT_EQ(to_json(reread(program, 1)), to_json(program));
   program.kernels[0].accesses[0].offset.reset();
   EXPECT_EQ(reread(program, 1).kernels.at(0).addresses, AddressUse::Follows);
