@@ -43,11 +43,14 @@ double Variant::speedup() const { return own.latest.empty() ? 0 : general.median
 VariantHistory::VariantHistory(Stored stored)
     : variants_(std::move(stored.variants)), earlier_(stored.demand),
       general_(std::move(stored.general)) {
-  for (Variant &variant : variants_) variant.id = ++last_id_;
+  for (Variant &variant : variants_) {
+    variant.id = ++last_id_;
+    variant.launches = variant.trials = 0;
+  }
 }
 
 VariantHistory::Stored VariantHistory::stored() const {
-  Demand demand = demand_.launches != 0 ? demand_ : earlier_;
+  Misfits demand = demand_.launches != 0 ? demand_ : earlier_;
   // A value that changes from run to run is no more kept than one that changes within a run.
   if (earlier_.launches != 0) demand.facts.weaken(earlier_.facts);
   return {variants_, demand, general_};
@@ -64,7 +67,7 @@ const Variant *VariantHistory::find(const Facts &facts) const {
   return nullptr;
 }
 
-bool VariantHistory::has_earned(const Demand &demand, bool earlier, const Outlook &outlook) const {
+bool VariantHistory::has_earned(const Misfits &demand, bool earlier, const Outlook &outlook) const {
   // On a CPU, the first time may be mostly that of compiling.
   if (demand.facts.known == 0 || general_.latest.size() < (outlook.gpu ? 1 : 2)) return false;
   const double seconds =
