@@ -99,9 +99,10 @@ public:
     }
   }
 
-  void finish() {
+  void finish(SourceNames &names) {
     kernel_.expressions = builder_.nodes();
-    tidy(kernel_);
+    names.loops = translator_.source_loops();
+    tidy(kernel_, names.loops);
     for (const metadata::Lookup &lookup : metadata::lookups(kernel_))
       if (translator_.steady().contains(lookup.parameter))
         kernel_.steady.push_back(lookup.parameter);
@@ -268,7 +269,7 @@ std::string past_limit(std::uint64_t limit, std::string_view unit) {
 
 class Analyser {
 public:
-  void analyse(llvm::Function &function, metadata::Kernel &kernel) {
+  void analyse(llvm::Function &function, metadata::Kernel &kernel, SourceNames &names) {
     flattener_.flatten(function);
     kernel.counts = count_instructions(function, counts_);
     mark_float_sums(function);
@@ -296,7 +297,7 @@ public:
     // A kernel that calls itself does so with other arguments than the host's.
     if (recursion != nullptr) touch_everything(kernel, place_of(*recursion));
     collector->weigh(flattener_);
-    collector->finish();
+    collector->finish(names);
   }
 
 private:
@@ -309,16 +310,18 @@ private:
 
 } // namespace
 
-void analyse(llvm::Module &module, std::span<metadata::Kernel> kernels) {
+void analyse(llvm::Module &module, std::span<metadata::Kernel> kernels,
+             std::span<SourceNames> names) {
   Analyser analyser;
-  for (metadata::Kernel &kernel : kernels) {
+  for (std::size_t i = 0; i < kernels.size(); ++i) {
+    metadata::Kernel &kernel = kernels[i];
     kernel.addresses = metadata::AddressUse::Unknown;
     llvm::Function *function = module.getFunction(kernel.name);
     if (function == nullptr || function->isDeclaration() ||
         function->arg_size() != kernel.parameters.size())
       give_up(kernel, "the kernel has no body that can be analysed");
     else
-      analyser.analyse(*function, kernel);
+      analyser.analyse(*function, kernel, names[i]);
   }
 }
 

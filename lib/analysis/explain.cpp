@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 namespace clcl::analysis {
 namespace {
@@ -52,16 +53,27 @@ std::string verb_of(const Access &access) {
   return fmt::format("atomic {} on", operations[static_cast<std::size_t>(access.atomic)]);
 }
 
-std::string target_of(const Kernel &kernel, const Access &access) {
+std::string target_of(const Kernel &kernel, const Access &access, const Notation &notation) {
   const metadata::Parameter &buffer = kernel.parameters[access.parameter];
   if (!access.offset) return "anywhere in " + buffer.name;
-  if (is_image(buffer.kind))
-    return fmt::format("{}[{}]", buffer.name, spell(kernel, *access.offset));
-  const std::uint64_t unit = element_size(buffer.type).value_or(0);
-  const auto index = unit != 0 ? spell_quotient(kernel, *access.offset, unit) : std::nullopt;
-  if (!index) return fmt::format("{} bytes at byte {}", access.size, spell(kernel, *access.offset));
-  if (access.size == unit) return fmt::format("{}[{}]", buffer.name, *index);
-  return fmt::format("{} bytes from {}[{}]", access.size, buffer.name, *index);
+  if (!is_image(buffer.kind)) return notation.memory(access);
+  return fmt::format("{}[{}]", buffer.name, notation.expression(*access.offset));
+}
+
+/// A line for each loop whose counter is used. Adds to `bounds` the conditions on those counters.
+std::string describe_loops(const Kernel &kernel, const SourceNames &names, const Notation &notation,
+                           std::set<ExprId> &bounds) {
+  std::set<std::uint32_t> counted;
+  for (const metadata::Expr &expr : kernel.expressions)
+    if (expr.op == Op::Counter) counted.insert(expr.value);
+  std::string text;
+  for (const std::uint32_t loop : counted) {
+    text += fmt::format("  {}{}\n", loop < names.loops.size() ? names.loops[loop].place + ": " : "",
+                        notation.loop(loop));
+    for (const ExprId condition : kernel.loops[loop].conditions)
+      if (uses_counter(kernel, {&condition, 1}, loop)) bounds.insert(condition);
+  }
+  return text;
 }
 
 /// The strategies that a buffer can take. Which one fits shows only with a launch's values.
@@ -115,7 +127,7 @@ std::string variants_of(const Kernel &kernel) {
 
 } // namespace
 
-std::string explain(const Kernel &kernel) {
+std::string explain(const Kernel &kernel, const SourceNames &names) {
   std::string text =
       fmt::format("kernel {}: {}\n", kernel.name,
                   kernel.reason ? "not splittable: " + *kernel.reason : "splittable");
@@ -124,10 +136,9 @@ std::string explain(const Kernel &kernel) {
   if (kernel.relies_on_vendor && may_split(kernel))
     text += "  only among devices of one kind: it has assembly or a vendor's built-in, or may "
             "exchange values without a barrier\n";
-  for (const metadata::Expr &expr : kernel.expressions)
-    if (expr.op == Op::Counter && !kernel.loops[expr.value].conditions.empty())
-      text += fmt::format("  loop #{} counts from 0 while {}\n", expr.value,
-                          spell_all(kernel, kernel.loops[expr.value].conditions));
+  const Notation notation(kernel, names);
+  std::set<ExprId> loop_bounds;
+  text += describe_loops(kernel, names, notation, loop_bounds);
 
   const std::vector<bool> bounded = bounded_nodes(kernel);
   const std::vector<metadata::Lookup> lookups = metadata::lookups(kernel);
@@ -145,9 +156,11 @@ std::string explain(const Kernel &kernel) {
     for (const Access *access : accesses) {
       const std::string place =
           access->file.empty() ? "" : fmt::format("{}:{}: ", access->file, access->line);
-      text += fmt::format("    {}{} {}\n", place, verb_of(*access), target_of(kernel, *access));
-      if (!access->guards.empty())
-        text += fmt::format("      if {}\n", spell_all(kernel, access->guards));
+      text += fmt::format("    {}{} {}\n", place, verb_of(*access),
+                          target_of(kernel, *access, notation));
+      std::vector<ExprId> guards = access->guards;
+      std::erase_if(guards, [&](ExprId guard) { return loop_bounds.contains(guard); });
+      if (!guards.empty()) text += fmt::format("      if {}\n", notation.conditions(guards));
       if (access->kind != AccessKind::Read && !(access->offset && bounded[*access->offset]))
         writes_bounded = false;
     }

@@ -42,7 +42,7 @@ bool promote_short_lived(llvm::AllocaInst &variable) {
     uses.push_back(llvm::cast<llvm::Instruction>(user));
   }
   llvm::SSAUpdater updater;
-  llvm::LoadAndStorePromoter(uses, updater).run(uses);
+  llvm::LoadAndStorePromoter(uses, updater, variable.getName()).run(uses);
   variable.eraseFromParent();
   return true;
 }

@@ -95,7 +95,7 @@ void drop_covered_accesses(Kernel &kernel) {
   std::ranges::stable_sort(kernel.accesses, {}, &Access::guards);
 }
 
-void drop_unused_expressions(Kernel &kernel) {
+void drop_unused_expressions(Kernel &kernel, std::span<SourceLoop> loops) {
   std::vector<ExprId *> uses;
   for (Access &access : kernel.accesses) {
     if (access.offset) uses.push_back(&*access.offset);
@@ -107,7 +107,8 @@ void drop_unused_expressions(Kernel &kernel) {
   std::vector<ExprId> roots(uses.size());
   std::ranges::transform(uses, roots.begin(), [](const ExprId *use) { return *use; });
 
-  std::vector<ExprId> renumbered(kernel.expressions.size());
+  constexpr ExprId dropped = ~ExprId();
+  std::vector<ExprId> renumbered(kernel.expressions.size(), dropped);
   std::vector<metadata::Expr> kept;
   std::uint64_t unknowns = 0;
   for (const ExprId id : metadata::reachable(kernel.expressions, roots)) {
@@ -121,15 +122,19 @@ void drop_unused_expressions(Kernel &kernel) {
   }
   kernel.expressions = std::move(kept);
   for (ExprId *use : uses) *use = renumbered[*use];
+  for (SourceLoop &loop : loops) {
+    for (LoopVariable &variable : loop.variables) variable.value = renumbered[variable.value];
+    std::erase_if(loop.variables, [&](const LoopVariable &one) { return one.value == dropped; });
+  }
 }
 
 } // namespace
 
-void tidy(Kernel &kernel) {
+void tidy(Kernel &kernel, std::span<SourceLoop> loops) {
   drop_idle_guards(kernel);
   const auto fits_once_tidy = [&] {
     drop_covered_accesses(kernel);
-    drop_unused_expressions(kernel);
+    drop_unused_expressions(kernel, loops);
     return kernel.accesses.size() <= max_kernel_accesses &&
            kernel.expressions.size() <= max_kernel_expressions;
   };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/names.hpp"
 #include "metadata/program.hpp"
 
 namespace clcl::analysis {
@@ -7,6 +8,7 @@ namespace clcl::analysis {
 /// Makes the kernel cheap to evaluate: drops guards that cannot narrow an access, accesses that
 /// others cover, and unused expressions, and puts accesses with the same guards together. If
 /// it is still too large, its reads and then its writes are taken to go anywhere in their buffers.
-void tidy(metadata::Kernel &kernel);
+/// The variables of `loops` follow their expressions, and are dropped with them.
+void tidy(metadata::Kernel &kernel, std::span<SourceLoop> loops);
 
 } // namespace clcl::analysis

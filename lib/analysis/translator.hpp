@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/builder.hpp"
+#include "analysis/names.hpp"
 #include "metadata/program.hpp"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -46,6 +47,8 @@ public:
 
   /// Parents come first. The weights are left at zero.
   const std::vector<metadata::Loop> &loops() const { return loops_; }
+  /// For each of `loops()`, with the variables that have been translated.
+  std::vector<SourceLoop> source_loops() const;
   std::optional<std::uint32_t> loop_around(const llvm::BasicBlock *block) const;
   /// As `metadata::Kernel::steady`, for all that has been translated.
   const std::set<std::uint32_t> &steady() const { return steady_; }

@@ -1,4 +1,5 @@
 #include "analysis/builtins.hpp"
+#include "analysis/hazards.hpp"
 #include "analysis/origins.hpp"
 #include "analysis/translator.hpp"
 
@@ -261,6 +262,22 @@ void Translator::describe(const llvm::Loop &loop) {
     return !changes_by_counter_alone(condition, loop);
   });
   result.exact = exact && dropped == 0;
+}
+
+std::vector<SourceLoop> Translator::source_loops() const {
+  std::vector<SourceLoop> all;
+  for (const llvm::Loop *loop : loop_order_) {
+    const Place place = place_of(*loop->getHeader()->getTerminator());
+    SourceLoop &named = all.emplace_back(SourceLoop{place.file + ':' + std::to_string(place.line)});
+    for (const llvm::PHINode &phi : loop->getHeader()->phis()) {
+      const auto known = values_.find({&phi, 0});
+      // A part of a struct or an array bears the name of the whole.
+      if (known != values_.end() && phi.getType()->isIntegerTy() &&
+          !phi.getName().split('.').first.empty() && !phi.getName().contains(".sroa"))
+        named.variables.push_back({phi.getName().split('.').first.str(), known->second});
+    }
+  }
+  return all;
 }
 
 } // namespace clcl::analysis

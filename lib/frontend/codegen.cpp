@@ -2,10 +2,13 @@
 
 #include "frontend/errors.hpp"
 
+#include <bit>
 #include <clang/AST/Attr.h>
 #include <clang/AST/DeclGroup.h>
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Frontend/CompilerInstance.h>
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/Module.h>
 
@@ -46,6 +49,22 @@ private:
   std::uint64_t nodes_ = 0;
 };
 
+/// Gives each variable's memory the name `NAME.`, which its phis inherit. LLVM makes names unique
+/// by adding to their end, so the source's own is what comes before the first dot.
+void name_variables(llvm::Module &module) {
+  module.getContext().setDiscardValueNames(false);
+  const unsigned kind = module.getContext().getMDKindID("clang.decl.ptr");
+  for (llvm::Function &function : module)
+    for (llvm::Instruction &instruction : llvm::instructions(function))
+      if (const llvm::MDNode *node = instruction.getMetadata(kind)) {
+        const auto *address = llvm::mdconst::extract<llvm::ConstantInt>(node->getOperand(0));
+        const auto *declaration = std::bit_cast<const clang::Decl *>(address->getZExtValue());
+        if (const auto *variable = llvm::dyn_cast<clang::VarDecl>(declaration))
+          instruction.setName(variable->getName() + ".");
+        instruction.setMetadata(kind, nullptr);
+      }
+}
+
 } // namespace
 
 Code generate_code(const Parsed &program) {
@@ -65,6 +84,7 @@ Code generate_code(const Parsed &program) {
   }
 
   code.context->setDiscardValueNames(true);
+  compiler.getCodeGenOpts().EmitDeclMetadata = true;
   const std::unique_ptr<clang::CodeGenerator> generator(clang::CreateLLVMCodeGen(
       compiler.getDiagnostics(), "program", &compiler.getVirtualFileSystem(),
       compiler.getHeaderSearchOpts(), compiler.getPreprocessorOpts(), compiler.getCodeGenOpts(),
@@ -76,6 +96,7 @@ Code generate_code(const Parsed &program) {
   generator->HandleTranslationUnit(tree);
   code.module.reset(generator->ReleaseModule());
   if (!code.module) throw SourceError();
+  name_variables(*code.module);
   return code;
 }
 

@@ -1,48 +1,21 @@
 #include "frontend/options.hpp"
 
 #include "frontend/errors.hpp"
+#include "metadata/build_options.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <fmt/core.h>
 
 namespace clcl::frontend {
 namespace {
 
-using namespace std::string_view_literals;
-
-/// The specification's options that only a driver's code generator acts on.
-constexpr std::array code_options{
-    "-cl-denorms-are-zero"sv,  "-cl-finite-math-only"sv,
-    "-cl-kernel-arg-info"sv,   "-cl-fp32-correctly-rounded-divide-sqrt"sv,
-    "-cl-mad-enable"sv,        "-cl-no-signed-zeros"sv,
-    "-cl-no-subgroup-ifp"sv,   "-cl-opt-disable"sv,
-    "-cl-strict-aliasing"sv,   "-cl-uniform-work-group-size"sv,
-    "-cl-fast-relaxed-math"sv, "-cl-unsafe-math-optimizations"sv};
-
-/// Options that one vendor's driver takes and another's would refuse.
-constexpr std::array vendor_prefixes{"-cl-nv-"sv,   "-cl-intel-"sv, "-cl-amd-"sv,  "-cl-arm-"sv,
-                                     "-cl-qcom-"sv, "-cl-img-"sv,   "-cl-pocl-"sv, "-nv-"sv,
-                                     "-qcom-"sv,    "-fbin-"sv,     "-fno-bin-"sv, "-save-temps"sv};
-
-bool is_space(char c) { return std::isspace(static_cast<unsigned char>(c)) != 0; }
+using metadata::code_options;
 
 bool is_identifier(std::string_view name) {
   const auto allowed = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
   return !name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) == 0 &&
          std::ranges::all_of(name, allowed);
-}
-
-bool is_ignored(std::string_view word) {
-  if (word == "-g" || (word.size() == 3 && word.starts_with("-O"))) return true;
-  return std::ranges::any_of(vendor_prefixes, [&](auto start) { return word.starts_with(start); });
-}
-
-/// The length of the character constant at the start of `text`, or 0.
-std::size_t character_constant_length(std::string_view text) {
-  const std::size_t length = text.starts_with("'\\") ? 4 : 3;
-  return text.size() >= length && text[0] == '\'' && text[length - 1] == '\'' ? length : 0;
 }
 
 void forward(const std::string &option, Options &options) {
@@ -106,37 +79,10 @@ void reject_option(std::string_view option, std::string_view why) {
 }
 
 std::vector<std::string> split_words(std::string_view text) {
-  std::vector<std::string> words;
-  std::string word;
-  char quote = 0;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    const std::size_t constant = quote == 0 && c == '\'' && word.find('=') != std::string::npos
-                                     ? character_constant_length(text.substr(i))
-                                     : 0;
-    if (constant != 0) {
-      word += text.substr(i, constant);
-      i += constant - 1;
-    } else if (c == '\\' && quote != '\'' && i + 1 < text.size() &&
-               "\"'\\ "sv.find(text[i + 1]) != std::string_view::npos) {
-      word += text[++i];
-    } else if (quote != 0) {
-      if (c == quote)
-        quote = 0;
-      else
-        word += c;
-    } else if (c == '"' || c == '\'') {
-      quote = c;
-    } else if (!is_space(c)) {
-      word += c;
-    } else if (!word.empty()) {
-      words.push_back(word);
-      word.clear();
-    }
-  }
-  if (quote != 0) reject_option(word, fmt::format("the closing {} is missing", quote));
-  if (!word.empty()) words.push_back(word);
-  return words;
+  metadata::OptionWords split = metadata::split_options(text);
+  if (split.open_quote != 0)
+    reject_option(split.words.back(), fmt::format("the closing {} is missing", split.open_quote));
+  return std::move(split.words);
 }
 
 std::optional<std::string> take_value(std::span<const std::string> &words, std::string_view name) {
@@ -160,8 +106,7 @@ void take_build_option(std::span<const std::string> &words, Options &options) {
       return;
     }
   }
-  // The specification spells this one both ways.
-  const std::string word = words[0] == "-cl-no-signed-zeroes" ? "-cl-no-signed-zeros" : words[0];
+  const std::string word = metadata::usual_spelling(words[0]);
   words = words.subspan(1);
   if (word.starts_with("-cl-std=")) {
     set_language(word.substr(word.find('=') + 1), options);
@@ -175,7 +120,7 @@ void take_build_option(std::span<const std::string> &words, Options &options) {
     options.clang_flags.push_back(word);
   } else if (std::ranges::count(code_options, word) != 0) {
     forward(word, options);
-  } else if (!is_ignored(word)) {
+  } else if (!metadata::is_ignored_option(word)) {
     throw UnknownOption(word);
   }
 }

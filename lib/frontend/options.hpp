@@ -41,8 +41,7 @@ std::vector<std::string> build_options(const Options &options);
 /// One of `first.driver_options` that can change results and that `second` lacks.
 std::optional<std::string> option_only_in(const Options &first, const Options &second);
 
-/// Splits an option string at white space. Quotes group, and a backslash protects a quote, a space
-/// or a backslash. The character constant in `-DC='x'` keeps its quotes. Throws `UsageError`.
+/// The words of `metadata::split_options`. Throws `UsageError` for a quote that is not closed.
 std::vector<std::string> split_words(std::string_view text);
 
 /// If `words` starts with the option `name`, removes it with its value and returns the value. That

@@ -108,6 +108,39 @@ private:
   std::set<std::string> used_;
 };
 
+/// Records each identifier when it is first met, which is before the source can define it.
+class IdentifierWatcher : public clang::PPCallbacks {
+public:
+  explicit IdentifierWatcher(clang::Preprocessor &preprocessor) : preprocessor_(preprocessor) {}
+
+  void see(const Token &token) {
+    if (token.isAnnotation() || token.is(clang::tok::raw_identifier)) return;
+    const clang::IdentifierInfo *name = token.getIdentifierInfo();
+    const clang::SourceManager &sources = preprocessor_.getSourceManager();
+    if (!name || seen_.contains(name) ||
+        sources.isInFileID(token.getLocation(), preprocessor_.getPredefinesFileID()))
+      return;
+    seen_.insert(name);
+    std::optional<std::string> &definition = identifiers_[name->getName().str()];
+    const clang::MacroInfo *macro = preprocessor_.getMacroInfo(name);
+    if (!macro || macro->getDefinitionLoc().isInvalid()) return;
+    const auto [file, offset] = sources.getDecomposedLoc(macro->getDefinitionLoc());
+    definition = sources.getBufferData(file).substr(offset + name->getLength()).split('\n').first;
+  }
+
+  void MacroExpands(const Token &name, const MacroDefinition &, SourceRange,
+                    const clang::MacroArgs *) override {
+    see(name);
+  }
+
+  metadata::Identifiers take() { return std::move(identifiers_); }
+
+private:
+  clang::Preprocessor &preprocessor_;
+  llvm::DenseSet<const clang::IdentifierInfo *> seen_;
+  metadata::Identifiers identifiers_;
+};
+
 /// Passes the preprocessor's output to a printer, with OpenCL's own macros back under their names.
 class Transcriber : public clang::PPCallbacks {
 public:
@@ -279,13 +312,18 @@ Preprocessed run_preprocessor(const Source &source, const Options &options,
 
   // The preprocessor owns these.
   auto *watcher = new DeviceMacroWatcher(preprocessor, predefines, options);
+  auto *identifiers = new IdentifierWatcher(preprocessor);
   auto *transcriber = new Transcriber(preprocessor, predefines, options, result);
   preprocessor.addPPCallbacks(std::unique_ptr<clang::PPCallbacks>(watcher));
+  preprocessor.addPPCallbacks(std::unique_ptr<clang::PPCallbacks>(identifiers));
   preprocessor.addPPCallbacks(std::unique_ptr<clang::PPCallbacks>(transcriber));
   if (computed_includes)
     preprocessor.addPPCallbacks(
         std::make_unique<ComputedIncludeLister>(preprocessor, *computed_includes));
-  limit_preprocessor(preprocessor, [watcher](const Token &token) { watcher->see(token); });
+  limit_preprocessor(preprocessor, [watcher, identifiers](const Token &token) {
+    watcher->see(token);
+    identifiers->see(token);
+  });
   preprocessor.AddPragmaHandler(new PragmaCopier(*transcriber, ""));
   preprocessor.AddPragmaHandler("GCC", new PragmaCopier(*transcriber, " GCC"));
   preprocessor.AddPragmaHandler("clang", new PragmaCopier(*transcriber, " clang"));
@@ -294,6 +332,7 @@ Preprocessed run_preprocessor(const Source &source, const Options &options,
   preprocessor.EnterMainSourceFile();
   transcriber->transcribe_file();
   result.device_macros = watcher->used();
+  result.identifiers = identifiers->take();
   return result;
 }
 

@@ -2,7 +2,7 @@
 
 #include "frontend/files.hpp"
 #include "frontend/options.hpp"
-#include "metadata/program.hpp"
+#include "metadata/trailer.hpp"
 
 #include <memory>
 
@@ -24,6 +24,7 @@ struct Preprocessed {
   std::string text;
   /// Those that the source tested or used, sorted by name.
   std::vector<metadata::DeviceMacro> device_macros;
+  metadata::Identifiers identifiers;
   std::shared_ptr<Inputs> inputs;
   /// By ascending offset.
   std::vector<TokenOrigin> origins;

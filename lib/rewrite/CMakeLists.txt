@@ -1,4 +1,4 @@
-add_library(clcl_rewrite STATIC pragmas.cpp signature.cpp split.cpp survey.cpp
+add_library(clcl_rewrite STATIC layouts.cpp pragmas.cpp signature.cpp split.cpp survey.cpp
   tokens.cpp work_items.cpp
   fuse/entry.cpp fuse/fuse.cpp fuse/reach.cpp fuse/side.cpp fuse/survey.cpp
   link/link.cpp link/meanings.cpp link/survey.cpp)

@@ -1,6 +1,7 @@
 #include "rewrite/signature.hpp"
 
 #include "frontend/printer.hpp"
+#include "rewrite/layouts.hpp"
 
 #include <clang/AST/ASTContext.h>
 #include <clang/AST/Attr.h>
@@ -150,6 +151,7 @@ KernelEntry describe_kernel(const clang::FunctionDecl &definition) {
   const clang::ASTContext &context = definition.getASTContext();
   KernelEntry kernel;
   kernel.description.name = definition.getNameAsString();
+  kernel.layouts = parameter_layouts(definition);
   find_body_start(definition, kernel);
   metadata::Places &places = kernel.description.places.emplace();
   places.name = token_at(context, definition.getLocation()).offset;

@@ -72,18 +72,6 @@ std::vector<LaunchParameters> find_needs(const std::vector<Function> &functions)
   return needs;
 }
 
-std::vector<std::uint64_t *> offsets_of(std::span<metadata::Kernel> kernels) {
-  std::vector<std::uint64_t *> offsets;
-  for (metadata::Kernel &kernel : kernels) {
-    if (!kernel.places) continue;
-    offsets.insert(offsets.end(), {&kernel.places->name, &kernel.places->body});
-    if (kernel.places->body_end) offsets.push_back(&*kernel.places->body_end);
-    for (std::optional<std::uint64_t> &name : kernel.places->parameters)
-      if (name) offsets.push_back(&*name);
-  }
-  return offsets;
-}
-
 /// Leaves an analysed kernel only the places at which an edit is sound.
 void prune_places(metadata::Kernel &kernel) {
   if (!may_split(kernel)) return kernel.places.reset();
@@ -113,8 +101,8 @@ public:
     }
     for (const Call &call : survey_.outer_calls) add_arguments(call, false);
     const std::string head =
-        "// Written by clcl-rewrite. The runtime sets the parameters that start with " + prefix_ +
-        ".\n" + (survey_.hides_ulong4 ? "typedef ulong4 " + vector_ + ";\n" : "") +
+        std::string(metadata::split_heading) + prefix_ + ".\n" +
+        (survey_.hides_ulong4 ? "typedef ulong4 " + vector_ + ";\n" : "") +
         define_replacements(replaced_, passes_undivided_, prefix_, language_version_);
     edits_.insert(edits_.begin(), {{}, head});
     return apply_edits(text, std::move(edits_), offsets_of(kernels));
@@ -236,13 +224,16 @@ SplitProgram split(const frontend::Preprocessed &source, const frontend::Options
 
   SplitProgram result;
   result.metadata.kernels = describe_kernels(facts, code);
-  analysis::analyse(*code.module, result.metadata.kernels);
+  for (Function &function : facts.functions)
+    if (function.kernel) result.names.push_back({std::move(function.kernel->layouts)});
+  analysis::analyse(*code.module, result.metadata.kernels, result.names);
   for (metadata::Kernel &kernel : result.metadata.kernels) prune_places(kernel);
   result.source =
       Splitter(facts, options.language_version).rewrite(source.text, result.metadata.kernels);
   result.metadata.source_digest = metadata::digest(result.source);
   result.metadata.build_options = frontend::build_options(options);
   result.metadata.device_macros = source.device_macros;
+  result.identifiers = source.identifiers;
   return result;
 }
 

@@ -1,13 +1,16 @@
 #pragma once
 
+#include "analysis/names.hpp"
 #include "frontend/preprocess.hpp"
 #include "metadata/program.hpp"
 
 namespace clcl::rewrite {
 
 struct SplitProgram {
-  std::string source;
+  std::string source; ///< Without a trailer.
   metadata::Program metadata;
+  metadata::Identifiers identifiers;
+  std::vector<analysis::SourceNames> names; ///< For each of the kernels.
 };
 
 /// Analyses the kernels and gives them the parameters of `metadata::Kernel::rewritten`, so that a

@@ -1,6 +1,7 @@
 // What a rewrite needs to know of a program, as plain data with places in the preprocessed text.
 #pragma once
 
+#include "analysis/names.hpp"
 #include "metadata/program.hpp"
 #include "rewrite/edits.hpp"
 #include "rewrite/work_items.hpp"
@@ -39,6 +40,7 @@ struct KernelEntry {
   /// Its name, parameters and required local size, and its places in the preprocessed text.
   metadata::Kernel description;
   std::vector<BufferParameter> buffers;
+  std::vector<analysis::Layout> layouts; ///< Of its parameters.
   /// What the parameters take up on a 64-bit device.
   std::uint64_t argument_bytes = 0;
   /// The first place for a statement: after the brace, and after what has to open a block.

@@ -29,7 +29,9 @@ constexpr std::string_view split_usage =
 
 Usage: clcl-rewrite [split] IN.cl -o OUT.split.cl [OPTION...] [-- CLANG-FLAG...]
 
-Writes OUT.split.cl and, beside it, OUT.split.json, which describes it to the runtime.
+Writes OUT.split.cl and, beside it, OUT.split.json, which describes it to the runtime. The source
+ends with a comment that holds the same, so an OpenCL program can pass it to the compound device
+in place of IN.cl.
 )";
 
 constexpr std::string_view split_options = R"(

@@ -49,12 +49,16 @@ void write_program(const Request &request, rewrite::SplitProgram program,
   std::vector<Output> outputs;
   std::string explanation;
   if (request.explain)
-    for (const metadata::Kernel &kernel : program.metadata.kernels)
-      explanation += analysis::explain(kernel);
-  if (request.features)
+    for (std::size_t i = 0; i < program.names.size(); ++i)
+      explanation += analysis::explain(program.metadata.kernels[i], program.names[i]);
+  if (request.features) {
     program.source = metadata::counts_to_json(program.metadata);
-  else if (request.output && !is_stream(*request.output))
-    outputs.push_back({with_ending(*request.output, ".json"), metadata::to_json(program.metadata)});
+  } else if (request.output) {
+    std::string json = metadata::to_json(program.metadata);
+    program.source += metadata::make_trailer(json, program.identifiers);
+    if (!is_stream(*request.output))
+      outputs.push_back({with_ending(*request.output, ".json"), std::move(json)});
+  }
   if (request.output) outputs.push_back({*request.output, std::move(program.source)});
   if (request.output == "-")
     fmt::print(stderr, "{}", explanation);

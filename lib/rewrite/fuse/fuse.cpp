@@ -65,7 +65,7 @@ void describe_part(const FusionInput &input, const Side &side, const Reach &reac
   constexpr std::uint64_t range_alignment = 32;
   const KernelEntry &kernel = *side.survey.functions[side.kernel].kernel;
   part = {input.kernel,
-          metadata::digest(input.source.text),
+          metadata::digest(metadata::digested_text(input.source.text)),
           frontend::build_options(input.options),
           kernel.description.parameters,
           kernel.description.required_local_size,

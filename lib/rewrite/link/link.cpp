@@ -176,12 +176,17 @@ SplitProgram link(std::span<const LinkInput> units, frontend::Inputs &inputs) {
   std::vector<UnitSurvey> surveys;
   std::vector<Confinement> confinements;
   std::map<std::string, std::optional<std::string>> device_macros;
+  metadata::Identifiers identifiers;
   for (const LinkInput &unit : units) {
     const frontend::Preprocessed source = preprocess(unit.source, unit.options);
     surveys.push_back(
         survey_for_link(parse(source, unit.options), texts.emplace_back(source.text)));
     confinements.push_back(confine_unit(source, surveys.back()));
     for (const auto &[name, value] : source.device_macros) device_macros[name] = value;
+    for (const auto &[name, definition] : source.identifiers)
+      if (const auto known = identifiers.emplace(name, definition).first;
+          known->second != definition)
+        known->second = " (differently in the linked sources)";
     inputs.read.merge(source.inputs->read);
     inputs.absent.merge(source.inputs->absent);
   }
@@ -197,6 +202,7 @@ SplitProgram link(std::span<const LinkInput> units, frontend::Inputs &inputs) {
 
   SplitProgram program = split(frontend::preprocess({"<linked>", joined}, options), options);
   restore_parameters(surveys, program.metadata);
+  program.identifiers = std::move(identifiers);
   program.metadata.device_macros.clear();
   for (const auto &[name, value] : device_macros)
     program.metadata.device_macros.push_back({name, value});

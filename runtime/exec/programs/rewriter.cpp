@@ -5,6 +5,7 @@
 #include "exec/system/text.hpp"
 #include "metadata/digest.hpp"
 #include "metadata/json.hpp"
+#include "metadata/trailer.hpp"
 
 #include <ctime>
 #include <fmt/core.h>
@@ -209,7 +210,7 @@ Json make_entry(const fs::path &tool, const std::vector<std::string> &flags,
   };
   if (run.status != 0 || !text || !lists("read") || !lists("absent")) report_failure(run);
 
-  Json entry{{"text", *text},
+  Json entry{{"text", metadata::digested_text(*text)},
              {"metadata", read_file(folder / "out.json").value_or("")},
              {"log", run.log},
              {"inputs", Json::object()}};
@@ -249,7 +250,11 @@ Source with_metadata(std::string text, std::string_view json, Parse parse) {
     throw Error(CL_INVALID_BINARY,
                 fmt::format("the kernel metadata is unusable: {}", error.what()));
   }
-  if (result.metadata.source_digest != metadata::digest(result.text))
+  const auto belongs = [&] {
+    return result.metadata.source_digest == metadata::digest(result.text);
+  };
+  if (!belongs()) result.text = metadata::digested_text(result.text);
+  if (!belongs())
     throw Error(CL_INVALID_BINARY, "the kernel metadata does not belong to this source; both must "
                                    "come unchanged from one run of clcl-rewrite");
   return result;

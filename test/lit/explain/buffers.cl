@@ -1,15 +1,15 @@
 // RUN: clcl-rewrite %s -o %t.split.cl --explain | FileCheck %s
 
 // CHECK-LABEL: kernel row_sums: splittable
-// CHECK-NEXT: loop #0 counts from 0 while #0 < width
+// CHECK-NEXT: buffers.cl:[[@LINE+10]]: loop i counts from 0 while i < width
 kernel void row_sums(global const float *cells, global float *sums, global int *spare, int width,
                      int height) {
   int row = get_global_id(0);
   if (row >= height) return;
   float sum = 0;
   // CHECK-NEXT: buffer cells
-  // CHECK-NEXT: buffers.cl:[[@LINE+3]]: reads cells[global_id(0) * width + #0]
-  // CHECK-NEXT: if global_id(0) < height && #0 < width
+  // CHECK-NEXT: buffers.cl:[[@LINE+3]]: reads cells[global_id(0) * width + i]
+  // CHECK-NEXT: if global_id(0) < height{{$}}
   // CHECK-NEXT: merge: none, it is only read
   for (int i = 0; i < width; i++) sum += cells[row * width + i];
   // CHECK-NEXT: buffer sums
