@@ -1,0 +1,5 @@
+add_executable(test-released files_test.cpp)
+target_link_libraries(test-released PRIVATE clcl_train clcl_scratch GTest::gmock GTest::gtest_main)
+target_compile_options(test-released PRIVATE -O0)
+target_compile_definitions(test-released PRIVATE RELEASED_FILES="${CMAKE_CURRENT_SOURCE_DIR}")
+add_test(NAME released-files COMMAND test-released)
