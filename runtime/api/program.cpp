@@ -1,5 +1,6 @@
 #include "api/state.hpp"
 #include "exec/programs/includes.hpp"
+#include "exec/programs/split_source.hpp"
 #include "exec/system/text.hpp"
 
 #include <cstring>
@@ -23,6 +24,7 @@ std::shared_ptr<detail::ProgramState> rewrite_and_build(const Context &context,
                                                         const exec::Unit &unit) {
   const auto &engine = Access::state(context).engine;
   return std::make_shared<detail::ProgramState>(translated([&] {
+    if (auto program = exec::build_split_source(engine, {&unit, 1})) return program;
     exec::Rewritten rewritten;
     try {
       rewritten = exec::rewrite(*engine, {&unit, 1});

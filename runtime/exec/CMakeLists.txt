@@ -51,6 +51,7 @@ add_library(clcl_exec STATIC
   programs/recipe.cpp
   programs/rewriter.cpp
   programs/speeds.cpp
+  programs/split_source.cpp
   programs/timing_store.cpp
   programs/variants.cpp
   system/block_pool.cpp

@@ -1,5 +1,6 @@
 #include "icd/building.hpp"
 
+#include "exec/programs/split_source.hpp"
 #include "exec/system/text.hpp"
 
 #include <set>
@@ -87,11 +88,9 @@ std::shared_ptr<exec::Program> build_unchanged(const Context &context, const Bin
       reason, known);
 }
 
-} // namespace
-
-void make_executable(const Context &context, Program::State &state,
-                     const std::optional<exec::Unit> &written) {
-  Binary &binary = state.binary;
+/// Rewritten if possible, in which case `binary` keeps the result, and as it is otherwise.
+std::shared_ptr<exec::Program> build_ordinary(const Context &context, Binary &binary,
+                                              const std::optional<exec::Unit> &written) {
   std::string reason = "the program runs on its own devices";
   std::optional<exec::Error> diagnosis;
   if (context.device().compound() && binary.has_spirv()) {
@@ -101,7 +100,7 @@ void make_executable(const Context &context, Program::State &state,
       if (!binary.rewritten)
         binary.rewritten =
             rewrite_leniently(context, written ? std::vector{*written} : binary.units);
-      state.executable = exec::Program::build(context.engine, *binary.rewritten);
+      return exec::Program::build(context.engine, *binary.rewritten);
     } catch (const exec::Error &error) {
       reason = (binary.rewritten ? "the driver refused the rewritten program: "
                                  : "the program could not be analysed: ") +
@@ -110,17 +109,40 @@ void make_executable(const Context &context, Program::State &state,
         diagnosis = error;
     }
   }
-  if (!state.executable) {
-    binary.rewritten.reset();
+  binary.rewritten.reset();
+  try {
+    return build_unchanged(context, binary, written, reason);
+  } catch (const exec::Error &error) {
+    // The rewriter's log quotes the user's lines, where a driver's may name a temporary file.
+    throw exec::Error(error.code(), diagnosis.value_or(error).what());
+  }
+}
+
+} // namespace
+
+void make_executable(const Context &context, Program::State &state,
+                     const std::optional<exec::Unit> &written) {
+  try {
+    state.executable = exec::build_split_source(context.engine, state.binary.units);
+  } catch (const exec::Error &error) {
+    state.trailer_refusal = error.what();
+    state.log = "warning: " + state.trailer_refusal + '\n';
+  }
+  if (state.executable) {
+    state.binary.rewritten.reset();
+    state.with_added_parameters =
+        std::async(std::launch::deferred, [&context, binary = state.binary]() mutable {
+          return build_ordinary(context, binary, std::nullopt);
+        });
+  } else {
     try {
-      state.executable = build_unchanged(context, binary, written, reason);
+      state.executable = build_ordinary(context, state.binary, written);
     } catch (const exec::Error &error) {
-      // The rewriter's log quotes the user's lines, where a driver's may name a temporary file.
-      throw exec::Error(error.code(), diagnosis.value_or(error).what());
+      throw exec::Error(error.code(), state.log + error.what());
     }
   }
-  state.log = state.executable->log();
-  binary.type = CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
+  state.log += state.executable->log();
+  state.binary.type = CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
 }
 
 } // namespace clcl::icd

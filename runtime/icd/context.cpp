@@ -13,7 +13,11 @@ std::shared_ptr<exec::Engine> open_engine(const std::vector<cl_device_id> &handl
     for (const exec::DeviceInfo &member : Device::from(handle).members())
       members.push_back(member.id);
   exec::Settings settings = exec::read_settings();
-  if (!Device::from(handles[0]).compound()) settings.schedule = {}, settings.in_place = false;
+  if (!Device::from(handles[0]).compound()) {
+    settings.schedule = {};
+    settings.in_place = false;
+    settings.specialize = exec::When::Never;
+  }
   return std::make_shared<exec::Engine>(members, std::move(settings));
 }
 

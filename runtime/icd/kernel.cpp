@@ -8,6 +8,7 @@
 #include "icd/svm.hpp"
 
 #include <cstring>
+#include <fmt/core.h>
 
 namespace clcl::icd {
 namespace {
@@ -42,7 +43,7 @@ public:
   }
 
   const std::shared_ptr<Program> program;
-  const std::shared_ptr<exec::Kernel> kernel;
+  std::shared_ptr<exec::Kernel> kernel;
   std::vector<Setting> settings;
   /// With the arguments' values. An enqueue call that has set `in_use` fills in the rest, and keeps
   /// the range, which has been checked, for the next.
@@ -53,6 +54,47 @@ public:
   std::vector<std::weak_ptr<Svm>> indirect;
   /// Null until the kernel is first given shared virtual memory.
   std::shared_ptr<exec::Kernel> variant;
+
+  /// Lets a program that was written for the parameters of a split source go on setting them all.
+  /// Does nothing unless the kernel hides a parameter at `index`, of that size.
+  void reveal_added_parameter(cl_uint index, size_t size) {
+    constexpr size_t vectors = 3;
+    const metadata::Kernel &described = kernel->metadata();
+    const size_t added = index - settings.size();
+    const size_t origins = std::ranges::count_if(described.parameters, metadata::is_buffer,
+                                                 &metadata::Parameter::kind);
+    const auto state = program->state();
+    if (!state->with_added_parameters.valid() || !described.rewritten ||
+        &kernel->program() != state->executable.get() || added >= vectors + origins ||
+        size != (added < vectors ? sizeof(cl_ulong4) : sizeof(cl_long)))
+      return;
+    auto whole = state->with_added_parameters.get()->kernel(described.name);
+    require(whole != nullptr, CL_INVALID_ARG_INDEX);
+    launch.kernel = kernel = std::move(whole);
+    settings.resize(kernel->metadata().parameters.size());
+    launch.arguments.resize(settings.size());
+    has_range = false;
+    if (variant) variant = svm_variant(kernel);
+  }
+
+  /// Rejects a launch for which the argument at `index` is not set. If clcl-rewrite has added that
+  /// parameter, the first such launch says why it is the program's to set.
+  [[noreturn]] void reject_unset(size_t index) {
+    const std::string &name = kernel->metadata().parameters[index].name;
+    if (!name.starts_with("clcl") || !name.ends_with("_first_group") || explained_.test_and_set())
+      throw Rejection{CL_INVALID_KERNEL_ARGS};
+    const std::string refusal = program->state()->trailer_refusal;
+    throw exec::Error(
+        CL_INVALID_KERNEL_ARGS,
+        fmt::format("kernel '{}' cannot be launched: its parameters from '{}' on, which "
+                    "clcl-rewrite has added, are not set. {}",
+                    kernel->name(), name,
+                    !refusal.empty()
+                        ? refusal
+                        : "clcl sets them if the source ends with the comment 'clcl-metadata', "
+                          "which an earlier clcl-rewrite did not write; rewrite the original "
+                          "again and pass all of the result, or pass the original"));
+  }
 
   void expect_svm() {
     if (!variant) variant = svm_variant(kernel);
@@ -66,6 +108,9 @@ public:
                                 .sampler = argument.sampler});
     return copy;
   }
+
+private:
+  std::atomic_flag explained_;
 };
 
 std::shared_ptr<exec::Program> executable_of(Program &program) {
@@ -127,6 +172,7 @@ Setting memory_setting(Kernel &kernel, ParameterKind kind, cl_mem handle, const 
 
 void set_kernel_argument(cl_kernel handle, cl_uint index, size_t size, const void *value) {
   Kernel &kernel = Kernel::from(handle);
+  if (index >= kernel.settings.size()) kernel.reveal_added_parameter(index, size);
   const metadata::Parameter &parameter = kernel.parameter(index);
   Setting &setting = kernel.settings[index];
   exec::Argument &argument = kernel.launch.arguments[index];
@@ -306,7 +352,7 @@ public:
   void add_buffers() {
     auto argument = launch().arguments.begin();
     for (const Setting &setting : kernel_.settings) {
-      require(setting.given, CL_INVALID_KERNEL_ARGS);
+      if (!setting.given) kernel_.reject_unset(&setting - kernel_.settings.data());
       // Programs leave released buffers in parameters that the kernel no longer uses.
       std::shared_ptr<Memory> memory = setting.memory.lock();
       argument->range = memory ? memory->range : plan::Range();

@@ -16,6 +16,11 @@ public:
     std::string log;
     Binary binary;
     std::shared_ptr<exec::Program> executable;
+    /// Valid if the executable is a split source that shows its original parameters. It builds that
+    /// text again as ordinary source, for a program that sets the added parameters itself.
+    std::shared_future<std::shared_ptr<exec::Program>> with_added_parameters;
+    /// Why a split source with a trailer was built as ordinary source. Otherwise empty.
+    std::string trailer_refusal;
   };
   /// A state is replaced and never changed, so queries need not wait for a build.
   std::shared_ptr<const State> state();

@@ -1,12 +1,13 @@
 # Plain OpenCL programs that run under `clcl run`. They link nothing of clcl.
 add_executable(test-compound main.cpp fixture.cpp client.cpp address_test.cpp auto_test.cpp
   cases_test.cpp command_test.cpp device_test.cpp event_test.cpp feature_test.cpp fusion_test.cpp
-  image_test.cpp program_test.cpp sequence_test.cpp variant_test.cpp)
+  image_test.cpp program_test.cpp sequence_test.cpp split_source_test.cpp variant_test.cpp)
 target_link_libraries(test-compound PRIVATE clcl_plain_opencl clcl_replay GTest::gmock
   nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_compile_options(test-compound PRIVATE -O0)
 target_compile_definitions(test-compound PRIVATE
-  RELEASED_BINARIES="${CMAKE_CURRENT_SOURCE_DIR}/released")
+  RELEASED_BINARIES="${CMAKE_CURRENT_SOURCE_DIR}/released"
+  RELEASED_FILES="${PROJECT_SOURCE_DIR}/test/released")
 if(NOT CMAKE_UNITY_BUILD)
   target_precompile_headers(test-compound PRIVATE fixture.hpp)
 endif()

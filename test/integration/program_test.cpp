@@ -1,5 +1,6 @@
 // Programs from source at run time, and the cache of their rewritten forms.
 #include "fixture.hpp"
+#include "kernels.clcl.h"
 
 namespace clcl::test {
 namespace {
@@ -76,6 +77,38 @@ TEST_F(Programs, ABuildErrorNamesTheUsersLine) {
 TEST_F(Programs, AMissingFileIsNamed) {
   EXPECT_THAT([&] { Program::from_file(context, folder.path() / "absent.cl"); },
               testing::ThrowsMessage<Error>(testing::HasSubstr("absent.cl")));
+}
+
+TEST_F(Programs, ASplitSourceNeedsNoSeparateMetadata) {
+  const Buffer values(context, indices(16));
+  Kernel(Program::from_source(context, kernels_cl.text), "add")
+      .with(Schedule("static"))({{16}, {4}}, values, 3);
+  EXPECT_EQ(read_ints(values).back(), 18);
+  EXPECT_EQ(report_of(context, "add").split_launches, 1U);
+}
+
+TEST_F(Programs, ASplitSourceIsRefusedWhereItsMetadataMayNotHold) {
+  const std::string text = kernels_cl.text;
+  const auto with = [&](std::string_view old, std::string_view replacement) {
+    return std::string(text).replace(text.find(old), old.size(), replacement);
+  };
+  const std::array<std::string, 3> cases[] = {
+      {with("+= amount", "-= amount"), "", "it has been edited"},
+      {with("\n// ew", "\n// ex"), "", "its closing comment has been changed"},
+      {text.substr(0, text.size() - 100), "", "its closing comment has been cut short"},
+      {with("clcl-metadata 1", "clcl-metadata 2"), "", "its closing comment has version 2"},
+      {"typedef int word;\n" + text, "", "stands before it ('typedef int word;')"},
+      {"#pragma pack(1)\n" + text, "", "stands before it"},
+      {"/*\n" + text + "*/", "", "a comment beside it is not closed"},
+      {text + "kernel void idle(void) {}", "", "stands after it"},
+      {text + "constant int a = 1; kernel void idle(void) {};", "", "stands after it"},
+      {"#undef CLK_LOCAL_MEM_FENCE\n" + text, "", "'#undef CLK_LOCAL_MEM_FENCE' comes too late"},
+      {text, "-D int=long", "'-Dint=long' comes too late"},
+      {text, "-cl-single-precision-constant", "rewritten without the option '-cl-single"},
+      {text, "-DA='", "a quote in the build options is not closed"}};
+  for (const auto &one : cases)
+    EXPECT_THAT([&] { Program::from_source(context, one[0], one[1]); },
+                fails_with(CL_BUILD_PROGRAM_FAILURE, one[2]));
 }
 
 } // namespace

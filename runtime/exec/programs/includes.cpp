@@ -15,31 +15,6 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view line_blanks = " \t\r\f\v";
 
-/// `text` with spaces for its comments and escaped line breaks. Every byte keeps its offset.
-std::string without_comments(std::string text) {
-  const auto blank = [&](std::size_t &at, std::size_t end) {
-    end = std::min(end, text.size());
-    std::fill(text.data() + at, text.data() + end, ' ');
-    at = end - 1;
-  };
-  if (text.starts_with(byte_order_mark)) text.replace(0, 3, 3, ' ');
-  for (std::size_t at = 0; (at = text.find('\\', at)) != text.npos; ++at)
-    if (const std::size_t end = text.find_first_not_of(line_blanks, at + 1);
-        end != text.npos && text[end] == '\n')
-      blank(at, end + 1);
-  for (std::size_t at = 0; (at = text.find_first_of("/\"'", at)) != text.npos; ++at) {
-    if (const char quote = text[at]; quote != '/') {
-      while (++at < text.size() && text[at] != quote && text[at] != '\n')
-        if (text[at] == '\\') ++at;
-    } else if (text[at + 1] == '/') {
-      blank(at, text.find('\n', at));
-    } else if (text[at + 1] == '*') {
-      blank(at, std::min(text.find("*/", at + 2), text.size()) + 2);
-    }
-  }
-  return text;
-}
-
 /// The operand of an `#include` or of `__has_include`.
 struct Inclusion {
   std::size_t offset = 0;
@@ -233,6 +208,30 @@ private:
 };
 
 } // namespace
+
+std::string without_comments(std::string text) {
+  const auto blank = [&](std::size_t &at, std::size_t end) {
+    end = std::min(end, text.size());
+    std::fill(text.data() + at, text.data() + end, ' ');
+    at = end - 1;
+  };
+  if (text.starts_with(byte_order_mark)) text.replace(0, 3, 3, ' ');
+  for (std::size_t at = 0; (at = text.find('\\', at)) != text.npos; ++at)
+    if (const std::size_t end = text.find_first_not_of(line_blanks, at + 1);
+        end != text.npos && text[end] == '\n')
+      blank(at, end + 1);
+  for (std::size_t at = 0; (at = text.find_first_of("/\"'", at)) != text.npos; ++at) {
+    if (const char quote = text[at]; quote != '/') {
+      while (++at < text.size() && text[at] != quote && text[at] != '\n')
+        if (text[at] == '\\') ++at;
+    } else if (text[at + 1] == '/') {
+      blank(at, text.find('\n', at));
+    } else if (text[at + 1] == '*') {
+      blank(at, std::min(text.find("*/", at + 2), text.size()) + 2);
+    }
+  }
+  return text;
+}
 
 Unit embed_headers(const Members &members, const Unit &unit) {
   return HeaderEmbedder(members, unit).embed();

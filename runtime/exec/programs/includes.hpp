@@ -5,7 +5,10 @@
 
 namespace clcl::exec {
 
-/// The same unit with a copy of every file that it may include, as that file is now, among its
+/// `text` with spaces for its comments and escaped line breaks. Every byte keeps its offset.
+std::string without_comments(std::string text);
+
+/// `unit` with a copy of every file that it may include, as that file is now, among its
 /// `headers`. Conditionals are not evaluated, so the result suits the rewriter and any driver.
 /// Only `#include MACRO` needs the rewriter; one that it cannot resolve is left as it is.
 /// `unit.path` is not used.
