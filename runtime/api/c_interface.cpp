@@ -1,4 +1,5 @@
 // The C interface, on top of the C++ one.
+#include "api/platform.hpp"
 #include "api/state.hpp"
 
 #include <algorithm>
@@ -68,6 +69,14 @@ clcl::Range convert(const ClclRange &range) {
 }
 
 } // namespace
+
+cl_platform_id clcl_platform(void) {
+  cl_platform_id platform = nullptr;
+  // To OpenCL, null means the default platform, so a program may go on without noticing.
+  if (status_of([&] { platform = clcl::detail::compound_platform(); }) != CL_SUCCESS)
+    clcl::exec::warn(last_error());
+  return platform;
+}
 
 cl_int clcl_create_context(const char *devices, ClclContext **context) {
   return create(context, "context",

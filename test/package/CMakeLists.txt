@@ -2,7 +2,7 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 set(parts source)
 if(CLCL_INSTALL AND CLCL_BUILD_EXAMPLES AND PROJECT_IS_TOP_LEVEL)
-  list(APPEND parts cmake registration usage)
+  list(APPEND parts adoption cmake registration released usage)
   # Assertions would name the source files.
   if(CMAKE_BUILD_TYPE STREQUAL Release)
     list(APPEND parts archives)

@@ -1,9 +1,9 @@
 """Installs a build, moves the prefix, and uses it as another project would."""
-import shlex
+import json
 import shutil
 import unittest
 
-from support import CMAKE, SOURCE, install, main, new_folder, run
+from support import CMAKE, RELEASED, SOURCE, compile_with_clcl, install, main, new_folder, run
 
 EXAMPLES = SOURCE / "examples"
 PREFIX = install()
@@ -52,12 +52,13 @@ class Package(unittest.TestCase):
         return run(CMAKE, "--build", self.build, succeeds=succeeds)
 
     def test_examples_build_alone_and_embedded_kernels_need_no_rewriter(self):
-        examples = [file.parent for file in EXAMPLES.glob("*/CMakeLists.txt")]
+        examples = [file.parent for folder in (EXAMPLES, RELEASED / "examples")
+                    for file in folder.glob("*/CMakeLists.txt")]
         self.assertTrue(examples)
         rewriter = PREFIX / "bin/clcl-rewrite"
         for example in examples:
             with self.subTest(example.name):
-                self.build = self.source / example.name
+                self.build = new_folder(example.name)
                 self.configure("-DCMAKE_UNITY_BUILD=ON", source=example)
                 self.compile()
                 if example.name == "lm-osem":  # It embeds no kernels, and has tests of its own.
@@ -65,19 +66,19 @@ class Package(unittest.TestCase):
                 hidden = rewriter.rename(self.source / "hidden")
                 try:
                     output = run(self.build / example.name, CLCL_CACHE_DIR=str(self.source),
-                                 CLCL_REWRITER=str(rewriter))
+                                 CLCL_REWRITER=str(rewriter), CLCL_SCHEDULE="static",
+                                 CLCL_REPORT=self.build / "report.json")
                 finally:
                     hidden.rename(rewriter)
                 self.assertIn("correct", output)
+                [kernel] = json.loads((self.build / "report.json").read_text())["kernels"]
+                self.assertGreater(kernel["split_launches"], 0)
 
     def test_pkg_config_and_the_installed_rewriter_at_run_time(self):
-        self.write("main.c", PRINT_VALUE + 'int main(void) { ClclSource source = {"%s", NULL};'
-                   "return print_value(&source); }\n" % (FILL % 42).strip())
-        folder = next(PREFIX.rglob("clcl.pc")).parent
-        flags = run("pkg-config", "--cflags", "--libs", "clcl", PKG_CONFIG_PATH=str(folder))
-        run("cc", "-std=c99", "-pedantic-errors", self.source / "main.c", *shlex.split(flags),
-            f"-Wl,-rpath,{folder.parent}", "-o", self.source / "main")
-        self.assertEqual(run(self.source / "main", CLCL_CACHE_DIR=str(self.source)), "42\n")
+        program = compile_with_clcl(
+            PREFIX, PRINT_VALUE + 'int main(void) { ClclSource source = {"%s", NULL};'
+            "return print_value(&source); }\n" % (FILL % 42).strip())
+        self.assertEqual(run(program, CLCL_CACHE_DIR=str(self.source)), "42\n")
 
     def test_the_library_needs_no_llvm(self):
         library = next(PREFIX.rglob("libclcl.so"))

@@ -1,6 +1,7 @@
-/* usage: plain PLATFORM
+/* usage: plain PLATFORM [FILE]
  * An OpenCL program that knows nothing of clcl. It lists the platforms with their numbers of
- * devices, and checks a kernel on the first device of each one whose name starts with PLATFORM. */
+ * devices, and checks a kernel on the first device of each one whose name starts with PLATFORM.
+ * FILE replaces the source of that kernel. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
@@ -9,9 +10,17 @@
 
 #define COUNT 1024
 
-static int squares_are_right(cl_device_id device) {
+static int squares_are_right(cl_device_id device, const char *path) {
+  static char text[16384];
   const char *source =
       "kernel void square(global int *a) { int i = get_global_id(0); a[i] = i * i; }";
+  if (path != NULL) {
+    FILE *file = fopen(path, "rb");
+    if (file == NULL) return 0;
+    text[fread(text, 1, sizeof text - 1, file)] = 0;
+    fclose(file);
+    source = text;
+  }
   const size_t global = COUNT, local = 64;
   int values[COUNT] = {0};
   cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
@@ -32,7 +41,7 @@ static int squares_are_right(cl_device_id device) {
 int main(int argc, char **argv) {
   cl_platform_id platforms[16];
   cl_uint count = 0, checked = 0;
-  if (argc != 2 || clGetPlatformIDs(16, platforms, &count)) return 1;
+  if (argc < 2 || clGetPlatformIDs(16, platforms, &count)) return 1;
   for (cl_uint i = 0; i < count; i++) {
     char name[256];
     cl_device_id device;
@@ -41,7 +50,7 @@ int main(int argc, char **argv) {
     clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, 1, &device, &devices);
     printf("platform %s: %u\n", name, devices);
     if (strncmp(name, argv[1], strlen(argv[1])) != 0) continue;
-    if (!squares_are_right(device)) return 1;
+    if (!squares_are_right(device, argv[2])) return 1;
     checked++;
   }
   return checked == 0;

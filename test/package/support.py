@@ -1,6 +1,7 @@
 """What the tests here share. Each is run as: NAME_test.py CMAKE BUILD_DIR [UNITTEST_FLAG...]"""
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -9,6 +10,7 @@ from pathlib import Path
 
 CMAKE, BUILD = sys.argv[1], Path(sys.argv[2]).resolve()
 SOURCE = Path(__file__).resolve().parents[2]
+RELEASED = SOURCE / "test/released"
 # Another user must be able to reach it.
 _temporary = Path(tempfile.gettempdir()).resolve()
 _open = all(folder.stat().st_mode & 0o001 for folder in [_temporary, *_temporary.parents])
@@ -58,6 +60,17 @@ def plain_program():
         run("cc", Path(__file__).with_name("plain.c"), "-lOpenCL", "-o", SCRATCH / "plain")
         (SCRATCH / "plain").chmod(0o755)
     return SCRATCH / "plain"
+
+
+def compile_with_clcl(prefix, text, before=(), after=()):
+    """A C program, with these flags around those that pkg-config gives for clcl."""
+    source = new_folder("program") / "main.c"
+    source.write_text(text)
+    folder = next(prefix.rglob("clcl.pc")).parent
+    flags = run("pkg-config", "--cflags", "--libs", "clcl", PKG_CONFIG_PATH=str(folder))
+    run("cc", "-std=c99", "-pedantic-errors", source, *before, *shlex.split(flags), *after,
+        f"-Wl,-rpath,{folder.parent}", "-o", source.with_suffix(""))
+    return source.with_suffix("")
 
 
 def run_as_stranger(*command, **variables):

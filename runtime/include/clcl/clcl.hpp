@@ -100,7 +100,7 @@ struct KernelReport {
   std::uint64_t fused_launches = 0;
   std::uint64_t job_launches = 0;    ///< Run beside other launches, fused or not.
   std::vector<std::uint64_t> groups; ///< Work-groups by device.
-  std::vector<std::string> merges;   ///< The strategies used: "slice", "packed", "combine", "diff".
+  std::vector<std::string> merges;   ///< The strategies used, such as "slice" or "diff".
   std::string reason;                ///< Why a launch stayed on one device; empty if none did.
 };
 
@@ -153,7 +153,7 @@ public:
   /// A buffer that shares these bytes.
   Buffer slice(std::size_t offset, std::size_t size) const;
 
-  /// These have finished with `data` when they return.
+  /// Each `read` and `write` has finished with `data` when it returns.
   void write(const void *data, std::size_t size, std::size_t offset = 0) const;
   void read(void *data, std::size_t size, std::size_t offset = 0) const;
   template <Array T> void write(const T &data) const {
@@ -188,7 +188,8 @@ public:
   /// From OpenCL C, which `clcl-rewrite` rewrites in a child process. The result is cached.
   static Program from_source(const Context &context, std::string_view source,
                              std::string_view options = {});
-  /// The same for a file, whose own folder is searched for includes.
+  /// From a file of OpenCL C, which is rewritten and cached as by `from_source`. Its own folder is
+  /// searched for includes.
   static Program from_file(const Context &context, const std::filesystem::path &path,
                            std::string_view options = {});
 
@@ -237,11 +238,10 @@ class CLCL_EXPORT Kernel {
 public:
   Kernel(const Program &program, std::string_view name);
 
-  /// The same kernel under another schedule than `CLCL_SCHEDULE`, which defaults to "auto".
+  /// This kernel under another schedule than `CLCL_SCHEDULE`, which defaults to "auto".
   Kernel with(const Schedule &schedule) const;
-  /// The same kernel on one of the context's devices, even if it cannot be split. Independent
-  /// launches `in_background` run on their devices at the same time, at the cost of a thread
-  /// switch.
+  /// This kernel on one of the context's devices, even if it cannot be split. Independent launches
+  /// `in_background` run on their devices at the same time, at the cost of a thread switch.
   Kernel on(std::size_t device, bool in_background = false) const;
   /// How fast each device is at this kernel, with 1 for the fastest: as measured under `auto` and
   /// in the background, or else by the device's compute units and clock.

@@ -19,11 +19,14 @@
  *
  * The guard's first half changes nothing, but lets a CPU's compiler vectorise the full groups.
  *
- * Threads:   any thread may make these calls, but only one at a time for a `ClclSpread` or a
- *            `ClclSpreadRegion`.
- * Errors:    no call returns one. A fault is printed as "FILE:LINE: error: ...", and ends the
- * program with status 1. Ownership: values, names and device lists are copied. Arrays are borrowed
- * until the loop is complete or the region is left.
+ * - Threads. Any thread may make these calls, but only one at a time for a `ClclSpread` or a
+ *   `ClclSpreadRegion`.
+ *
+ * - Errors. No call returns one. A fault is printed as "FILE:LINE: error: ...", and ends the
+ * program with status 1.
+ *
+ * - Ownership. Values, names and device lists are copied. Arrays are borrowed until the loop is
+ *   complete or the region is left.
  *
  * This header includes none of the system's, so it can precede a file's feature test macros. */
 #ifndef CLCL_SPREAD_H
@@ -111,9 +114,9 @@ ClclSpread *clcl_spread_begin(const ClclSpreadLoop *clcl_loop, long clcl_iterati
  * copied at once. A null `value` gives zeros. */
 void clcl_spread_value(ClclSpread *clcl_spread, const void *clcl_value, unsigned long clcl_size);
 
-/* The next two: a pointer to some element of the array, and that element's index. `base` is the
- * address of element 0, which need not exist. `name` is for messages. Arrays may overlap. Nothing
- * on the host is touched below the lowest section or above the highest. */
+/* The next two kernel arguments: a pointer to some element of the array, and that element's index.
+ * `base` is the address of element 0, which need not exist. `name` is for messages. Arrays may
+ * overlap. Nothing on the host is touched below the lowest section or above the highest. */
 void clcl_spread_array(ClclSpread *clcl_spread, const char *clcl_name, const void *clcl_base,
                        unsigned long clcl_element_size, int clcl_direction);
 
@@ -121,8 +124,8 @@ void clcl_spread_array(ClclSpread *clcl_spread, const char *clcl_name, const voi
  * it does. Under `auto`, the chunks that run may be cut otherwise. */
 int clcl_spread_next(ClclSpread *clcl_spread, long *clcl_first, long *clcl_size);
 
-/* That chunk's section, in elements, of an array. Arrays count from 0, and values do not count.
- * Several sections of one array are joined. */
+/* Gives an array's section, in elements, for the chunk that clcl_spread_next() has just given.
+ * Arrays count from 0, and values do not count. Several sections of one array are joined. */
 void clcl_spread_section(ClclSpread *clcl_spread, int clcl_array, long clcl_lower,
                          long clcl_length);
 
