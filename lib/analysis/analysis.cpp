@@ -53,6 +53,7 @@ void give_up(metadata::Kernel &kernel, std::string reason) {
 std::vector<bool> only_read(std::span<const llvm::Function *const> functions,
                             const metadata::Kernel &kernel) {
   std::vector<bool> read;
+  read.reserve(kernel.parameters.size());
   for (const metadata::Parameter &parameter : kernel.parameters)
     read.push_back(is_buffer(parameter.kind));
   for (const llvm::Function *function : functions)

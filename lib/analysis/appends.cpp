@@ -58,6 +58,7 @@ public:
 
   /// The stores whose addresses do. Absent if anything else could show the result.
   std::optional<llvm::SmallVector<const llvm::Instruction *>> stores() {
+    // NOLINTNEXTLINE(modernize-loop-convert): following a value adds to the list
     for (std::size_t i = 0; i < values_.size(); ++i)
       for (const llvm::User *user : values_[i]->users())
         if (!follow(*llvm::cast<llvm::Instruction>(user), values_[i]) ||

@@ -35,7 +35,7 @@ std::string from_base64_comment(std::string_view lines) {
       at += 2;
     } else if (const std::size_t digit = base64_digits.find(lines[at]); digit != lines.npos) {
       waiting = waiting << 6 | digit;
-      if ((count += 6) >= 8) bytes += char(waiting >> (count -= 8));
+      for (count += 6; count >= 8; count -= 8) bytes += char(waiting >> (count - 8));
     }
   }
   return bytes;

@@ -3,6 +3,7 @@
 #include "frontend/errors.hpp"
 #include "frontend/parse.hpp"
 #include "metadata/digest.hpp"
+#include "metadata/trailer.hpp"
 #include "rewrite/fuse/side.hpp"
 
 #include <algorithm>

@@ -39,8 +39,10 @@ std::vector<std::string> significant_lines(std::string text) {
   if (lines.empty() || lines.back() != ";")
     refuse_split_source("a comment beside it is not closed");
   lines.pop_back();
-  for (std::string &line : lines)
-    if ((line = squeezed(line)).starts_with("# ")) line.erase(1, 1);
+  for (std::string &line : lines) {
+    line = squeezed(line);
+    if (line.starts_with("# ")) line.erase(1, 1);
+  }
   return lines;
 }
 
