@@ -110,6 +110,13 @@ template <class Io> void fields(Io &io, Places &places) {
   io("parameters", places.parameters);
 }
 
+template <class Io> void fields(Io &io, HiddenOperand &operand) {
+  io("first", operand.first);
+  io("last", operand.last);
+  io("before", operand.before);
+  io("after", operand.after);
+}
+
 template <class Io> void fields(Io &io, Kernel &kernel) {
   io("name", kernel.name);
   bool splittable = !kernel.reason;
@@ -158,6 +165,7 @@ template <class Io, class File> void head_fields(Io &io, File &file, int newest)
 template <class Io> void fields(Io &io, Program &program) {
   head_fields(io, program, program_version);
   io("kernels", program.kernels);
+  if (io.version >= 4) io("hidden_operands", program.hidden_operands);
 }
 
 template <class Io> void fields(Io &io, FusedPart &part) {

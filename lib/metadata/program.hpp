@@ -137,6 +137,13 @@ struct Places {
   std::vector<std::optional<std::uint64_t>> parameters;
 };
 
+/// An operand in the rewritten source that a variant wraps in two texts, which keep its value and
+/// hide it from the compiler. They use a `char` of value 0, whose name is the prefix and "zero".
+struct HiddenOperand {
+  std::uint64_t first = 0, last = 0; ///< The offsets of its first and its last byte.
+  std::string before, after;
+};
+
 struct Kernel {
   std::string name;
   /// The user's parameters, without those that the rewriter adds.
@@ -217,6 +224,8 @@ struct Program {
   /// The device macros that the source tested or used.
   std::vector<DeviceMacro> device_macros;
   std::vector<Kernel> kernels;
+  /// Each comes before those inside it.
+  std::vector<HiddenOperand> hidden_operands = {};
 };
 
 } // namespace clcl::metadata

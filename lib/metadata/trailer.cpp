@@ -121,9 +121,11 @@ std::optional<CarriedSource> find_carried_source(std::string_view text) {
   return found;
 }
 
-std::vector<std::uint64_t *> offsets_of(std::span<Kernel> kernels) {
+std::vector<std::uint64_t *> offsets_of(Program &program) {
   std::vector<std::uint64_t *> offsets;
-  for (Kernel &kernel : kernels) {
+  for (HiddenOperand &operand : program.hidden_operands)
+    offsets.insert(offsets.end(), {&operand.first, &operand.last});
+  for (Kernel &kernel : program.kernels) {
     if (!kernel.places) continue;
     offsets.insert(offsets.end(), {&kernel.places->name, &kernel.places->body});
     if (kernel.places->body_end) offsets.push_back(&*kernel.places->body_end);

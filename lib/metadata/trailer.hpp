@@ -44,7 +44,7 @@ struct CarriedSource {
 /// or its trailer has been changed, or comes from a later release.
 std::optional<CarriedSource> find_carried_source(std::string_view text);
 
-/// Every offset in the kernels' `places`, for moving them along with the text.
-std::vector<std::uint64_t *> offsets_of(std::span<Kernel> kernels);
+/// Every offset into the program's source, for moving them along with the text.
+std::vector<std::uint64_t *> offsets_of(Program &program);
 
 } // namespace clcl::metadata

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <fmt/format.h>
+#include <map>
 
 namespace clcl::metadata {
 namespace {
@@ -20,6 +21,29 @@ bool has_lasting_pragma(std::string_view body) {
   for (std::size_t at = 0; (at = body.find("#pragma ", at)) != std::string_view::npos; ++at)
     if (!body.substr(at).starts_with("#pragma unroll")) return true;
   return false;
+}
+
+/// The line ends and `#line` directives of a text, which keep the numbers of later lines.
+std::string line_structure(std::string_view text) {
+  std::string kept;
+  for (std::size_t end = 0; (end = text.find('\n')) != std::string_view::npos;
+       text.remove_prefix(end + 1))
+    kept += text.starts_with("#line ") ? text.substr(0, end + 1) : "\n";
+  return kept;
+}
+
+/// The texts to insert, by offset, to hide the operands that are not in the `removed` spans.
+std::map<std::size_t, std::string> hide_operands(const Program &program,
+                                                 std::vector<Span> removed) {
+  std::ranges::sort(removed);
+  std::map<std::size_t, std::string> texts;
+  for (const HiddenOperand &operand : program.hidden_operands) {
+    const auto next = std::ranges::upper_bound(removed, operand.first, {}, &Span::offset);
+    if (next != removed.begin() && operand.first < next[-1].end()) continue;
+    texts[operand.first] += operand.before;
+    texts[operand.last + 1].insert(0, operand.after);
+  }
+  return texts;
 }
 
 } // namespace
@@ -78,17 +102,30 @@ std::string variant_source(std::string_view source, const Program &program, cons
       if (assumed.has(first + d))
         statements +=
             fmt::format(" {}{}.s{} = {}UL;", places.prefix, name, d, assumed.values[first + d]);
-  edits.push_back({{places.body}, statements});
-  if (const auto local = assumed.sizes(Facts::local); local && !kernel.required_local_size)
+  const auto local = assumed.sizes(Facts::local);
+  if (local && !kernel.required_local_size)
     edits.push_back(
         {{places.name},
          fmt::format(" __attribute__((reqd_work_group_size({}))) ", fmt::join(*local, ", "))});
 
+  std::vector<Span> removed;
   for (const Kernel &other : program.kernels) {
     if (other.name == kernel.name || !other.places || !other.places->body_end) continue;
     const Span body{other.places->body, *other.places->body_end - other.places->body};
-    if (!has_lasting_pragma(source.substr(body.offset, body.length))) edits.push_back({body, ""});
+    const std::string_view text = source.substr(body.offset, body.length);
+    if (has_lasting_pragma(text)) continue;
+    removed.push_back(body);
+    edits.push_back({body, line_structure(text)});
   }
+
+  const auto hidings = hide_operands(program, std::move(removed));
+  if (!hidings.empty() && (local || !statements.empty())) {
+    // In the kernel itself, an unused component of an argument is cheaper than a volatile load.
+    edits.push_back({{}, fmt::format("__constant volatile char {}zero = 0;\n", places.prefix)});
+    statements += fmt::format(" const char {0}zero = {0}offset.s3;", places.prefix);
+    for (const auto &[offset, text] : hidings) edits.push_back({{offset}, text});
+  }
+  edits.push_back({{places.body}, statements});
   return apply_edits(source, std::move(edits));
 }
 

@@ -88,8 +88,8 @@ public:
         vector_(survey.hides_ulong4 ? prefix_ + "ulong4" : "ulong4"),
         needs_(find_needs(survey.functions)), language_version_(language_version) {}
 
-  /// Moves the places of the `kernels` along with the text.
-  std::string rewrite(std::string_view text, std::span<metadata::Kernel> kernels) {
+  /// Moves the offsets in `described` along with the text.
+  std::string rewrite(std::string_view text, metadata::Program &described) {
     for (std::size_t i = 0; i < survey_.functions.size(); ++i) {
       const Function &function = survey_.functions[i];
       for (const Edit &edit : make_linkable(function, language_version_)) edits_.push_back(edit);
@@ -105,7 +105,7 @@ public:
         (survey_.hides_ulong4 ? "typedef ulong4 " + vector_ + ";\n" : "") +
         define_replacements(replaced_, passes_undivided_, prefix_, language_version_);
     edits_.insert(edits_.begin(), {{}, head});
-    return apply_edits(text, std::move(edits_), offsets_of(kernels));
+    return apply_edits(text, std::move(edits_), offsets_of(described));
   }
 
 private:
@@ -228,8 +228,8 @@ SplitProgram split(const frontend::Preprocessed &source, const frontend::Options
     if (function.kernel) result.names.push_back({std::move(function.kernel->layouts)});
   analysis::analyse(*code.module, result.metadata.kernels, result.names);
   for (metadata::Kernel &kernel : result.metadata.kernels) prune_places(kernel);
-  result.source =
-      Splitter(facts, options.language_version).rewrite(source.text, result.metadata.kernels);
+  result.metadata.hidden_operands = std::move(facts.hidden_operands);
+  result.source = Splitter(facts, options.language_version).rewrite(source.text, result.metadata);
   result.metadata.source_digest = metadata::digest(result.source);
   result.metadata.build_options = frontend::build_options(options);
   result.metadata.device_macros = source.device_macros;

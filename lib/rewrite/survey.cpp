@@ -2,6 +2,7 @@
 
 #include "analysis/assembly.hpp"
 #include "frontend/parse.hpp"
+#include "rewrite/partial_operations.hpp"
 #include "rewrite/signature.hpp"
 
 #include <clang/AST/ASTContext.h>
@@ -63,6 +64,12 @@ public:
 
   /// A function's signature is outside its body: the added parameters are not in scope there.
   bool dataTraverseStmtPre(clang::Stmt *statement) { return statement != surveyed_body_; }
+
+  bool VisitExpr(clang::Expr *operation) {
+    if (auto operand = current_ ? hide_operand(context_, *operation, zero_) : std::nullopt)
+      result_.hidden_operands.push_back(std::move(*operand));
+    return true;
+  }
 
   bool VisitCallExpr(clang::CallExpr *call) {
     const auto *name = llvm::dyn_cast<clang::DeclRefExpr>(call->getCallee()->IgnoreParenImpCasts());
@@ -173,6 +180,7 @@ private:
   const frontend::Parsed &program_;
   clang::ASTContext &context_;
   Survey &result_;
+  const std::string zero_ = result_.prefix + "zero";
   const clang::IdentifierInfo *vector_name_ = &context_.Idents.get("ulong4");
   std::multimap<const clang::IdentifierInfo *, const clang::FunctionDecl *> builtin_overloads_;
   llvm::DenseMap<const clang::Decl *, std::size_t> indices_;

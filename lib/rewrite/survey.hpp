@@ -72,6 +72,8 @@ struct Survey {
   std::vector<Call> outer_calls;
   /// Each `__func__` in an overloaded function, and its value.
   std::vector<Edit> function_names;
+  /// The operands in the bodies of functions that a variant hides from the compiler.
+  std::vector<metadata::HiddenOperand> hidden_operands;
   /// The prefix for added names. No identifier of the program starts with it.
   std::string prefix;
   /// A parameter, variable or the like is called `ulong4`, and hides the type.

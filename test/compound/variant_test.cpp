@@ -96,6 +96,35 @@ TEST_F(Variants, BuildWhateverTheSpelling) {
                         "ulong4 = 100; uint_ = 9;"));
 }
 
+// With a constant operand, a compiler would take each of these operations as unreachable.
+TEST_F(Variants, KeepOperationsWhoseResultIsUnspecified) {
+  const Report report = report_on([] {
+    const Bench bench;
+    const cl::Program program = bench.build(R"(
+      int every(int i, int n) { return i % n == 0 && n > 0; }
+      int bin(float x) { return clamp((int)x, 0, 63); }
+      kernel void unused(global uint *out, int n) { out[0] /= n; }
+      kernel void edge(global uint *out, global const uint *in, int zero, int one, uchar two) {
+        const int i = get_global_id(0);
+        int rest = i, count = 0, scaled = 1;
+        for (int k = 0; k < zero; k++) count++;
+        rest %= one - 1;
+        scaled *= 1.0f / zero;
+        const int places[] = {i / count, rest, scaled, 0.0f / zero, bin(256.0f / zero),
+                              convert_int2((float2)(1.0f / zero)).y, ((int2)(i) / (int2)(zero)).x};
+        uint ones = 0;
+        for (int k = 0; k < 7; k++) ones += in[clamp(places[k], 0, 63)];
+        if (every(i, zero)) ones = 0;
+        out[i] = ones + ((uchar2)(20) / two).x + 600 / (int)(float)(int)(two * 1.5f);
+      })");
+    const cl::Buffer out = bench.buffer();
+    bench.launch(program, "edge", {}, out, bench.buffer(Words(item_count, 1)), 0, 1, cl_uchar(2));
+    EXPECT_EQ(bench.read(out), Words(item_count, 7 + 10 + 200));
+  });
+  EXPECT_EQ(report.at("edge").specialized_launches, 1U);
+  EXPECT_THAT(report.at("edge").variant, HasSubstr("zero = 0; one = 1; two = 2"));
+}
+
 TEST_F(Variants, DoNotRestrictABufferThroughWhichWorkItemsExchangeValues) {
   const Report report = report_on([] {
     const Bench bench;

@@ -162,8 +162,7 @@ private:
   void prepend(const std::string &lines) {
     source_.text.insert(0, lines);
     source_.metadata.source_digest = metadata::digest(source_.text);
-    for (std::uint64_t *offset : metadata::offsets_of(source_.metadata.kernels))
-      *offset += lines.size();
+    for (std::uint64_t *offset : metadata::offsets_of(source_.metadata)) *offset += lines.size();
   }
 
   metadata::CarriedSource source_;

@@ -182,10 +182,14 @@ std::shared_ptr<const ProgramSource> Variants::source_for(const Device &device,
   const plan::Variant *variant =
       always_ ? history(device).insist(facts, pointers_) : history(device).find(facts);
   if (variant == nullptr || variant->state != State::Kept) return nullptr;
+  // Constants need an argument that is opaque to the compiler, which a fused kernel computes.
+  Facts assumed = variant->assumed;
+  if (!kernel_.program().source()->rewritten.metadata.hidden_operands.empty())
+    assumed.known &= pointers_;
   std::shared_ptr<const ProgramSource> &source = sources_[{variant->id, device.index()}];
   if (source) return source;
   const ProgramSource &general = *kernel_.program().source();
-  Rewritten text = rewrite_as_variant(general.rewritten, kernel_.name(), variant->assumed);
+  Rewritten text = rewrite_as_variant(general.rewritten, kernel_.name(), assumed);
   std::string identity = general.identity + '\n' + text.metadata.source_digest;
   return source = std::make_shared<ProgramSource>(
              ProgramSource{std::move(text), general.options, std::move(identity)});
