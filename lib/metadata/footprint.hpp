@@ -38,7 +38,7 @@ struct Box {
 
 /// What evaluation needs of one argument.
 struct Argument {
-  std::span<const std::byte> value; ///< Those of a `Value`, an `ImageSize`, or a sampler's flags.
+  std::span<const std::byte> value; ///< The bytes of a `Value`, `ImageSize` or sampler's flags.
   std::uint64_t buffer_size = 0;    ///< The size of a buffer or image; 0 for a null pointer.
   bool changes = false; ///< Whether the launch may write any of its bytes, through any argument.
   /// A buffer's contents, if they are known and do not change.

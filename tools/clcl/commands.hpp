@@ -17,7 +17,7 @@ struct RunOptions {
   struct Flag {
     std::string name, value;
   };
-  std::map<std::string, Flag> flags; ///< Those given, by the variable that each stands for.
+  std::map<std::string, Flag> flags; ///< The flags given, by the variable that each stands for.
   std::vector<std::string> command;
 };
 

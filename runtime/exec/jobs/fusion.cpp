@@ -164,7 +164,7 @@ std::shared_ptr<FusedKernel> Fusions::find(const BoundLaunch &a, const BoundLaun
                ? variants->source_for(device, facts_of(launch.launch(), launch.grid()))
                : nullptr;
   };
-  if (const Sources variants{variant_of(a), variant_of(b)}; variants != Sources())
+  if (const Sources variants{variant_of(a), variant_of(b)}; variants[0] || variants[1])
     if (auto fused = build(pair_of(a.kernel(), b.kernel(), variants), device, wait)) return fused;
   return find(a.kernel(), b.kernel(), device, wait);
 }

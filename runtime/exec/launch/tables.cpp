@@ -54,7 +54,13 @@ bool look_up_tables(BoundLaunch &launch, const Placement &placement, Turn *turn)
       const auto copy = [&] {
         return std::make_shared<const plan::Table>(std::vector(bytes, bytes + range.size()));
       };
-      const auto table = quick ? copy() : (Unlocked(turn->lock), copy());
+      std::shared_ptr<const plan::Table> table;
+      if (quick) {
+        table = copy();
+      } else {
+        const Unlocked unlocked(turn->lock);
+        table = copy();
+      }
       storage.contents(range).table = table;
     }
     launch.know(lookup.parameter, storage.contents(range).table);

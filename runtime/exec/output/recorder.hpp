@@ -36,7 +36,7 @@ struct KernelRecord {
   std::uint64_t split_launches = 0;
   std::uint64_t fused_launches = 0;
   std::uint64_t specialized_launches = 0;
-  std::uint64_t job_launches = 0;    ///< Those that the job queue ran beside others.
+  std::uint64_t job_launches = 0;    ///< Launches that the job queue ran beside others.
   std::vector<std::uint64_t> groups; ///< By device.
   std::bitset<plan::strategy_names.size()> strategies;
   std::string reason;  ///< Why the latest launch that stayed on one device did so.

@@ -26,7 +26,7 @@ public:
   /// What the kernel does with a buffer or image parameter, whatever the launch.
   struct Use {
     bool writes = false;
-    std::uint64_t alignment = 1; ///< That its accesses may assume.
+    std::uint64_t alignment = 1; ///< The alignment in bytes that the accesses may assume.
   };
   const Use &use(std::size_t parameter) const { return uses_[parameter]; }
   std::span<const metadata::Lookup> lookups() const { return lookups_; }
@@ -48,7 +48,7 @@ public:
     Slot &slot = slots_[device.index()];
     return slot.made ? slot.instance : make_instance(device);
   }
-  /// Whether that would not wait. Thread-safe.
+  /// Whether `instance` would return without waiting for a build. Thread-safe.
   bool is_built(const Device &device) const {
     return slots_[device.index()].made || program_.ready(device);
   }

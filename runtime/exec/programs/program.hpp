@@ -15,7 +15,7 @@ public:
   /// Returns once one device has built it. If none can, throws the first one's status and log.
   static std::shared_ptr<Program> build(std::shared_ptr<Members> members, const Rewritten &source,
                                         std::string_view options = {});
-  /// The same for a program that is not rewritten. Its kernels run on one device, for `reason`.
+  /// Builds a program that is not rewritten. Its kernels run on one device, for `reason`.
   static std::shared_ptr<Program> pass_through(std::shared_ptr<Members> members, Recipe recipe,
                                                const std::string &reason,
                                                const Signatures &known = {});

@@ -9,7 +9,7 @@ namespace clcl::exec {
 namespace {
 
 using plan::Facts;
-using State = plan::Variant::State;
+using plan::Variant;
 
 bool is_gpu(const Device &device) { return device.info().type == CL_DEVICE_TYPE_GPU; }
 
@@ -73,12 +73,12 @@ plan::VariantHistory &Variants::history(const Device &device) const {
 
 void Variants::preload(Device &device) {
   const Lock lock(store_->mutex());
-  for (const plan::Variant &variant : history(device).variants())
-    if (variant.state != State::Rejected && plan::has(variant.built, device.index()))
+  for (const Variant &variant : history(device).variants())
+    if (variant.state != Variant::State::Rejected && plan::has(variant.built, device.index()))
       request(device, variant);
 }
 
-std::shared_ptr<Variants::Built> Variants::request(Device &device, const plan::Variant &variant) {
+std::shared_ptr<Variants::Built> Variants::request(Device &device, const Variant &variant) {
   std::shared_ptr<Built> &built = builds_[{variant.id, device.index()}];
   if (built) return built;
   built = std::make_shared<Built>();
@@ -94,10 +94,9 @@ std::shared_ptr<Variants::Built> Variants::request(Device &device, const plan::V
       const Build build = rewritten_recipe(rewrite_as_variant(source->rewritten, name, assumed),
                                            source->options, members.settings())(device);
       members.recorder().add({Activity::Kind::Build, {}, device.index(), {start, now()}});
-      if (const Lock lock(store->mutex());
-          plan::Variant *own = stored ? stored->find(id) : nullptr) {
+      if (const Lock lock(store->mutex()); Variant *own = stored ? stored->find(id) : nullptr) {
         own->built |= plan::DeviceSet(1) << device.index();
-        if (!build.program) own->state = State::Rejected;
+        if (!build.program) own->state = Variant::State::Rejected;
         store->note_change();
       }
       if (!build.program)
@@ -125,7 +124,7 @@ TimeListener Variants::listener(const Device &device, std::uint64_t id, bool gen
     Lock lock(store->mutex());
     history.add_time(id, general, seconds(std::max<Time>(time.duration(), 1)) / double(groups));
     store->note_change();
-    const plan::Variant *variant = history.find(id);
+    const Variant *variant = history.find(id);
     const double speedup = variant != nullptr ? variant->speedup() : 0;
     lock.unlock();
     if (speedup != 0) recorder.with([&](Recording &) { record.speedup = speedup; });
@@ -138,11 +137,11 @@ Variants::Pick Variants::pick(Device &device, const Facts &facts, std::uint64_t 
   const bool typical = !watch.continues, timed = typical && watch.on_time && !always_;
   Lock lock(store_->mutex());
   plan::VariantHistory &known = history(device);
-  plan::Variant *variant =
+  Variant *variant =
       always_ ? known.insist(facts, pointers_)
               : known.fit(facts, groups, {store_->build_seconds(), is_gpu(device), accumulates_});
   if (variant == nullptr) return {nullptr, timed ? listener(device, 0, true, groups) : nullptr};
-  if (variant->state == State::Rejected) return {};
+  if (variant->state == Variant::State::Rejected) return {};
 
   const std::uint64_t id = variant->id;
   Pick pick{request(device, *variant)};
@@ -172,16 +171,16 @@ Variants::Pick Variants::pick(Device &device, const Facts &facts, std::uint64_t 
 
 bool Variants::may_pick(const Device &device, const Facts &facts) const {
   const Lock lock(store_->mutex());
-  const plan::Variant *variant = history(device).find(facts);
-  return always_ || (variant != nullptr && variant->state != State::Rejected);
+  const Variant *variant = history(device).find(facts);
+  return always_ || (variant != nullptr && variant->state != Variant::State::Rejected);
 }
 
 std::shared_ptr<const ProgramSource> Variants::source_for(const Device &device,
                                                           const Facts &facts) try {
   const Lock lock(store_->mutex());
-  const plan::Variant *variant =
+  const Variant *variant =
       always_ ? history(device).insist(facts, pointers_) : history(device).find(facts);
-  if (variant == nullptr || variant->state != State::Kept) return nullptr;
+  if (variant == nullptr || variant->state != Variant::State::Kept) return nullptr;
   // Constants need an argument that is opaque to the compiler, which a fused kernel computes.
   Facts assumed = variant->assumed;
   if (!kernel_.program().source()->rewritten.metadata.hidden_operands.empty())
