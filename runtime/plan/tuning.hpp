@@ -115,7 +115,8 @@ struct Tuning {
   /// long again, a gain of a quarter repays that. A CPU needs twice as much, since it compiles on
   /// the cores that compute, and again at the first launch.
   double builds_to_earn_variant = 4;
-  /// A program that is run again is expected to be run often, so then this is enough for each run.
+  /// A program that is run again is expected to be run often, so then this is enough for each run,
+  /// or twice this on a CPU.
   double builds_to_earn_variant_later = 0.25;
   /// On a GPU, a kernel that accumulates in memory tends to gain severalfold, and a cached variant
   /// loads beside the program. So this time in each run is enough, unless builds are longer than
@@ -128,6 +129,8 @@ struct Tuning {
   /// A variant has to be this much faster, which is above the noise. One that is this much slower
   /// in every timing is dropped early.
   double least_variant_gain = 0.03, clear_variant_loss = 0.2;
+  /// A CPU's timings are noisier, and in every run it loads the variant on the cores that compute.
+  double least_variant_gain_on_cpu = 0.2;
   /// Groups of this many work-items can fill a GPU's compute unit, which holds only 16 to 32
   /// groups.
   std::uint64_t filling_group_size = 128;

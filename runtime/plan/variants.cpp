@@ -12,14 +12,14 @@ namespace {
 /// Fewer launches than this say too little for any to be forgotten.
 constexpr std::uint64_t least_launches_to_forget = 8;
 
-void judge(Variant &variant) {
+void judge(Variant &variant, double least_gain) {
   const std::vector<double> &own = variant.own.latest, &general = variant.general.latest;
   if (own.size() < 2 || general.size() < 2) return;
   if (std::ranges::min(own) > (1 + tuning.clear_variant_loss) * std::ranges::max(general))
     variant.state = Variant::State::Rejected;
   else if (own.size() >= tuning.variant_samples)
-    variant.state = variant.speedup() > 1 + tuning.least_variant_gain ? Variant::State::Kept
-                                                                      : Variant::State::Rejected;
+    variant.state =
+        variant.speedup() > 1 + least_gain ? Variant::State::Kept : Variant::State::Rejected;
 }
 
 } // namespace
@@ -72,8 +72,9 @@ bool VariantHistory::has_earned(const Misfits &demand, bool earlier, const Outlo
   if (demand.facts.known == 0 || general_.latest.size() < (outlook.gpu ? 1 : 2)) return false;
   const double seconds =
       double(demand.groups) * general_.median() - double(demand.launches) * tuning.launch_seconds;
-  const double build = std::max(outlook.build_seconds, tuning.least_build_seconds);
-  if (!earlier) return seconds >= (outlook.gpu ? 1 : 2) * tuning.builds_to_earn_variant * build;
+  const double build =
+      std::max(outlook.build_seconds, tuning.least_build_seconds) * (outlook.gpu ? 1 : 2);
+  if (!earlier) return seconds >= tuning.builds_to_earn_variant * build;
   if (outlook.gpu && outlook.accumulates && build <= tuning.longest_build_if_promising)
     return seconds >= tuning.least_seconds_if_promising;
   return seconds >= tuning.builds_to_earn_variant_later * build;
@@ -121,12 +122,12 @@ Variant *VariantHistory::insist(const Facts &facts, std::uint64_t lasting) {
   return variant;
 }
 
-void VariantHistory::add_time(std::uint64_t id, bool general, double seconds_per_group) {
+void VariantHistory::add_time(std::uint64_t id, bool general, double seconds_per_group, bool gpu) {
   if (id == 0) return general_.add(seconds_per_group);
   Variant *variant = find(id);
   if (variant == nullptr || variant->state != Variant::State::OnTrial) return;
   (general ? variant->general : variant->own).add(seconds_per_group);
-  judge(*variant);
+  judge(*variant, gpu ? tuning.least_variant_gain : tuning.least_variant_gain_on_cpu);
 }
 
 Trial next_trial(Variant &variant) {

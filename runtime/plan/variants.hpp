@@ -72,7 +72,7 @@ public:
   Variant *insist(const Facts &facts, std::uint64_t lasting);
 
   /// Adds the time of a launch that fitted the variant `id`, or none if that is 0, and judges it.
-  void add_time(std::uint64_t id, bool general, double seconds_per_group);
+  void add_time(std::uint64_t id, bool general, double seconds_per_group, bool gpu);
 
 private:
   bool has_earned(const Misfits &demand, bool earlier, const Outlook &outlook) const;

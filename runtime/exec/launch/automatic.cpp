@@ -1,5 +1,7 @@
 #include "exec/launch/automatic.hpp"
 
+#include "exec/programs/variants.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -238,8 +240,13 @@ void Automatic::started_whole(Completion completion) {
 }
 
 std::function<void(const SplitTimes &)> Automatic::learner(const plan::Decision &decision) const {
-  return [sampler = sampler_, groups = double(launch_.grid().group_count()),
+  bool uses_cpu = false;
+  for (std::size_t i = 0; i < members_.size(); ++i)
+    uses_cpu |= has(decision.devices, i) && members_.device(i).info().type == CL_DEVICE_TYPE_CPU;
+  return [sampler = sampler_, groups = double(launch_.grid().group_count()), uses_cpu,
           devices = decision.devices, forecast = decision.uncorrected](const SplitTimes &times) {
+    // A compiler that competes for the cores would make the split look useless in later runs.
+    if (uses_cpu && Variants::any_building()) return;
     const bool beside = std::ranges::count_if(
                             times.shares, [](const auto &share) { return share.groups != 0; }) > 1;
     for (std::size_t i = 0; i < times.shares.size(); ++i)

@@ -11,6 +11,8 @@ namespace {
 using plan::Facts;
 using plan::Variant;
 
+std::atomic<unsigned> builds_under_way = 0;
+
 bool is_gpu(const Device &device) { return device.info().type == CL_DEVICE_TYPE_GPU; }
 
 /// The facts under which the variant runs on the device: with other groups, where the kernel cannot
@@ -44,14 +46,18 @@ void Variants::Built::make() {
   const ExitDelay delay;
   const Lock lock(making_);
   if (made_) return;
+  ++builds_under_way;
   try {
     instance = std::exchange(make_, nullptr)();
   } catch (const std::exception &error) {
     warn(error.what());
     failed = true;
   }
+  --builds_under_way;
   made_ = true;
 }
+
+bool Variants::any_building() { return builds_under_way != 0; }
 
 Variants::Variants(Kernel &kernel)
     : kernel_(kernel), store_(kernel.program().timings()),
@@ -119,10 +125,12 @@ std::shared_ptr<Variants::Built> Variants::request(Device &device, const Variant
 
 TimeListener Variants::listener(const Device &device, std::uint64_t id, bool general,
                                 std::uint64_t groups) const {
-  return [store = store_, &history = history(device), id, general, groups,
+  return [store = store_, &history = history(device), id, general, groups, gpu = is_gpu(device),
           &recorder = kernel_.members().recorder(), &record = kernel_.record()](Interval time) {
+    if (!gpu && any_building()) return;
     Lock lock(store->mutex());
-    history.add_time(id, general, seconds(std::max<Time>(time.duration(), 1)) / double(groups));
+    history.add_time(id, general, seconds(std::max<Time>(time.duration(), 1)) / double(groups),
+                     gpu);
     store->note_change();
     const Variant *variant = history.find(id);
     const double speedup = variant != nullptr ? variant->speedup() : 0;
@@ -154,7 +162,8 @@ Variants::Pick Variants::pick(Device &device, const Facts &facts, std::uint64_t 
     variant = known.find(id);
   }
   if (variant == nullptr || built.failed) return {};
-  const plan::Trial trial = typical ? next_trial(*variant) : plan::Trial::None;
+  const bool comparable = typical && (is_gpu(device) || !any_building());
+  const plan::Trial trial = comparable ? next_trial(*variant) : plan::Trial::None;
   if (trial == plan::Trial::TimeGeneral) return {nullptr, listener(device, id, true, groups)};
   if (trial == plan::Trial::TimeVariant) pick.on_time = listener(device, id, false, groups);
   if (built.reported_) return pick;

@@ -30,7 +30,7 @@ struct Runs {
       if (variant != nullptr) built.insert(variant->id);
       EXPECT_TRUE(variant == nullptr || facts.implies(variant->assumed));
       history.add_time(variant != nullptr ? variant->id : 0, general,
-                       seconds * std::pow(drift, i) / (general ? 1 : speedup));
+                       seconds * std::pow(drift, i) / (general ? 1 : speedup), outlook.gpu);
       specialized += general ? 0 : 1;
     }
     return specialized;
@@ -66,6 +66,14 @@ TEST(Variants, AreRejectedUnlessFasterEvenIfTheWorkShrinks) {
     EXPECT_LE(runs.run(300, same), int(tuning.variant_samples));
     EXPECT_EQ(runs.last().state, Variant::State::Rejected);
     EXPECT_EQ(runs.run(300, same), 0);
+  }
+}
+
+TEST(Variants, HaveToGainMoreOnACpu) {
+  for (const bool gpu : {false, true}) {
+    Runs runs{.seconds = 0.2, .speedup = 1.1, .outlook = {0.25, gpu}};
+    runs.run(100, same);
+    EXPECT_EQ(runs.last().state, gpu ? Variant::State::Kept : Variant::State::Rejected);
   }
 }
 
