@@ -6,8 +6,19 @@ namespace clcl::exec {
 
 using plan::tuning;
 
+namespace {
+
+/// Where all devices work on one copy of the data, no launch's choice affects the next one's.
+bool has_several_memories(const Memories &memories) {
+  return memories.size() > 1 && !std::ranges::all_of(memories.ranking(), [&](std::size_t i) {
+           return memories.device(i).in_place();
+         });
+}
+
+} // namespace
+
 bool Loops::concerns(const BoundLaunch &launch, const Placement &placement) {
-  return launch.memories().size() > 1 && launch.kernel().metadata().rewritten &&
+  return has_several_memories(launch.memories()) && launch.kernel().metadata().rewritten &&
          !placement.device && placement.job_devices == 0 && !launch.schedule();
 }
 
@@ -108,7 +119,7 @@ bool Loops::enter(const BoundLaunch &launch, Turn &turn) {
 
 bool Loops::lets_pass(Kernel &kernel) {
   if (phase_ == Phase::Recording && !loop_.full()) return false;
-  if (!kernel.routine.could_spread) return true;
+  if (!kernel.routine.could_spread || !has_several_memories(memories_)) return true;
   return phase_ == Phase::Idle ? pauses(kernel) : !ends_phase();
 }
 

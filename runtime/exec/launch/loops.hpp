@@ -12,7 +12,7 @@ class Loops {
 public:
   explicit Loops(Memories &memories) : memories_(memories) {}
 
-  /// Whether `auto` chooses among several devices for this launch.
+  /// Whether `auto` chooses among devices with separate memories for this launch.
   static bool concerns(const BoundLaunch &launch, const Placement &placement);
   /// Counts a launch as it is asked for, and says whether it is one of many in a row that update a
   /// storage and could be split over GPUs. Such launches keep the order of their queue and are no
