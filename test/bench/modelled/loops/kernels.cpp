@@ -95,13 +95,13 @@ const std::map<std::string, const char *> definitions = {
   float2 place = (convert_float2(at) + 0.5f) / convert_float2(get_image_dim(next));
   write_imagef(next, at, read_imagef(last, smooth, place * 0.998f + 0.001f));
 })"},
-    // It uses the result of an atomic, so all its work-groups must run on one device.
+    // It stores the result of an atomic, so all its work-groups must run on one device.
     {"list_outliers", R"((global int *list, global int *count, global const float *values,
     int room) {
   int at = get_global_id(0);
   if (values[at] <= 1e30f) return;
   uint place = atomic_inc(count);
-  if (place < room) list[place] = at;
+  if (place < room) list[place] = at ^ place;
 })"},
 };
 
