@@ -40,7 +40,7 @@ std::pair<std::string, std::string> wrapping(const clang::ASTContext &context, c
   if (type->hasFloatingRepresentation()) {
     const char *real = bits == 16 ? "half" : bits == 32 ? "float" : "double";
     const char *whole = bits == 16 ? "short" : bits == 32 ? "int" : "long";
-    return {fmt::format("as_{0}{2}(({1}{2})(as_{1}{2}((", real, whole, width),
+    return {fmt::format(" as_{0}{2}(({1}{2})(as_{1}{2}((", real, whole, width),
             fmt::format(")) ^ {}))", zero)};
   }
   if (vector) return {"((", fmt::format(") | {})", zero)};
@@ -50,6 +50,24 @@ std::pair<std::string, std::string> wrapping(const clang::ASTContext &context, c
                  : fmt::format("({}{})", type->isSignedIntegerType() ? "" : "unsigned ",
                                bits == 8 ? "char" : "short");
   return {cast + "((", fmt::format(") ?: {})", zero)};
+}
+
+/// The offset of the last byte of the expression in `range`. Clang's own range leaves out the last
+/// parenthesis of a vector literal with one value.
+std::size_t last_byte(const clang::ASTContext &context, clang::CharSourceRange range) {
+  const clang::SourceManager &sources = context.getSourceManager();
+  const auto [file, first] = sources.getDecomposedLoc(range.getBegin());
+  const llvm::StringRef text = sources.getBufferData(file);
+  clang::Lexer lexer(sources.getLocForStartOfFile(file), context.getLangOpts(), text.begin(),
+                     text.begin() + first, text.end());
+  const std::size_t least_end = sources.getFileOffset(range.getEnd());
+  std::size_t end = first;
+  clang::Token token{};
+  for (int depth = 0; (end < least_end || depth > 0) && !lexer.LexFromRawLexer(token);) {
+    depth += int(token.is(clang::tok::l_paren)) - int(token.is(clang::tok::r_paren));
+    end = sources.getFileOffset(token.getEndLoc());
+  }
+  return end - 1;
 }
 
 } // namespace
@@ -66,9 +84,8 @@ std::optional<metadata::HiddenOperand> hide_operand(const clang::ASTContext &con
   if (range.isInvalid()) return std::nullopt;
   // The text is wrapped, so its type counts, and not one that it is converted to.
   auto [before, after] = wrapping(context, operand->IgnoreImpCasts()->getType(), zero);
-  return metadata::HiddenOperand{sources.getFileOffset(range.getBegin()),
-                                 sources.getFileOffset(range.getEnd()) - 1, std::move(before),
-                                 std::move(after)};
+  return metadata::HiddenOperand{sources.getFileOffset(range.getBegin()), last_byte(context, range),
+                                 std::move(before), std::move(after)};
 }
 
 } // namespace clcl::rewrite

@@ -102,7 +102,7 @@ TEST_F(Variants, KeepOperationsWhoseResultIsUnspecified) {
     const Bench bench;
     const cl::Program program = bench.build(R"(
       int every(int i, int n) { return i % n == 0 && n > 0; }
-      int bin(float x) { return clamp((int)x, 0, 63); }
+      int bin(float x) { return(x); }
       kernel void unused(global uint *out, int n) { out[0] /= n; }
       kernel void edge(global uint *out, global const uint *in, int zero, int one, uchar two) {
         const int i = get_global_id(0);
@@ -111,7 +111,7 @@ TEST_F(Variants, KeepOperationsWhoseResultIsUnspecified) {
         rest %= one - 1;
         scaled *= 1.0f / zero;
         const int places[] = {i / count, rest, scaled, 0.0f / zero, bin(256.0f / zero),
-                              convert_int2((float2)(1.0f / zero)).y, ((int2)(i) / (int2)(zero)).x};
+                              convert_int2(2 * (float2)(1.0f / zero)).y, ((int2)(i) / (int2)(zero)).x};
         uint ones = 0;
         for (int k = 0; k < 7; k++) ones += in[clamp(places[k], 0, 63)];
         if (every(i, zero)) ones = 0;

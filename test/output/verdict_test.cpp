@@ -57,6 +57,13 @@ TEST(Comparison, ClaimsOnlyGainsThatItMeasured) {
   EXPECT_EQ(results.remaining_gain().saved, 995'000'000);
 }
 
+TEST(Comparison, GivesNoVerdictIfBothSidesUseClcl) {
+  compare::Results results = twice_as_fast();
+  results.plain_uses_clcl = true;
+  EXPECT_THAT(results_text(results),
+              AllOf(HasSubstr("Verdict: none"), Not(HasSubstr("What was gained"))));
+}
+
 TEST(Comparison, DoesNotCallACrashFast) {
   compare::Results results = twice_as_fast();
   results.clcl.warm.runs[0].status = -11;

@@ -59,8 +59,7 @@ TEST(Hazards, AppendingMayOnlyPlaceStores) {
   for (const char *rest :
        {"q[s] = x;", "if (s < 9) q[2 * s] = x, q[2 * s + 1] = x > 3 ? p[1] : 2;",
         "if (s >= 9) return; vstore2((int2)x, s, q);", "((global int4 *)q)[s] = x;",
-        "for (int i = 0; i < x; i++) { int t = atomic_inc(p + 1); if (t < 5) q[t + 9] = i; } q[s] "
-        "= 1;"})
+        "q[s] = 1; while (x-- > 0) { int t = atomic_inc(p + 1); if (t < 5) q[t + 9] = x; }"})
     EXPECT_EQ(probe(start + rest).reason, std::nullopt) << rest;
   for (const char *rest :
        {"q[s] = s;", "q[s] = s < 4 ? x : 0;", "q[s & 7] = x;", "q[s + x] = 1;", "if (x) q[s] = 1;",

@@ -213,6 +213,8 @@ std::string verdict_section(const Results &results) {
                     cold = outcome_text(plain.cold, clcl.cold);
   if (!results.comparable())
     lines.emplace_back("none, since the program does not end in the same way on both sides.");
+  else if (results.plain_uses_clcl)
+    lines.emplace_back("none, since the program uses clcl by itself, in the plain runs too.");
   else if (warm == cold)
     lines.push_back(fmt::format("under clcl, {}, warm or cold.", warm));
   else
@@ -228,8 +230,9 @@ std::string verdict_section(const Results &results) {
     lines.emplace_back("The output differs: check that those lines hold no results.");
   if (results.verified && results.verified->all_kernels().mismatches != 0)
     lines.emplace_back("Verification failed: do not rely on this program's results under clcl.");
-  if (results.plain_uses_clcl)
-    lines.emplace_back("The program uses clcl by itself, so the plain runs were not without it.");
+  if (!plain.statuses().contains(0) && clcl.statuses() == std::set{0})
+    lines.emplace_back(
+        "If it loads a split source, which needs clcl, compare it with the original.");
   if (results.left_processes)
     lines.emplace_back("The program left processes running, whose time is not counted.");
   if (std::string limit = limit_text(results); !limit.empty()) lines.push_back(std::move(limit));
@@ -247,7 +250,8 @@ std::string results_text(const Results &results) {
   text += '\n' + times_section(results) + '\n' + status_section(results) +
           output_section(results.output) + verification_section(results);
   if (!report.devices.empty()) text += breakdown_section(results);
-  if (report.all_kernels().launches != 0 && results.comparable()) text += gains_section(results);
+  if (report.all_kernels().launches != 0 && results.comparable() && !results.plain_uses_clcl)
+    text += gains_section(results);
   return text + obstacles_section(results) + verdict_section(results);
 }
 
