@@ -172,11 +172,15 @@ TEST_F(Variants, AreFused) {
 }
 
 TEST(GpuVariants, AreBuiltInALaterRunAndThenServeItsFirstLaunch) {
+  // PoCL then has the program in its cache, so that its build is short enough to earn a variant.
+  run_sums({1});
   const SlowGpus slow("2000");
   const ScopedVariable automatic("CLCL_SPECIALIZE", "auto"), whole("CLCL_SCHEDULE", "static,1000");
   EXPECT_EQ(run_sums({1}).specialized_launches, 0U);
   // A run may end before the build has begun, and before the cache has heard of it.
-  EXPECT_TRUE(eventually([] { return run_sums({1}).specialized_launches == 1; }));
+  bool served = false;
+  for (int run = 0; run < 50 && !served; run++) served = run_sums({1}).specialized_launches == 1;
+  EXPECT_TRUE(served);
   EXPECT_EQ(run_sums({2}).specialized_launches, 0U);
 }
 

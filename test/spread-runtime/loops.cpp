@@ -40,12 +40,13 @@ constexpr const char *spread_source = R"(
     if ((places_part - places_first)[i] != 0) (out_part - out_first)[i] = i;
   }
 
-  // Stores of two widths at unknown places fit no strategy.
+  // Stores of two widths at unknown places fit no strategy. The rotations cancel, and hide them.
   kernel void mixed_scatter(long first, long count, global const int *places_part,
                             long places_first, global int *out_part, long out_first) {
     if ((long)get_global_id(0) >= count) return;
     const long i = first + (long)get_global_id(0);
-    global int *cell = out_part - out_first + (places_part - places_first)[i];
+    const int place = rotate(rotate((places_part - places_first)[i], 7), 25);
+    global int *cell = out_part - out_first + place;
     if (i % 2 == 0) *cell = i; else *(global char *)cell = i;
   })";
 
