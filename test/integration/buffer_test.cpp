@@ -59,6 +59,9 @@ TEST_F(Buffers, AWrappedArrayIsCurrentAfterAcquire) {
 }
 
 TEST_F(Buffers, ThreadsShareAContext) {
+  for (const Device &device : context.devices())
+    if (device.name.starts_with("Oclgrind"))
+      GTEST_SKIP() << "Oclgrind may crash if a buffer is made while a kernel runs";
   std::vector<std::jthread> threads;
   for (int amount = 1; amount <= 4; amount++) {
     threads.emplace_back([this, amount] {
