@@ -123,6 +123,11 @@ bool is_uniform(ExprId id, ExprId slot, const Builder &builder) {
   });
 }
 
+bool stores_constant(const llvm::Instruction *instruction) {
+  const auto *store = llvm::dyn_cast<llvm::StoreInst>(instruction);
+  return store != nullptr && llvm::isa<llvm::Constant>(store->getValueOperand());
+}
+
 } // namespace
 
 Appends find_appends(llvm::Function &kernel, Translator &translator, Builder &builder) {
@@ -142,6 +147,7 @@ Appends find_appends(llvm::Function &kernel, Translator &translator, Builder &bu
     };
     const auto stores = Dependents(increment, *joins).stores();
     if (!stores || !is_fixed(increment.getOperand(0))) continue;
+    if (!stores->empty() && llvm::all_of(*stores, stores_constant)) continue;
 
     const std::vector<ExprId> &before = translator.guards(increment.getParent()).conditions;
     Appends own{{&increment, {slot}}};

@@ -9,6 +9,7 @@
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Sema/Lookup.h>
+#include <llvm/ADT/StringExtras.h>
 
 namespace clcl::frontend {
 namespace {
@@ -113,12 +114,41 @@ private:
   llvm::DenseSet<const clang::IdentifierInfo *> done_;
 };
 
+/// The text with `r` for each letter in a constraint of inline assembly that names a class of
+/// registers for PTX, AMD's GPUs or x86. Clang refuses those for `spir64`. No token moves.
+std::string with_generic_constraints(const Preprocessed &source) {
+  std::string text = source.text;
+  bool in_assembly = false;
+  int depth = 0, colons = 0;
+  for (const TokenOrigin &token : source.origins) {
+    const llvm::StringRef rest = llvm::StringRef(source.text).substr(token.offset);
+    if (!in_assembly) {
+      const llvm::StringRef word =
+          rest.take_while([](char c) { return llvm::isAlnum(c) || c == '_'; });
+      in_assembly = word == "asm" || word == "__asm" || word == "__asm__";
+      depth = colons = 0;
+    } else if (rest[0] == '(') {
+      ++depth;
+    } else if (rest[0] == ')') {
+      in_assembly = --depth > 0;
+    } else if (depth == 1 && rest[0] == ':') {
+      ++colons;
+    } else if (depth == 1 && rest[0] == '"' && (colons == 1 || colons == 2)) {
+      const auto first = text.begin() + token.offset + 1;
+      std::replace_if(
+          first, std::find(first, text.end(), '"'),
+          [](char c) { return llvm::StringRef("abcdfhlqsvxyDS").contains(c); }, 'r');
+    }
+  }
+  return text;
+}
+
 } // namespace
 
 Parsed parse(const Preprocessed &source, const Options &options) {
   Parsed result{std::make_shared<Inputs>()};
-  result.compiler = create_compiler({"<preprocessed>", source.text}, options, *result.inputs,
-                                    std::make_unique<Relocator>(source));
+  result.compiler = create_compiler({"<preprocessed>", with_generic_constraints(source)}, options,
+                                    *result.inputs, std::make_unique<Relocator>(source));
   clang::Preprocessor &preprocessor = result.compiler->getPreprocessor();
   // The command line's macros and includes are in the text already. Some drivers enable `half`
   // unasked.

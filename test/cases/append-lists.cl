@@ -63,11 +63,11 @@ kernel void keep_slots(global int *length, global int *list) {
   list[slot] = slot;
 }
 
-kernel void from_below(global int *length, global int *list) { list[atomic_inc(length) + 1] = 5; }
+kernel void from_below(global int *length, global int *list) { list[atomic_inc(length) + 1] = get_global_size(0); }
 
 // A device's own counter cannot tell which entries the first list has no room for.
 kernel void spill(global int *length, global int *list, global int *rest, int most) {
   const int slot = atomic_inc(length);
-  if (slot < most) list[slot] = 7;
-  if (slot >= most) rest[slot - most] = 9;
+  if (slot < most) list[slot] = most;
+  if (slot >= most) rest[slot - most] = -most;
 }

@@ -43,4 +43,4 @@ kernel void tally(global const int *keys, global uint *counts, global short *see
 // CHECK-LABEL: kernel append: splittable
 // CHECK: merge: append
 // CHECK: buffers.cl:[[@LINE+1]]: appends at list
-kernel void append(global int *length, global int *list) { list[atomic_inc(length)] = 1; }
+kernel void append(global int *length, global int *list) { list[atomic_inc(length)] = get_global_id(0); }

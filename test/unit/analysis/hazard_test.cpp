@@ -59,15 +59,16 @@ TEST(Hazards, AppendingMayOnlyPlaceStores) {
   for (const char *rest :
        {"q[s] = x;", "if (s < 9) q[2 * s] = x, q[2 * s + 1] = x > 3 ? p[1] : 2;",
         "if (s >= 9) return; vstore2((int2)x, s, q);", "((global int4 *)q)[s] = x;",
-        "q[s] = 1; while (x-- > 0) { int t = atomic_inc(p + 1); if (t < 5) q[t + 9] = x; }"})
+        "q[s] = x; while (x-- > 0) { int t = atomic_inc(p + 1); if (t < 5) q[t + 9] = x; }"})
     EXPECT_EQ(probe(start + rest).reason, std::nullopt) << rest;
   for (const char *rest :
-       {"q[s] = s;", "q[s] = s < 4 ? x : 0;", "q[s & 7] = x;", "q[s + x] = 1;", "if (x) q[s] = 1;",
-        "if (s < 9) q[s] = x; else p[1] = 1;", "if (s >= 9) return; q[s] = x; p[1] = 1;",
-        "if (s < x) q[s] = 1;", "for (int i = 0; i < x; i++) q[s] = i;", "p[1] = q[s];",
-        "local int l[9]; l[s] = x; *q = l[0];", "q[s] = 1; q[atomic_inc(p + x)] = 1;",
-        "q[s] = 1; q[atomic_add(p, 2)] = 1;", "if (s == 0) printf(\"first\");",
-        "q[s] = 1; for (;;) { int t = atomic_inc(p + 1); if (t > 8) break; q[t + 9] = x; }"})
+       {"q[s] = s;", "q[s] = 1;", "q[s] = s < 4 ? x : 0;", "q[s & 7] = x;", "q[s + x] = x;",
+        "if (x) q[s] = x;", "if (s < 9) q[s] = x; else p[1] = 1;",
+        "if (s >= 9) return; q[s] = x; p[1] = 1;", "if (s < x) q[s] = x;",
+        "for (int i = 0; i < x; i++) q[s] = i;", "p[1] = q[s];",
+        "local int l[9]; l[s] = x; *q = l[0];", "q[s] = x; q[atomic_inc(p + x)] = x;",
+        "q[s] = x; q[atomic_add(p, 2)] = x;", "if (s == 0) printf(\"first\");",
+        "q[s] = x; for (;;) { int t = atomic_inc(p + 1); if (t > 8) break; q[t + 9] = x; }"})
     EXPECT_TRUE(stops(probe(start + rest), "atomic")) << rest;
 }
 
@@ -90,6 +91,19 @@ TEST(Hazards, AssemblyThatOnlyComputesKeepsToItsVendor) {
                            "movl 4096, %0", "v_mov_b32 %0, s6", "global_load_dword %0, %1, off"})
     EXPECT_TRUE(stops(with(text), "assembly")) << text;
   EXPECT_TRUE(stops(with("mov.u32 %0, %1;", "p"), "assembly"));
+}
+
+TEST(Hazards, AssemblyMayNameItsVendorsRegisters) {
+  for (
+      const char *statement :
+      {R"(ulong r; asm volatile ("mov.b64 %0, {%1, %1};" : "=l"(r) : "r"(*p));)",
+       R"(float r = 1; __asm__("fma.rn.f32 %0, %0, %1, %0;" : "+f"(r) : "f"((float)(*p ? 1 : 2)));)",
+       R"(int r; __asm("v_add_u32 %0, %1, %2" : "=v"(r) : "s"(*p), "v"(p[1]) : "cc");)"}) {
+    const metadata::Kernel kernel = probe(statement + std::string("q[get_global_id(0)] = r;"));
+    EXPECT_EQ(kernel.reason, std::nullopt) << statement;
+    EXPECT_TRUE(kernel.relies_on_vendor) << statement;
+  }
+  EXPECT_TRUE(stops(probe(R"(asm("st.global.u32 [%0], 1;" :: "l"(q) : "memory");)"), "assembly"));
 }
 
 TEST(Hazards, EffectsOutsideBuffers) {
