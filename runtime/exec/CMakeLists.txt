@@ -8,6 +8,7 @@ add_library(clcl_exec STATIC
   devices/members.cpp
   devices/staging.cpp
   devices/tenancy.cpp
+  drivers/connections.cpp
   drivers/contexts.cpp
   drivers/discovery.cpp
   drivers/introspection.cpp

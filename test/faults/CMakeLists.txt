@@ -4,7 +4,8 @@ add_executable(test-faults front_end.cpp faulty_driver.cpp scenario.cpp soak_tes
 target_link_libraries(test-faults PRIVATE clcl::clcl clcl_plain_opencl GTest::gmock_main)
 add_dependencies(test-faults clcl-icd posing-driver)
 
-add_executable(test-cache cache_test.cpp claim_index_test.cpp process_test.cpp)
+add_executable(test-cache cache_test.cpp claim_index_test.cpp connections_test.cpp
+  process_test.cpp)
 target_link_libraries(test-cache PRIVATE clcl_exec clcl_scratch GTest::gmock_main)
 add_test(NAME cache COMMAND test-cache)
 

@@ -1,5 +1,7 @@
 #include "exec/devices/device.hpp"
 
+#include "exec/drivers/connections.hpp"
+
 #include <algorithm>
 #include <fmt/core.h>
 
@@ -65,6 +67,11 @@ bool Device::writes_host_memory() {
       return false;
   }
   return true;
+}
+
+void Device::note_use(Lane &lane) {
+  used_[lanes_in_use_] = &lane;
+  if (++lanes_in_use_ > 1) note_several_queues();
 }
 
 Fence Device::issued() {

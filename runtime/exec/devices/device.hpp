@@ -59,7 +59,7 @@ private:
   friend Timer;
   [[noreturn]] void fail(cl_int status, std::string_view what) const;
   void note_failure(cl_int status) const;
-  void note_use(Lane &lane) REQUIRES(queue_mutex) { used_[lanes_in_use_] = &lane, ++lanes_in_use_; }
+  void note_use(Lane &lane) REQUIRES(queue_mutex);
   std::span<Lane *const> lanes_in_use() const { return {used_.data(), lanes_in_use_.load()}; }
   bool writes_host_memory();
   /// When a finished command ran, on the host's clock, which the device's is matched to by the

@@ -1,5 +1,7 @@
 #include "exec/devices/members.hpp"
 
+#include "exec/drivers/connections.hpp"
+
 #include <algorithm>
 #include <bit>
 #include <fmt/core.h>
@@ -55,8 +57,11 @@ Members::Members(std::span<const cl_device_id> devices, Settings settings)
   for (const std::size_t index : ranking_) {
     try {
       Device &first = device(index);
-      // Where another device can stand in, the program goes on while a GPU opens.
-      if (first.info().type == CL_DEVICE_TYPE_GPU && index != ranking_.back())
+      // Where another device can stand in, the rewriter runs while a GPU opens. A command that has
+      // run before needs no rewriter, and its own timers should not count the opening as a
+      // transfer.
+      if (first.info().type == CL_DEVICE_TYPE_GPU && index != ranking_.back() &&
+          !repeats_short_run())
         first.background().post([&first, leave_out] {
           try {
             first.context();
@@ -74,6 +79,8 @@ Members::Members(std::span<const cl_device_id> devices, Settings settings)
   }
   for (const auto &member : members_) {
     model_.add(member->device, member->link);
+    run_inline_ = run_inline_ && member->device.info().runs_inline;
+    has_several_memories_ = has_several_memories_ || (size() > 1 && !member->device.in_place());
     recorder_.with([&](Recording &all) { all.devices.push_back(member->device.info()); });
   }
 }

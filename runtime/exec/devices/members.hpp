@@ -19,6 +19,10 @@ public:
   bool measure_link(std::size_t index);
   /// Whether the device is a GPU that can exchange bytes with other GPUs.
   bool has_gpu_team(std::size_t index);
+  /// False if all devices work on one copy of the data, so that no launch's place affects the next.
+  bool has_several_memories() const { return has_several_memories_; }
+  /// Whether all devices compute inside the enqueue call.
+  bool run_inline() const { return run_inline_; }
   Tenancy &tenancy() { return tenancy_; }
   /// All devices, from the one that is likely to be the fastest to the slowest. The first takes
   /// other processes into account.
@@ -56,6 +60,7 @@ private:
   std::shared_ptr<Monitor> monitor_ = std::make_shared<Monitor>();
   std::vector<std::unique_ptr<Member>> members_;
   std::vector<std::size_t> ranking_;
+  bool has_several_memories_ = false, run_inline_ = true;
   Strand optional_builds_{std::clamp(host_cores() / 2, 1U, 4U)};
 };
 

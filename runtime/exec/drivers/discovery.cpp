@@ -1,5 +1,6 @@
 #include "exec/drivers/discovery.hpp"
 
+#include "exec/drivers/connections.hpp"
 #include "exec/drivers/contexts.hpp"
 #include "exec/system/text.hpp"
 
@@ -122,6 +123,8 @@ struct Discovery {
     bool opens_early = !environment("CLCL_DRIVERS").empty() &&
                        environment("CLCL_DEVICES").empty() && environment("CLCL_PROFILE").empty();
     for (const std::string &library : driver_libraries()) try {
+        const bool is_nvidia = library.find("libnvidia-opencl") != library.npos;
+        const auto limit = opens_early && is_nvidia ? limit_connections() : nullptr;
         for (cl_platform_id platform : load_platforms(library))
           if (!add_devices(platform, devices))
             failures += fmt::format("\n  {} has no devices{}", library,
@@ -214,6 +217,7 @@ DeviceInfo::DeviceInfo(cl_device_id device)
   runs_inline = platform_name == "Oclgrind" ||
                 (is_pocl() && (name.starts_with("basic") || name.starts_with("cpu-minimal")));
   starts_unflushed = is_nvidia() || (runs_inline && is_pocl());
+  fails_for_good = is_nvidia();
   version = 100 * major + 10 * minor;
   largest_group_sizes.resize(3, 1);
   if (version >= 300)

@@ -62,6 +62,8 @@ struct DeviceInfo {
   bool runs_inline = false;
   /// Whether its commands start without a flush, as with NVIDIA and with PoCL's `basic`.
   bool starts_unflushed = false;
+  /// Whether all later waits fail once a command has, as with NVIDIA. No event need then be asked.
+  bool fails_for_good = false;
   /// The names of its extensions and OpenCL C features, sorted.
   std::vector<std::string> extensions;
   /// Whether it has sub-groups, coarse-grained shared virtual memory and SPIR-V. Each needs calls
