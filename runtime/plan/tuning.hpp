@@ -29,7 +29,7 @@ struct Tuning {
   /// costs more than the caller gains.
   double least_seconds_to_defer = 2e-3;
   /// Streaming in smaller pieces than these costs more than overlapping saves.
-  std::uint64_t bytes_per_staged_piece = 24 << 20, bytes_per_direct_piece = 12 << 20;
+  std::uint64_t bytes_per_staged_piece = 24 << 20, bytes_per_direct_piece = 8 << 20;
   /// More pieces for each device than this even out the work no better.
   std::uint64_t most_pieces = 64;
 

@@ -93,7 +93,7 @@ Time run_job(Job &job, Lock &lock, const std::function<void()> &uploaded) {
                    : job.fused->enqueue(task.lane(), job.launch, buffers[0], job.partner->launch,
                                         buffers[1], job.mix, std::move(watch)));
     });
-    if (uploaded) task.confirm(lock);
+    if (uploaded) task.start_write_back(lock), task.confirm(lock);
   } catch (const std::exception &) {
     task.abandon();
     throw;

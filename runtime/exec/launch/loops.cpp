@@ -8,18 +8,21 @@ using plan::tuning;
 
 namespace {
 
-/// Where all devices work on one copy of the data, no launch's choice affects the next one's.
-bool has_several_memories(const Memories &memories) {
-  return memories.size() > 1 && !std::ranges::all_of(memories.ranking(), [&](std::size_t i) {
-           return memories.device(i).in_place();
+/// Whether the launch's results go to the host piece by piece, which a layout would not let them.
+bool streams(const BoundLaunch &launch) ENGINE_LOCKED {
+  return launch.memories().link(launch.memories().ranking()[0]).staging() != nullptr &&
+         std::ranges::any_of(launch.bindings(), [&](const plan::Binding &one) ENGINE_LOCKED {
+           return one.range.size() >= tuning.bytes_per_direct_piece &&
+                  launch.kernel().use(one.parameter).writes &&
+                  launch.storages()[one.storage]->history.writes_back();
          });
 }
 
 } // namespace
 
 bool Loops::concerns(const BoundLaunch &launch, const Placement &placement) {
-  return has_several_memories(launch.memories()) && launch.kernel().metadata().rewritten &&
-         !placement.device && placement.job_devices == 0 && !launch.schedule();
+  return launch.memories().has_several_memories() && launch.kernel().metadata().rewritten &&
+         !placement.device && placement.job_devices == 0 && !launch.schedule() && !streams(launch);
 }
 
 bool Loops::continues_chain(const BoundLaunch &launch) {
@@ -119,7 +122,7 @@ bool Loops::enter(const BoundLaunch &launch, Turn &turn) {
 
 bool Loops::lets_pass(Kernel &kernel) {
   if (phase_ == Phase::Recording && !loop_.full()) return false;
-  if (!kernel.routine.could_spread || !has_several_memories(memories_)) return true;
+  if (!kernel.routine.could_spread || !memories_.has_several_memories()) return true;
   return phase_ == Phase::Idle ? pauses(kernel) : !ends_phase();
 }
 

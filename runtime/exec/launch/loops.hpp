@@ -12,8 +12,9 @@ class Loops {
 public:
   explicit Loops(Memories &memories) : memories_(memories) {}
 
-  /// Whether `auto` chooses among devices with separate memories for this launch.
-  static bool concerns(const BoundLaunch &launch, const Placement &placement);
+  /// Whether `auto` chooses among devices with separate memories for this launch, whose data
+  /// may stay on them.
+  static bool concerns(const BoundLaunch &launch, const Placement &placement) ENGINE_LOCKED;
   /// Counts a launch as it is asked for, and says whether it is one of many in a row that update a
   /// storage and could be split over GPUs. Such launches keep the order of their queue and are no
   /// jobs, since a loop cannot be seen or timed while one of its chains races ahead of another.

@@ -12,7 +12,7 @@ namespace {
 
 using plan::Piece;
 
-/// With this many threads for a device, one piece's transfers overlap another's kernel.
+/// With this many threads for a device, one piece's staged transfers overlap another's kernel.
 constexpr std::size_t overlapping_threads = 3;
 
 bool runs_ahead(const BoundLaunch &launch, const plan::Plan &plan,
@@ -106,7 +106,10 @@ public:
       if (!at_once) await_inputs(), start = now();
       for (std::size_t s = 0; s < storages_.size(); ++s) stage(s);
       for (Device *device : options_.devices)
-        at_once ? work(turn_.lock, *device) : start_threads(*device);
+        if (at_once)
+          work(turn_.lock, *device);
+        else if (device != options_.devices[0])
+          attempt(*device, [&] { start_thread(*device); });
       work(turn_.lock, *options_.devices[0]);
     }
     changed_.wait(turn_.lock, [&] { return running_ == 0 && !dispenser_.reserved(); });
@@ -141,6 +144,7 @@ private:
     /// uploads and results of those before it.
     std::size_t taken = 0;
     std::size_t started = 0;
+    bool helped = false; ///< Whether it has `overlapping_threads`.
   };
 
   /// Earlier kernels should not count towards the time of this launch.
@@ -198,23 +202,25 @@ private:
            plan_->pieces.size() > options_.devices.size();
   }
 
-  void start_threads(Device &device) {
-    std::size_t threads = &device == options_.devices[0] ? 1 : 0;
-    try {
-      // A thread may start after the launch is over, and should not keep the program alive.
-      Program &program = launch_.kernel().program();
-      const auto build =
-          program.ready(device) ? std::shared_future<Build>() : program.request(device);
-      for (; threads < (streams(device) ? overlapping_threads : 1); ++threads)
-        spawn([self = shared_from_this(), &device, build] {
-          if (build.valid()) build.wait();
-          Lock lock(self->monitor_->mutex());
-          if (!self->closed_) self->work(lock, device);
-        });
-    } catch (const std::exception &) {
-      // The threads that have started refer to the launch, so this must not throw.
-      if (threads == 0) drop(device, current_error());
-    }
+  /// Has another thread work for the device.
+  void start_thread(Device &device) {
+    // A thread may start after the launch is over, and should not keep the program alive.
+    Program &program = launch_.kernel().program();
+    const auto build =
+        program.ready(device) ? std::shared_future<Build>() : program.request(device);
+    spawn([self = shared_from_this(), &device, build] {
+      if (build.valid()) build.wait();
+      Lock lock(self->monitor_->mutex());
+      if (!self->closed_) self->work(lock, device);
+    });
+  }
+
+  /// For a piece whose transfers keep its thread: has other threads go on with the next pieces.
+  void call_for_help(Device &device) try {
+    if (!streams(device) || std::exchange(members_[device.index()].helped, true)) return;
+    for (std::size_t threads = 1; threads < overlapping_threads; ++threads) start_thread(device);
+  } catch (const std::exception &) {
+    // The threads that there are do it all.
   }
 
   void leave_over(const std::vector<std::size_t> &pieces) {
@@ -239,15 +245,22 @@ private:
   }
 
   void work(Lock &lock, Device &device) ENGINE_LOCKED {
-    while (!members_[device.index()].failure) {
-      const auto index = dispenser_.next(device.index(), [&](const Piece &piece) ENGINE_LOCKED {
-        return reachable(device, piece);
-      });
-      if (!index) break;
-      ++running_;
-      run_piece(lock, device, *index);
-      if (--running_ == 0) changed_.notify_all();
+    std::vector<Task *> unattended;
+    // Having enqueued its own share does not make a device free for another's.
+    const auto may_steal = [&](const Piece &piece) ENGINE_LOCKED {
+      return unattended.empty() && reachable(device, piece);
+    };
+    for (++running_;;) {
+      if (const auto index = members_[device.index()].failure
+                                 ? std::nullopt
+                                 : dispenser_.next(device.index(), may_steal))
+        run_piece(lock, device, *index, unattended);
+      else if (unattended.empty())
+        break;
+      else
+        for (Task *task : std::exchange(unattended, {})) finish(lock, *task);
     }
+    if (--running_ == 0) changed_.notify_all();
   }
 
   /// Calls `step`, unless the device has been dropped. If it throws, the device is.
@@ -336,7 +349,9 @@ private:
       });
   }
 
-  void run_piece(Lock &lock, Device &device, std::size_t index) ENGINE_LOCKED {
+  /// Leaves the task in `unattended` if it needs no thread until the device's share is over.
+  void run_piece(Lock &lock, Device &device, std::size_t index,
+                 std::vector<Task *> &unattended) ENGINE_LOCKED {
     const Piece &piece = plan_->pieces[index];
     Member &member = members_[device.index()];
     std::vector<Region> present;
@@ -349,19 +364,29 @@ private:
     const auto supply = [&]() ENGINE_LOCKED { task.supply(lock, present); };
     // Uploads that need no wait go in the order of their kernels, so that none holds up an earlier.
     const bool in_order = task.starts_at_once();
-    if (!in_order) attempt(device, supply);
+    if (!in_order) call_for_help(device), attempt(device, supply);
     changed_.wait(lock, [&] { return member.started == place; });
     if (in_order) attempt(device, supply);
     attempt(device,
             [&]() ENGINE_LOCKED { enqueue(lock, task, {piece.chunk.groups}, false, true); });
+    // NVIDIA's driver overlaps the two directions only if they are enqueued in turn.
+    const bool returns_by_itself = ahead_ ? task.sound() : task.start_write_back(lock);
     if (++member.started != member.taken) changed_.notify_all();
-    if (ahead_ && task.sound()) return;
+    if (ahead_ && returns_by_itself) return;
+    if (returns_by_itself && streams(device) && !member.helped &&
+        piece.chunk.device == device.index())
+      return unattended.push_back(&task);
+    call_for_help(device);
+    finish(lock, task);
+  }
+
+  void finish(Lock &lock, Task &task) ENGINE_LOCKED {
     try {
       task.confirm(lock);
     } catch (const Error &error) {
-      drop(device, error);
+      drop(task.device(), error);
     }
-    attempt(device, [&]() ENGINE_LOCKED { task.write_back(lock); });
+    attempt(task.device(), [&]() ENGINE_LOCKED { task.write_back(lock); });
   }
 
   /// Whether what the device has written cannot be trusted or reached, so that all its pieces must

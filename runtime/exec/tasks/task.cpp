@@ -73,8 +73,8 @@ void Task::note_uses() const {
     operand.storage->used(device(), last_, operand.range, operand.writes);
 }
 
-void Task::confirm(Lock &lock) {
-  Fence end = last_;
+bool Task::start_write_back(Lock &lock) {
+  returning_ = last_;
   try {
     for (; sound() && returned_ < operands_.size(); ++returned_) {
       const Operand &operand = operands_[returned_];
@@ -84,13 +84,18 @@ void Task::confirm(Lock &lock) {
         break;
       operand.storage->await_in_place(lock, operand.range, true);
       touched_host_ = true;
-      operand.storage->start_download(lock, *downloads_, operand.touch->own, end);
+      operand.storage->start_download(lock, *downloads_, operand.touch->own, returning_);
     }
   } catch (const Error &) {
     // `write_back` tries again.
   }
+  return sound() && returned_ == operands_.size();
+}
+
+void Task::confirm(Lock &lock) {
+  returning_.add(last_);
   try {
-    end.wait(lock);
+    returning_.wait(lock);
   } catch (const Error &) {
     state_ = State::Unsound;
     throw;

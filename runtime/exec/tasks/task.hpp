@@ -58,8 +58,10 @@ public:
     enqueue([this](Completion completion) { last_ = completion; });
     if (last) state_ = State::Enqueued;
   }
-  /// Waits for the commands, and throws if they failed. Results that the task does not need for
-  /// another try may be on their way to the host copy meanwhile.
+  /// Enqueues those downloads that need no wait and spoil nothing that another try would read.
+  /// Returns whether that leaves none for `write_back`.
+  bool start_write_back(Lock &lock) ENGINE_LOCKED;
+  /// Waits for the commands and those downloads, and throws if they failed.
   void confirm(Lock &lock) ENGINE_LOCKED;
   /// Downloads the rest of what the operands write back. If it throws, `commit` is still right.
   void write_back(Lock &lock) ENGINE_LOCKED;
@@ -85,6 +87,7 @@ private:
   std::span<const Operand> operands_;
   bool follows_addresses_;
   Completion last_;
+  Fence returning_; ///< The downloads that `start_write_back` has enqueued.
   State state_ = State::Unsound;
   bool touched_host_ = false; ///< Whether a write-back has begun.
   std::size_t returned_ = 0;  ///< The operands before this one need no further download.

@@ -8,9 +8,9 @@ clcl_add_device_test(large-data POCL "basic basic basic"
   COMMAND test-resources --gtest_filter=LargeData.*)
 # Only some drivers can pin an array of the program's.
 clcl_add_device_test(staging POCL pthread
-  COMMAND test-resources --gtest_filter=Staging.*PinnedWhereItIs)
+  COMMAND test-resources --gtest_filter=Staging.*WhereItIs*)
 clcl_add_device_test(staging-gpus GPUS 2 AFTER large-data
-  COMMAND test-resources --gtest_filter=Staging.*-*PinnedWhereItIs)
+  COMMAND test-resources --gtest_filter=Staging.*-*WhereItIs*)
 clcl_add_device_test(auto POCL "basic basic" IN_PLACE COMMAND test-resources --gtest_filter=Auto.*)
 clcl_add_device_test(auto-shared-cores POCL "pthread pthread" IN_PLACE
   COMMAND test-resources --gtest_filter=UselessDevice.*)

@@ -61,6 +61,7 @@ struct DriverSpy::State {
     {
       const std::lock_guard lock(state->mutex);
       ++state->counts.kernels;
+      state->counts.order += 'k';
       if (std::exchange(state->holds_next, false)) {
         void *context = nullptr;
         state->real.clGetKernelInfo(kernel, CL_KERNEL_CONTEXT, sizeof context, &context, nullptr);
@@ -76,10 +77,11 @@ struct DriverSpy::State {
   /// Every transfer has its host pointer fourth from the end.
   template <auto Entry, auto Counter, class... Arguments>
   static cl_int transfer(Arguments... arguments) {
-    const auto host = reinterpret_cast<std::uintptr_t>(
-        std::get<sizeof...(Arguments) - 4>(std::tuple(arguments...)));
+    auto *const pointer = std::get<sizeof...(Arguments) - 4>(std::tuple(arguments...));
+    const auto host = reinterpret_cast<std::uintptr_t>(pointer);
     {
       const std::lock_guard lock(state->mutex);
+      state->counts.order += std::is_const_v<std::remove_pointer_t<decltype(pointer)>> ? 'w' : 'r';
       state->counts.*Counter += std::ranges::any_of(
           state->mappings, [&](const auto &block) { return host - block.first < block.second; });
     }

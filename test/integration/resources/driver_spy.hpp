@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 namespace clcl::test {
 
@@ -17,6 +18,7 @@ public:
     /// Transfers whose host side is a mapped buffer, which is how memory is pinned.
     std::uint64_t pinned_transfers = 0;
     std::uint64_t pinned_rectangles = 0;
+    std::string order; ///< `w`, `k` or `r` for each write, kernel and read.
   };
 
   DriverSpy();

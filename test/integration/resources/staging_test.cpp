@@ -81,6 +81,30 @@ TEST_F(Staging, AnArrayThatKeepsTravellingIsPinnedWhereItIs) {
   }
 }
 
+TEST_F(Staging, AnArrayPinnedWhereItIsStreamsWithTheDirectionsInTurn) {
+  set("CLCL_IN_PLACE", "0");
+  DriverSpy spy;
+  const Context context(devices("0"));
+  const Kernel copy(Program::from_source(context, R"(
+    kernel void copy(global int *to, global const int *from) {
+      to[get_global_id(0)] = from[get_global_id(0)];
+    })"),
+                    "copy");
+  std::vector<int> in(8 << 20), out(in.size());
+  const Buffer from = Buffer::wrap(context, in), to = Buffer::wrap(context, out);
+  std::string order;
+  for (int round = 1; round <= 4; ++round) {
+    from.acquire(Buffer::Use::Overwrite);
+    in.front() = in.back() = round;
+    spy.take();
+    copy({{in.size()}, {64}}, to, from);
+    to.acquire(Buffer::Use::Read);
+    EXPECT_TRUE(out == in) << round;
+    order = spy.take().order;
+  }
+  EXPECT_THAT(order, testing::MatchesRegex("(wkr){4,}"));
+}
+
 TEST_F(Staging, SlicesAndHalos) {
   check(R"(data a int 1260480 index
            data b int 1260480 all 9
