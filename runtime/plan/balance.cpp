@@ -273,7 +273,7 @@ std::optional<std::uint64_t> groups_to_probe(const Situation &situation, std::si
     return std::nullopt;
   const DeviceModel &model = situation.machine.devices[device];
   const double optimistic = situation.optimistic_seconds(device);
-  const double invested = situation.timings.seconds;
+  const double invested = std::min(situation.timings.seconds, situation.seconds_in_process);
   if (invested < tuning.least_seconds_to_probe ||
       seconds < 2 * tuning.least_gain * (optimistic + model.launch_seconds))
     return std::nullopt;

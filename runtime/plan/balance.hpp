@@ -4,6 +4,8 @@
 #include "plan/loop.hpp"
 #include "plan/tuning.hpp"
 
+#include <limits>
+
 namespace clcl::plan {
 
 /// One launch as `auto` sees it. It refers to the caller's data.
@@ -16,6 +18,8 @@ struct Situation {
   /// The device that is used while nothing is known, and the others that could start now.
   std::size_t primary = 0;
   DeviceSet ready = 0;
+  /// The kernel's time so far in this process, whose exit a probe can hold up.
+  double seconds_in_process = std::numeric_limits<double>::infinity();
 
   /// The device's time for the whole launch, if it or one of its kind has been timed.
   std::optional<double> seconds(std::size_t device, bool beside) const;

@@ -39,7 +39,7 @@ void Automatic::size_up() {
 
 plan::Situation Automatic::situation() const {
   return {*machine_,       facts_,           storages_, *sampler().timings,
-          sampler().units, primary_.index(), ready_};
+          sampler().units, primary_.index(), ready_,    learning_.seconds};
 }
 
 std::uint64_t Automatic::missing_bytes(const Device &device) const {
@@ -240,13 +240,10 @@ void Automatic::started_whole(Completion completion) {
 }
 
 std::function<void(const SplitTimes &)> Automatic::learner(const plan::Decision &decision) const {
-  bool uses_cpu = false;
-  for (std::size_t i = 0; i < members_.size(); ++i)
-    uses_cpu |= has(decision.devices, i) && members_.device(i).info().type == CL_DEVICE_TYPE_CPU;
-  return [sampler = sampler_, groups = double(launch_.grid().group_count()), uses_cpu,
+  return [sampler = sampler_, groups = double(launch_.grid().group_count()), &members = members_,
           devices = decision.devices, forecast = decision.uncorrected](const SplitTimes &times) {
-    // A compiler that competes for the cores would make the split look useless in later runs.
-    if (uses_cpu && Variants::any_building()) return;
+    for (std::size_t i = 0; i < times.shares.size(); ++i)
+      if (has(devices, i) && Variants::disturb(members.device(i))) return;
     const bool beside = std::ranges::count_if(
                             times.shares, [](const auto &share) { return share.groups != 0; }) > 1;
     for (std::size_t i = 0; i < times.shares.size(); ++i)

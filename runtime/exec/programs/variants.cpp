@@ -57,7 +57,7 @@ void Variants::Built::make() {
   made_ = true;
 }
 
-bool Variants::any_building() { return builds_under_way != 0; }
+bool Variants::disturb(const Device &device) { return !is_gpu(device) && builds_under_way != 0; }
 
 Variants::Variants(Kernel &kernel)
     : kernel_(kernel), store_(kernel.program().timings()),
@@ -125,12 +125,12 @@ std::shared_ptr<Variants::Built> Variants::request(Device &device, const Variant
 
 TimeListener Variants::listener(const Device &device, std::uint64_t id, bool general,
                                 std::uint64_t groups) const {
-  return [store = store_, &history = history(device), id, general, groups, gpu = is_gpu(device),
+  return [store = store_, &history = history(device), id, general, groups, &device,
           &recorder = kernel_.members().recorder(), &record = kernel_.record()](Interval time) {
-    if (!gpu && any_building()) return;
+    if (disturb(device)) return;
     Lock lock(store->mutex());
     history.add_time(id, general, seconds(std::max<Time>(time.duration(), 1)) / double(groups),
-                     gpu);
+                     is_gpu(device));
     store->note_change();
     const Variant *variant = history.find(id);
     const double speedup = variant != nullptr ? variant->speedup() : 0;
@@ -162,8 +162,7 @@ Variants::Pick Variants::pick(Device &device, const Facts &facts, std::uint64_t 
     variant = known.find(id);
   }
   if (variant == nullptr || built.failed) return {};
-  const bool comparable = typical && (is_gpu(device) || !any_building());
-  const plan::Trial trial = comparable ? next_trial(*variant) : plan::Trial::None;
+  const plan::Trial trial = typical && !disturb(device) ? next_trial(*variant) : plan::Trial::None;
   if (trial == plan::Trial::TimeGeneral) return {nullptr, listener(device, id, true, groups)};
   if (trial == plan::Trial::TimeVariant) pick.on_time = listener(device, id, false, groups);
   if (built.reported_) return pick;

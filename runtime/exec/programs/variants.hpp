@@ -14,8 +14,9 @@ public:
   /// Starts to load the variants that the device has built in earlier runs.
   void preload(Device &device);
 
-  /// Whether this process is building any variant, which slows the devices that share its cores.
-  static bool any_building();
+  /// Whether the device's timings are useless now, since it shares its cores with a variant's
+  /// build.
+  static bool disturb(const Device &device);
 
   /// One variant on one device.
   class Built {

@@ -113,6 +113,10 @@ TEST_F(Balance, ACpuIsProbedWhenTransfersDominate) {
   takes(0, 0.0003);
   timings.seconds = 0.02;
   EXPECT_NE(groups_to_probe(situation(), 1, decide().seconds), std::nullopt);
+  Situation brief_run = situation();
+  brief_run.seconds_in_process = 0.005;
+  EXPECT_EQ(groups_to_probe(brief_run, 1, decide().seconds), std::nullopt)
+      << "earlier runs do not count";
 }
 
 TEST_F(Balance, EvenDevicesShareDataThatIsOnTheHost) {
