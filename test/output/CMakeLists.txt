@@ -2,6 +2,7 @@ add_library(clcl_sample_recording STATIC sample.cpp)
 target_link_libraries(clcl_sample_recording PUBLIC clcl_exec)
 
 add_executable(test-output file_test.cpp summary_test.cpp trace_test.cpp verdict_test.cpp
+  "${PROJECT_SOURCE_DIR}/tools/clcl/compare/json.cpp"
   "${PROJECT_SOURCE_DIR}/tools/clcl/compare/results.cpp"
   "${PROJECT_SOURCE_DIR}/tools/clcl/compare/text.cpp")
 target_include_directories(test-output PRIVATE "${PROJECT_SOURCE_DIR}/tools")

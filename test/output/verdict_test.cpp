@@ -62,6 +62,7 @@ TEST(Comparison, GivesNoVerdictIfBothSidesUseClcl) {
   results.plain_uses_clcl = true;
   EXPECT_THAT(results_text(results),
               AllOf(HasSubstr("Verdict: none"), Not(HasSubstr("What was gained"))));
+  EXPECT_THAT(results_json(results), Not(HasSubstr("faster")));
 }
 
 TEST(Comparison, DoesNotCallACrashFast) {

@@ -27,7 +27,7 @@ Json series_json(const Series &series) {
 
 Json phase_json(const Results &results, Series Side::*phase) {
   const Series &plain = results.plain.*phase, &clcl = results.clcl.*phase;
-  const Outcome outcome = results.comparable() ? judge(plain, clcl) : Outcome::Unknown;
+  const Outcome outcome = results.has_verdict() ? judge(plain, clcl) : Outcome::Unknown;
   return {{"verdict", outcome_names[std::size_t(outcome)]},
           {"speedup", double(plain.median()) / double(clcl.median())},
           {"plain", series_json(plain)},
@@ -68,7 +68,7 @@ std::string results_json(const Results &results) {
     all["settling_seconds"].push_back(seconds(run.time));
   for (const Feature feature : all_features)
     all["gains"][feature_names[std::size_t(feature)]] = gain_json(results.gain(feature));
-  all["gains"]["rest"] = results.comparable() ? gain_json(results.remaining_gain()) : Json();
+  all["gains"]["rest"] = results.has_verdict() ? gain_json(results.remaining_gain()) : Json();
   for (const exec::KernelRecord *kernel : results.unsplit_kernels())
     all["obstacles"].push_back({{"kernel", kernel->name},
                                 {"seconds", seconds(kernel->estimated_time())},

@@ -80,7 +80,7 @@ bool Results::succeeded() const {
 std::optional<Gain> Results::gain(Feature feature) const {
   const Series *with = &clcl.warm;
   for (const Ablation &ablation : ablations) {
-    if (!comparable() || !is_sound(ablation, clcl)) break;
+    if (!has_verdict() || !is_sound(ablation, clcl)) break;
     if (ablation.feature == feature) return gain_between(ablation.warm, *with);
     with = &ablation.warm;
   }

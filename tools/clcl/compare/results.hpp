@@ -83,6 +83,8 @@ struct Results {
   bool same_status() const;
   /// Whether each side ended only in ways in which the other did too. If not, times say nothing.
   bool comparable() const { return plain.statuses() == clcl.statuses(); }
+  /// Whether the times show what clcl does to the program.
+  bool has_verdict() const { return comparable() && !plain_uses_clcl; }
   /// Whether all runs exited with 0, and verification found nothing.
   bool succeeded() const;
   /// What a feature saved; nothing if that was not measured.

@@ -250,8 +250,7 @@ std::string results_text(const Results &results) {
   text += '\n' + times_section(results) + '\n' + status_section(results) +
           output_section(results.output) + verification_section(results);
   if (!report.devices.empty()) text += breakdown_section(results);
-  if (report.all_kernels().launches != 0 && results.comparable() && !results.plain_uses_clcl)
-    text += gains_section(results);
+  if (report.all_kernels().launches != 0 && results.has_verdict()) text += gains_section(results);
   return text + obstacles_section(results) + verdict_section(results);
 }
 
