@@ -369,10 +369,12 @@ Report play_sequences(const char *options) {
       const auto expected = Player(real, real_program, seed, true).play();
       const auto actual = Player(compound, program, seed, false).play();
       ASSERT_EQ(actual.size(), expected.size());
-      for (std::size_t i = 0; i < actual.size(); i++)
+      for (std::size_t i = 0; i < actual.size(); i++) {
+        const auto [own, other] = std::ranges::mismatch(actual[i], expected[i]);
         ASSERT_TRUE(actual[i] == expected[i])
-            << "seed " << seed << ", read " << i << ", word "
-            << std::ranges::mismatch(actual[i], expected[i]).in1 - actual[i].begin();
+            << "seed " << seed << ", read " << i << ", word " << own - actual[i].begin() << ": "
+            << *own << " instead of " << *other;
+      }
     }
   });
 }

@@ -42,9 +42,10 @@ class PlainBackend : public Backend {
 public:
   PlainBackend(const Case &test_case, const cl::Device &device)
       : context_(device), queue_(context_, device), program_(program_of(context_, test_case)) {}
+  ~PlainBackend() override { release_buffers(); }
 
   void create_buffers(const std::vector<CaseBuffer> &buffers) override {
-    buffers_.clear();
+    release_buffers();
     images_.clear();
     for (const CaseBuffer &buffer : buffers) {
       if (buffer.is_image()) {
@@ -109,6 +110,11 @@ public:
   }
 
 private:
+  /// NVIDIA's driver can crash if a buffer is released before its sub-buffers.
+  void release_buffers() {
+    while (!buffers_.empty()) buffers_.pop_back();
+  }
+
   cl::Buffer &at(BufferId id) { return buffers_[static_cast<std::size_t>(id)]; }
 
   cl::Context context_;
