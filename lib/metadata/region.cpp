@@ -310,12 +310,16 @@ void Region::update(const Region &other, Operation operation) {
 }
 
 Region &Region::operator|=(const Region &other) {
+  if (empty()) return *this = other;
   if (!contains(other.hull())) update(other, Operation::Union);
   return *this;
 }
 
 Region &Region::operator-=(const Region &other) {
-  if (!overlapping(bands_, other.hull()).empty()) update(other, Operation::Difference);
+  if (other.bands_.size() == 1 && other.contains(hull()))
+    bands_.clear();
+  else if (!overlapping(bands_, other.hull()).empty())
+    update(other, Operation::Difference);
   return *this;
 }
 
@@ -326,6 +330,7 @@ Region operator&(const Region &a, const Region &b) {
 }
 
 Region operator-(const Region &a, const Region &b) {
+  if (a.empty() || b.empty()) return a;
   return Region::combine(a, b, Region::Operation::Difference, a.hull());
 }
 

@@ -11,6 +11,8 @@ namespace {
 
 /// Fewer launches than this say too little for any to be forgotten.
 constexpr std::uint64_t least_launches_to_forget = 8;
+/// Asking whether a variant is earned adds a twentieth to what clcl spends on a tiny launch.
+constexpr std::uint64_t launches_between_reviews = 16;
 
 void judge(Variant &variant, double least_gain) {
   const std::vector<double> &own = variant.own.latest, &general = variant.general.latest;
@@ -96,6 +98,10 @@ Variant *VariantHistory::fit(const Facts &facts, std::uint64_t groups, const Out
   demand_.facts.weaken(facts);
   if (demand_.launches >= least_launches_to_forget && std::has_single_bit(demand_.launches))
     demand_.facts = std::exchange(recent_, facts);
+
+  if (demand_.launches > 4 * launches_between_reviews &&
+      demand_.launches % launches_between_reviews != 0)
+    return nullptr;
 
   const bool earlier = facts.implies(earlier_.facts) && has_earned(earlier_, true, outlook);
   if (!earlier && !has_earned(demand_, false, outlook)) return nullptr;

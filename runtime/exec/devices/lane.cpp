@@ -197,7 +197,8 @@ void Lane::retire(Sequence sequence) {
     markers_.pop_front();
     // A command that failed on the other lane may show only there.
     if (marker.followed.lane != nullptr) marker.followed.lane->retire(marker.followed.sequence);
-    const bool asks = !last_tells || !marker.watch.on_time || marker.sequence == sequence;
+    const bool asks = !device_.info().fails_for_good &&
+                      (!last_tells || !marker.watch.on_time || marker.sequence == sequence);
     if (const cl_int status = marker.event && asks ? status_of(marker.event.get()) : CL_COMPLETE;
         status < 0)
       device_.note_failure(status);

@@ -12,8 +12,8 @@ constexpr std::uint64_t most_unstaged_rows = 64;
 /// Up to this size, a GPU's driver takes ordinary memory as fast as pinned memory, and copying an
 /// upload aside costs less than waiting for it.
 constexpr std::uint64_t largest_small_upload = 64 << 10;
-/// A larger upload from ordinary memory holds up all other threads, but pinned scratch takes as
-/// long to make as it takes to upload this much.
+/// A transfer with ordinary memory holds up all other threads, but pinned scratch takes as long to
+/// make as it takes to move this much.
 constexpr std::uint64_t bytes_before_pinning = 8 << 20;
 
 /// PoCL-Remote 6.0 puts the bytes of a rectangular transfer in the wrong places.
@@ -54,6 +54,10 @@ bool Link::stages(const Stripes &where) const {
   return staging_ && where.size() >= smallest_staged_transfer;
 }
 
+bool Link::repays_pinning(std::uint64_t size) {
+  return (unstaged_bytes_ += size) > bytes_before_pinning;
+}
+
 std::shared_ptr<std::byte> Link::scratch(std::uint64_t size) {
   return staging_ ? staging_->scratch(size) : reuse_host(size);
 }
@@ -87,10 +91,9 @@ Completion Link::send(Lane &lane, DriverMemory buffer, const Stripes &where, Sou
   lane.follow(after);
   const bool small = where.size() <= largest_small_upload && where.count <= most_unstaged_rows;
   const bool gpu = device_.info().type == CL_DEVICE_TYPE_GPU;
-  const bool aside =
-      uploads_at_once(where.size()) &&
-      (Fence(lane.last()).blocks() || (gpu && small) ||
-       (staging_ && (where.count > 1 || (unstaged_bytes_ += where.size()) > bytes_before_pinning)));
+  const bool aside = uploads_at_once(where.size()) &&
+                     (Fence(lane.last()).blocks() || (gpu && small) ||
+                      (staging_ && (where.count > 1 || repays_pinning(where.size()))));
   if (!aside && !device_.info().remote) {
     // A blocking call would keep all other threads from enqueueing while the lane is busy.
     if (const Fence earlier = lane.last(); earlier.blocks()) earlier.wait();
@@ -124,10 +127,12 @@ void Link::receive(Lane &idle, DriverMemory buffer, const Stripes &where, Target
   lane->follow(after);
   // NVIDIA's driver is quick to read into ordinary memory only in a blocking call, which keeps all
   // other threads from enqueueing.
+  const bool early = staging_ && where.count == 1 && !device_.info().remote &&
+                     !repays_pinning(std::max(where.size(), largest_small_upload));
   const bool small = pinning_ && where.size() <= largest_small_upload && lane->busy();
-  const bool blocking = !staging_ && !small;
+  const bool blocking = early || (!staging_ && !small);
   if (const Fence earlier = lane->last(); blocking && earlier.held_up()) earlier.wait();
-  if (!bounces(to.data) && (blocking || staging_))
+  if (early || (!bounces(to.data) && (blocking || staging_)))
     return Fence(enqueue(*lane, buffer, where, to, {.blocking = blocking, .complete = blocking}))
         .wait();
   const std::shared_ptr<std::byte> copy = pinned_scratch(where.size());

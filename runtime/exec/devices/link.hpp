@@ -51,6 +51,8 @@ public:
 
 private:
   bool stages(const Stripes &where) const;
+  /// Counts a transfer that is too small to stage, and says whether enough have come for scratch.
+  bool repays_pinning(std::uint64_t size);
   /// The present if a transfer on `lane` after `after` can be timed from now, and else 0: its time
   /// would include that of earlier commands. If it is staged, this does its wait for `after`.
   Time start_timing(const Lane &lane, const Stripes &where, const Fence &after) const;
@@ -69,7 +71,7 @@ private:
   Recorder &recorder_;
   std::unique_ptr<Staging> pinning_;
   Staging *staging_ = nullptr; ///< `pinning_`, if ordinary transfers go through it.
-  std::atomic<std::uint64_t> unstaged_bytes_ = 0; ///< Of uploads neither staged nor small.
+  std::atomic<std::uint64_t> unstaged_bytes_ = 0; ///< As counted by `repays_pinning`.
 };
 
 } // namespace clcl::exec

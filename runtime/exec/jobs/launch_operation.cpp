@@ -52,6 +52,10 @@ bool LaunchOperation::defers(const Placement &placement, bool blocked) {
     deferred_ = blocked && !placement.device &&
                 (placement.job_devices != 0 || !launch.schedule()) &&
                 Job::may_wait(launch, placement.job_devices);
+  } else if (blocked && launch.memories().run_inline() && launch.kernel().metadata().rewritten &&
+             !Automatic(launch, launch.kernel().program().first_device()).lengthy()) {
+    // Such drivers would keep the caller too, and deferring a brief launch doubles its cost.
+    deferred_ = false;
   } else {
     // The call should return the error of a launch that is likely to be refused.
     deferred_ = launch.kernel().metadata().addresses != metadata::AddressUse::Stores &&

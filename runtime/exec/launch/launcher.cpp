@@ -121,8 +121,7 @@ bool Launcher::is_quick() {
   if (decision_ && !laid_out_ && !automatic_->probes(*decision_).empty()) return false;
   if (device_ != nullptr && launch_.verifies_variant(*device_)) return false;
   // The plain driver would keep the caller too, and no other device has work to wait for.
-  const auto runs_inline = [&](std::size_t i) { return memories_.device(i).info().runs_inline; };
-  if (device_ != nullptr && std::ranges::all_of(memories_.ranking(), runs_inline)) return true;
+  if (device_ != nullptr && memories_.run_inline()) return true;
   if (device_ != nullptr)
     return whole_.emplace(launch_, *device_, division_, division_.all(), coarse_).starts_at_once();
   if (chunks_.empty() || memories_.settings().verify || kernel_.metadata().prints || !all_roomy())

@@ -21,11 +21,12 @@ double allowance(const BoundLaunch &launch, const metadata::Lookup &lookup) ENGI
 } // namespace
 
 bool look_up_tables(BoundLaunch &launch, const Placement &placement, Turn *turn) {
-  if (launch.memories().size() == 1 || placement.device || placement.job_devices != 0 ||
-      !may_split(launch.kernel().metadata()) || launch.grid().group_count() == 1)
+  if (launch.kernel().lookups().empty() || launch.memories().size() == 1 || placement.device ||
+      placement.job_devices != 0 || !may_split(launch.kernel().metadata()) ||
+      launch.grid().group_count() == 1)
     return true;
   // A window must hold all that the kernel can reach, also if the table's upload has failed unseen.
-  for (std::size_t i = 0; i < launch.memories().size() && !launch.kernel().lookups().empty(); ++i)
+  for (std::size_t i = 0; i < launch.memories().size(); ++i)
     if (launch.compact(launch.memories().device(i))) return true;
   for (const metadata::Lookup &lookup : launch.kernel().lookups()) {
     const Argument &argument = launch.launch().arguments[lookup.parameter];

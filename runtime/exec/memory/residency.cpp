@@ -50,9 +50,11 @@ void Residency::evict(Lock &lock, Storage &storage) {
     warn(fmt::format("{} is short of memory, so buffers of kernels that were not analysed move; "
                      "an address that such a kernel has stored becomes invalid",
                      device_.label()));
-  storage.evict(lock, device_);
+  Allocation freed = storage.evict(lock, device_);
   used_ -= size;
   residents_.erase(&storage);
+  if (size == storage.size() && storage.memory(device_) != MemoryId::Host)
+    keep_spare(size, std::move(freed));
 }
 
 Storage *Residency::next_victim(std::uint64_t turn) {
@@ -144,10 +146,14 @@ void Residency::allocate(Storage &storage, Range window) {
 void Residency::forget(Storage &storage, Allocation *spare) {
   if (residents_.erase(&storage) == 0) return;
   const std::uint64_t size = storage.window(device_).size();
-  const std::uint64_t budget = std::min(capacity_.total / spare_share, most_spare_bytes);
   used_ -= size;
-  if (spare == nullptr || size != storage.size() || size > budget) return;
-  spares_.emplace_front(size, std::move(*spare));
+  if (spare != nullptr && size == storage.size()) keep_spare(size, std::move(*spare));
+}
+
+void Residency::keep_spare(std::uint64_t size, Allocation &&spare) {
+  const std::uint64_t budget = std::min(capacity_.total / spare_share, most_spare_bytes);
+  if (size > budget) return;
+  spares_.emplace_front(size, std::move(spare));
   spare_bytes_ += size;
   trim_spares(budget);
 }

@@ -53,6 +53,8 @@ private:
   void evict(Lock &lock, Storage &storage) ENGINE_LOCKED;
   /// The resident to evict next, or null if all are firmly anchored or were admitted at `turn`.
   Storage *next_victim(std::uint64_t turn) ENGINE_LOCKED;
+  /// Takes the allocation if it is small enough to keep for another storage.
+  void keep_spare(std::uint64_t size, Allocation &&spare) ENGINE_LOCKED;
   /// Releases the oldest spares until they have at most `bytes`.
   void trim_spares(std::uint64_t bytes) ENGINE_LOCKED;
 

@@ -185,10 +185,11 @@ void Storage::allocate(Device &device, Range window) {
     start = host_.get() + window.begin - skew;
     size = widened(size, host_.get());
   }
-  adopt(device,
-        {create(fmt::format("allocating {} bytes on {}", size, device.label()),
-                device.cl().clCreateBuffer, device.context(), flags, size, start)},
-        window);
+  cl_int status = CL_SUCCESS;
+  Owned<cl_mem> buffer(device.cl().clCreateBuffer(device.context(), flags, size, start, &status));
+  if (status != CL_SUCCESS)
+    check(status, fmt::format("allocating {} bytes on {}", size, device.label()));
+  adopt(device, {std::move(buffer)}, window);
   copies_[device.index()].buffer.origin -= std::int64_t(skew);
 }
 
@@ -221,13 +222,13 @@ void Storage::slide(Lock &lock, Device &device, std::uint64_t begin) {
   copy.buffer.origin = std::int64_t(begin);
 }
 
-void Storage::evict(Lock &lock, Device &device) {
+Allocation Storage::evict(Lock &lock, Device &device) {
   Copy &copy = copies_[device.index()];
-  if (!copy.allocation.buffer) return;
+  if (!copy.allocation.buffer) return {};
   vacate(lock, device);
-  copy.allocation = {};
   copy.buffer = {};
   copy.window = {};
+  return std::exchange(copy.allocation, {});
 }
 
 DeviceBuffer Storage::view(Device &device, Range range) {

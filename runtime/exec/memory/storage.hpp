@@ -140,8 +140,8 @@ public:
   // For `Residency`.
   void allocate(Device &device, Range window) ENGINE_LOCKED;
   void adopt(Device &device, Allocation allocation, Range window);
-  /// Frees the device's copy, after saving what only it holds.
-  void evict(Lock &lock, Device &device) ENGINE_LOCKED;
+  /// Gives up the device's copy, after saving what only it holds.
+  Allocation evict(Lock &lock, Device &device) ENGINE_LOCKED;
   /// Like `evict`, but keeps the allocation for a window that starts at `begin`, and which may pass
   /// the end of the storage. The device must have a memory of its own.
   void slide(Lock &lock, Device &device, std::uint64_t begin) ENGINE_LOCKED;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <list>
 
 namespace clcl::exec {
 namespace {
@@ -211,7 +212,7 @@ void Order::add_claims(const Shared &command) {
 
 void Order::enter(Pending &first) {
   register_running();
-  for (std::deque<Shared> entering{first.self_}; !entering.empty(); entering.pop_front()) {
+  for (std::list<Shared> entering{first.self_}; !entering.empty(); entering.pop_front()) {
     Pending &command = *entering.front();
     assert(command.state_ == State::Gated && command.gated_by_ == 0);
     command.state_ = State::Blocked;
