@@ -11,8 +11,6 @@ namespace {
 
 /// Fewer launches than this say too little for any to be forgotten.
 constexpr std::uint64_t least_launches_to_forget = 8;
-/// Asking whether a variant is earned adds a twentieth to what clcl spends on a tiny launch.
-constexpr std::uint64_t launches_between_reviews = 16;
 
 void judge(Variant &variant, double least_gain) {
   const std::vector<double> &own = variant.own.latest, &general = variant.general.latest;
@@ -86,22 +84,20 @@ Variant *VariantHistory::add(const Facts &assumed) {
   return &variants_.emplace_back(Variant{.assumed = assumed, .id = ++last_id_});
 }
 
-Variant *VariantHistory::fit(const Facts &facts, std::uint64_t groups, const Outlook &outlook) {
+Variant *VariantHistory::fit(const Facts &facts, std::uint64_t groups, const Outlook &outlook,
+                             std::uint64_t launches) {
   if (const Variant *fitting = find(facts)) {
     Variant *variant = find(fitting->id);
     ++variant->launches;
     return variant;
   }
-  if (demand_.launches++ == 0) demand_.facts = recent_ = facts;
-  demand_.groups += groups;
+  const std::uint64_t before = std::exchange(demand_.launches, demand_.launches + launches);
+  if (before == 0) demand_.facts = recent_ = facts;
+  demand_.groups += launches * groups;
   recent_.weaken(facts);
   demand_.facts.weaken(facts);
-  if (demand_.launches >= least_launches_to_forget && std::has_single_bit(demand_.launches))
+  if (demand_.launches >= least_launches_to_forget && std::bit_floor(demand_.launches) > before)
     demand_.facts = std::exchange(recent_, facts);
-
-  if (demand_.launches > 4 * launches_between_reviews &&
-      demand_.launches % launches_between_reviews != 0)
-    return nullptr;
 
   const bool earlier = facts.implies(earlier_.facts) && has_earned(earlier_, true, outlook);
   if (!earlier && !has_earned(demand_, false, outlook)) return nullptr;

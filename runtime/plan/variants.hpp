@@ -64,8 +64,10 @@ public:
   /// The first variant that a launch with these facts fits, or null.
   const Variant *find(const Facts &facts) const;
   /// Counts a launch of so many work-groups, and returns the variant that it fits, or null. That is
-  /// a new one if the launches that fit none have earned a build.
-  Variant *fit(const Facts &facts, std::uint64_t groups, const Outlook &outlook);
+  /// a new one if the launches that fit none have earned a build. A sampled launch stands for
+  /// several `launches`.
+  Variant *fit(const Facts &facts, std::uint64_t groups, const Outlook &outlook,
+               std::uint64_t launches = 1);
   /// Returns a variant that the launch fits, and if need be makes one that is kept untried. Each
   /// assumes less than the last, and from the last but one on only what has a bit in `lasting`.
   /// Null if nothing is left to assume.

@@ -94,7 +94,8 @@ Enqueued enqueue_kernel(const Launch &launch, const plan::Grid &grid, Lane &lane
                         const plan::Box &box, Watch &&watch, Buffer buffer) {
   Device &device = lane.device();
   Kernel::Instance &general = launch.kernel->instance(device);
-  if (Variants *variants = variants_for(launch, device)) {
+  if (Variants *variants = variants_for(launch, device);
+      variants != nullptr && variants->wants_pick(watch)) {
     auto [variant, on_time] = variants->pick(device, facts_of(launch, grid),
                                              box.count[0] * box.count[1] * box.count[2], watch);
     plan::Grid own_grid = grid;

@@ -11,6 +11,10 @@ namespace {
 using plan::Facts;
 using plan::Variant;
 
+constexpr std::uint64_t picks_before_sampling = 64;
+/// With the sampled launch, a prime number, so that the samples go round a loop's launches.
+constexpr int skips_between_samples = 16;
+
 std::atomic<unsigned> builds_under_way = 0;
 
 bool is_gpu(const Device &device) { return device.info().type == CL_DEVICE_TYPE_GPU; }
@@ -139,6 +143,20 @@ TimeListener Variants::listener(const Device &device, std::uint64_t id, bool gen
   };
 }
 
+std::uint64_t Variants::take_sample() {
+  const auto has_none = [](const plan::VariantHistory *history) {
+    return std::ranges::all_of(history->variants(), [](const Variant &variant) {
+      return variant.state == Variant::State::Rejected;
+    });
+  };
+  const int granted = skips_granted_;
+  skips_granted_ =
+      !always_ && ++picks_ > picks_before_sampling && std::ranges::all_of(histories_, has_none)
+          ? skips_between_samples
+          : 0;
+  return 1 + granted - std::max(0, skips_.exchange(skips_granted_));
+}
+
 Variants::Pick Variants::pick(Device &device, const Facts &facts, std::uint64_t groups,
                               const Watch &watch) {
   // The edges of a share are too small to compare with other commands.
@@ -147,7 +165,8 @@ Variants::Pick Variants::pick(Device &device, const Facts &facts, std::uint64_t 
   plan::VariantHistory &known = history(device);
   Variant *variant =
       always_ ? known.insist(facts, pointers_)
-              : known.fit(facts, groups, {store_->build_seconds(), is_gpu(device), accumulates_});
+              : known.fit(facts, groups, {store_->build_seconds(), is_gpu(device), accumulates_},
+                          take_sample());
   if (variant == nullptr) return {nullptr, timed ? listener(device, 0, true, groups) : nullptr};
   if (variant->state == Variant::State::Rejected) return {};
 

@@ -41,6 +41,11 @@ public:
     std::shared_ptr<Built> variant; ///< Null for the general kernel.
     TimeListener on_time = {};      ///< To be told the command's time, if it runs as picked.
   };
+  /// Whether to call `pick` for a command. Its facts are a fifth of what clcl spends on a tiny
+  /// launch, so a kernel that has had many and has no variant to run is asked only about a sample.
+  bool wants_pick(const Watch &watch) {
+    return watch.on_time || skips_.load(std::memory_order_relaxed) <= 0 || --skips_ < 0;
+  }
   /// For a command of so many work-groups of a launch with these facts. It may wait for a build.
   Pick pick(Device &device, const plan::Facts &facts, std::uint64_t groups, const Watch &watch);
 
@@ -51,6 +56,8 @@ public:
   std::shared_ptr<const ProgramSource> source_for(const Device &device, const plan::Facts &facts);
 
 private:
+  /// Returns how many commands this `pick` stands for, and lets the next few pass if they can.
+  std::uint64_t take_sample() REQUIRES(timings_mutex);
   plan::VariantHistory &history(const Device &device) const REQUIRES(timings_mutex);
   /// Has the variant built for the device, unless that has begun.
   std::shared_ptr<Built> request(Device &device, const plan::Variant &variant)
@@ -62,6 +69,9 @@ private:
   const std::shared_ptr<TimingStore> store_;
   const bool always_, accumulates_;
   std::uint64_t pointers_ = 0; ///< The bits of the facts that are about buffers.
+  std::atomic<int> skips_ = 0; ///< The commands that may still pass without `pick`.
+  int skips_granted_ GUARDED_BY(timings_mutex) = 0;
+  std::uint64_t picks_ GUARDED_BY(timings_mutex) = 0;
   /// Under `always`, it stands in for the stored histories.
   plan::VariantHistory untried_ GUARDED_BY(timings_mutex);
   std::vector<plan::VariantHistory *> histories_; ///< By device.

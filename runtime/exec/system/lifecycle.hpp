@@ -49,7 +49,7 @@ private:
 
 [[noreturn]] void refuse_use(const Birthplace &birthplace);
 /// Throws unless the calling thread may use an object from `birthplace`.
-inline void require_usable(const Birthplace &birthplace) {
+[[gnu::always_inline]] inline void require_usable(const Birthplace &birthplace) {
   if (birthplace.inherited() || ActiveCall::abandoned()) refuse_use(birthplace);
 }
 

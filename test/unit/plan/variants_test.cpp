@@ -55,6 +55,15 @@ TEST(Variants, AreBuiltOnceTheKernelHasRunLongEnough) {
   EXPECT_EQ(longer.run(1, same), 1);
 }
 
+TEST(Variants, AreEarnedAsSoonFromASampleOfTheLaunches) {
+  Runs runs;
+  Facts facts;
+  facts.set(pointer, 1);
+  runs.history.add_time(0, true, runs.seconds, true);
+  EXPECT_EQ(runs.history.fit(facts, 1, runs.outlook, 90), nullptr);
+  EXPECT_NE(runs.history.fit(facts, 1, runs.outlook, 17), nullptr);
+}
+
 TEST(Variants, AreNeverBuiltForLaunchesThatAreAllOverhead) {
   Runs brief{.seconds = 5e-6, .outlook = {0.1, true, true}};
   EXPECT_EQ(brief.run(200'000, same) + brief.run(10, same), 0);
