@@ -36,6 +36,9 @@ private:
     if (function.shared_state)
       side_.refuse(definition.name, "it uses a writable program-scope variable, which a fused "
                                     "kernel would not share with the other kernels");
+    if (definition.shape_register)
+      side_.refuse(*definition.shape_register,
+                   "its assembly depends on the shape of the physical work-group");
     // At file scope the name would mean nothing, or another variable.
     if (definition.bound_constant)
       side_.refuse(*definition.bound_constant,

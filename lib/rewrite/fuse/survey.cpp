@@ -65,6 +65,13 @@ public:
     return true;
   }
 
+  bool VisitGCCAsmStmt(clang::GCCAsmStmt *statement) {
+    const llvm::StringRef text = statement->getAsmString()->getString();
+    if (current_ && (text.contains("%tid") || text.contains("%ntid")))
+      current_->shape_register = token_at(context_, statement->getAsmLoc());
+    return true;
+  }
+
   bool VisitExtVectorElementExpr(clang::ExtVectorElementExpr *selection) {
     result_.builtin_words.insert(token_at(context_, selection->getAccessorLoc()));
     return true;

@@ -37,6 +37,8 @@ struct Definition {
   std::vector<Span> constant_declarations;
   /// A use, in those statements, of a variable that cannot move with them.
   std::optional<Span> bound_constant;
+  /// Inline assembly that reads PTX's `%tid` or `%ntid`.
+  std::optional<Span> shape_register;
 };
 
 struct FusionSurvey : Survey {
