@@ -48,6 +48,15 @@ TEST_F(Connections, AreLimitedAfterARunThatNeededNoMore) {
   EXPECT_EQ(run(), 1);
 }
 
+TEST_F(Connections, AreNotLimitedAfterARunThatWasKilled) {
+  run();
+  if (const pid_t child = fork(); child == 0)
+    _exit(exec::limit_connections() ? 0 : 1);
+  else
+    waitpid(child, nullptr, 0);
+  EXPECT_EQ(run(), 0);
+}
+
 TEST_F(Connections, StayAsTheUserHasSetThem) {
   run();
   const ScopedVariable chosen(variable, "16");

@@ -38,11 +38,12 @@ std::shared_ptr<void> limit_connections() try {
                           '\0' + read_file("/proc/self/cmdline").value_or("");
   limited = cache.load(key) == "one";
   at_exit([cache, key, start = now()] {
-    const bool suffices =
-        now() - start < (has_several_queues ? longest_run_with_overlap : longest_run_without);
-    if (suffices != limited) cache.store(key, suffices ? "one" : "all");
+    if (now() - start < (has_several_queues ? longest_run_with_overlap : longest_run_without))
+      cache.store(key, "one");
   });
   if (!limited) return nullptr;
+  // A run that is killed counts as a long one.
+  cache.store(key, "all");
   add_to_environment(std::string(connections_variable) + "=1");
   return {&limited, [](void *) { unsetenv(connections_variable); }};
 } catch (const Error &) {

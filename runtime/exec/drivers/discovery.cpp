@@ -124,13 +124,14 @@ struct Discovery {
                        environment("CLCL_DEVICES").empty() && environment("CLCL_PROFILE").empty();
     for (const std::string &library : driver_libraries()) try {
         const bool is_nvidia = library.find("libnvidia-opencl") != library.npos;
-        const auto limit = opens_early && is_nvidia ? limit_connections() : nullptr;
+        auto limit = opens_early && is_nvidia ? limit_connections() : nullptr;
         for (cl_platform_id platform : load_platforms(library))
           if (!add_devices(platform, devices))
             failures += fmt::format("\n  {} has no devices{}", library,
                                     library.find("pocl") != library.npos
                                         ? "; it needs a writable HOME or POCL_CACHE_DIR"
                                         : "");
+        limit.reset();
         if (const auto gpu = std::ranges::find_if(devices, is_local_gpu);
             gpu != devices.end() && std::exchange(opens_early, false))
           open_context_early(*gpu);

@@ -14,6 +14,8 @@ using plan::Piece;
 
 /// With this many threads for a device, one piece's staged transfers overlap another's kernel.
 constexpr std::size_t overlapping_threads = 3;
+/// Where devices may take over each other's pieces, a device enqueues only so many ahead.
+constexpr std::size_t most_pieces_ahead = 4;
 
 bool runs_ahead(const BoundLaunch &launch, const plan::Plan &plan,
                 const SplitOptions &options) ENGINE_LOCKED {
@@ -259,6 +261,9 @@ private:
         break;
       else
         for (Task *task : std::exchange(unattended, {})) finish(lock, *task);
+      if (options_.group_seconds.empty() || unattended.size() <= most_pieces_ahead) continue;
+      finish(lock, *unattended.front());
+      unattended.erase(unattended.begin());
     }
     if (--running_ == 0) changed_.notify_all();
   }
