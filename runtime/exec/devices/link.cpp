@@ -15,10 +15,6 @@ constexpr std::uint64_t largest_small_upload = 64 << 10;
 /// A transfer with ordinary memory holds up all other threads, but pinned scratch takes as long to
 /// make as it takes to move this much.
 constexpr std::uint64_t bytes_before_pinning = 8 << 20;
-/// A link that measures under this part of the assumed rate may have been busy, and so is timed
-/// again up to this often.
-constexpr double doubtful_rate = 0.7;
-constexpr int most_retimings = 12;
 
 /// PoCL-Remote 6.0 puts the bytes of a rectangular transfer in the wrong places.
 template <class Host>
@@ -237,16 +233,7 @@ plan::LinkModel Link::measure(plan::LinkModel model) {
   if (!staging_ || !relays())
     std::tie(model.upload_rate, model.download_rate) = rates(allocate_host(large));
   if (!relays()) return model;
-  const std::shared_ptr<std::byte> pinned = pinned_scratch(large);
-  auto [up, down] = rates(pinned);
-  // The launch that asks for the measurement may be staging its transfers meanwhile.
-  for (int again = 0; staging_ && again < most_retimings &&
-                      std::min(up, down) < doubtful_rate * model.relay_rate && !exiting();
-       ++again) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
-    const auto [up_now, down_now] = rates(pinned);
-    up = std::max(up, up_now), down = std::max(down, down_now);
-  }
+  const auto [up, down] = rates(pinned_scratch(large));
   model.relay_rate = (up + down) / 2;
   // Staging is as fast as the host's cores can copy, up to the speed of the bus.
   if (staging_)
