@@ -26,7 +26,7 @@ protected:
     for (const char *schedule : {"static", "dynamic"})
       EXPECT_EQ(script.difference(two, program, schedule), "") << schedule;
     EXPECT_THAT(report_of(two, kernel).merges, testing::Contains(strategy));
-    const DriverSpy::Counts counts = spy.take();
+    DriverSpy::Counts counts = spy.take();
     EXPECT_GT(counts.pinned_transfers, 0U);
     return counts;
   }
