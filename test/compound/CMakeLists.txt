@@ -59,8 +59,7 @@ add_compound_test(gpus-guided guided "Sequences.*" POCL basic GPUS 2
   ENVIRONMENT CLCL_DEVICES=gpu SEQUENCE_SEEDS=8 ${compiled})
 add_compound_test(gpus-capped static "Sequences.*" ${gpus_only} SEQUENCE_SEEDS=8 POSING_SEED=2
   CLCL_DEVICE_MEMORY=17K ${compiled})
-add_compound_test(gpus-variants auto "GpuVariants.*" POCL basic GPUS 3)
-set_property(TEST compound-gpus-variants APPEND PROPERTY ENVIRONMENT_MODIFICATION CLCL_DEVICES=set:gpu)
+add_compound_test(gpus-variants auto "GpuVariants.*" ${gpus_only})
 add_compound_test(gpus-auto auto "Posing*" ${gpus_only} POSING_SEED=3 ${compiled} compound-cases)
 add_compound_test(gpus-and-cpu static "Cases.*:Sequences.*" POCL basic GPUS 2
   IN_PLACE ENVIRONMENT POSING_SEED=4 CLCL_STAGING=1 ${compiled} compound-cases)
