@@ -6,6 +6,7 @@ add_library(clcl_exec STATIC
   devices/link.cpp
   devices/machine.cpp
   devices/members.cpp
+  devices/slots.cpp
   devices/staging.cpp
   devices/tenancy.cpp
   drivers/connections.cpp

@@ -7,6 +7,7 @@ add_library(clcl-icd MODULE
   event.cpp
   image.cpp
   kernel.cpp
+  launch.cpp
   mapping.cpp
   memory.cpp
   platform.cpp

@@ -9,6 +9,7 @@ namespace clcl::icd {
 
 extern exec::Mutex context_mutex;
 
+class Kernel;
 class Svm;
 
 /// Functions to call when an object goes, the latest first.
@@ -53,6 +54,8 @@ public:
   /// The shared virtual memory that the program has not freed, by its start.
   std::map<const void *, std::shared_ptr<Svm>> svm GUARDED_BY(context_mutex);
   std::atomic<bool> has_had_svm = false;
+  /// The kernels that may keep buffers between their launches.
+  std::vector<std::weak_ptr<Kernel>> keepers GUARDED_BY(context_mutex);
 
 private:
   exec::Mutex mutex_;

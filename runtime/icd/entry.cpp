@@ -29,9 +29,10 @@ template <cl_int Code, class... Slots> void refuse(Slots &...slots) {
   ((slots = &Refusal<Slots>::template call<Code>), ...);
 }
 
-cl_icd_dispatch make_table() {
+cl_icd_dispatch the_table;
+
+const cl_icd_dispatch &fill(cl_icd_dispatch &t) {
   // The headers give no types to the slots of other systems' extensions, such as Direct3D's.
-  cl_icd_dispatch t;
   std::array<cl_int (*)(), sizeof t / sizeof(void *)> untyped;
   untyped.fill([]() -> cl_int { return CL_INVALID_OPERATION; });
   std::memcpy(&t, untyped.data(), sizeof t);
@@ -50,15 +51,17 @@ cl_icd_dispatch make_table() {
   for (const auto install :
        {install_platform, install_device_info, install_context, install_queue, install_event,
         install_memory, install_image, install_sampler, install_program, install_kernel,
-        install_transfers, install_mapping, install_svm})
+        install_launch, install_transfers, install_mapping, install_svm})
     install(t);
   return t;
 }
 
 } // namespace
 
+const cl_icd_dispatch *const dispatch_address = &the_table;
+
 const cl_icd_dispatch &dispatch_table() {
-  static const cl_icd_dispatch table = make_table();
+  static const cl_icd_dispatch &table = fill(the_table);
   return table;
 }
 

@@ -17,10 +17,16 @@ cl_int current_code() noexcept;
 /// in whose slot `entry_point` is. An entry point that is in no slot counts for nothing.
 cl_int refused(const void *entry_point, cl_int code) noexcept;
 
-template <auto Function> struct Entry;
+template <auto Function, auto Shortcut = nullptr> struct Entry;
 
-template <class... Parameters, void (*Function)(Parameters...)> struct Entry<Function> {
+template <class... Parameters, void (*Function)(Parameters...), auto Shortcut>
+struct Entry<Function, Shortcut> {
   static cl_int call(Parameters... parameters) noexcept {
+    if constexpr (!std::is_null_pointer_v<decltype(Shortcut)>)
+      if (Shortcut(parameters...)) return CL_SUCCESS;
+    return call_function(parameters...);
+  }
+  [[gnu::noinline]] static cl_int call_function(Parameters... parameters) noexcept {
     const exec::ActiveCall active;
     try {
       Function(parameters...);
@@ -49,7 +55,9 @@ struct Entry<Function> {
 
 /// The entry point for a function that throws. One that returns nothing gets a status as its
 /// result; one that returns a pointer gets the trailing `errcode_ret` parameter.
-template <auto Function> constexpr auto entry = &Entry<Function>::call;
+/// `Shortcut` is tried first, and returns whether it has done the call. It must take no lock.
+template <auto Function, auto Shortcut = nullptr>
+constexpr auto entry = &Entry<Function, Shortcut>::call;
 
 /// The last three parameters of a `clGet...Info` call.
 struct Answer {
@@ -105,6 +113,7 @@ void install_image(cl_icd_dispatch &table);
 void install_sampler(cl_icd_dispatch &table);
 void install_program(cl_icd_dispatch &table);
 void install_kernel(cl_icd_dispatch &table);
+void install_launch(cl_icd_dispatch &table);
 void install_transfers(cl_icd_dispatch &table);
 void install_mapping(cl_icd_dispatch &table);
 void install_svm(cl_icd_dispatch &table);

@@ -1,117 +1,19 @@
-// Kernels, their arguments and their launches. Programs see only the parameters that they wrote.
+// Kernels, their arguments and their queries.
+#include "icd/kernel.hpp"
+
 #include "exec/drivers/introspection.hpp"
-#include "exec/launch/launch.hpp"
 #include "exec/programs/argument_setter.hpp"
-#include "icd/memory.hpp"
-#include "icd/program.hpp"
 #include "icd/sampler.hpp"
-#include "icd/svm.hpp"
 
 #include <cstring>
 #include <fmt/core.h>
+#include <thread>
 
 namespace clcl::icd {
 namespace {
 
 using metadata::ParameterKind;
 using std::size_t;
-
-/// What a kernel knows of an argument besides its value. It does not keep its buffers alive, but a
-/// launch does.
-struct Setting {
-  bool given = false;
-  cl_mem handle = nullptr;
-  std::weak_ptr<Memory> memory = {};
-  /// For shared virtual memory: the allocation, and the address if the parameter is a pointer.
-  std::weak_ptr<Svm> svm = {};
-  const void *address = nullptr;
-};
-
-class Kernel : public Counted<Kernel, _cl_kernel, CL_INVALID_KERNEL> {
-public:
-  Kernel(Program &owner, std::shared_ptr<exec::Kernel> inner)
-      : program(owner.shared_from_this()), kernel(std::move(inner)),
-        settings(kernel->metadata().parameters.size()), launch{kernel} {
-    launch.arguments.resize(settings.size());
-    ++program->kernels;
-  }
-  ~Kernel() { --program->kernels; }
-
-  const metadata::Parameter &parameter(cl_uint index) const {
-    require(index < settings.size(), CL_INVALID_ARG_INDEX);
-    return kernel->metadata().parameters[index];
-  }
-
-  const std::shared_ptr<Program> program;
-  std::shared_ptr<exec::Kernel> kernel;
-  std::vector<Setting> settings;
-  /// With the arguments' values. An enqueue call that has set `in_use` fills in the rest, and keeps
-  /// the range, which has been checked, for the next.
-  exec::Launch launch;
-  std::atomic_flag in_use;
-  bool has_range = false;
-  /// The shared virtual memory that `clSetKernelExecInfo` has named.
-  std::vector<std::weak_ptr<Svm>> indirect;
-  /// Null until the kernel is first given shared virtual memory.
-  std::shared_ptr<exec::Kernel> variant;
-
-  /// Lets a program that was written for the parameters of a split source go on setting them all.
-  /// Does nothing unless the kernel hides a parameter at `index`, of that size.
-  void reveal_added_parameter(cl_uint index, size_t size) {
-    constexpr size_t vectors = 3;
-    const metadata::Kernel &described = kernel->metadata();
-    const size_t added = index - settings.size();
-    const size_t origins = std::ranges::count_if(described.parameters, metadata::is_buffer,
-                                                 &metadata::Parameter::kind);
-    const auto state = program->state();
-    if (!state->with_added_parameters.valid() || !described.rewritten ||
-        &kernel->program() != state->executable.get() || added >= vectors + origins ||
-        size != (added < vectors ? sizeof(cl_ulong4) : sizeof(cl_long)))
-      return;
-    auto whole = state->with_added_parameters.get()->kernel(described.name);
-    require(whole != nullptr, CL_INVALID_ARG_INDEX);
-    launch.kernel = kernel = std::move(whole);
-    settings.resize(kernel->metadata().parameters.size());
-    launch.arguments.resize(settings.size());
-    has_range = false;
-    if (variant) variant = svm_variant(kernel);
-  }
-
-  /// Rejects a launch for which the argument at `index` is not set. If clcl-rewrite has added that
-  /// parameter, the first such launch says why it is the program's to set.
-  [[noreturn]] void reject_unset(size_t index) {
-    const std::string &name = kernel->metadata().parameters[index].name;
-    if (!name.starts_with("clcl") || !name.ends_with("_first_group") || explained_.test_and_set())
-      throw Rejection{CL_INVALID_KERNEL_ARGS};
-    const std::string refusal = program->state()->trailer_refusal;
-    throw exec::Error(
-        CL_INVALID_KERNEL_ARGS,
-        fmt::format("kernel '{}' cannot be launched: its parameters from '{}' on, which "
-                    "clcl-rewrite has added, are not set. {}",
-                    kernel->name(), name,
-                    !refusal.empty()
-                        ? refusal
-                        : "clcl sets them if the source ends with the comment 'clcl-metadata', "
-                          "which an earlier clcl-rewrite did not write; rewrite the original "
-                          "again and pass all of the result, or pass the original"));
-  }
-
-  void expect_svm() {
-    if (!variant) variant = svm_variant(kernel);
-  }
-
-  exec::Launch copy_values() const {
-    exec::Launch copy{kernel};
-    for (const exec::Argument &argument : launch.arguments)
-      copy.arguments.push_back({.value = argument.value,
-                                .local_size = argument.local_size,
-                                .sampler = argument.sampler});
-    return copy;
-  }
-
-private:
-  std::atomic_flag explained_;
-};
 
 std::shared_ptr<exec::Program> executable_of(Program &program) {
   auto executable = program.state()->executable;
@@ -157,7 +59,7 @@ template <class Handle> Handle handle_in(size_t size, const void *value) {
 }
 
 Setting memory_setting(Kernel &kernel, ParameterKind kind, cl_mem handle, const void *value) {
-  if (handle == nullptr && is_buffer(kind)) return {};
+  if (handle == nullptr && is_buffer(kind)) return {kind, true};
   require(value != nullptr, CL_INVALID_ARG_VALUE);
   Memory &memory = Memory::from(handle);
   require(memory.context == kernel.program->context && (memory.image != nullptr) == is_image(kind),
@@ -166,8 +68,9 @@ Setting memory_setting(Kernel &kernel, ParameterKind kind, cl_mem handle, const 
               !(kind == ParameterKind::WriteImage && (memory.flags & CL_MEM_READ_ONLY) != 0),
           CL_INVALID_ARG_VALUE);
   if (memory.svm) kernel.expect_svm();
-  return {true, handle, memory.weak_from_this(), memory.svm,
-          memory.svm && !memory.image ? memory.host_pointer : nullptr};
+  return {kind,       true,
+          handle,     memory.weak_from_this(),
+          memory.svm, memory.svm && !memory.image ? memory.host_pointer : nullptr};
 }
 
 void set_kernel_argument(cl_kernel handle, cl_uint index, size_t size, const void *value) {
@@ -193,11 +96,29 @@ void set_kernel_argument(cl_kernel handle, cl_uint index, size_t size, const voi
     require(sampler.context == kernel.program->context, CL_INVALID_SAMPLER);
     argument.sampler = sampler.sampler;
     argument.value = exec::bytes_of(argument.sampler->flags());
-  } else if (cl_mem memory = handle_in<cl_mem>(size, value);
-             memory != setting.handle || setting.memory.expired()) {
-    setting = memory_setting(kernel, parameter.kind, memory, value);
+  } else {
+    setting = memory_setting(kernel, parameter.kind, handle_in<cl_mem>(size, value), value);
+    kernel.buffers_changed = true;
   }
   setting.given = true;
+}
+
+/// Many programs set all arguments before each launch, and most to what they were. This takes a new
+/// value of the old size, or the same buffer again.
+[[gnu::always_inline]] inline bool renew_kernel_argument(cl_kernel handle, cl_uint index,
+                                                         size_t size, const void *value) {
+  Kernel *const kernel = Kernel::find(handle);
+  if (kernel == nullptr || index >= kernel->settings.size() || value == nullptr) return false;
+  const Setting &setting = kernel->settings[index];
+  if (setting.kind != ParameterKind::Value)
+    return size == sizeof(cl_mem) && std::memcmp(value, &setting.handle, sizeof(cl_mem)) == 0 &&
+           (setting.handle != nullptr
+                ? !setting.memory.expired()
+                : setting.given && is_buffer(setting.kind) && setting.address == nullptr);
+  std::string &bytes = kernel->launch.arguments[index].value;
+  if (!setting.given || size != bytes.size()) return false;
+  size == 4 ? std::memcpy(bytes.data(), value, 4) : std::memcpy(bytes.data(), value, size);
+  return true;
 }
 
 /// The allocation that a kernel is pointed to. Rejects the call with `code` if there is none.
@@ -215,7 +136,9 @@ void set_svm_argument(cl_kernel handle, cl_uint index, const void *pointer) {
   Kernel &kernel = Kernel::from(handle);
   kernel.program->context->member_with(&exec::DeviceInfo::svm);
   require(is_buffer(kernel.parameter(index).kind), CL_INVALID_ARG_VALUE);
+  kernel.buffers_changed = true;
   kernel.settings[index] = {
+      .kind = kernel.settings[index].kind,
       .given = true,
       .svm = pointer != nullptr ? svm_for(kernel, pointer, CL_INVALID_ARG_VALUE) : nullptr,
       .address = pointer};
@@ -329,123 +252,66 @@ void get_sub_group_info(const Answer &answer, cl_kernel handle, cl_device_id tar
   require(status == CL_SUCCESS, status);
 }
 
-/// The kernel's launch with its buffers, for the length of one enqueue call.
-class LaunchInUse {
-public:
-  explicit LaunchInUse(Kernel &kernel) : kernel_(kernel) {
-    // Several threads may enqueue one kernel at once.
-    if (kernel.in_use.test_and_set(std::memory_order_acquire))
-      copy_ = std::make_unique<exec::Launch>(kernel.copy_values());
-  }
-  ~LaunchInUse() {
-    if (copy_) return;
-    for (exec::Argument &argument : kernel_.launch.arguments)
-      if (argument.storage) argument.image.reset(), argument.storage.reset();
-    if (kernel_.variant) kernel_.launch.svm.clear();
-    kernel_.in_use.clear(std::memory_order_release);
-  }
-  LaunchInUse(const LaunchInUse &) = delete;
-  LaunchInUse &operator=(const LaunchInUse &) = delete;
-
-  exec::Launch &launch() { return copy_ ? *copy_ : kernel_.launch; }
-
-  void add_buffers() {
-    auto argument = launch().arguments.begin();
-    for (const Setting &setting : kernel_.settings) {
-      if (!setting.given) kernel_.reject_unset(&setting - kernel_.settings.data());
-      // Programs leave released buffers in parameters that the kernel no longer uses.
-      std::shared_ptr<Memory> memory = setting.memory.lock();
-      argument->range = memory ? memory->range : plan::Range();
-      if (memory && memory->image) {
-        argument->image = memory->image;
-        argument->value = exec::bytes_of(memory->image->size());
-      }
-      if (exec::Storage *storage = memory ? memory->storage.get() : nullptr)
-        argument->storage = {std::move(memory), storage};
-      ++argument;
-    }
-  }
-
-  /// After `add_buffers`: passes shared virtual memory by its address, and chooses the variant of
-  /// the kernel if there is any.
-  void add_svm() {
-    exec::Launch &own = launch();
-    const auto keep = [&](const std::weak_ptr<Svm> &weak) {
-      const std::shared_ptr<Svm> svm = weak.lock();
-      if (svm) own.svm.emplace_back(svm, svm->start());
-      return svm != nullptr;
-    };
-    for (const std::weak_ptr<Svm> &svm : kernel_.indirect) keep(svm);
-    for (size_t i = 0; i < own.arguments.size(); ++i) {
-      const Setting &setting = kernel_.settings[i];
-      exec::Argument &argument = own.arguments[i];
-      argument.svm = keep(setting.svm) ? setting.address : nullptr;
-      if (argument.svm != nullptr) argument.storage.reset(), argument.range = {};
-    }
-    own.kernel = own.svm.empty() ? kernel_.kernel : kernel_.variant;
-  }
-
-  void set_range(cl_uint dimensions, const size_t *offset, const size_t *global,
-                 const size_t *local) {
-    const auto padded = [&](const size_t *sizes, size_t rest) {
-      plan::Index3 all{rest, rest, rest};
-      for (cl_uint d = 0; sizes != nullptr && d < dimensions; ++d) all[d] = sizes[d];
-      return all;
-    };
-    // Drivers take a local size of all zeros as an open one.
-    const auto range = std::tuple(
-        dimensions, padded(offset, 0), padded(global, 1),
-        padded(local, 0) != plan::Index3{} ? std::optional(padded(local, 1)) : std::nullopt);
-    exec::Launch &own = launch();
-    auto last = std::tie(own.dimensions, own.offset, own.global, own.local);
-    if (!copy_ && kernel_.has_range && last == range) return;
-    last = range;
-    if (!copy_) kernel_.has_range = false;
-    try {
-      exec::check_range(own);
-    } catch (const exec::Error &error) {
-      throw Rejection{error.code()};
-    }
-    if (!copy_) kernel_.has_range = true;
-  }
-
-private:
-  Kernel &kernel_;
-  std::unique_ptr<exec::Launch> copy_;
-};
-
-void enqueue_launch(cl_command_type type, cl_command_queue target, cl_kernel handle,
-                    cl_uint dimensions, const size_t *offset, const size_t *global,
-                    const size_t *local, const Events &events) {
-  Queue &queue = Queue::from(target);
-  Kernel &kernel = Kernel::from(handle);
-  require(kernel.program->context == queue.context, CL_INVALID_CONTEXT);
-  require(dimensions >= 1 && dimensions <= 3, CL_INVALID_WORK_DIMENSION);
-  LaunchInUse use(kernel);
-  use.add_buffers();
-  if (kernel.variant) use.add_svm();
-  const Request request{type, kernel.kernel->name(), events};
-  // Since OpenCL 2.1, an empty range is a launch that does nothing.
-  if (global == nullptr || std::find(global, global + dimensions, 0) != global + dimensions)
-    return queue.enqueue_marker(request);
-  use.set_range(dimensions, offset, global, local);
-  queue.enqueue(request, [&](const exec::Command &command) { exec::run(use.launch(), command); });
-}
-
-void enqueue_range(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
-                   const size_t *offset, const size_t *global, const size_t *local, cl_uint count,
-                   const cl_event *list, cl_event *result) {
-  enqueue_launch(CL_COMMAND_NDRANGE_KERNEL, queue, kernel, dimensions, offset, global, local,
-                 {count, list, result});
-}
-
-void enqueue_task(cl_command_queue queue, cl_kernel kernel, cl_uint count, const cl_event *list,
-                  cl_event *result) {
-  const size_t one = 1;
-  enqueue_launch(CL_COMMAND_TASK, queue, kernel, 1, nullptr, &one, &one, {count, list, result});
-}
-
 } // namespace
+
+Kernel::Kernel(Program &owner, std::shared_ptr<exec::Kernel> inner)
+    : program(owner.shared_from_this()), kernel(std::move(inner)), launch{kernel} {
+  fit_settings();
+  ++program->kernels;
+}
+
+void Kernel::fit_settings() {
+  settings.resize(kernel->uses().size());
+  launch.arguments.resize(settings.size());
+  for (size_t i = 0; i < settings.size(); ++i) settings[i].kind = kernel->use(i).kind;
+}
+
+void Kernel::reveal_added_parameter(cl_uint index, size_t size) {
+  constexpr size_t vectors = 3;
+  const metadata::Kernel &described = kernel->metadata();
+  const size_t added = index - settings.size();
+  const size_t origins =
+      std::ranges::count_if(described.parameters, metadata::is_buffer, &metadata::Parameter::kind);
+  const auto state = program->state();
+  if (!state->with_added_parameters.valid() || !described.rewritten ||
+      &kernel->program() != state->executable.get() || added >= vectors + origins ||
+      size != (added < vectors ? sizeof(cl_ulong4) : sizeof(cl_long)))
+    return;
+  auto whole = state->with_added_parameters.get()->kernel(described.name);
+  require(whole != nullptr, CL_INVALID_ARG_INDEX);
+  while (!start_use()) std::this_thread::yield();
+  launch.kernel = kernel = std::move(whole);
+  fit_settings();
+  has_range = false;
+  buffers_changed = true;
+  end_use(false);
+  if (variant) variant = svm_variant(kernel);
+}
+
+void Kernel::reject_unset(size_t index) {
+  const std::string &name = kernel->metadata().parameters[index].name;
+  if (!name.starts_with("clcl") || !name.ends_with("_first_group") || explained_.test_and_set())
+    throw Rejection{CL_INVALID_KERNEL_ARGS};
+  const std::string refusal = program->state()->trailer_refusal;
+  throw exec::Error(
+      CL_INVALID_KERNEL_ARGS,
+      fmt::format("kernel '{}' cannot be launched: its parameters from '{}' on, which "
+                  "clcl-rewrite has added, are not set. {}",
+                  kernel->name(), name,
+                  !refusal.empty()
+                      ? refusal
+                      : "clcl sets them if the source ends with the comment 'clcl-metadata', "
+                        "which an earlier clcl-rewrite did not write; rewrite the original "
+                        "again and pass all of the result, or pass the original"));
+}
+
+exec::Launch Kernel::copy_values() const {
+  exec::Launch copy{kernel};
+  for (const exec::Argument &argument : launch.arguments)
+    copy.arguments.push_back(
+        {.value = argument.value, .local_size = argument.local_size, .sampler = argument.sampler});
+  return copy;
+}
 
 void install_kernel(cl_icd_dispatch &table) {
   table.clCreateKernel = entry<create_kernel>;
@@ -453,15 +319,13 @@ void install_kernel(cl_icd_dispatch &table) {
   table.clCloneKernel = entry<clone_kernel>;
   table.clRetainKernel = entry<Kernel::retain>;
   table.clReleaseKernel = entry<Kernel::release>;
-  table.clSetKernelArg = entry<set_kernel_argument>;
+  table.clSetKernelArg = entry<set_kernel_argument, renew_kernel_argument>;
   table.clSetKernelArgSVMPointer = entry<set_svm_argument>;
   table.clSetKernelExecInfo = entry<set_execution_info>;
   table.clGetKernelInfo = info_entry<get_kernel_info>;
   table.clGetKernelArgInfo = info_entry<get_argument_info>;
   table.clGetKernelWorkGroupInfo = info_entry<get_work_group_info>;
   table.clGetKernelSubGroupInfo = table.clGetKernelSubGroupInfoKHR = info_entry<get_sub_group_info>;
-  table.clEnqueueNDRangeKernel = entry<enqueue_range>;
-  table.clEnqueueTask = entry<enqueue_task>;
 }
 
 } // namespace clcl::icd

@@ -1,5 +1,6 @@
 #include "icd/memory.hpp"
 
+#include "icd/kernel.hpp"
 #include "icd/svm.hpp"
 
 #include <bit>
@@ -59,10 +60,11 @@ cl_mem create_sub_buffer(cl_mem handle, cl_mem_flags flags, cl_buffer_create_typ
 
 void release_memory(cl_mem handle) {
   if (Memory::abandoned(handle)) return;
-  if (Memory &memory = Memory::from(handle);
-      memory.references() == 1 && !memory.parent && !memory.has_views && !memory.svm)
-    memory.storage->orphan();
+  const std::shared_ptr<Memory> memory = Memory::from(handle).shared_from_this();
+  if (memory->references() == 1 && !memory->parent && !memory->has_views && !memory->svm)
+    memory->storage->orphan();
   Memory::release(handle);
+  if (memory->references() == 0 && memory->kept) Kernel::drop_kept_buffers(*memory->context);
 }
 
 void get_memory_info(const Answer &answer, cl_mem handle, cl_mem_info name) {

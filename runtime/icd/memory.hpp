@@ -30,6 +30,7 @@ public:
   std::shared_ptr<Context> context;
   std::shared_ptr<Memory> parent;      ///< The buffer of a sub-buffer or of an image made from one.
   std::atomic<bool> has_views = false; ///< Whether it has ever been a parent.
+  std::atomic<bool> kept = false;      ///< Whether a kernel has ever kept it between launches.
   cl_mem_flags flags = 0;
   std::vector<cl_mem_properties> properties;
   std::shared_ptr<exec::Storage> storage;

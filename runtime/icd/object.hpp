@@ -34,14 +34,18 @@ struct _cl_event : clcl::icd::HandleHeader {};
 namespace clcl::icd {
 
 const cl_icd_dispatch &dispatch_table();
+/// Where that table is, even before it has been filled.
+extern const cl_icd_dispatch *const dispatch_address;
 
 /// A call that the specification rejects. Unlike an `exec::Error`, it is not worth a message.
 struct Rejection {
   cl_int code;
 };
 
+[[noreturn, gnu::noinline]] inline void reject(cl_int code) { throw Rejection{code}; }
+
 inline void require(bool condition, cl_int code) {
-  if (!condition) throw Rejection{code};
+  if (!condition) reject(code);
 }
 
 template <class Self, class Handle, cl_int Invalid> class Object : public Handle {
@@ -54,10 +58,15 @@ public:
   Object(const Object &) = delete;
   Object &operator=(const Object &) = delete;
 
+  /// The object behind a handle, or null if it is not one of this type.
+  [[gnu::always_inline]] static Self *find(Handle *handle) {
+    const bool is_one =
+        handle != nullptr && handle->dispatch == dispatch_address && handle->tag == Invalid;
+    return is_one ? static_cast<Self *>(handle) : nullptr;
+  }
   /// The object behind a handle; rejects the call if it is not one of this type.
-  static Self &from(Handle *handle, cl_int code = Invalid) {
-    require(handle != nullptr && handle->dispatch == &dispatch_table() && handle->tag == Invalid,
-            code);
+  [[gnu::always_inline]] static Self &from(Handle *handle, cl_int code = Invalid) {
+    require(find(handle) != nullptr, code);
     return static_cast<Self &>(*handle);
   }
   Handle *handle() { return this; }
@@ -69,7 +78,7 @@ template <class Self, class Handle, cl_int Invalid>
 class Counted : public Object<Self, Handle, Invalid>, public std::enable_shared_from_this<Self> {
 public:
   /// The object behind a handle. Throws if it is of another type, or unusable on this thread.
-  static Self &from(Handle *handle, cl_int code = Invalid) {
+  [[gnu::always_inline]] static Self &from(Handle *handle, cl_int code = Invalid) {
     Self &object = Object<Self, Handle, Invalid>::from(handle, code);
     exec::require_usable(static_cast<Counted &>(object).birthplace_);
     return object;

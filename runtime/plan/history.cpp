@@ -52,7 +52,8 @@ void Timings::note_decision(DeviceSet chosen, std::size_t primary) {
   const bool all = ++decisions % tuning.decisions_between_retries == 0;
   if (!all && decisions != tuning.decisions_before_first_retry) return;
   if (all) seconds = 0;
-  std::erase_if(corrections, [&](const auto &entry) { return entry.first != chosen; });
+  std::erase_if(corrections,
+                [&](const auto &entry) { return entry.first != chosen && entry.second.value > 1; });
   for (std::size_t device = 0; device < alone.size(); ++device) {
     const bool left_out = (chosen >> device & 1) == 0;
     if (all && left_out && device != primary) alone[device] = beside[device] = {};

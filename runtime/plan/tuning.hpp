@@ -32,6 +32,15 @@ struct Tuning {
   std::uint64_t bytes_per_staged_piece = 24 << 20, bytes_per_direct_piece = 8 << 20;
   /// More pieces for each device than this even out the work no better.
   std::uint64_t most_pieces = 64;
+  /// With this many threads for a device, one piece's staged transfers overlap another's kernel.
+  std::size_t overlapping_threads = 3;
+  /// Where devices may take over each other's pieces, a device enqueues only so many ahead.
+  std::size_t most_pieces_ahead = 4;
+  /// A launch may be this much larger than one that was found to be brief, and still need no plan.
+  double most_growth = 2;
+  /// Estimating a launch's work can take as long as four launches. Once a kernel has had this many
+  /// sizes, they are taken to drift, and only a sample of the new ones is estimated.
+  std::size_t most_known_sizes = 64, launches_between_estimates = 16;
 
   /// The share of the time of the launches that use one version of a buffer of indices which may go
   /// into reading it, and what fetching it from a device takes besides its bytes.
@@ -41,6 +50,9 @@ struct Tuning {
 
   // Devices that have not been timed.
 
+  /// Below this many bytes a second from pinned memory, a GPU's slot slows even ordinary transfers.
+  /// No slot of 16 lanes has been this slow since PCIe 3.
+  double slow_slot_rate = 8e9;
   /// How much faster than its nominal speed a device may turn out to be, and how much slower.
   double most_optimism = 4, most_pessimism = 64;
   /// A probe of a few groups is up to this much slower than the real launch.
@@ -76,6 +88,8 @@ struct Tuning {
   /// A shorter launch is not worth splitting even in a loop: enqueueing its pieces takes half as
   /// long.
   double least_seconds_in_loop = 50e-6;
+  /// Launches are taken to be part of a loop once so many in a row have updated a buffer.
+  unsigned shortest_chain = 3;
   /// The share of the time so far that may be lost in trials. With the time that planning takes, a
   /// first run thus stays within a tenth of the plain program's.
   double trial_budget = 0.04;
@@ -124,6 +138,10 @@ struct Tuning {
   double least_seconds_if_promising = 50e-6, longest_build_if_promising = 2;
   /// For each kind of device. Each one costs a comparison in every launch.
   std::size_t most_variants = 4;
+  /// After so many launches without a variant, a kernel's facts are only sampled. The skipped
+  /// launches and the sampled one make a prime number, so that the samples go round a loop.
+  std::uint64_t picks_before_sampling = 64;
+  int skips_between_samples = 16;
   /// The timings of a variant and of the general kernel whose medians are compared.
   std::size_t variant_samples = 5;
   /// A variant has to be this much faster, which is above the noise. One that is this much slower

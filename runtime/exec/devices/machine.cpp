@@ -1,6 +1,7 @@
 #include "exec/devices/machine.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <fmt/core.h>
 
 namespace clcl::exec {
@@ -61,29 +62,36 @@ void MachineModel::add(Device &device, Link &link) {
     start_measuring(device, link);
 }
 
-bool MachineModel::measure(Device &device, Link &link) {
-  const plan::DeviceSet bit = plan::only(device.index());
-  if (!link.relays() || (measured_ & bit) != 0) return true;
-  if ((measuring_.fetch_or(bit) & bit) == 0) start_measuring(device, link);
-  return false;
+bool MachineModel::is_first_to_measure(const Device &device) {
+  return !plan::has(measuring_.fetch_or(plan::only(device.index())), device.index());
 }
 
 void MachineModel::start_measuring(Device &device, Link &link) {
-  device.background().post([this, &link, index = device.index()] {
-    try {
-      if (exiting()) return;
-      const plan::LinkModel measured = link.measure(current()->devices[index].link);
-      change([&](plan::Machine &machine) {
-        plan::DeviceModel &model = machine.devices[index];
-        model.link = measured;
-        if (!link.relays())
-          model.launch_seconds = std::max(model.launch_seconds, 2 * measured.latency);
-      });
-    } catch (const std::exception &error) {
-      warn(error.what());
-    }
-    measured_ |= plan::only(index);
-  });
+  if (is_first_to_measure(device))
+    device.background().post([this, &device, &link] { take_measurement(device, link); });
+}
+
+void MachineModel::measure(Device &device, Link &link) {
+  if (!is_first_to_measure(device)) return;
+  device.issued().wait_ignoring_errors();
+  take_measurement(device, link);
+}
+
+void MachineModel::take_measurement(Device &device, Link &link) {
+  if (exiting()) return;
+  try {
+    const plan::LinkModel measured = link.measure(current()->devices[device.index()].link);
+    change([&](plan::Machine &machine) {
+      plan::DeviceModel &model = machine.devices[device.index()];
+      model.link = measured;
+      if (!link.relays())
+        model.launch_seconds = std::max(model.launch_seconds, 2 * measured.latency);
+    });
+    if (link.relays() && !std::has_single_bit(gpus_)) slots_.note(device.info(), measured);
+  } catch (const std::exception &error) {
+    warn(error.what());
+  }
+  measured_ |= plan::only(device.index());
 }
 
 } // namespace clcl::exec

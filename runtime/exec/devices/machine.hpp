@@ -1,18 +1,25 @@
 #pragma once
 
 #include "exec/devices/link.hpp"
+#include "exec/devices/slots.hpp"
 
 namespace clcl::exec {
 
 /// The planner's picture of an engine's devices. Thread-safe.
 class MachineModel {
 public:
+  explicit MachineModel(const Slots &slots) : slots_(slots) {}
+
   /// Adds the next device. The link of one that is neither a local GPU nor the host is measured at
   /// once.
   void add(Device &device, Link &link);
-  /// Has a local GPU's link measured in the background, the first time that it is called for it.
-  /// Returns whether the model has the result.
-  bool measure(Device &device, Link &link);
+  /// Has the link of a local GPU that is not in use measured in the background, unless that has
+  /// begun.
+  void start_measuring(Device &device, Link &link);
+  /// Waits until a local GPU is idle and measures its link, unless that has begun.
+  void measure(Device &device, Link &link) ENGINE_UNLOCKED;
+  /// Whether the device is a local GPU whose link is only assumed so far.
+  bool assumes_link(std::size_t device) const { return plan::has(gpus_ & ~measured_, device); }
 
   /// The current picture. A new measurement replaces it, so a holder never sees it change.
   std::shared_ptr<const plan::Machine> current() const {
@@ -30,8 +37,11 @@ public:
 
 private:
   void change(const std::function<void(plan::Machine &)> &edit);
-  void start_measuring(Device &device, Link &link);
+  /// Whether the caller is the first to ask for the device's link.
+  bool is_first_to_measure(const Device &device);
+  void take_measurement(Device &device, Link &link);
 
+  const Slots &slots_;
   mutable Mutex mutex_;
   std::shared_ptr<const plan::Machine>
       machine_ GUARDED_BY(mutex_) = std::make_shared<plan::Machine>();

@@ -42,18 +42,13 @@ Members::Members(std::span<const cl_device_id> devices, Settings settings)
   }
   std::ranges::stable_sort(ranking_, std::greater{},
                            [&](std::size_t i) { return device(i).info().rank(); });
-  // A program that is shown one vendor does not start on a GPU of another.
-  std::vector<const Device *> gpus;
-  for (const std::size_t index : ranking_)
-    if (link(index).relays() &&
-        (settings_.identity == Identity::Clcl ||
-         device(index).info().platform_name == device(ranking_[0]).info().platform_name))
-      gpus.push_back(&device(index));
-  if (settings_.share && !settings_.schedule && gpus.size() > 1 &&
-      gpus[0]->index() == ranking_[0]) {
-    const auto chosen = std::ranges::find(ranking_, tenancy_.claim(gpus));
-    std::rotate(ranking_.begin(), chosen, chosen + 1);
+  for (const auto &member : members_) {
+    model_.add(member->device, member->link);
+    run_inline_ = run_inline_ && member->device.info().runs_inline;
+    has_several_memories_ = has_several_memories_ || (size() > 1 && !member->device.in_place());
+    recorder_.with([&](Recording &all) { all.devices.push_back(member->device.info()); });
   }
+  if (!settings_.schedule) choose_gpu();
   for (const std::size_t index : ranking_) {
     try {
       Device &first = device(index);
@@ -73,19 +68,49 @@ Members::Members(std::span<const cl_device_id> devices, Settings settings)
         first.context();
       break;
     } catch (const Error &error) {
-      if (index == ranking_.back()) throw;
+      if (index == ranking_.back()) {
+        drain();
+        throw;
+      }
       leave_out(error);
     }
   }
-  for (const auto &member : members_) {
-    model_.add(member->device, member->link);
-    run_inline_ = run_inline_ && member->device.info().runs_inline;
-    has_several_memories_ = has_several_memories_ || (size() > 1 && !member->device.in_place());
-    recorder_.with([&](Recording &all) { all.devices.push_back(member->device.info()); });
-  }
 }
 
-Members::~Members() {
+void Members::choose_gpu() {
+  // A program that is shown one vendor does not start on a GPU of another.
+  std::vector<const Device *> gpus;
+  for (const std::size_t index : ranking_)
+    if (link(index).relays() &&
+        (settings_.identity == Identity::Clcl ||
+         device(index).info().platform_name == device(ranking_[0]).info().platform_name))
+      gpus.push_back(&device(index));
+  if (gpus.size() < 2 || gpus[0]->index() != ranking_[0]) return;
+  const auto claim = [&] { return settings_.share ? tenancy_.claim(gpus) : gpus[0]->index(); };
+  const auto in_slow_slot = [&](const Device *gpu) {
+    Slots::Speed speed = slots_.speed(gpu->info());
+    if (speed == Slots::Speed::Unknown) {
+      model_.measure(device(gpu->index()), link(gpu->index()));
+      speed = Slots::speed(model_.current()->devices[gpu->index()].link);
+    }
+    return speed == Slots::Speed::Slow;
+  };
+  std::size_t chosen = claim();
+  const auto equals =
+      std::ranges::equal_range(gpus, device(chosen).info().rank(), std::greater{},
+                               [](const Device *gpu) { return gpu->info().rank(); });
+  if (equals.size() > 1 && in_slow_slot(&device(chosen))) {
+    // The slow ones go last. Opening a GPU takes long, so the first in a fast slot ends the search.
+    std::ranges::rotate(equals, std::ranges::find_if_not(equals, in_slow_slot));
+    chosen = claim();
+  }
+  const auto place = std::ranges::find(ranking_, chosen);
+  std::rotate(ranking_.begin(), place, place + 1);
+}
+
+Members::~Members() { drain(); }
+
+void Members::drain() {
   optional_builds_.drain();
   for (const auto &member : members_) {
     member->device.background().drain();
@@ -95,9 +120,13 @@ Members::~Members() {
 }
 
 bool Members::measure_link(std::size_t index) {
-  const bool known = model_.measure(primary(), link(primary().index()));
-  return model_.measure(device(index), link(index)) && known;
+  wants_primary_link_ = true;
+  if (index != primary().index() && model_.assumes_link(index))
+    model_.start_measuring(device(index), link(index));
+  return !model_.assumes_link(index) && !primary_link_due();
 }
+
+void Members::measure_primary_link() { model_.measure(primary(), link(primary().index())); }
 
 bool Members::has_gpu_team(std::size_t index) {
   return link(index).relays() && !std::has_single_bit(model_.peers(index));

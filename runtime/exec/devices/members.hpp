@@ -15,8 +15,14 @@ public:
   Device &device(std::size_t index) const { return members_[index]->device; }
   Link &link(std::size_t index) const { return members_[index]->link; }
   const MachineModel &model() const { return model_; }
-  /// As `MachineModel::measure`, for this device and the primary.
+  /// Has the links of this device and of the primary measured if they are local GPUs, and returns
+  /// whether both are known. A link measures slow while it is in use, so the primary's is only due.
   bool measure_link(std::size_t index);
+  bool primary_link_due() const {
+    return wants_primary_link_ && model_.assumes_link(primary().index());
+  }
+  /// Call it while no transfer is running.
+  void measure_primary_link() ENGINE_UNLOCKED;
   /// Whether the device is a GPU that can exchange bytes with other GPUs.
   bool has_gpu_team(std::size_t index);
   /// False if all devices work on one copy of the data, so that no launch's place affects the next.
@@ -52,10 +58,17 @@ private:
     Link link;
   };
 
+  /// Moves to the front of the ranking the GPU to start on.
+  void choose_gpu();
+  /// Waits for all that may still use a member.
+  void drain();
+
   Birthplace birthplace_;
   Settings settings_;
   mutable Recorder recorder_;
-  MachineModel model_;
+  Slots slots_{settings_};
+  MachineModel model_{slots_};
+  std::atomic<bool> wants_primary_link_ = false;
   Tenancy tenancy_;
   std::shared_ptr<Monitor> monitor_ = std::make_shared<Monitor>();
   std::vector<std::unique_ptr<Member>> members_;

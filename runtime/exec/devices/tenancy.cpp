@@ -1,6 +1,6 @@
 #include "exec/devices/tenancy.hpp"
 
-#include "metadata/digest.hpp"
+#include "exec/devices/slots.hpp"
 
 #include <fmt/core.h>
 
@@ -13,19 +13,6 @@ constexpr Time busy_time = 2'000'000'000, time_between_updates = 200'000'000;
 constexpr int most_tries = 100;
 /// An idle claim only settles a tie.
 constexpr double idle_weight = 0.01;
-
-/// The same in all processes, whichever devices each has chosen.
-std::uint64_t name_of(const DeviceInfo &info) {
-  std::string place;
-  if (std::ranges::binary_search(info.extensions, "cl_khr_pci_bus_info")) {
-    constexpr cl_device_info pci_bus_info = 0x410F;
-    for (const cl_uint part : device_info<std::array<cl_uint, 4>>(info.id, pci_bus_info))
-      place += fmt::format("{}:", part);
-  } else {
-    place = std::to_string(std::ranges::find(all_devices(), info.id) - all_devices().begin());
-  }
-  return metadata::short_digest(info.name + '\n' + place);
-}
 
 /// Sets or tests a lock on one byte, which stands for a record.
 struct flock lock_byte(int file, int command, short type, std::size_t byte) {
@@ -52,6 +39,8 @@ std::vector<Tenancy::Record> Tenancy::others() const {
 }
 
 std::size_t Tenancy::claim(std::span<const Device *const> gpus) {
+  names_.clear();
+  written_ = 0;
   // Unlike the cache, this folder is never shared with other machines.
   const std::string folder = fmt::format("/dev/shm/clcl-{}", geteuid());
   mkdir(folder.c_str(), 0700);
@@ -64,7 +53,7 @@ std::size_t Tenancy::claim(std::span<const Device *const> gpus) {
   std::size_t chosen = 0;
   double fastest = -1;
   for (const Device *gpu : gpus) {
-    const std::uint64_t name = names_.emplace_back(gpu->index(), name_of(gpu->info())).second;
+    const std::uint64_t name = names_.emplace_back(gpu->index(), slot_of(gpu->info())).second;
     double users = 1;
     for (const Record &tenant : tenants)
       if (tenant.gpu == name) users += tenant.busy_until > now() ? 1 : idle_weight;

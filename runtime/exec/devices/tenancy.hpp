@@ -12,7 +12,7 @@ namespace clcl::exec {
 class Tenancy {
 public:
   /// Claims the GPU that is fastest once it is shared with those who keep it busy, and returns its
-  /// index. `gpus` come in the order of preference.
+  /// index. `gpus` come in the order of preference. It replaces an earlier claim.
   std::size_t claim(std::span<const Device *const> gpus);
   /// Has the claimed GPU count as busy for the next seconds.
   void note_busy();

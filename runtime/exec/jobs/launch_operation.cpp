@@ -59,7 +59,8 @@ bool LaunchOperation::defers(const Placement &placement, bool blocked) {
   } else {
     // The call should return the error of a launch that is likely to be refused.
     deferred_ = launch.kernel().metadata().addresses != metadata::AddressUse::Stores &&
-                (blocked || (Loops::concerns(launch, placement) && loops_.ends_phase()) ||
+                (blocked || launch.memories().primary_link_due() ||
+                 (Loops::concerns(launch, placement) && loops_.ends_phase()) ||
                  !look_up_tables(*bound_, placement, nullptr) ||
                  !(launcher_ = std::make_unique<Launcher>(launch, placement, loops_, coarse_))
                       ->is_quick()) &&
@@ -100,6 +101,10 @@ bool LaunchOperation::may_start(Pending &command) try {
 void LaunchOperation::run(Turn &turn) {
   if (owned_ && !job_) finds_routine(turn.placement);
   Memories &memories = Memories::of(launch_.kernel->members());
+  if (!routine_ && memories.primary_link_due() && turn.order().running() == 1) {
+    const Unlocked unlocked(turn.lock);
+    memories.measure_primary_link();
+  }
   const bool in_loop = !routine_ && Loops::concerns(bound(), turn.placement);
   if (!routine_) look_up_tables(*bound_, turn.placement, &turn);
   if (in_loop && (owned_ || turn.placement.blocking)) loops_.ends_phase();

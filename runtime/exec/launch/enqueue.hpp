@@ -10,14 +10,14 @@ namespace clcl::exec {
 /// Sets the kernel's arguments, and those that splitting added, for a chunk from `first_group` on.
 /// `buffer(argument, n)` gives the `DeviceBuffer` for the nth argument that has a storage.
 template <class Buffer>
-void set_arguments(const Launch &launch, const plan::Grid &grid, const Device &device,
-                   ArgumentSetter &setter, const plan::Index3 &first_group, Buffer buffer) {
+[[gnu::always_inline]] inline void set_arguments(const Launch &launch, const plan::Grid &grid,
+                                                 const Device &device, ArgumentSetter &setter,
+                                                 const plan::Index3 &first_group, Buffer buffer) {
   using metadata::ParameterKind;
-  const metadata::Kernel &described = launch.kernel->metadata();
-  const metadata::Parameter *parameter = described.parameters.data();
+  const Kernel::Use *use = launch.kernel->uses().data();
   std::size_t next = 0;
   for (const Argument &argument : launch.arguments) {
-    const ParameterKind kind = parameter++->kind;
+    const ParameterKind kind = use++->kind;
     if (argument.storage) {
       const DeviceBuffer &own = buffer(argument, next++);
       setter.set(bytes_of(own.serial), sizeof(cl_mem), &own.buffer.handle);
@@ -34,18 +34,27 @@ void set_arguments(const Launch &launch, const plan::Grid &grid, const Device &d
       setter.set(bytes_of(std::uintptr_t(0)));
     }
   }
-  if (!described.rewritten) return;
+  if (!launch.kernel->metadata().rewritten) return;
 
   setter.set(first_group);
   setter.set(grid.groups);
   setter.set(grid.offset);
-  parameter = described.parameters.data();
+  use = launch.kernel->uses().data();
   next = 0;
   for (const Argument &argument : launch.arguments) {
     const cl_long origin =
         argument.storage ? buffer(argument, next++).origin - cl_long(argument.range.begin) : 0;
-    if (is_buffer(parameter++->kind)) setter.set(bytes_of(origin));
+    if (is_buffer(use++->kind)) setter.set(bytes_of(origin));
   }
+}
+
+/// Tells the driver all shared virtual memory that the kernel may reach.
+[[gnu::noinline]] inline cl_int declare_svm(Kernel::Instance &instance, const Launch &launch) {
+  std::vector<void *> starts;
+  for (const auto &start : launch.svm) starts.push_back(start.get());
+  cl_kernel kernel = instance.kernel.get();
+  return driver(kernel).clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS,
+                                            std::span(starts).size_bytes(), starts.data());
 }
 
 /// Enqueues the work-groups of `box` on one of the driver's kernels.
@@ -63,8 +72,10 @@ Completion enqueue_instance(Kernel::Instance &instance, const Launch &launch,
   return lane.submit("the launch", std::move(watch), [&](cl_command_queue queue, cl_event *event) {
     ArgumentSetter setter(instance);
     set_arguments(launch, grid, device, setter, box.first, buffer);
-    if (!launch.svm.empty()) setter.declare_svm(launch.svm);
     if (setter.status() != CL_SUCCESS) return setter.status();
+    if (const cl_int status = launch.svm.empty() ? CL_SUCCESS : declare_svm(instance, launch);
+        status != CL_SUCCESS)
+      return status;
     return device.cl().clEnqueueNDRangeKernel(
         queue, instance.kernel.get(), grid.dimensions, shifted ? grid.offset.data() : nullptr,
         global.data(), open ? nullptr : grid.local.data(), 0, nullptr, event);

@@ -26,7 +26,6 @@ bool Loops::concerns(const BoundLaunch &launch, const Placement &placement) {
 }
 
 bool Loops::continues_chain(const BoundLaunch &launch) {
-  constexpr unsigned shortest_chain = 3;
   Memories &memories = launch.memories();
   if (launch.kernel().metadata().reason || launch.schedule() ||
       !memories.has_gpu_team(memories.ranking()[0]))
@@ -34,7 +33,8 @@ bool Loops::continues_chain(const BoundLaunch &launch) {
   bool chained = false;
   for (const plan::Binding &binding : launch.bindings())
     if (launch.kernel().use(binding.parameter).writes)
-      chained |= ++launch.storages()[binding.storage]->history.updates_since_host >= shortest_chain;
+      chained |=
+          ++launch.storages()[binding.storage]->history.updates_since_host >= tuning.shortest_chain;
   return chained;
 }
 
@@ -72,7 +72,10 @@ bool Loops::pauses(Kernel &kernel) {
 
 void Loops::look() {
   const std::size_t period = memories_.journal.period(key_ != 0 ? loop_.period() : 0);
-  if (period != 0) loop_.restart(period);
+  if (period != 0) {
+    loop_.restart(period);
+    memories_.measure_link(memories_.primary().index());
+  }
   // Looking is cheap, and the next command may complete a period.
   if (period == 0) next_pause_ = 0;
   begin(period != 0 ? Phase::Recording : Phase::Idle);

@@ -5,25 +5,23 @@
 namespace clcl::exec {
 namespace {
 
-/// A launch may be this much larger than the one that was found to be brief.
-constexpr double most_growth = 2;
-
-/// Estimating a launch's work can take as long as four launches. Once a kernel has had this many
-/// sizes, they are taken to drift, and only a sample of the new ones is estimated.
-constexpr std::size_t most_known_sizes = 64, launches_between_estimates = 16;
+using plan::tuning;
 
 bool is_small_enough(const Launch &launch, const plan::Grid &grid, double units) ENGINE_LOCKED {
   Learning &learning = launch.kernel->learning();
   const auto items = double(grid.group_count() * grid.group_size());
-  const std::hash<std::string_view> hash;
-  std::size_t key = hash(bytes_of(grid.groups));
+  if (learning.work_parameters.empty() && grid.groups == launch.kernel->routine.grid.groups)
+    return true;
+  std::size_t key = 0;
+  const auto mix = [&](std::uint64_t part) { key = (key + part) * 0x9e3779b97f4a7c15; };
+  std::ranges::for_each(grid.groups, mix);
   for (const std::uint32_t parameter : learning.work_parameters)
-    key = key * 31 + hash(launch.arguments[parameter].value);
+    for (const char byte : launch.arguments[parameter].value) mix(std::uint8_t(byte));
   if (const auto known = learning.sizes.find(key); known != learning.sizes.end())
-    return items * known->second <= most_growth * units;
-  const bool drifts = learning.sizes.size() == most_known_sizes;
+    return items * known->second <= tuning.most_growth * units;
+  const bool drifts = learning.sizes.size() == tuning.most_known_sizes;
   if (drifts && grid.group_count() <= launch.kernel->routine.grid.group_count() &&
-      ++learning.unknown_sizes % launches_between_estimates != 0)
+      ++learning.unknown_sizes % tuning.launches_between_estimates != 0)
     return true;
   std::vector<metadata::Argument> values;
   values.reserve(launch.arguments.size());
@@ -32,20 +30,19 @@ bool is_small_enough(const Launch &launch, const plan::Grid &grid, double units)
   const double work = metadata::estimate_work(launch.kernel->metadata(), grid, values);
   if (drifts) learning.sizes.erase(learning.sizes.begin());
   learning.sizes[key] = work;
-  return items * work <= most_growth * units;
+  return items * work <= tuning.most_growth * units;
 }
 
 /// Whether the device's buffer can be passed as it is, with nothing to move or to wait for.
-bool is_ready(const Launch &launch, std::size_t parameter, const Device &device) ENGINE_LOCKED {
+[[gnu::noinline]] bool is_ready(const Launch &launch, std::size_t parameter,
+                                const Device &device) ENGINE_LOCKED {
   const Argument &argument = launch.arguments[parameter];
   const Kernel &kernel = *launch.kernel;
   const Storage &storage = *argument.storage;
   const MemoryId memory = storage.memory(device);
-  const bool takes_origin =
-      kernel.metadata().rewritten &&
-      kernel.metadata().parameters[parameter].kind != metadata::ParameterKind::ConstantBuffer;
-  return (!argument.image || storage.image()) && storage.history.at_home() &&
-         storage.history.home == device.index() &&
+  const bool takes_origin = kernel.metadata().rewritten &&
+                            kernel.use(parameter).kind != metadata::ParameterKind::ConstantBuffer;
+  return storage.history.at_home() && storage.history.home == device.index() &&
          storage.addressable(device, {0, storage.size()}) && storage.on_loan.empty() &&
          storage.directory().valid(memory).contains(argument.range) &&
          (takes_origin ||
@@ -85,27 +82,36 @@ std::optional<RoutineLaunch> RoutineLaunch::of(const Launch &launch, const Place
     if (!local) return std::nullopt;
     grid.groups[d] = launch.global[d] / last.local[d];
   }
-  for (std::size_t i = 0; i < launch.arguments.size(); ++i)
-    if (launch.arguments[i].storage && !is_ready(launch, i, *device)) return std::nullopt;
+  Lane &lane = device->lane(placement.lane.value_or(0));
+  const bool follows = addresses != metadata::AddressUse::None;
+  const Kernel::Use *use = kernel.uses().data();
+  for (const Argument &argument : launch.arguments) {
+    const Kernel::Use &own = *use++;
+    if (!argument.storage) continue;
+    if (argument.image && !argument.storage->image()) return std::nullopt;
+    if (argument.storage->repeats(lane, argument.range, own.writes, follows)) continue;
+    if (!is_ready(launch, &own - kernel.uses().data(), *device)) return std::nullopt;
+  }
   if (units != 0 && !is_small_enough(launch, grid, units)) return std::nullopt;
-  return RoutineLaunch(launch, *device, grid);
+  return RoutineLaunch(launch, lane, grid);
 }
 
 bool RoutineLaunch::run(Turn &turn) const {
   Kernel &kernel = *launch_->kernel;
-  Device &device = *device_;
-  Lane &lane = turn.lane(device);
+  Lane &lane = *lane_;
+  Device &device = lane.device();
   const bool follows = kernel.metadata().addresses != metadata::AddressUse::None;
   const auto for_each_buffer = [&](auto visit) ENGINE_LOCKED {
-    std::size_t parameter = 0;
+    const Kernel::Use *use = kernel.uses().data();
     for (const Argument &argument : launch_->arguments)
-      if (const bool writes = kernel.use(parameter++).writes; argument.storage)
+      if (const bool writes = use++->writes; argument.storage)
         visit(*argument.storage, argument.range, writes);
   };
   Fence after = kernel.has_hidden_effects() ? turn.earlier(device) : Fence();
   if (!device.has_used_only(lane))
     for_each_buffer([&](const Storage &storage, Range range, bool writes) ENGINE_LOCKED {
-      after.add(storage.pending(device, range, writes, follows));
+      if (!storage.repeats(lane, range, writes, follows))
+        after.add(storage.pending(device, range, writes, follows));
     });
   Watch watch = turn.watch();
   // An event can cost more than a brief launch, whose end a later wait covers just as well.
@@ -122,11 +128,8 @@ bool RoutineLaunch::run(Turn &turn) const {
     return false;
   }
   const Completion completion = enqueued.completion;
-  for_each_buffer([&](Storage &storage, Range range, bool writes) ENGINE_LOCKED {
-    storage.used(device, completion, range, writes);
-    if (writes) storage.written(storage.memory(device), range);
-    storage.history.note_launch(device.index());
-  });
+  for_each_buffer([&](Storage &storage, Range range, bool writes)
+                      ENGINE_LOCKED { storage.launched(completion, range, writes, follows); });
   if (follows) Memories::of(kernel.members()).anchors(device.index()).followed(completion);
   turn.fence.add(completion);
   kernel.count_launch();

@@ -18,11 +18,11 @@ public:
   bool run(Turn &turn) const ENGINE_LOCKED;
 
 private:
-  RoutineLaunch(const Launch &launch, Device &device, const plan::Grid &grid)
-      : launch_(&launch), device_(&device), grid_(grid) {}
+  RoutineLaunch(const Launch &launch, Lane &lane, const plan::Grid &grid)
+      : launch_(&launch), lane_(&lane), grid_(grid) {}
 
   const Launch *launch_;
-  Device *device_;
+  Lane *lane_;
   plan::Grid grid_;
 };
 

@@ -11,11 +11,7 @@ namespace clcl::exec {
 namespace {
 
 using plan::Piece;
-
-/// With this many threads for a device, one piece's staged transfers overlap another's kernel.
-constexpr std::size_t overlapping_threads = 3;
-/// Where devices may take over each other's pieces, a device enqueues only so many ahead.
-constexpr std::size_t most_pieces_ahead = 4;
+using plan::tuning;
 
 bool runs_ahead(const BoundLaunch &launch, const plan::Plan &plan,
                 const SplitOptions &options) ENGINE_LOCKED {
@@ -220,7 +216,8 @@ private:
   /// For a piece whose transfers keep its thread: has other threads go on with the next pieces.
   void call_for_help(Device &device) try {
     if (!streams(device) || std::exchange(members_[device.index()].helped, true)) return;
-    for (std::size_t threads = 1; threads < overlapping_threads; ++threads) start_thread(device);
+    for (std::size_t threads = 1; threads < tuning.overlapping_threads; ++threads)
+      start_thread(device);
   } catch (const std::exception &) {
     // The threads that there are do it all.
   }
@@ -261,7 +258,7 @@ private:
         break;
       else
         for (Task *task : std::exchange(unattended, {})) finish(lock, *task);
-      if (options_.group_seconds.empty() || unattended.size() <= most_pieces_ahead) continue;
+      if (options_.group_seconds.empty() || unattended.size() <= tuning.most_pieces_ahead) continue;
       finish(lock, *unattended.front());
       unattended.erase(unattended.begin());
     }

@@ -51,10 +51,7 @@ void Residency::evict(Lock &lock, Storage &storage) {
                      "an address that such a kernel has stored becomes invalid",
                      device_.label()));
   Allocation freed = storage.evict(lock, device_);
-  used_ -= size;
-  residents_.erase(&storage);
-  if (size == storage.size() && storage.memory(device_) != MemoryId::Host)
-    keep_spare(size, std::move(freed));
+  release(storage, size, freed);
 }
 
 Storage *Residency::next_victim(std::uint64_t turn) {
@@ -143,17 +140,12 @@ void Residency::allocate(Storage &storage, Range window) {
   residents_.insert(&storage);
 }
 
-void Residency::forget(Storage &storage, Allocation *spare) {
+void Residency::release(Storage &storage, std::uint64_t size, Allocation &allocation) {
   if (residents_.erase(&storage) == 0) return;
-  const std::uint64_t size = storage.window(device_).size();
   used_ -= size;
-  if (spare != nullptr && size == storage.size()) keep_spare(size, std::move(*spare));
-}
-
-void Residency::keep_spare(std::uint64_t size, Allocation &&spare) {
   const std::uint64_t budget = std::min(capacity_.total / spare_share, most_spare_bytes);
-  if (size > budget) return;
-  spares_.emplace_front(size, std::move(spare));
+  if (size > budget || size != storage.size() || storage.memory(device_) == MemoryId::Host) return;
+  spares_.emplace_front(size, std::move(allocation));
   spare_bytes_ += size;
   trim_spares(budget);
 }

@@ -41,9 +41,9 @@ public:
   /// running, and it releases `lock` meanwhile.
   void admit(Lock &lock, std::span<Storage *const> storages,
              std::span<const plan::Range> windows = {}) ENGINE_LOCKED;
-  /// For a storage that gives up its allocation. With `spare`, that is kept for the next storage of
-  /// the same size, since a GPU takes ten launches' time to allocate and free a buffer.
-  void forget(Storage &storage, Allocation *spare = nullptr) ENGINE_LOCKED;
+  /// For a storage that gives up an allocation of `size` bytes. That may be taken for the next
+  /// storage of its size, since a GPU takes ten launches' time to allocate and free a buffer.
+  void release(Storage &storage, std::uint64_t size, Allocation &allocation) ENGINE_LOCKED;
 
 private:
   /// A resident's anchoring and last admission, which order the evictions, and the resident.
@@ -53,8 +53,6 @@ private:
   void evict(Lock &lock, Storage &storage) ENGINE_LOCKED;
   /// The resident to evict next, or null if all are firmly anchored or were admitted at `turn`.
   Storage *next_victim(std::uint64_t turn) ENGINE_LOCKED;
-  /// Takes the allocation if it is small enough to keep for another storage.
-  void keep_spare(std::uint64_t size, Allocation &&spare) ENGINE_LOCKED;
   /// Releases the oldest spares until they have at most `bytes`.
   void trim_spares(std::uint64_t bytes) ENGINE_LOCKED;
 

@@ -30,7 +30,7 @@ std::uint64_t next_serial() {
 }
 
 Storage::Storage(std::shared_ptr<Memories> memories, std::uint64_t size, void *external)
-    : memories_(std::move(memories)), size_(size), serial_(next_serial()),
+    : size_(size), memories_(std::move(memories)), serial_(next_serial()),
       directory_(size, memories_->size()), external_(external != nullptr),
       copies_(memories_->size()) {
   for (std::size_t i = 0; i < copies_.size(); ++i) {
@@ -61,10 +61,8 @@ Storage::~Storage() {
   const Fence kernels = kernels_in_place({0, size_}, true, nullptr);
   Fence uploads;
   uploads_.collect({0, size_}, true, uploads);
-  for (std::size_t i = 0; i < copies_.size(); ++i) {
-    const bool own = memory(memories_->device(i)) != MemoryId::Host;
-    memories_->residency(i).forget(*this, own ? &copies_[i].allocation : nullptr);
-  }
+  for (std::size_t i = 0; i < copies_.size(); ++i)
+    memories_->residency(i).release(*this, copies_[i].window.size(), copies_[i].allocation);
   lock.unlock();
   uploads.wait_ignoring_errors();
   if (external_)
@@ -111,7 +109,7 @@ void Storage::require_alignment(Lock &lock, std::uint64_t alignment) {
   await_in_place(lock, {0, size_}, true);
   for (std::size_t i = 0; i < copies_.size(); ++i) {
     if (memory(memories_->device(i)) != MemoryId::Host) continue;
-    memories_->residency(i).forget(*this);
+    memories_->residency(i).release(*this, copies_[i].window.size(), copies_[i].allocation);
     evict(lock, memories_->device(i));
   }
   shared_ = false;
@@ -126,6 +124,28 @@ std::byte *Storage::allocated_host(bool may_hold_anything) {
     host_ = may_hold_anything || directory_.undefined().empty() ? reuse_host(size_)
                                                                 : allocate_host(size_);
   return host_.get();
+}
+
+void Storage::used(const Device &device, Completion completion, Range range, bool writes) {
+  streak_ = {};
+  copies_[device.index()].allocation.uses.add(completion, range, writes);
+  if (!anchored_on(device)) stray();
+}
+
+void Storage::launched_anew(Completion completion, Range range, bool writes, bool follows) {
+  const Lane &lane = *completion.lane;
+  const Device &device = lane.device();
+  const bool repeated_other = repeats(lane, range, !writes, follows);
+  used(device, completion, range, writes);
+  if (writes) written(memory(device), range);
+  history.note_launch(device.index());
+  if (range.size() != size_ || buffer(device).origin != 0 || !arrivals_.empty() ||
+      (follows ? !anchored_on(device) : anchor_ != nullptr))
+    return;
+  streak_ = {&lane, {}, follows};
+  Uses &uses = copies_[device.index()].allocation.uses;
+  for (const bool kind : {false, true})
+    if (kind == writes || repeated_other) streak_.last[kind ? 1 : 0] = uses.last(lane, kind);
 }
 
 Fence Storage::pending(const Device &device, Range range, bool writes, bool follows) const {
@@ -164,6 +184,7 @@ void Storage::await_in_place(Lock &lock, Range range, bool writes, const Device 
     const Device &device = memories_->device(i);
     if (memory(device) != MemoryId::Host || !device.failed()) continue;
     if (anchored_on(device)) drop_anchor();
+    streak_ = {};
     const Range spoiled = copies_[i].allocation.uses.forget_ended();
     lose(spoiled);
     lost = lost || !spoiled.empty();
@@ -195,6 +216,7 @@ void Storage::allocate(Device &device, Range window) {
 
 void Storage::adopt(Device &device, Allocation allocation, Range window) {
   Copy &copy = copies_[device.index()];
+  streak_ = {};
   copy.allocation = std::move(allocation);
   copy.buffer = {
       {copy.allocation.buffer.get(), image_.get()}, std::int64_t(window.begin), next_serial()};
@@ -212,6 +234,7 @@ void Storage::vacate(Lock &lock, Device &device) {
     gather(lock, only_here);
     discard(own, copy.window);
   }
+  streak_ = {};
   copy.views.clear();
 }
 
@@ -267,6 +290,7 @@ void Storage::anchor(const Device &device, Anchoring anchoring) {
   if (anchor_ != nullptr && anchoring_ == Anchoring::Firm) return;
   if (anchored_on(device) && anchoring == anchoring_) return;
   drop_anchor();
+  streak_ = {};
   anchor_ = &memories_->anchors(device.index());
   anchoring_ = anchoring;
   anchor_->add(*this, anchoring);
@@ -278,6 +302,7 @@ void Storage::drop_anchor() {
   anchor_->remove(*this, anchoring_);
   const Anchors &former = *std::exchange(anchor_, nullptr);
   strayed_ = false;
+  streak_ = {};
   former.followers().for_each([&](Lane &lane, Sequence sequence) ENGINE_LOCKED {
     used(former.device(), {&lane, sequence}, {0, size_}, true);
   });
@@ -317,11 +342,13 @@ bool Storage::return_to_anchor(Lock &lock, Lane &lane) {
 }
 
 void Storage::copied(MemoryId memory, const Region &region) {
+  streak_ = {};
   directory_.copied(memory, region);
   stray_to(memory);
 }
 
 void Storage::discard(MemoryId memory, const Region &region) {
+  streak_ = {};
   directory_.discard(memory, region);
   stray();
 }
@@ -333,12 +360,14 @@ void Storage::lose(const Region &region) {
 
 void Storage::written(MemoryId memory, const Region &region) {
   if (region.empty()) return;
+  streak_ = {};
   contents_.clear();
   directory_.written(memory, region);
   stray_to(memory);
 }
 
 void Storage::written(MemoryId memory, Range range) {
+  streak_ = {};
   if (!contents_.empty()) contents_.clear();
   if (!directory_.owns(memory, range)) directory_.written(memory, range);
   stray_to(memory);

@@ -139,7 +139,7 @@ public:
 
   // For `Residency`.
   void allocate(Device &device, Range window) ENGINE_LOCKED;
-  void adopt(Device &device, Allocation allocation, Range window);
+  void adopt(Device &device, Allocation allocation, Range window) ENGINE_LOCKED;
   /// Gives up the device's copy, after saving what only it holds.
   Allocation evict(Lock &lock, Device &device) ENGINE_LOCKED;
   /// Like `evict`, but keeps the allocation for a window that starts at `begin`, and which may pass
@@ -150,9 +150,21 @@ public:
   }
 
   /// Notes that `range` of the device's copy is in use until a command has finished.
-  void used(const Device &device, Completion completion, Range range, bool writes) ENGINE_LOCKED {
-    copies_[device.index()].allocation.uses.add(completion, range, writes);
-    if (!anchored_on(device)) stray();
+  void used(const Device &device, Completion completion, Range range, bool writes) ENGINE_LOCKED;
+  /// Notes a whole launch that has `range` as an argument. It must have come after `pending`, with
+  /// all of the storage allocated on its device, `range` up to date there and nothing on loan.
+  void launched(Completion completion, Range range, bool writes, bool follows) ENGINE_LOCKED {
+    if (!repeats(*completion.lane, range, writes, follows))
+      return launched_anew(completion, range, writes, follows);
+    Sequence &last = *streak_.last[writes ? 1 : 0];
+    last = std::max(last, completion.sequence);
+    ++history.launches_since_host;
+  }
+  /// Whether such a launch has come before on the lane, and only others on it since. The storage
+  /// then has nothing to move and nothing to wait for, and its buffer suits any parameter.
+  bool repeats(const Lane &lane, Range range, bool writes, bool follows) const ENGINE_LOCKED {
+    return streak_.lane == &lane && streak_.last[writes ? 1 : 0] != nullptr &&
+           streak_.follows == follows && range.size() == size_;
   }
   /// The device's commands that a new use of `range` has to wait for. For a launch that follows
   /// addresses, those do not include the others that do, with which the program's order holds.
@@ -198,12 +210,15 @@ public:
     std::shared_ptr<const plan::Table> table;
     double credit = 0; ///< Until they are read: the seconds that reading them may take.
   };
-  Contents &contents(Range range) ENGINE_LOCKED { return contents_[{range.begin, range.end}]; }
+  Contents &contents(Range range) ENGINE_LOCKED {
+    streak_ = {};
+    return contents_[{range.begin, range.end}];
+  }
 
-  UsageHistory history ENGINE_DATA;
   /// The bytes of the host copy that the program may be writing through a pointer. A loan ends with
   /// an unmap or with the storage's next launch.
   Region on_loan ENGINE_DATA;
+  UsageHistory history ENGINE_DATA;
 
 private:
   struct Copy {
@@ -217,6 +232,15 @@ private:
     std::optional<std::shared_ptr<void>> pin; ///< Set once it has been tried.
   };
 
+  /// The launches on one lane that nothing else has come between. Every other change to the
+  /// directory, the copies, their uses or the anchor ends it.
+  struct Streak {
+    const Lane *lane = nullptr;
+    std::array<Sequence *, 2> last{}; ///< In the copy's `Uses`, if one has read or written it.
+    bool follows = false;             ///< Whether they may follow addresses.
+  };
+
+  void launched_anew(Completion completion, Range range, bool writes, bool follows) ENGINE_LOCKED;
   bool anchored_on(const Device &device) const ENGINE_LOCKED {
     return anchor_ != nullptr && &anchor_->device() == &device;
   }
@@ -234,8 +258,9 @@ private:
   void note_transfer(Lock &lock, const Device &device, bool down,
                      std::uint64_t bytes) ENGINE_LOCKED;
 
-  std::shared_ptr<Memories> memories_;
+  Streak streak_ ENGINE_DATA;
   std::uint64_t size_;
+  std::shared_ptr<Memories> memories_;
   std::uint64_t serial_;
   std::shared_ptr<const Image> image_;
   plan::Directory directory_ ENGINE_DATA;

@@ -18,12 +18,16 @@ class Uses {
 public:
   void add(Completion completion, Range range, bool writes) {
     if (completion.lane == nullptr) return;
-    const auto found = std::ranges::find_if(uses_, [&](const Use &use) {
-      return use.last.lane == completion.lane && use.writes == writes;
-    });
+    const auto found = find(completion.lane, writes);
     if (found == uses_.end()) return uses_.push_back({completion, range, writes});
     found->hull = found->over() ? range : plan::cover(found->hull, range);
     found->last.sequence = std::max(found->last.sequence, completion.sequence);
+  }
+
+  /// The number of the lane's last use of this kind, or null. It moves when the uses change.
+  Sequence *last(const Lane &lane, bool writes) {
+    const auto found = find(&lane, writes);
+    return found != uses_.end() ? &found->last.sequence : nullptr;
   }
 
   /// Adds to `fence` what a new use of `range` has to wait for.
@@ -51,6 +55,11 @@ private:
 
     bool over() const { return last.lane->reached(last.sequence); }
   };
+  std::vector<Use>::iterator find(const Lane *lane, bool writes) {
+    return std::ranges::find_if(
+        uses_, [&](const Use &use) { return use.last.lane == lane && use.writes == writes; });
+  }
+
   std::vector<Use> uses_;
 };
 

@@ -13,54 +13,65 @@ template <class T> std::string_view bytes_of(const T &value) {
 /// Sets a kernel's arguments in order, skipping those that have not changed.
 class ArgumentSetter {
 public:
-  explicit ArgumentSetter(Kernel::Instance &instance) : instance_(instance) {}
+  explicit ArgumentSetter(Kernel::Instance &instance)
+      : instance_(instance), next_(instance.arguments.data()),
+        end_(next_ + instance.arguments.size()) {}
 
   /// `identity` stands for the argument in the comparison with its last value.
-  void set(std::string_view identity, std::size_t size, const void *value) {
-    if (index_ >= instance_.arguments.size() || !same(instance_.arguments[index_], identity))
-      change(identity, size, value);
-    ++index_;
+  [[gnu::always_inline]] void set(std::string_view identity, std::size_t size, const void *value) {
+    make_room();
+    if (!same(*next_, identity)) fail(change(instance_, *next_, identity, size, value));
+    ++next_;
   }
-  void set(std::string_view value) { set(value, value.size(), value.data()); }
-  void set(const plan::Index3 &value) {
+  [[gnu::always_inline]] void set(std::string_view value) {
+    set(value, value.size(), value.data());
+  }
+  [[gnu::always_inline]] void set(const plan::Index3 &value) {
     set(bytes_of(cl_ulong4{{value[0], value[1], value[2], 0}}));
   }
   /// This is never skipped, since the address may by now belong to another allocation.
-  void set_svm(const void *pointer) {
+  [[gnu::always_inline]] void set_svm(const void *pointer) {
+    make_room();
     cl_kernel kernel = instance_.kernel.get();
-    if (status_ == CL_SUCCESS)
-      status_ = driver(kernel).clSetKernelArgSVMPointer(kernel, index_, pointer);
-    if (index_ < instance_.arguments.size()) instance_.arguments[index_].clear();
-    ++index_;
+    fail(driver(kernel).clSetKernelArgSVMPointer(kernel, next_ - instance_.arguments.data(),
+                                                 pointer));
+    *next_++ = {};
   }
-  /// Tells the driver all shared virtual memory that the kernel may reach.
-  [[gnu::noinline]] void declare_svm(std::span<const std::shared_ptr<void>> allocations) {
-    std::vector<void *> starts;
-    for (const auto &start : allocations) starts.push_back(start.get());
-    cl_kernel kernel = instance_.kernel.get();
-    if (status_ == CL_SUCCESS)
-      status_ = driver(kernel).clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS,
-                                                   std::span(starts).size_bytes(), starts.data());
-  }
+  /// The first failure, if there has been one.
   cl_int status() const { return status_; }
 
 private:
-  /// The usual sizes are compared without a call.
-  static bool same(std::string_view a, std::string_view b) {
-    if (a.size() != b.size()) return false;
-    if (b.size() == 4) return std::memcmp(a.data(), b.data(), 4) == 0;
-    return b.size() == 8 ? std::memcmp(a.data(), b.data(), 8) == 0 : a == b;
+  using Known = Kernel::Instance::Argument;
+
+  [[gnu::always_inline]] void make_room() {
+    if (next_ == end_) end_ = (next_ = append(instance_)) + 1;
   }
-  [[gnu::noinline]] void change(std::string_view identity, std::size_t size, const void *value) {
-    if (status_ != CL_SUCCESS) return;
-    if (instance_.arguments.size() <= index_) instance_.arguments.resize(index_ + 1);
-    cl_kernel kernel = instance_.kernel.get();
-    status_ = driver(kernel).clSetKernelArg(kernel, index_, size, value);
-    instance_.arguments[index_] = status_ == CL_SUCCESS ? identity : "";
+  [[gnu::noinline]] static Known *append(Kernel::Instance &instance) {
+    return &instance.arguments.emplace_back();
+  }
+  void fail(cl_int status) { status_ = status_ != CL_SUCCESS ? status_ : status; }
+  /// The usual sizes are compared without a call.
+  [[gnu::always_inline]] static bool same(const Known &known, std::string_view identity) {
+    const void *const a = known.bytes.data(), *const b = identity.data();
+    if (known.size != identity.size()) return false;
+    if (identity.size() == 4) return std::memcmp(a, b, 4) == 0;
+    if (identity.size() == 8) return std::memcmp(a, b, 8) == 0;
+    return std::memcmp(a, b, identity.size()) == 0;
+  }
+  [[gnu::noinline]] static cl_int change(Kernel::Instance &instance, Known &known,
+                                         std::string_view identity, std::size_t size,
+                                         const void *value) {
+    cl_kernel kernel = instance.kernel.get();
+    const cl_int status =
+        driver(kernel).clSetKernelArg(kernel, &known - instance.arguments.data(), size, value);
+    known = {};
+    if (status == CL_SUCCESS && identity.size() <= sizeof known.bytes)
+      std::memcpy(known.bytes.data(), identity.data(), known.size = identity.size());
+    return status;
   }
 
   Kernel::Instance &instance_;
-  cl_uint index_ = 0;
+  Known *next_, *end_;
   cl_int status_ = CL_SUCCESS;
 };
 

@@ -24,6 +24,7 @@ Kernel::Kernel(Program &program, const metadata::Kernel &metadata)
                  .work_parameters = metadata::dependencies(metadata).of_work};
   constexpr std::uint64_t largest_type = sizeof(cl_long16);
   for (std::size_t i = 0; i < uses_.size(); ++i) {
+    uses_[i].kind = metadata.parameters[i].kind;
     // A buffer must not move to better aligned memory once its address may have been stored.
     if (!metadata.rewritten || is_image(metadata.parameters[i].kind) ||
         may_store_addresses(metadata))
@@ -33,7 +34,8 @@ Kernel::Kernel(Program &program, const metadata::Kernel &metadata)
     Use &use = uses_[access.parameter];
     use.writes = use.writes || access.kind != metadata::AccessKind::Read;
     const std::uint64_t size = access.size != 0 ? access.size : largest_type;
-    use.alignment = std::max(use.alignment, std::bit_ceil(std::min(size, largest_type)));
+    use.alignment =
+        std::max<std::uint32_t>(use.alignment, std::bit_ceil(std::min(size, largest_type)));
   }
   if (metadata.places && may_split(metadata) && members().settings().specialize != When::Never)
     variants_ = std::make_unique<Variants>(*this);

@@ -23,12 +23,14 @@ public:
   /// Change it only inside `Recorder::with`.
   KernelRecord &record() const { return record_; }
 
-  /// What the kernel does with a buffer or image parameter, whatever the launch.
+  /// What the kernel does with a parameter, whatever the launch.
   struct Use {
+    metadata::ParameterKind kind = {};
     bool writes = false;
-    std::uint64_t alignment = 1; ///< The alignment in bytes that the accesses may assume.
+    std::uint32_t alignment = 1; ///< The alignment in bytes that the accesses may assume.
   };
   const Use &use(std::size_t parameter) const { return uses_[parameter]; }
+  std::span<const Use> uses() const { return uses_; }
   std::span<const metadata::Lookup> lookups() const { return lookups_; }
 
   /// Null if it can have none.
@@ -38,7 +40,11 @@ public:
   struct Instance {
     Owned<cl_kernel> kernel;
     /// What each argument was last set to, to skip setting it again.
-    std::vector<std::string> arguments;
+    struct Argument {
+      std::uint64_t size = UINT64_MAX; ///< That value if it is not known.
+      std::array<std::uint64_t, 4> bytes{};
+    };
+    std::vector<Argument> arguments;
     std::uint64_t largest_group = 0; ///< As the driver states it.
     std::uint64_t local_memory = 0;  ///< Without that of its arguments.
   };
@@ -70,7 +76,7 @@ public:
   /// and the next, and about four times as many after each further refusal in a row. Thread-safe.
   void refused(const Device &device, const plan::Index3 &local, const Error &error);
   /// Counts a launch towards the end of such pauses.
-  void count_launch() { ++launches_; }
+  void count_launch() ENGINE_LOCKED { launches_.store(launches_ + 1, std::memory_order_relaxed); }
 
   /// The size of the groups for a launch that leaves it open.
   plan::Index3 open_local_size(const plan::Index3 &global) ENGINE_LOCKED;

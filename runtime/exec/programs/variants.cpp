@@ -11,10 +11,6 @@ namespace {
 using plan::Facts;
 using plan::Variant;
 
-constexpr std::uint64_t picks_before_sampling = 64;
-/// With the sampled launch, a prime number, so that the samples go round a loop's launches.
-constexpr int skips_between_samples = 16;
-
 std::atomic<unsigned> builds_under_way = 0;
 
 bool is_gpu(const Device &device) { return device.info().type == CL_DEVICE_TYPE_GPU; }
@@ -150,11 +146,11 @@ std::uint64_t Variants::take_sample() {
     });
   };
   const int granted = skips_granted_;
-  skips_granted_ =
-      !always_ && ++picks_ > picks_before_sampling && std::ranges::all_of(histories_, has_none)
-          ? skips_between_samples
-          : 0;
-  return 1 + granted - std::max(0, skips_.exchange(skips_granted_));
+  skips_granted_ = !always_ && ++picks_ > plan::tuning.picks_before_sampling &&
+                           std::ranges::all_of(histories_, has_none)
+                       ? plan::tuning.skips_between_samples
+                       : 0;
+  return 1 + granted - std::min(granted, skips_.exchange(skips_granted_));
 }
 
 Variants::Pick Variants::pick(Device &device, const Facts &facts, std::uint64_t groups,

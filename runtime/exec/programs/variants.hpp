@@ -44,7 +44,11 @@ public:
   /// Whether to call `pick` for a command. Its facts are a fifth of what clcl spends on a tiny
   /// launch, so a kernel that has had many and has no variant to run is asked only about a sample.
   bool wants_pick(const Watch &watch) {
-    return watch.on_time || skips_.load(std::memory_order_relaxed) <= 0 || --skips_ < 0;
+    // Threads that race here only miscount the sample.
+    const int skips = skips_.load(std::memory_order_relaxed);
+    if (watch.on_time || skips <= 0) return true;
+    skips_.store(skips - 1, std::memory_order_relaxed);
+    return false;
   }
   /// For a command of so many work-groups of a launch with these facts. It may wait for a build.
   Pick pick(Device &device, const plan::Facts &facts, std::uint64_t groups, const Watch &watch);
