@@ -160,7 +160,10 @@ private:
     const std::uint64_t least = model.compute_units > 1 ? 4 * fill : 1;
     pieces = std::clamp<std::uint64_t>(std::min(pieces, chunk.groups.count / least), 1,
                                        tuning.most_pieces);
-    const std::uint64_t size = round_up(ceil_div(chunk.groups.count, pieces), unit());
+    // A GPU runs twice `fill` groups at a time, and a last wave that is not full takes as long.
+    const std::uint64_t wave = model.gpu && pieces > 1 ? 2 * fill : 1;
+    const std::uint64_t size =
+        round_up(round_up(ceil_div(chunk.groups.count, pieces), wave), unit());
     for (std::uint64_t at = chunk.groups.first; at < chunk.groups.end(); at += size)
       chunks.push_back({{at, std::min(size, chunk.groups.end() - at)}, chunk.device});
   }

@@ -112,7 +112,10 @@ void Launcher::follow(plan::Decision made) {
   division_ = decision.division;
   chunks_ = decision.chunks;
   options_ = {takers(chunks_), decision.group_seconds};
-  if (!laid_out_ || loops_.records()) options_.on_times = automatic_->learner(decision);
+  // Timing each piece costs a GPU that streams up to a tenth.
+  if (laid_out_ ? loops_.records()
+                : !std::has_single_bit(decision.devices) || automatic_->wants_time())
+    options_.on_times = automatic_->learner(decision);
 }
 
 bool Launcher::is_quick() {
