@@ -1,12 +1,12 @@
 add_library(clcl_exec STATIC
   devices/device.cpp
   devices/driver_memory.cpp
+  devices/favourite.cpp
   devices/image.cpp
   devices/lane.cpp
   devices/link.cpp
   devices/machine.cpp
   devices/members.cpp
-  devices/slots.cpp
   devices/staging.cpp
   devices/tenancy.cpp
   drivers/connections.cpp

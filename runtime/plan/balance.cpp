@@ -257,9 +257,9 @@ std::optional<double> likely_seconds(const Situation &situation, std::size_t dev
   return situation.optimistic_seconds(device) * tuning.most_optimism;
 }
 
-void rate(Loop::Site &site, const Situation &situation) {
+void rate(Loop::Site &site, const Situation &situation, double least_seconds) {
   const double on_primary = situation.seconds(situation.primary, false).value_or(0);
-  site.heavy = on_primary >= tuning.least_seconds_in_loop;
+  site.heavy = on_primary >= least_seconds;
   const double unknown = site.heavy ? INFINITY : on_primary;
   site.alone.clear(), site.beside.clear(), site.timed = 0;
   for (std::size_t d = 0; d < situation.machine.devices.size(); ++d) {

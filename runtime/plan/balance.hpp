@@ -62,8 +62,10 @@ bool others_could_help(const Situation &situation, std::size_t device, double se
 /// timed is taken at its nominal speed, since a trial of a loop will soon tell.
 std::optional<double> likely_seconds(const Situation &situation, std::size_t device, bool beside);
 
-/// Sets the rates of a loop's site, of which `situation` is a launch, and whether it is heavy.
-void rate(Loop::Site &site, const Situation &situation);
+/// Sets the rates of a loop's site, of which `situation` is a launch, and calls it heavy if that
+/// takes `least_seconds` on the primary.
+void rate(Loop::Site &site, const Situation &situation,
+          double least_seconds = tuning.least_seconds_in_loop);
 
 /// How many work-groups to try on a device that has not been timed, if that is worth doing now for
 /// a launch that takes `seconds` without it.

@@ -77,6 +77,23 @@ void Loop::add_other() {
   if (!full()) steps_.emplace_back();
 }
 
+void Loop::extend_timings(const Machine &machine, std::size_t primary) {
+  for (std::size_t d = 0; d < machine.devices.size(); ++d) {
+    double own = 0;
+    double on_primary = 0;
+    for (const Step &step : steps_)
+      if (const Site *site = step.site;
+          site != nullptr && site->heavy && has(site->timed, d) && has(site->timed, primary)) {
+        own += step.units * std::min(site->alone[d], site->beside[d]);
+        on_primary += step.units * site->alone[primary];
+      }
+    if (!machine.devices[d].gpu || !std::isnormal(own / on_primary)) continue;
+    for (Site &site : sites_)
+      if (site.heavy && !has(site.timed, d) && has(site.timed, primary))
+        site.alone[d] = site.beside[d] = site.alone[primary] * own / on_primary;
+  }
+}
+
 /// Plays the commands once under one layout.
 class Loop::Player {
 public:
@@ -137,9 +154,15 @@ private:
     Directory &directory = buffers_[step.buffers[0]].directory;
     const double on_host = tuning.copy_rate * machine_.host_cores;
     if (step.transfer == Transfer::Write) {
-      // The next launch pays for the upload. Only for a split do the bytes stop at the host copy.
-      directory.written(MemoryId::Host, step.range);
-      return candidate.layout.dimensions.empty() ? 0 : double(step.range.size()) / on_host;
+      // For a split the bytes stop at the host copy, and the next launch pays for the uploads.
+      const Layout &layout = candidate.layout;
+      const MemoryId memory = layout.dimensions.empty()
+                                  ? buffers_[step.buffers[0]].state.memory(layout.lead)
+                                  : MemoryId::Host;
+      directory.written(memory, step.range);
+      if (memory == MemoryId::Host) return double(step.range.size()) / on_host;
+      const LinkModel &link = machine_.devices[layout.lead].link;
+      return link.latency + double(step.range.size()) / link.upload_rate;
     }
     double seconds = 0;
     for (const auto &[memory, part] : directory.sources(step.range)) {

@@ -65,6 +65,9 @@ public:
   /// Counts a command that no layout can change.
   void add_other();
   std::list<Site> &sites() { return sites_; }
+  /// A GPU that has been timed on some heavy sites is taken to compare with the primary on the
+  /// other sites as it does on those, whatever its nominal speed.
+  void extend_timings(const Machine &machine, std::size_t primary);
 
   struct Candidate {
     Layout layout;

@@ -88,6 +88,9 @@ struct Tuning {
   /// A shorter launch is not worth splitting even in a loop: enqueueing its pieces takes half as
   /// long.
   double least_seconds_in_loop = 50e-6;
+  /// A loop with no such launch may still gain from a faster GPU, unless enqueueing is most of what
+  /// its launches take.
+  double least_seconds_to_move = 16e-6;
   /// Launches are taken to be part of a loop once so many in a row have updated a buffer.
   unsigned shortest_chain = 3;
   /// The share of the time so far that may be lost in trials. With the time that planning takes, a

@@ -1,6 +1,6 @@
 add_executable(test-faults front_end.cpp faulty_driver.cpp scenario.cpp soak_test.cpp
   surroundings_test.cpp sweep_test.cpp lifecycle_test.cpp members_test.cpp driver_calls_test.cpp
-  loop_test.cpp)
+  loop_test.cpp repeat_test.cpp)
 target_link_libraries(test-faults PRIVATE clcl::clcl clcl_plain_opencl GTest::gmock_main)
 add_dependencies(test-faults clcl-icd posing-driver)
 
@@ -27,6 +27,8 @@ clcl_add_device_test(driver-calls GPUS 2 ENVIRONMENT CLCL_STAGING=1
 clcl_add_device_test(loops-gpus GPUS 3
   ENVIRONMENT POSING_WHOLE_US=130 POSING_DELAY_US=100 POSING_UNITS=1
   COMMAND test-faults --gtest_filter=Loops.*:Halos.*)
+clcl_add_device_test(repeats-gpus GPUS 2 ENVIRONMENT POSING_DELAY_US=100
+  COMMAND test-faults --gtest_filter=Repeats.*:Slots.*)
 clcl_add_device_test(neighbours GPUS 3 COMMAND test-faults --gtest_filter=Neighbours.*)
 # A run takes longer on posing GPUs, so only a sample of the calls fail there.
 set(sample FAULT_STRIDE=5 POSING_DELAY_US=300 POSING_WHOLE_US=300)

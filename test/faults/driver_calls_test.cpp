@@ -160,7 +160,7 @@ TEST_F(DriverCalls, TimesAreFetchedWhenTheProgramAsksForThem) {
   for (cl::Event &event : events)
     stepper.queue.enqueueNDRangeKernel(stepper.kernel, {}, elements, elements_in_group, {}, &event);
   stepper.queue.finish();
-  EXPECT_LT(queries, 20);
+  EXPECT_LT(queries, events.size() / 4) << "only a sample is timed, for the report and for loops";
   cl_ulong busy = 0;
   for (const cl::Event &event : events)
     busy += event.getProfilingInfo<CL_PROFILING_COMMAND_END>() -

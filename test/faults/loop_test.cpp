@@ -8,10 +8,12 @@
 #include <clcl/clcl.hpp>
 #include <csignal>
 #include <gmock/gmock.h>
+#include <map>
 #include <mutex>
 #include <numeric>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <thread>
 
 namespace clcl::test {
 namespace {
@@ -172,6 +174,45 @@ TEST(Halos, MoveThroughPinnedMemoryWhileTheInnerRowsRun) {
   fields.check(0);
 }
 
+/// The device that a new context runs a launch on that cannot split.
+std::size_t first_gpu(const Context &context) {
+  const Buffer data(context, std::vector<cl_int>(1));
+  Kernel(Program::from_source(context, "kernel void set(global int *x) { *x = 1; }"),
+         "set")({{1}, {1}}, data);
+  context.finish();
+  const auto groups = context.report().kernels.at(0).groups;
+  return std::ranges::max_element(groups) - groups.begin();
+}
+
+TEST(Slots, AProgramStartsOnAnEqualGpuWithAFasterLinkAndTheNextRemembers) {
+  const ScratchFolder folder;
+  const ScopedVariable cache("CLCL_CACHE_DIR", folder.path());
+  cl_device_id slow = devices("gpu").at(0).id;
+  std::atomic<int> timed = 0;
+  std::mutex mutex;
+  std::map<cl_command_queue, cl_device_id> owners;
+  const Override<&cl_icd_dispatch::clCreateCommandQueue> queues(
+      slow, [&](auto real, auto context, auto device, auto... rest) {
+        cl_command_queue queue = real(context, device, rest...);
+        const std::scoped_lock lock(mutex);
+        owners[queue] = device;
+        return queue;
+      });
+  const auto delay = [&](auto real, cl_command_queue queue, auto buffer, auto blocking, auto offset,
+                         std::size_t size, auto... rest) {
+    if (const std::scoped_lock lock(mutex); owners.at(queue) == slow && size >= 1 << 20)
+      ++timed, std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    return real(queue, buffer, blocking, offset, size, rest...);
+  };
+  const Override<&cl_icd_dispatch::clEnqueueWriteBuffer> writes(slow, delay);
+  const Override<&cl_icd_dispatch::clEnqueueReadBuffer> reads(slow, delay);
+  const std::size_t chosen = first_gpu(Context());
+  EXPECT_NE(chosen, 0);
+  EXPECT_GT(timed.exchange(0), 0);
+  EXPECT_EQ(first_gpu(Context()), chosen);
+  EXPECT_EQ(timed, 0);
+}
+
 /// Another process, which has run a launch that cannot split, and stays until it is killed.
 class Neighbour {
 public:
@@ -197,12 +238,7 @@ private:
   [[noreturn]] static void run(int pipe) noexcept {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     const Context context;
-    const Buffer data(context, std::vector<cl_int>(1));
-    Kernel(Program::from_source(context, "kernel void set(global int *x) { *x = 1; }"),
-           "set")({{1}, {1}}, data);
-    context.finish();
-    const auto groups = context.report().kernels.at(0).groups;
-    const auto gpu = char(std::ranges::max_element(groups) - groups.begin());
+    const auto gpu = char(first_gpu(context));
     std::ignore = write(pipe, &gpu, 1);
     for (;;) pause();
   }
@@ -216,11 +252,13 @@ TEST(Neighbours, TakeAGpuEachAndOneThatIsKilledFreesIts) {
   const Neighbour first;
   std::optional<Neighbour> second(std::in_place);
   const Neighbour third;
-  EXPECT_THAT((std::array{first.gpu, second->gpu, third.gpu}), testing::ElementsAre(0, 1, 2));
+  EXPECT_THAT((std::array{first.gpu, second->gpu, third.gpu}),
+              testing::UnorderedElementsAre(0, 1, 2));
+  const char freed = second->gpu;
   second.reset();
-  EXPECT_EQ(Neighbour().gpu, 1);
+  EXPECT_EQ(Neighbour().gpu, freed);
   const ScopedVariable alone("CLCL_SHARE", "0");
-  EXPECT_EQ(Neighbour().gpu, 0);
+  EXPECT_EQ(Neighbour().gpu, first.gpu);
 }
 
 } // namespace

@@ -1,7 +1,6 @@
 #include "exec/devices/machine.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <fmt/core.h>
 
 namespace clcl::exec {
@@ -87,7 +86,6 @@ void MachineModel::take_measurement(Device &device, Link &link) {
       if (!link.relays())
         model.launch_seconds = std::max(model.launch_seconds, 2 * measured.latency);
     });
-    if (link.relays() && !std::has_single_bit(gpus_)) slots_.note(device.info(), measured);
   } catch (const std::exception &error) {
     warn(error.what());
   }

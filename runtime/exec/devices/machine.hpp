@@ -1,15 +1,12 @@
 #pragma once
 
 #include "exec/devices/link.hpp"
-#include "exec/devices/slots.hpp"
 
 namespace clcl::exec {
 
 /// The planner's picture of an engine's devices. Thread-safe.
 class MachineModel {
 public:
-  explicit MachineModel(const Slots &slots) : slots_(slots) {}
-
   /// Adds the next device. The link of one that is neither a local GPU nor the host is measured at
   /// once.
   void add(Device &device, Link &link);
@@ -41,7 +38,6 @@ private:
   bool is_first_to_measure(const Device &device);
   void take_measurement(Device &device, Link &link);
 
-  const Slots &slots_;
   mutable Mutex mutex_;
   std::shared_ptr<const plan::Machine>
       machine_ GUARDED_BY(mutex_) = std::make_shared<plan::Machine>();

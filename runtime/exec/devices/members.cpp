@@ -1,6 +1,7 @@
 #include "exec/devices/members.hpp"
 
 #include "exec/drivers/connections.hpp"
+#include "plan/tuning.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -86,26 +87,36 @@ void Members::choose_gpu() {
          device(index).info().platform_name == device(ranking_[0]).info().platform_name))
       gpus.push_back(&device(index));
   if (gpus.size() < 2 || gpus[0]->index() != ranking_[0]) return;
-  const auto claim = [&] { return settings_.share ? tenancy_.claim(gpus) : gpus[0]->index(); };
-  const auto in_slow_slot = [&](const Device *gpu) {
-    Slots::Speed speed = slots_.speed(gpu->info());
-    if (speed == Slots::Speed::Unknown) {
-      model_.measure(device(gpu->index()), link(gpu->index()));
-      speed = Slots::speed(model_.current()->devices[gpu->index()].link);
+  const std::span equals(gpus.begin(), std::ranges::find_if(gpus, [&](const Device *gpu) {
+                           return gpu->info().rank() != gpus[0]->info().rank();
+                         }));
+  if (equals.size() > 1) {
+    auto first = std::ranges::find(equals, favourite_.emplace(settings_, equals).load());
+    if (first == equals.end()) {
+      // Opening a GPU takes long, so the first in a fast slot ends the search.
+      first = std::ranges::find_if(equals, [&](const Device *gpu) {
+        model_.measure(device(gpu->index()), link(gpu->index()));
+        return slot_rate(*gpu) >= plan::tuning.slow_slot_rate;
+      });
+      if (first == equals.end())
+        first = std::ranges::max_element(equals, {},
+                                         [&](const Device *gpu) { return slot_rate(*gpu); });
+      favourite_->store(**first);
     }
-    return speed == Slots::Speed::Slow;
-  };
-  std::size_t chosen = claim();
-  const auto equals =
-      std::ranges::equal_range(gpus, device(chosen).info().rank(), std::greater{},
-                               [](const Device *gpu) { return gpu->info().rank(); });
-  if (equals.size() > 1 && in_slow_slot(&device(chosen))) {
-    // The slow ones go last. Opening a GPU takes long, so the first in a fast slot ends the search.
-    std::ranges::rotate(equals, std::ranges::find_if_not(equals, in_slow_slot));
-    chosen = claim();
+    std::rotate(equals.begin(), first, first + 1);
   }
-  const auto place = std::ranges::find(ranking_, chosen);
-  std::rotate(ranking_.begin(), place, place + 1);
+  const auto chosen =
+      std::ranges::find(ranking_, settings_.share ? tenancy_.claim(gpus) : gpus[0]->index());
+  std::rotate(ranking_.begin(), chosen, chosen + 1);
+}
+
+double Members::slot_rate(const Device &gpu) const {
+  return gpu.failed() ? 0 : model_.current()->devices[gpu.index()].link.relay_rate;
+}
+
+void Members::favour(std::size_t index) {
+  if (favourite_ && slot_rate(device(index)) >= plan::tuning.slow_slot_rate)
+    favourite_->store(device(index));
 }
 
 Members::~Members() { drain(); }

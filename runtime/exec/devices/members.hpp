@@ -1,5 +1,6 @@
 #pragma once
 
+#include "exec/devices/favourite.hpp"
 #include "exec/devices/machine.hpp"
 #include "exec/devices/tenancy.hpp"
 #include "exec/system/settings.hpp"
@@ -23,6 +24,8 @@ public:
   }
   /// Call it while no transfer is running.
   void measure_primary_link() ENGINE_UNLOCKED;
+  /// Has later runs start on this device, if it is a GPU like the primary, and in a fast slot.
+  void favour(std::size_t index);
   /// Whether the device is a GPU that can exchange bytes with other GPUs.
   bool has_gpu_team(std::size_t index);
   /// False if all devices work on one copy of the data, so that no launch's place affects the next.
@@ -60,14 +63,16 @@ private:
 
   /// Moves to the front of the ranking the GPU to start on.
   void choose_gpu();
+  /// The bytes a second between the GPU and pinned memory, or 0 if it has failed.
+  double slot_rate(const Device &gpu) const;
   /// Waits for all that may still use a member.
   void drain();
 
   Birthplace birthplace_;
   Settings settings_;
   mutable Recorder recorder_;
-  Slots slots_{settings_};
-  MachineModel model_{slots_};
+  MachineModel model_;
+  std::optional<Favourite> favourite_; ///< Set if the fastest GPU has equals.
   std::atomic<bool> wants_primary_link_ = false;
   Tenancy tenancy_;
   std::shared_ptr<Monitor> monitor_ = std::make_shared<Monitor>();

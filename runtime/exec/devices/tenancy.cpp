@@ -1,6 +1,6 @@
 #include "exec/devices/tenancy.hpp"
 
-#include "exec/devices/slots.hpp"
+#include "metadata/digest.hpp"
 
 #include <fmt/core.h>
 
@@ -28,6 +28,18 @@ bool try_lock(int file, std::size_t byte) {
 
 } // namespace
 
+std::uint64_t slot_of(const DeviceInfo &info) {
+  std::string place;
+  if (std::ranges::binary_search(info.extensions, "cl_khr_pci_bus_info")) {
+    constexpr cl_device_info pci_bus_info = 0x410F;
+    for (const cl_uint part : device_info<std::array<cl_uint, 4>>(info.id, pci_bus_info))
+      place += fmt::format("{}:", part);
+  } else {
+    place = std::to_string(std::ranges::find(all_devices(), info.id) - all_devices().begin());
+  }
+  return metadata::short_digest(info.name + '\n' + place);
+}
+
 std::vector<Tenancy::Record> Tenancy::others() const {
   std::array<Record, most_records> all;
   std::vector<Record> alive;
@@ -39,8 +51,6 @@ std::vector<Tenancy::Record> Tenancy::others() const {
 }
 
 std::size_t Tenancy::claim(std::span<const Device *const> gpus) {
-  names_.clear();
-  written_ = 0;
   // Unlike the cache, this folder is never shared with other machines.
   const std::string folder = fmt::format("/dev/shm/clcl-{}", geteuid());
   mkdir(folder.c_str(), 0700);

@@ -6,13 +6,16 @@
 
 namespace clcl::exec {
 
+/// Stands for a GPU and its place in the machine, in all processes, whichever devices each uses.
+std::uint64_t slot_of(const DeviceInfo &info);
+
 /// Tells the user's other processes which GPU is an engine's primary, and learns theirs. Each has a
 /// record in one file, which counts only while its lock is held, and so ends with the process.
 /// Where the file cannot be used, no other process is seen. Thread-safe.
 class Tenancy {
 public:
   /// Claims the GPU that is fastest once it is shared with those who keep it busy, and returns its
-  /// index. `gpus` come in the order of preference. It replaces an earlier claim.
+  /// index. `gpus` come in the order of preference.
   std::size_t claim(std::span<const Device *const> gpus);
   /// Has the claimed GPU count as busy for the next seconds.
   void note_busy();

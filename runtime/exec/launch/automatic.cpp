@@ -172,7 +172,7 @@ bool Automatic::could_spread() const {
   const double time = now.seconds(primary_.index(), false).value_or(0);
   // Only GPUs take a share without a thread of their own.
   const bool gpus = members_.has_gpu_team(primary_.index());
-  if (time < (gpus ? plan::tuning.least_seconds_in_loop : plan::tuning.least_seconds_to_balance))
+  if (time < (gpus ? plan::tuning.least_seconds_to_move : plan::tuning.least_seconds_to_balance))
     return false;
   double rate = 0;
   for (std::size_t i = 0; i < members_.size(); ++i)

@@ -304,7 +304,7 @@ bool Launcher::sampled() const {
 
 void Launcher::run_on(Turn &turn, Device &device, plan::GroupRange groups, bool all) {
   Watch watch = turn.watch();
-  if (automatic_) watch.load = automatic_->load(device);
+  const double load = watch.load = automatic_ ? automatic_->load(device) : 0;
   // An event can cost more than a brief launch, whose end a later wait covers just as well.
   if (automatic_ && automatic_->brief()) watch.event = false;
   const bool teaches = all && automatic_ && (automatic_->wants_time() || kernel_.sample_due());
@@ -318,15 +318,17 @@ void Launcher::run_on(Turn &turn, Device &device, plan::GroupRange groups, bool 
   turn.fence.add(completion);
   if (all && automatic_) automatic_->started_whole(completion);
   groups_[device.index()] += groups.count;
+  const bool stays_in_loop = laid_out_ && std::has_single_bit(memories_.team);
   if (all && &device == device_ && preferred_ == nullptr && !launch_.schedule() &&
       !memories_.recorder().tracing() && !memories_.settings().verify &&
-      (!automatic_ || (automatic_->brief() && !automatic_->wants_time())))
+      (!automatic_ || stays_in_loop || (automatic_->brief() && !automatic_->wants_time())))
     kernel_.routine = {&device,
                        placement_.device,
                        launch_.launch().local,
                        launch_.grid(),
                        automatic_ ? automatic_->sampler().units : 0,
-                       automatic_ && automatic_->could_spread()};
+                       load,
+                       stays_in_loop || (automatic_ && automatic_->could_spread())};
 }
 
 void Launcher::record(std::uint64_t moved) const {

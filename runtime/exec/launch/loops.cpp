@@ -27,7 +27,7 @@ bool Loops::concerns(const BoundLaunch &launch, const Placement &placement) {
 
 bool Loops::continues_chain(const BoundLaunch &launch) {
   Memories &memories = launch.memories();
-  if (launch.kernel().metadata().reason || launch.schedule() ||
+  if (!launch.kernel().metadata().rewritten || launch.schedule() ||
       !memories.has_gpu_team(memories.ranking()[0]))
     return false;
   bool chained = false;
@@ -35,7 +35,9 @@ bool Loops::continues_chain(const BoundLaunch &launch) {
     if (launch.kernel().use(binding.parameter).writes)
       chained |=
           ++launch.storages()[binding.storage]->history.updates_since_host >= tuning.shortest_chain;
-  return chained;
+  // Lengthy launches that cannot be split gain from other GPUs only as jobs.
+  return chained && (!launch.kernel().metadata().reason ||
+                     !Automatic(launch, launch.kernel().program().first_device()).lengthy());
 }
 
 bool Loops::ends_phase() {
@@ -166,20 +168,27 @@ plan::LoopTrials::Devices Loops::survey(plan::DeviceSet wanted) {
   plan::LoopTrials::Devices devices{primary, ~memories_.tenancy().busy_elsewhere(),
                                     ~plan::DeviceSet()};
   const auto machine = memories_.model().current();
-  for (plan::Loop::Site &recorded : loop_.sites()) {
-    Site &site = sites_.at(recorded.key);
-    const std::shared_ptr<Kernel> kernel = site.kernel.lock();
-    const plan::LaunchFacts facts{recorded.kernel, site.grid};
-    {
+  const auto rate_sites = [&](double least_seconds) ENGINE_LOCKED {
+    for (plan::Loop::Site &recorded : loop_.sites()) {
+      const Site &site = sites_.at(recorded.key);
+      const plan::LaunchFacts facts{recorded.kernel, site.grid};
       const Lock timings(site.sampler.store->mutex());
-      const plan::Situation situation{*machine,           facts,  {}, *site.sampler.timings,
-                                      site.sampler.units, primary};
-      plan::rate(recorded, situation);
+      plan::rate(recorded,
+                 {*machine, facts, {}, *site.sampler.timings, site.sampler.units, primary},
+                 least_seconds);
       site.sampler.store->note_used(wanted);
+      // A site stays heavy, so that one near the limit does not keep changing the loop.
+      recorded.heavy = recorded.heavy || site.weight != 0;
+      recorded.weight = site.weight;
     }
-    // A site stays heavy, so that one near the limit does not keep changing the loop.
-    recorded.heavy = recorded.heavy || site.weight != 0;
-    recorded.weight = site.weight;
+  };
+  rate_sites(tuning.least_seconds_in_loop);
+  if (std::ranges::none_of(loop_.sites(), &plan::Loop::Site::heavy))
+    rate_sites(tuning.least_seconds_to_move);
+  loop_.extend_timings(*machine, primary);
+  for (plan::Loop::Site &recorded : loop_.sites()) {
+    const Site &site = sites_.at(recorded.key);
+    const std::shared_ptr<Kernel> kernel = site.kernel.lock();
     for (std::size_t i = 0; i < memories_.size(); ++i) {
       Device &device = memories_.device(i);
       if (device.failed()) devices.available &= ~plan::only(i);
@@ -242,6 +251,10 @@ void Loops::end_measuring() {
                             recorded_, measured);
     store_->note_change();
   }
+  if (const plan::DeviceSet team = trials_.layout().devices();
+      advice.settled && !trials_.on_trial() && std::has_single_bit(team) &&
+      team != plan::only(devices.primary))
+    memories_.favour(std::countr_zero(team));
   if (advice.wanted != 0) survey(advice.wanted);
   const double reviewing = stretch().seconds - measured.seconds;
   next_pause_ = 0;

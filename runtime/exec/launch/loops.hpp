@@ -16,8 +16,8 @@ public:
   /// may stay on them.
   static bool concerns(const BoundLaunch &launch, const Placement &placement) ENGINE_LOCKED;
   /// Counts a launch as it is asked for, and says whether it is one of many in a row that update a
-  /// storage and could be split over GPUs. Such launches keep the order of their queue and are no
-  /// jobs, since a loop cannot be seen or timed while one of its chains races ahead of another.
+  /// storage, on a machine with several GPUs. Such launches keep the order of their queue and are
+  /// no jobs, since a loop cannot be seen or timed while one of its chains races ahead of another.
   static bool continues_chain(const BoundLaunch &launch) ENGINE_LOCKED;
 
   /// Whether a launch that comes now ends a phase, and has to wait for the devices in `enter`.

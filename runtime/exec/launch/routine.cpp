@@ -7,20 +7,26 @@ namespace {
 
 using plan::tuning;
 
-bool is_small_enough(const Launch &launch, const plan::Grid &grid, double units) ENGINE_LOCKED {
+/// A brief launch may grow a little, and a lengthy one has to keep the size that its loop knows.
+bool keeps_size(const Launch &launch, const plan::Grid &grid) ENGINE_LOCKED {
   Learning &learning = launch.kernel->learning();
-  const auto items = double(grid.group_count() * grid.group_size());
-  if (learning.work_parameters.empty() && grid.groups == launch.kernel->routine.grid.groups)
-    return true;
+  const Kernel::Routine &routine = launch.kernel->routine;
+  const bool brief = routine.load == 0, same_groups = grid.groups == routine.grid.groups;
+  if (same_groups && learning.work_parameters.empty()) return true;
+  if (!same_groups && !brief) return false;
+  const auto suits = [&](double work) {
+    const double units = double(grid.group_count() * grid.group_size()) * work;
+    return brief ? units <= tuning.most_growth * routine.units : units == routine.units;
+  };
   std::size_t key = 0;
   const auto mix = [&](std::uint64_t part) { key = (key + part) * 0x9e3779b97f4a7c15; };
   std::ranges::for_each(grid.groups, mix);
   for (const std::uint32_t parameter : learning.work_parameters)
     for (const char byte : launch.arguments[parameter].value) mix(std::uint8_t(byte));
   if (const auto known = learning.sizes.find(key); known != learning.sizes.end())
-    return items * known->second <= tuning.most_growth * units;
+    return suits(known->second);
   const bool drifts = learning.sizes.size() == tuning.most_known_sizes;
-  if (drifts && grid.group_count() <= launch.kernel->routine.grid.group_count() &&
+  if (drifts && brief && grid.group_count() <= routine.grid.group_count() &&
       ++learning.unknown_sizes % tuning.launches_between_estimates != 0)
     return true;
   std::vector<metadata::Argument> values;
@@ -29,8 +35,7 @@ bool is_small_enough(const Launch &launch, const plan::Grid &grid, double units)
     values.push_back({std::as_bytes(std::span(argument.value)), argument.range.size()});
   const double work = metadata::estimate_work(launch.kernel->metadata(), grid, values);
   if (drifts) learning.sizes.erase(learning.sizes.begin());
-  learning.sizes[key] = work;
-  return items * work <= tuning.most_growth * units;
+  return suits(learning.sizes[key] = work);
 }
 
 /// Whether the device's buffer can be passed as it is, with nothing to move or to wait for.
@@ -64,7 +69,7 @@ bool addresses_lead_to(const Device &device, Memories &memories) ENGINE_LOCKED {
 
 std::optional<RoutineLaunch> RoutineLaunch::of(const Launch &launch, const Placement &placement) {
   Kernel &kernel = *launch.kernel;
-  const auto &[device, chosen, local, last, units, could_spread] = kernel.routine;
+  const auto &[device, chosen, local, last, units, load, could_spread] = kernel.routine;
   const metadata::AddressUse addresses = kernel.metadata().addresses;
   if (device == nullptr || kernel.sample_due() || device->info().remote ||
       chosen != placement.device || placement.job_devices != 0 || local != launch.local ||
@@ -92,7 +97,7 @@ std::optional<RoutineLaunch> RoutineLaunch::of(const Launch &launch, const Place
     if (argument.storage->repeats(lane, argument.range, own.writes, follows)) continue;
     if (!is_ready(launch, &own - kernel.uses().data(), *device)) return std::nullopt;
   }
-  if (units != 0 && !is_small_enough(launch, grid, units)) return std::nullopt;
+  if (units != 0 && !keeps_size(launch, grid)) return std::nullopt;
   return RoutineLaunch(launch, lane, grid);
 }
 
@@ -114,8 +119,9 @@ bool RoutineLaunch::run(Turn &turn) const {
         after.add(storage.pending(device, range, writes, follows));
     });
   Watch watch = turn.watch();
+  watch.load = kernel.routine.load;
   // An event can cost more than a brief launch, whose end a later wait covers just as well.
-  if (kernel.routine.units != 0) watch.event = false;
+  if (kernel.routine.units != 0 && watch.load == 0) watch.event = false;
   Enqueued enqueued;
   try {
     const Unlocked unlocked(turn.lock);

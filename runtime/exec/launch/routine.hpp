@@ -6,8 +6,9 @@
 namespace clcl::exec {
 
 /// A launch that needs no planning: the `Launcher` has lately kept its kernel on one device as too
-/// brief to move, or had no choice, and that device holds all of its arguments. Programs made of
-/// small launches spend most of their time here, so it allocates nothing.
+/// brief to move or as part of a loop that stays there, or had no choice, and that device holds all
+/// of its arguments. Programs made of small launches spend most of their time here, so it allocates
+/// nothing.
 class RoutineLaunch {
 public:
   /// Null unless the launch needs no planning. If so, it has to claim all of its arguments.

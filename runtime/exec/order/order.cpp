@@ -8,7 +8,9 @@
 namespace clcl::exec {
 namespace {
 
-constexpr std::size_t most_live = 16384;
+/// NVIDIA's driver too keeps its caller waiting from about this many commands on. A caller that ran
+/// further ahead would keep brief launches on the slower, deferred path.
+constexpr std::size_t most_live = 1024;
 constexpr std::uint64_t most_orphaned_bytes = 16 << 20;
 /// Past this many, a frontier's pending commands are replaced by one that stands for all.
 constexpr std::size_t widest_frontier = 8;

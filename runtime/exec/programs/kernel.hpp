@@ -95,6 +95,7 @@ public:
     plan::Grid grid;
     /// Under `auto`: the size of the launch, as `TimingSampler::units`. Otherwise 0.
     double units = 0;
+    double load = 0;           ///< As `Watch::load`, which is 0 for a brief launch.
     bool could_spread = false; ///< Whether a loop of such launches might gain from more devices.
   };
   Routine routine ENGINE_DATA;

@@ -99,6 +99,16 @@ TEST_F(Balance, AnUnknownKernelStaysOnTheGpu) {
   EXPECT_GT(decision.chunks.size(), 2) << "its transfers should overlap its work";
 }
 
+TEST_F(Balance, AGpuStreamsInWholeWaves) {
+  DeviceModel model = gpu;
+  model.gpu = true;
+  set_up({model}, 16, 0);
+  takes(0, 1e-3);
+  const std::vector<Chunk> chunks = decide().chunks;
+  ASSERT_GT(chunks.size(), 2);
+  EXPECT_EQ(chunks[0].groups.count % (2 * model.saturation), 0);
+}
+
 TEST_F(Balance, AFarSlowerDeviceIsNeitherProbedNorUsed) {
   set_up({gpu, many_cores}, 16, 0b10);
   takes(0, 0.5);
@@ -175,6 +185,15 @@ TEST(Estimate, IgnoresAColdStartAndAnOutlierButFollowsAChange) {
   EXPECT_EQ(estimate.value, 1);
   for (const double sample : {5.0, 5.0, 5.0}) estimate.add(sample);
   EXPECT_EQ(estimate.value, 5);
+}
+
+TEST(History, ARetryForgetsOnlyWhatSpeaksAgainstOtherDevices) {
+  Timings timings{std::vector<Estimate>(2), std::vector<Estimate>(2)};
+  timings.corrections = {{0b01, {0.5, 3}}, {0b10, {2, 3}}};
+  for (std::uint64_t i = 0; i < tuning.decisions_between_retries; ++i)
+    timings.note_decision(0b11, 0);
+  EXPECT_EQ(timings.correction(0b01), 0.5);
+  EXPECT_EQ(timings.correction(0b10), 1);
 }
 
 TEST(History, OnlyASimilarLaunchLendsItsRates) {

@@ -141,6 +141,16 @@ TEST_F(PlayedLoop, SharesFollowTheSpeeds) {
   EXPECT_NEAR(best().layout.weights[0] / grid_side, 2.0 / 3, 0.01);
 }
 
+TEST_F(PlayedLoop, AGpuThatWasFastOnOneKernelIsExpectedToBeOnTheOthers) {
+  add_gpu(1), add_gpu(1);
+  record({stencil(), stencil()});
+  Loop::Site &timed = loop.sites().front(), &untimed = loop.sites().back();
+  timed.alone[1] = timed.beside[1] = timed.alone[0] / 4;
+  untimed.timed = only(0);
+  loop.extend_timings(machine, 0);
+  EXPECT_DOUBLE_EQ(untimed.alone[1], untimed.alone[0] / 4);
+}
+
 TEST_F(PlayedLoop, AGpuInASlowSlotSitsOutOnlyIfMuchCrossesIt) {
   add_gpu(1), add_gpu(1, 1e9), add_gpu(1);
   record({stencil()}, 5e-3);
