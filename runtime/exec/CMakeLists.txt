@@ -1,7 +1,6 @@
 add_library(clcl_exec STATIC
   devices/device.cpp
   devices/driver_memory.cpp
-  devices/favourite.cpp
   devices/image.cpp
   devices/lane.cpp
   devices/link.cpp
@@ -12,6 +11,7 @@ add_library(clcl_exec STATIC
   drivers/connections.cpp
   drivers/contexts.cpp
   drivers/discovery.cpp
+  drivers/favourite.cpp
   drivers/introspection.cpp
   drivers/layout.cpp
   drivers/selection.cpp

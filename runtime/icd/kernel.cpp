@@ -108,15 +108,16 @@ void set_kernel_argument(cl_kernel handle, cl_uint index, size_t size, const voi
 [[gnu::always_inline]] inline bool renew_kernel_argument(cl_kernel handle, cl_uint index,
                                                          size_t size, const void *value) {
   Kernel *const kernel = Kernel::find(handle);
-  if (kernel == nullptr || index >= kernel->settings.size() || value == nullptr) return false;
+  if (kernel == nullptr || kernel->inherited() || index >= kernel->settings.size()) return false;
   const Setting &setting = kernel->settings[index];
-  if (setting.kind != ParameterKind::Value)
-    return size == sizeof(cl_mem) && std::memcmp(value, &setting.handle, sizeof(cl_mem)) == 0 &&
-           (setting.handle != nullptr
-                ? !setting.memory.expired()
-                : setting.given && is_buffer(setting.kind) && setting.address == nullptr);
+  if (setting.kind != ParameterKind::Value) {
+    if (size != sizeof(cl_mem) || handle_in<cl_mem>(size, value) != setting.handle) return false;
+    return setting.handle != nullptr
+               ? !setting.memory.expired()
+               : setting.given && is_buffer(setting.kind) && setting.address == nullptr;
+  }
   std::string &bytes = kernel->launch.arguments[index].value;
-  if (!setting.given || size != bytes.size()) return false;
+  if (!setting.given || size != bytes.size() || value == nullptr) return false;
   size == 4 ? std::memcpy(bytes.data(), value, 4) : std::memcpy(bytes.data(), value, size);
   return true;
 }

@@ -29,11 +29,14 @@ public:
 
   void add_buffers() {
     const bool same = !copy_ && !std::exchange(kernel_.buffers_changed, false) && !kernel_.variant;
-    if (!same || !kernel_.has_buffers) look_up_buffers();
-    keeps_buffers_ = same;
+    keeps_buffers_ = same && kernel_.has_buffers;
+    if (!keeps_buffers_) keeps_buffers_ = look_up_buffers() && same;
   }
 
-  void look_up_buffers() {
+  /// Returns whether they may be kept. Programs free a buffer's host memory as soon as they have
+  /// released it, and another thread might drop a kept one a moment later.
+  bool look_up_buffers() {
+    bool may_keep = true;
     auto argument = launch().arguments.begin();
     for (const Setting &setting : kernel_.settings) {
       if (!setting.given) kernel_.reject_unset(&setting - kernel_.settings.data());
@@ -42,10 +45,12 @@ public:
       argument->range = memory ? memory->range : plan::Range();
       argument->image = memory ? memory->image : nullptr;
       if (argument->image) argument->value = exec::bytes_of(memory->image->size());
+      may_keep = may_keep && (!memory || memory->host_pointer == nullptr);
       exec::Storage *const storage = memory ? memory->storage.get() : nullptr;
       argument->storage = {std::move(memory), storage};
       ++argument;
     }
+    return may_keep;
   }
 
   /// After `add_buffers`: passes shared virtual memory by its address, and chooses the variant of

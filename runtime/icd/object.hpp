@@ -89,6 +89,8 @@ public:
     return object.birthplace_.abandoned();
   }
 
+  /// Whether this process is a forked child of the one that made the object.
+  bool inherited() const { return birthplace_.inherited(); }
   cl_uint references() const { return references_; }
 
   /// Gives the program one more reference.

@@ -71,9 +71,7 @@ void MachineModel::start_measuring(Device &device, Link &link) {
 }
 
 void MachineModel::measure(Device &device, Link &link) {
-  if (!is_first_to_measure(device)) return;
-  device.issued().wait_ignoring_errors();
-  take_measurement(device, link);
+  if (is_first_to_measure(device)) take_measurement(device, link);
 }
 
 void MachineModel::take_measurement(Device &device, Link &link) {

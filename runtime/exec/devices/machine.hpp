@@ -13,7 +13,7 @@ public:
   /// Has the link of a local GPU that is not in use measured in the background, unless that has
   /// begun.
   void start_measuring(Device &device, Link &link);
-  /// Waits until a local GPU is idle and measures its link, unless that has begun.
+  /// Measures the link of a local GPU that is idle, unless that has begun.
   void measure(Device &device, Link &link) ENGINE_UNLOCKED;
   /// Whether the device is a local GPU whose link is only assumed so far.
   bool assumes_link(std::size_t device) const { return plan::has(gpus_ & ~measured_, device); }

@@ -1,6 +1,7 @@
 #include "exec/devices/members.hpp"
 
 #include "exec/drivers/connections.hpp"
+#include "exec/drivers/favourite.hpp"
 #include "plan/tuning.hpp"
 
 #include <algorithm>
@@ -8,6 +9,11 @@
 #include <fmt/core.h>
 
 namespace clcl::exec {
+namespace {
+
+void leave_out(const Error &error) { warn(fmt::format("{}; going on without it", error.what())); }
+
+} // namespace
 
 Members::Member::Member(std::size_t index, cl_device_id id, const Settings &settings,
                         Recorder &recorder)
@@ -22,9 +28,6 @@ Members::Members(std::span<const cl_device_id> devices, Settings settings)
     throw Error(CL_INVALID_VALUE,
                 fmt::format("a context needs at least one device and at most {}, not {}",
                             plan::most_devices, devices.size()));
-  const auto leave_out = [](const Error &error) {
-    warn(fmt::format("{}; going on without it", error.what()));
-  };
   for (cl_device_id id : devices) {
     try {
       if (is_remote(id)) guarded_context(id);
@@ -43,13 +46,22 @@ Members::Members(std::span<const cl_device_id> devices, Settings settings)
   }
   std::ranges::stable_sort(ranking_, std::greater{},
                            [&](std::size_t i) { return device(i).info().rank(); });
-  for (const auto &member : members_) {
-    model_.add(member->device, member->link);
-    run_inline_ = run_inline_ && member->device.info().runs_inline;
-    has_several_memories_ = has_several_memories_ || (size() > 1 && !member->device.in_place());
-    recorder_.with([&](Recording &all) { all.devices.push_back(member->device.info()); });
+  try {
+    for (const auto &member : members_) {
+      model_.add(member->device, member->link);
+      run_inline_ = run_inline_ && member->device.info().runs_inline;
+      has_several_memories_ = has_several_memories_ || (size() > 1 && !member->device.in_place());
+      recorder_.with([&](Recording &all) { all.devices.push_back(member->device.info()); });
+    }
+    if (!settings_.schedule) choose_gpu();
+    open_primary();
+  } catch (...) {
+    drain();
+    throw;
   }
-  if (!settings_.schedule) choose_gpu();
+}
+
+void Members::open_primary() {
   for (const std::size_t index : ranking_) {
     try {
       Device &first = device(index);
@@ -58,7 +70,7 @@ Members::Members(std::span<const cl_device_id> devices, Settings settings)
       // transfer.
       if (first.info().type == CL_DEVICE_TYPE_GPU && index != ranking_.back() &&
           !repeats_short_run())
-        first.background().post([&first, leave_out] {
+        first.background().post([&first] {
           try {
             first.context();
           } catch (const Error &error) {
@@ -69,10 +81,7 @@ Members::Members(std::span<const cl_device_id> devices, Settings settings)
         first.context();
       break;
     } catch (const Error &error) {
-      if (index == ranking_.back()) {
-        drain();
-        throw;
-      }
+      if (index == ranking_.back()) throw;
       leave_out(error);
     }
   }
@@ -87,27 +96,36 @@ void Members::choose_gpu() {
          device(index).info().platform_name == device(ranking_[0]).info().platform_name))
       gpus.push_back(&device(index));
   if (gpus.size() < 2 || gpus[0]->index() != ranking_[0]) return;
+  const DeviceInfo &best = gpus[0]->info();
   const std::span equals(gpus.begin(), std::ranges::find_if(gpus, [&](const Device *gpu) {
-                           return gpu->info().rank() != gpus[0]->info().rank();
+                           return gpu->info().rank() != best.rank() ||
+                                  gpu->info().platform != best.platform;
                          }));
-  if (equals.size() > 1) {
-    auto first = std::ranges::find(equals, favourite_.emplace(settings_, equals).load());
-    if (first == equals.end()) {
-      // Opening a GPU takes long, so the first in a fast slot ends the search.
-      first = std::ranges::find_if(equals, [&](const Device *gpu) {
-        model_.measure(device(gpu->index()), link(gpu->index()));
-        return slot_rate(*gpu) >= plan::tuning.slow_slot_rate;
-      });
-      if (first == equals.end())
-        first = std::ranges::max_element(equals, {},
-                                         [&](const Device *gpu) { return slot_rate(*gpu); });
-      favourite_->store(**first);
-    }
+  if (const auto first = std::ranges::find(equals, favourite_among(equals),
+                                           [](const Device *gpu) { return gpu->info().id; });
+      first != equals.end())
     std::rotate(equals.begin(), first, first + 1);
-  }
   const auto chosen =
       std::ranges::find(ranking_, settings_.share ? tenancy_.claim(gpus) : gpus[0]->index());
   std::rotate(ranking_.begin(), chosen, chosen + 1);
+}
+
+cl_device_id Members::favourite_among(std::span<const Device *const> equals) {
+  if (equals.size() < 2) return nullptr;
+  cl_device_id first = equals[0]->info().id;
+  if (cl_device_id known = favourite_gpu(settings_, first)) return known;
+  // Processes that start meanwhile then leave the links alone, and so do all that have no cache.
+  store_favourite_gpu(settings_, first);
+  if (favourite_gpu(settings_, first) == nullptr) return nullptr;
+  const Device *fastest = equals[0];
+  for (const Device *gpu : equals) {
+    model_.measure(device(gpu->index()), link(gpu->index()));
+    if (slot_rate(*gpu) > slot_rate(*fastest)) fastest = gpu;
+    // Opening a GPU takes long, so the first in a fast slot ends the search.
+    if (slot_rate(*gpu) >= plan::tuning.slow_slot_rate) break;
+  }
+  if (fastest != equals[0]) store_favourite_gpu(settings_, fastest->info().id);
+  return fastest->info().id;
 }
 
 double Members::slot_rate(const Device &gpu) const {
@@ -115,8 +133,11 @@ double Members::slot_rate(const Device &gpu) const {
 }
 
 void Members::favour(std::size_t index) {
-  if (favourite_ && slot_rate(device(index)) >= plan::tuning.slow_slot_rate)
-    favourite_->store(device(index));
+  const Device &gpu = device(index);
+  if (gpu.info().rank() == primary().info().rank() &&
+      slot_rate(gpu) >= std::min(plan::tuning.slow_slot_rate, slot_rate(primary())) &&
+      favoured_.exchange(&gpu) != &gpu)
+    store_favourite_gpu(settings_, gpu.info().id);
 }
 
 Members::~Members() { drain(); }
@@ -132,9 +153,8 @@ void Members::drain() {
 
 bool Members::measure_link(std::size_t index) {
   wants_primary_link_ = true;
-  if (index != primary().index() && model_.assumes_link(index))
-    model_.start_measuring(device(index), link(index));
-  return !model_.assumes_link(index) && !primary_link_due();
+  if (model_.assumes_link(index)) model_.start_measuring(device(index), link(index));
+  return !model_.assumes_link(index);
 }
 
 void Members::measure_primary_link() { model_.measure(primary(), link(primary().index())); }

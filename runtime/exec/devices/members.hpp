@@ -1,6 +1,5 @@
 #pragma once
 
-#include "exec/devices/favourite.hpp"
 #include "exec/devices/machine.hpp"
 #include "exec/devices/tenancy.hpp"
 #include "exec/system/settings.hpp"
@@ -16,8 +15,8 @@ public:
   Device &device(std::size_t index) const { return members_[index]->device; }
   Link &link(std::size_t index) const { return members_[index]->link; }
   const MachineModel &model() const { return model_; }
-  /// Has the links of this device and of the primary measured if they are local GPUs, and returns
-  /// whether both are known. A link measures slow while it is in use, so the primary's is only due.
+  /// Has the link of a device other than the primary measured if it is a local GPU, and returns
+  /// whether it is known. The primary's becomes due, since it would measure slow while in use.
   bool measure_link(std::size_t index);
   bool primary_link_due() const {
     return wants_primary_link_ && model_.assumes_link(primary().index());
@@ -63,6 +62,9 @@ private:
 
   /// Moves to the front of the ranking the GPU to start on.
   void choose_gpu();
+  /// The stored favourite, or else one that is chosen by its link. Null if there is none.
+  cl_device_id favourite_among(std::span<const Device *const> equals);
+  void open_primary();
   /// The bytes a second between the GPU and pinned memory, or 0 if it has failed.
   double slot_rate(const Device &gpu) const;
   /// Waits for all that may still use a member.
@@ -72,7 +74,7 @@ private:
   Settings settings_;
   mutable Recorder recorder_;
   MachineModel model_;
-  std::optional<Favourite> favourite_; ///< Set if the fastest GPU has equals.
+  std::atomic<const Device *> favoured_ = nullptr;
   std::atomic<bool> wants_primary_link_ = false;
   Tenancy tenancy_;
   std::shared_ptr<Monitor> monitor_ = std::make_shared<Monitor>();

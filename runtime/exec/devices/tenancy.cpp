@@ -14,6 +14,19 @@ constexpr int most_tries = 100;
 /// An idle claim only settles a tie.
 constexpr double idle_weight = 0.01;
 
+/// The same in all processes, whichever devices each has chosen.
+std::uint64_t name_of(const DeviceInfo &info) {
+  std::string place;
+  if (std::ranges::binary_search(info.extensions, "cl_khr_pci_bus_info")) {
+    constexpr cl_device_info pci_bus_info = 0x410F;
+    for (const cl_uint part : device_info<std::array<cl_uint, 4>>(info.id, pci_bus_info))
+      place += fmt::format("{}:", part);
+  } else {
+    place = std::to_string(std::ranges::find(all_devices(), info.id) - all_devices().begin());
+  }
+  return metadata::short_digest(info.name + '\n' + place);
+}
+
 /// Sets or tests a lock on one byte, which stands for a record.
 struct flock lock_byte(int file, int command, short type, std::size_t byte) {
   struct flock range {};
@@ -27,18 +40,6 @@ bool try_lock(int file, std::size_t byte) {
 }
 
 } // namespace
-
-std::uint64_t slot_of(const DeviceInfo &info) {
-  std::string place;
-  if (std::ranges::binary_search(info.extensions, "cl_khr_pci_bus_info")) {
-    constexpr cl_device_info pci_bus_info = 0x410F;
-    for (const cl_uint part : device_info<std::array<cl_uint, 4>>(info.id, pci_bus_info))
-      place += fmt::format("{}:", part);
-  } else {
-    place = std::to_string(std::ranges::find(all_devices(), info.id) - all_devices().begin());
-  }
-  return metadata::short_digest(info.name + '\n' + place);
-}
 
 std::vector<Tenancy::Record> Tenancy::others() const {
   std::array<Record, most_records> all;
@@ -63,7 +64,7 @@ std::size_t Tenancy::claim(std::span<const Device *const> gpus) {
   std::size_t chosen = 0;
   double fastest = -1;
   for (const Device *gpu : gpus) {
-    const std::uint64_t name = names_.emplace_back(gpu->index(), slot_of(gpu->info())).second;
+    const std::uint64_t name = names_.emplace_back(gpu->index(), name_of(gpu->info())).second;
     double users = 1;
     for (const Record &tenant : tenants)
       if (tenant.gpu == name) users += tenant.busy_until > now() ? 1 : idle_weight;

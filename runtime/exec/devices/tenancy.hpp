@@ -6,9 +6,6 @@
 
 namespace clcl::exec {
 
-/// Stands for a GPU and its place in the machine, in all processes, whichever devices each uses.
-std::uint64_t slot_of(const DeviceInfo &info);
-
 /// Tells the user's other processes which GPU is an engine's primary, and learns theirs. Each has a
 /// record in one file, which counts only while its lock is held, and so ends with the process.
 /// Where the file cannot be used, no other process is seen. Thread-safe.

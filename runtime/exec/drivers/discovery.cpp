@@ -2,6 +2,7 @@
 
 #include "exec/drivers/connections.hpp"
 #include "exec/drivers/contexts.hpp"
+#include "exec/drivers/favourite.hpp"
 #include "exec/system/text.hpp"
 
 #include <algorithm>
@@ -134,7 +135,7 @@ struct Discovery {
         limit.reset();
         if (const auto gpu = std::ranges::find_if(devices, is_local_gpu);
             gpu != devices.end() && std::exchange(opens_early, false))
-          open_context_early(*gpu);
+          open_context_early(favourite_or(*gpu));
       } catch (const Error &error) {
         failures += fmt::format("\n  {}", error.what());
       }

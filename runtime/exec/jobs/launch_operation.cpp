@@ -28,6 +28,11 @@ bool LaunchOperation::uses_host_memory() const {
   });
 }
 
+bool LaunchOperation::is_brief() const {
+  const double seconds = launch_.kernel->learning().latest_seconds;
+  return queue_ && seconds != 0 && seconds < plan::tuning.least_seconds_to_balance;
+}
+
 bool LaunchOperation::finds_routine(const Placement &placement) {
   if (!jobs_.pairs() && (!bound_ || coarse_) && loops_.lets_pass(*launch_.kernel))
     routine_ = RoutineLaunch::of(launch_, placement);
@@ -59,8 +64,7 @@ bool LaunchOperation::defers(const Placement &placement, bool blocked) {
   } else {
     // The call should return the error of a launch that is likely to be refused.
     deferred_ = launch.kernel().metadata().addresses != metadata::AddressUse::Stores &&
-                (blocked || launch.memories().primary_link_due() ||
-                 (Loops::concerns(launch, placement) && loops_.ends_phase()) ||
+                (blocked || (Loops::concerns(launch, placement) && loops_.ends_phase()) ||
                  !look_up_tables(*bound_, placement, nullptr) ||
                  !(launcher_ = std::make_unique<Launcher>(launch, placement, loops_, coarse_))
                       ->is_quick()) &&
@@ -101,10 +105,7 @@ bool LaunchOperation::may_start(Pending &command) try {
 void LaunchOperation::run(Turn &turn) {
   if (owned_ && !job_) finds_routine(turn.placement);
   Memories &memories = Memories::of(launch_.kernel->members());
-  if (!routine_ && memories.primary_link_due() && turn.order().running() == 1) {
-    const Unlocked unlocked(turn.lock);
-    memories.measure_primary_link();
-  }
+  if (!routine_) measure_due_link(memories, turn);
   const bool in_loop = !routine_ && Loops::concerns(bound(), turn.placement);
   if (!routine_) look_up_tables(*bound_, turn.placement, &turn);
   if (in_loop && (owned_ || turn.placement.blocking)) loops_.ends_phase();

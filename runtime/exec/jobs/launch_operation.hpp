@@ -15,6 +15,7 @@ public:
 
   void add_claims(std::vector<Claim> &claims) override ENGINE_LOCKED;
   bool uses_host_memory() const override;
+  bool is_brief() const override ENGINE_LOCKED;
   bool defers(const Placement &placement, bool blocked) override ENGINE_LOCKED;
   std::unique_ptr<Operation> detach() override ENGINE_LOCKED;
   bool may_start(Pending &command) override ENGINE_LOCKED;

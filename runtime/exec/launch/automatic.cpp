@@ -1,5 +1,6 @@
 #include "exec/launch/automatic.hpp"
 
+#include "exec/order/order.hpp"
 #include "exec/programs/variants.hpp"
 
 #include <algorithm>
@@ -9,6 +10,15 @@
 namespace clcl::exec {
 
 using plan::has;
+
+void measure_due_link(Members &members, Turn &turn) {
+  if (!members.primary_link_due() || !turn.order().has_one_turn() ||
+      !members.primary().issued().reached())
+    return;
+  turn.be_alone();
+  const Unlocked unlocked(turn.lock);
+  members.measure_primary_link();
+}
 
 Automatic::Automatic(const BoundLaunch &launch, Device &primary)
     : launch_(launch), members_(launch.memories()), learning_(launch.kernel().learning()),

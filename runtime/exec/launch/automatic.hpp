@@ -6,6 +6,9 @@
 
 namespace clcl::exec {
 
+/// Measures the primary's link if that is due, and neither it nor the engine has other work.
+void measure_due_link(Members &members, Turn &turn) ENGINE_LOCKED;
+
 /// The `auto` schedule for one launch of a rewritten kernel: gathers what the planner needs to
 /// decide, and feeds the measurements back.
 class Automatic {

@@ -327,6 +327,7 @@ void Launcher::run_on(Turn &turn, Device &device, plan::GroupRange groups, bool 
                        launch_.launch().local,
                        launch_.grid(),
                        automatic_ ? automatic_->sampler().units : 0,
+                       automatic_ ? automatic_->site() : 0,
                        load,
                        stays_in_loop || (automatic_ && automatic_->could_spread())};
 }

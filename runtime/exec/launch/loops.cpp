@@ -74,10 +74,7 @@ bool Loops::pauses(Kernel &kernel) {
 
 void Loops::look() {
   const std::size_t period = memories_.journal.period(key_ != 0 ? loop_.period() : 0);
-  if (period != 0) {
-    loop_.restart(period);
-    memories_.measure_link(memories_.primary().index());
-  }
+  if (period != 0) loop_.restart(period);
   // Looking is cheap, and the next command may complete a period.
   if (period == 0) next_pause_ = 0;
   begin(period != 0 ? Phase::Recording : Phase::Idle);
@@ -93,7 +90,12 @@ bool Loops::enter(const BoundLaunch &launch, Turn &turn) {
     }
     if (!running.reached()) running_ = {};
   }
-  if (ending_) phase_ == Phase::Recording ? end_recording() : end_measuring();
+  if (ending_) {
+    phase_ == Phase::Recording ? end_recording() : end_measuring();
+    // The devices are idle, and the new phase should not count this.
+    measure_due_link(memories_, turn);
+    start_ = now();
+  }
   if (phase_ == Phase::Idle && pauses(launch.kernel())) return changed;
 
   const Automatic judge(launch, launch.kernel().program().first_device());
@@ -126,14 +128,19 @@ bool Loops::enter(const BoundLaunch &launch, Turn &turn) {
 }
 
 bool Loops::lets_pass(Kernel &kernel) {
+  const Kernel::Routine &routine = kernel.routine;
   if (phase_ == Phase::Recording && !loop_.full()) return false;
-  if (!kernel.routine.could_spread || !memories_.has_several_memories()) return true;
+  // A lengthy launch is routine only as long as its loop and that loop's layout last.
+  if (routine.device != nullptr && routine.load != 0 &&
+      (memories_.team != plan::only(routine.device->index()) || !sites_.contains(routine.site)))
+    return false;
+  if (!routine.could_spread || !memories_.has_several_memories()) return true;
   return phase_ == Phase::Idle ? pauses(kernel) : !ends_phase();
 }
 
 void Loops::pass(Kernel &kernel) {
   if (phase_ != Phase::Measuring) return;
-  if (const auto site = sites_.find(kernel.learning().site); site != sites_.end())
+  if (const auto site = sites_.find(kernel.routine.site); site != sites_.end())
     work_ += kernel.routine.units * site->second.weight;
 }
 

@@ -69,7 +69,7 @@ bool addresses_lead_to(const Device &device, Memories &memories) ENGINE_LOCKED {
 
 std::optional<RoutineLaunch> RoutineLaunch::of(const Launch &launch, const Placement &placement) {
   Kernel &kernel = *launch.kernel;
-  const auto &[device, chosen, local, last, units, load, could_spread] = kernel.routine;
+  const auto &[device, chosen, local, last, units, site, load, could_spread] = kernel.routine;
   const metadata::AddressUse addresses = kernel.metadata().addresses;
   if (device == nullptr || kernel.sample_due() || device->info().remote ||
       chosen != placement.device || placement.job_devices != 0 || local != launch.local ||

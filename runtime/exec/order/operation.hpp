@@ -49,6 +49,8 @@ public:
   virtual void add_claims(std::vector<Claim> &) ENGINE_LOCKED {}
   /// Whether any claim may lie in host memory.
   virtual bool uses_host_memory() const { return false; }
+  /// Whether deferring it would take about as long as it takes a device.
+  virtual bool is_brief() const ENGINE_LOCKED { return false; }
   /// Whether the call should return without having issued the command. The second argument
   /// says whether it has to wait for other commands first.
   virtual bool defers(const Placement &, bool) ENGINE_LOCKED { return false; }

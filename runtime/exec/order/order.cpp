@@ -8,9 +8,9 @@
 namespace clcl::exec {
 namespace {
 
-/// NVIDIA's driver too keeps its caller waiting from about this many commands on. A caller that ran
-/// further ahead would keep brief launches on the slower, deferred path.
-constexpr std::size_t most_live = 1024;
+constexpr std::size_t most_live = 16384;
+/// A caller that ran further ahead of brief launches would keep them on the slower, deferred path.
+constexpr std::size_t most_live_if_brief = 1024;
 constexpr std::uint64_t most_orphaned_bytes = 16 << 20;
 /// Past this many, a frontier's pending commands are replaced by one that stands for all.
 constexpr std::size_t widest_frontier = 8;
@@ -121,8 +121,9 @@ Order::Shared Order::make_pending(const Frontier &frontier) {
   return command;
 }
 
-bool Order::backed_up() const {
-  return !destroying && (live_ >= most_live || memories_.orphaned_bytes > most_orphaned_bytes);
+bool Order::backed_up(const Operation &operation) const {
+  return !destroying && (live_ >= (operation.is_brief() ? most_live_if_brief : most_live) ||
+                         memories_.orphaned_bytes > most_orphaned_bytes);
 }
 
 void Order::submit_pending(Lock &lock, Operation &operation, const Command &command,
@@ -146,10 +147,10 @@ void Order::submit_pending(Lock &lock, Operation &operation, const Command &comm
   try {
     const Fence flights = gated || own->failure_ ? Fence() : flights_in_way(operation);
     const bool blocked = own->blocked_by_ > 1 || alone_ != 0 || flights.blocks();
-    const bool defers =
-        gated || (own->failure_ && own->failure_->code() == doom().code())
-            ? !command.placement.blocking
-            : !own->failure_ && !backed_up() && operation.defers(command.placement, blocked);
+    const bool defers = gated || (own->failure_ && own->failure_->code() == doom().code())
+                            ? !command.placement.blocking
+                            : !own->failure_ && !backed_up(operation) &&
+                                  operation.defers(command.placement, blocked);
     if (defers) own->operation_ = (own->owned_ = operation.detach()).get();
     if (defers && !gated && !own->awaits_host_ && flights.reached()) {
       const Unlocked unlocked(lock);

@@ -51,6 +51,8 @@ public:
 
   /// Whether no command is running or waiting for its turn, except in the background.
   bool idle() const ENGINE_LOCKED { return live_ == 0 && turns_.size() == background_; }
+  /// Whether only one turn is in progress, those in the background included.
+  bool has_one_turn() const ENGINE_LOCKED { return turns_.size() == 1; }
   /// How many commands are running.
   std::size_t running() const ENGINE_LOCKED { return turns_.size() - background_; }
   /// Starts the commands that need no longer be held back. With `wanted`, all start in time.
@@ -85,7 +87,7 @@ private:
   void submit_pending(Lock &lock, Operation &operation, const Command &command, Frontier &queue,
                       const Frontier &after) ENGINE_LOCKED;
   /// Whether a caller should wait until its command is issued, which bounds the memory.
-  bool backed_up() const ENGINE_LOCKED;
+  bool backed_up(const Operation &operation) const ENGINE_LOCKED;
   /// A new pending command that comes after `frontier`.
   static Shared make_pending(const Frontier &frontier) ENGINE_LOCKED;
   /// Gives the commands that run without being pending their claims, now that others may conflict.

@@ -56,7 +56,8 @@ private:
     if (known.size != identity.size()) return false;
     if (identity.size() == 4) return std::memcmp(a, b, 4) == 0;
     if (identity.size() == 8) return std::memcmp(a, b, 8) == 0;
-    return std::memcmp(a, b, identity.size()) == 0;
+    return std::memcmp(identity.size() <= sizeof known.bytes ? a : known.more.data(), b,
+                       identity.size()) == 0;
   }
   [[gnu::noinline]] static cl_int change(Kernel::Instance &instance, Known &known,
                                          std::string_view identity, std::size_t size,
@@ -64,9 +65,11 @@ private:
     cl_kernel kernel = instance.kernel.get();
     const cl_int status =
         driver(kernel).clSetKernelArg(kernel, &known - instance.arguments.data(), size, value);
-    known = {};
-    if (status == CL_SUCCESS && identity.size() <= sizeof known.bytes)
-      std::memcpy(known.bytes.data(), identity.data(), known.size = identity.size());
+    known.size = status == CL_SUCCESS ? identity.size() : UINT64_MAX;
+    if (identity.size() <= sizeof known.bytes)
+      std::memcpy(known.bytes.data(), identity.data(), identity.size());
+    else
+      known.more.assign(identity.begin(), identity.end());
     return status;
   }
 

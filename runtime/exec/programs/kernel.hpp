@@ -43,6 +43,7 @@ public:
     struct Argument {
       std::uint64_t size = UINT64_MAX; ///< That value if it is not known.
       std::array<std::uint64_t, 4> bytes{};
+      std::vector<char> more = {}; ///< In place of `bytes`, if those are too few.
     };
     std::vector<Argument> arguments;
     std::uint64_t largest_group = 0; ///< As the driver states it.
@@ -95,6 +96,7 @@ public:
     plan::Grid grid;
     /// Under `auto`: the size of the launch, as `TimingSampler::units`. Otherwise 0.
     double units = 0;
+    std::uint64_t site = 0;    ///< Under `auto`, as in `plan::Layout`.
     double load = 0;           ///< As `Watch::load`, which is 0 for a brief launch.
     bool could_spread = false; ///< Whether a loop of such launches might gain from more devices.
   };
