@@ -63,12 +63,8 @@ Queue::Enqueuing::Enqueuing(Queue &queue, const Request &request)
   event_->number = ++queue.events_;
   command.receipt = &event_->receipt;
   if (!queue.profiling() && !recorder.tracing()) return;
-  const auto &timeline = event_->timeline =
-      std::make_shared<Timeline>(recorder, std::string(request.name), queue.number_);
-  command.placement.on_device_time = [timeline](const exec::Timer &time) {
-    timeline->ran_on_device(time);
-  };
-  command.placement.on_host_time = [timeline](exec::Interval time) { timeline->ran_on_host(time); };
+  command.placement.timekeeper = event_->timeline =
+      std::make_shared<Timeline>(recorder, request.name, queue.number_);
 }
 
 void Queue::Enqueuing::link_timeline() {

@@ -150,14 +150,20 @@ bool LoopTrials::challenge(Loop &loop, const Machine &machine, const Devices &de
   const double unexplained =
       std::max(0.0, best.cost() - forecast) / (best.layout.dimensions.empty() ? 1 : 2);
 
-  for (const auto &[layout, cost, move, work, explores, busy] :
-       loop.candidates(machine, devices.primary, devices.available)) {
+  const auto candidates = loop.candidates(machine, devices.primary, devices.available);
+  // Brief launches that decide by themselves stay wherever a trial has left their data. So before
+  // other GPUs are explored, there has to be a layout to return to.
+  const bool plain_first = best.layout.weights.empty() &&
+                           std::ranges::any_of(candidates, &Loop::Candidate::explores) &&
+                           std::ranges::count(history.outcomes, plain, &Outcome::layout) == 0;
+
+  for (const auto &[layout, cost, move, work, explores, busy] : candidates) {
     // Only a measurement shows that the program is no slower than without clcl.
     const bool is_plain = layout == plain;
     const double expected = is_plain ? cost / tuning.doubt_of_plain : cost + unexplained;
-    const bool promising = expected * margin < best.cost();
+    const bool promising = expected * margin < best.cost() || (is_plain && plain_first);
     // Nor does anything else show that a GPU is faster than it looks.
-    if (!promising && !(explores && fits(layout, devices.ready))) continue;
+    if (!promising && (!explores || plain_first || !fits(layout, devices.ready))) continue;
     const Outcome *tried = nullptr;
     for (const Outcome &other : history.outcomes)
       if (other.layout.devices() == layout.devices() &&

@@ -151,6 +151,7 @@ TEST_F(DriverCalls, TimesAreFetchedWhenTheProgramAsksForThem) {
   const Override<&cl_icd_dispatch::clGetEventProfilingInfo> counter(
       devices("gpu").at(0).id, [&](auto real, auto... rest) { return ++queries, real(rest...); });
   const ScopedVariable launch_time("POSING_LAUNCH_US", "20"), no_delay("POSING_DELAY_US", "0");
+  const ScopedVariable variants("CLCL_SPECIALIZE", "auto");
   Stepper stepper;
   stepper.queue = cl::CommandQueue(stepper.context, CL_QUEUE_PROFILING_ENABLE);
   const cl::Buffer data = stepper.zeros();

@@ -61,15 +61,15 @@ Lane::~Lane() {
 Lane::Submission Lane::begin(Watch &watch) {
   Submission submission;
   device_.require_sound();
-  switch_to(watch.on_time || times_all_ || !device_.info().is_local_gpu());
+  switch_to(watch.timed() || times_all_ || !device_.info().is_local_gpu());
   // Others can then wait for the commands so far without waiting for this one.
   if (watch.load != 0 && !watch.continues && busy() && issued_ != lengthy_) require_event(issued_);
   // Only its event tells of a command that failed on a server.
   watch.event = watch.event || all_events_ || device_.info().remote;
-  submission.timed_by_host = watch.on_time && device_.lacks_timers_;
+  submission.timed_by_host = watch.timed() && device_.lacks_timers_;
   if (submission.timed_by_host) finish_queue();
   submission.queue = current_;
-  submission.enqueued = watch.on_time ? now() : 0;
+  submission.enqueued = watch.timed() ? now() : 0;
   return submission;
 }
 
@@ -198,15 +198,16 @@ void Lane::retire(Sequence sequence) {
     // A command that failed on the other lane may show only there.
     if (marker.followed.lane != nullptr) marker.followed.lane->retire(marker.followed.sequence);
     const bool asks = !device_.info().fails_for_good &&
-                      (!last_tells || !marker.watch.on_time || marker.sequence == sequence);
+                      (!last_tells || !marker.watch.timed() || marker.sequence == sequence);
     if (const cl_int status = marker.event && asks ? status_of(marker.event.get()) : CL_COMPLETE;
         status < 0)
       device_.note_failure(status);
-    if (marker.watch.on_time && !device_.failed()) {
+    if (marker.watch.timed() && !device_.failed()) {
       const Timer timer(device_, marker.event, marker.enqueued);
       // Without the device's timers, the command ends when its time is first used.
       if (device_.lacks_timers_) std::ignore = Interval(timer);
-      marker.watch.on_time(timer);
+      if (marker.watch.timekeeper) marker.watch.timekeeper->ran_on_device(timer);
+      if (marker.watch.on_time) marker.watch.on_time(timer);
     }
     if (marker.watch.on_end) marker.watch.on_end();
   }

@@ -40,10 +40,21 @@ private:
 
 using TimeListener = std::function<void(const Timer &)>;
 
+/// Keeps the times of one of the program's commands, which may never ask for them.
+class Timekeeper {
+public:
+  virtual ~Timekeeper() = default;
+  /// A part of the command ran on a device. It is told before the command counts as complete.
+  virtual void ran_on_device(const Timer &timer) = 0;
+  /// When the command was being issued.
+  virtual void ran_on_host(Interval interval) = 0;
+};
+
 /// What to do about a command besides running it.
 struct Watch {
   /// Make it cheap to wait for this command without waiting for later ones.
   bool event = false;
+  std::shared_ptr<Timekeeper> timekeeper = {};
   /// Called with the time that the command ran, by whichever thread notices its end.
   TimeListener on_time = {};
   /// Called by the thread that notices the command's end, before any other learns of it.
@@ -61,6 +72,7 @@ struct Watch {
   /// The enqueue call waits for the command's end. A blocking write may return earlier.
   bool complete = false;
 
+  bool timed() const { return timekeeper || on_time; }
   /// Adds `listener` to `on_time`.
   void also_tell(TimeListener listener);
 };
@@ -100,7 +112,7 @@ public:
     const Lock lock(mutexes_.queues());
     Submission submission = begin(watch);
     const cl_int status =
-        enqueue(submission.queue, watch.event || watch.on_time ? &submission.event : nullptr);
+        enqueue(submission.queue, watch.event || watch.timed() ? &submission.event : nullptr);
     return end(what, status, submission, watch);
   }
   /// Has later commands start after `fence`, whose lanes belong to the same device.

@@ -77,7 +77,8 @@ Time run_job(Job &job, Lock &lock, const std::function<void()> &uploaded) {
       operand.storage->history.note_launch(device.index());
       operands.push_back(operand);
     }
-    watch.also_tell(one->command->placement().on_device_time);
+    if (const auto &keeper = one->command->placement().timekeeper)
+      watch.also_tell([keeper](const Timer &timer) { keeper->ran_on_device(timer); });
     if (timed) time_kernel(watch, one->launch.kernel());
     one->launch.kernel().count_sample();
   }

@@ -299,7 +299,7 @@ void Launcher::run_anywhere(Turn &turn, Device &first, plan::GroupRange groups, 
 bool Launcher::sampled() const {
   const bool due = kernel_.sample_due();
   kernel_.count_sample();
-  return due || placement_.on_device_time || memories_.recorder().tracing();
+  return due || placement_.timekeeper || memories_.recorder().tracing();
 }
 
 void Launcher::run_on(Turn &turn, Device &device, plan::GroupRange groups, bool all) {

@@ -40,10 +40,7 @@ struct Placement {
   /// another only if that refuses. Of such jobs, those of a higher `priority` start first.
   plan::DeviceSet job_devices = 0;
   std::uint64_t priority = 0;
-  /// Told when a part of the command ran on a device, before it counts as complete.
-  TimeListener on_device_time = {};
-  /// Told when the command was being issued.
-  std::function<void(Interval)> on_host_time = {};
+  std::shared_ptr<Timekeeper> timekeeper = {};
 };
 
 /// One call of a front end. It refers to the caller's data.

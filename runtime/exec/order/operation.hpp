@@ -18,7 +18,7 @@ public:
   /// The command's lane on a device.
   Lane &lane(Device &device) const { return device.lane(placement.lane.value_or(0)); }
   /// What the caller asked to learn of a device's command.
-  Watch watch() const { return {placement.awaited, placement.on_device_time}; }
+  Watch watch() const { return {placement.awaited, placement.timekeeper}; }
   /// The device's commands that the program ordered before this one, or more.
   Fence earlier(Device &device) const ENGINE_LOCKED;
   /// Waits until no other command is running, and lets none start for the rest of the turn. The

@@ -58,14 +58,14 @@ void Order::take(Turn &turn, Operation &operation) {
   }
   turn.operation_ = &operation;
   turns_.push_back(&turn);
-  const auto &told = turn.placement.on_host_time;
+  const auto &told = turn.placement.timekeeper;
   const Time start = told ? now() : 0;
   const auto end = [&]() ENGINE_LOCKED {
     assert(turn.lock.owns_lock());
     std::erase(turns_, &turn);
     if (alone_ != 0) monitor_->changed.notify_all();
     alone_ -= turn.alone_ ? 1 : 0;
-    if (told) told({start, now()});
+    if (told) told->ran_on_host({start, now()});
   };
   try {
     operation.run(turn);

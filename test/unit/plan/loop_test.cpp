@@ -151,6 +151,16 @@ TEST_F(PlayedLoop, AGpuThatWasFastOnOneKernelIsExpectedToBeOnTheOthers) {
   EXPECT_DOUBLE_EQ(untimed.alone[1], untimed.alone[0] / 4);
 }
 
+TEST_F(PlayedLoop, ExploresOnlyOnceThereIsALayoutToReturnTo) {
+  add_gpu(1), add_gpu(1);
+  record({stencil()}, 20e-6);
+  loop.sites().front().timed = only(0);
+  trials.review(loop, machine, devices, history, {0.01, 0.01}, {0.1, 0.1});
+  EXPECT_EQ(trials.layout().devices(), only(0));
+  trials.review(loop, machine, devices, history, {0.01, 0.01}, {0.1, 0.1});
+  EXPECT_TRUE(has(trials.layout().devices(), 1));
+}
+
 TEST_F(PlayedLoop, AGpuInASlowSlotSitsOutOnlyIfMuchCrossesIt) {
   add_gpu(1), add_gpu(1, 1e9), add_gpu(1);
   record({stencil()}, 5e-3);
