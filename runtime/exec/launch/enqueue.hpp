@@ -51,6 +51,7 @@ template <class Buffer>
 /// Tells the driver all shared virtual memory that the kernel may reach.
 [[gnu::noinline]] inline cl_int declare_svm(Kernel::Instance &instance, const Launch &launch) {
   std::vector<void *> starts;
+  starts.reserve(launch.svm.size());
   for (const auto &start : launch.svm) starts.push_back(start.get());
   cl_kernel kernel = instance.kernel.get();
   return driver(kernel).clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS,

@@ -14,7 +14,7 @@ bool keeps_size(const Launch &launch, const plan::Grid &grid) ENGINE_LOCKED {
   const bool brief = routine.load == 0, same_groups = grid.groups == routine.grid.groups;
   if (same_groups && learning.work_parameters.empty()) return true;
   if (!same_groups && !brief) return false;
-  const auto suits = [&](double work) {
+  const auto suits = [&](double work) ENGINE_LOCKED {
     const double units = double(grid.group_count() * grid.group_size()) * work;
     return brief ? units <= tuning.most_growth * routine.units : units == routine.units;
   };
