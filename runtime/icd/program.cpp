@@ -205,12 +205,13 @@ std::string packed(const Binary &binary) {
 }
 
 /// The program passes one pointer a device, which may be null.
-void copy_binaries(const Answer &answer, const Program &program, const Binary &binary) {
+void copy_binaries(const Answer &answer, const Program &program, const Program::State &state) {
   const size_t count = program.context->devices.size();
   require(answer.value == nullptr || answer.capacity >= count * sizeof(char *), CL_INVALID_VALUE);
   if (answer.size != nullptr) *answer.size = count * sizeof(char *);
   if (answer.value == nullptr) return;
-  const std::string bytes = packed(binary);
+  if (state.executable) state.executable->store_binary();
+  const std::string bytes = packed(state.binary);
   for (char *target : std::span(static_cast<char **>(answer.value), count))
     if (target != nullptr) bytes.copy(target, bytes.size());
 }
@@ -234,7 +235,7 @@ void get_program_info(const Answer &answer, cl_program handle, cl_program_info n
                          : answer.bytes(nullptr, 0);
   case CL_PROGRAM_BINARY_SIZES:
     return answer.list(std::vector(devices.size(), packed(state->binary).size()));
-  case CL_PROGRAM_BINARIES: return copy_binaries(answer, program, state->binary);
+  case CL_PROGRAM_BINARIES: return copy_binaries(answer, program, *state);
   case CL_PROGRAM_NUM_KERNELS: return answer.as<size_t>(kernel_names().size());
   case CL_PROGRAM_KERNEL_NAMES: return answer.text(exec::join(kernel_names(), ";"));
   case CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT:

@@ -1,5 +1,7 @@
 #include "plan/placement.hpp"
 
+#include "plan/tuning.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -7,18 +9,11 @@
 namespace clcl::plan {
 namespace {
 
-/// More than a full device, so that one job's transfers overlap another's kernel.
-constexpr double most_load = 2.5;
-/// A job this small slips in beside any others.
-constexpr double slight_load = 0.25;
-/// Further uploads would only slow these down, and it is better to send the short ones first.
-constexpr unsigned most_uploading = 2;
-
 bool admits(const Station &station, const Demand &demand) {
   if (station.running == 0) return true;
   return station.running < station.queues &&
-         (station.load < most_load || demand.load < slight_load) &&
-         (!demand.uploads || station.uploading < most_uploading);
+         (station.load < tuning.most_load || demand.load < tuning.slight_load) &&
+         (!demand.uploads || station.uploading < tuning.most_uploading);
 }
 
 std::size_t fastest_device(const Candidate &job) {
@@ -63,7 +58,7 @@ private:
   double finish(std::size_t job, std::size_t device, double backlog) const {
     const Demand &demand = waiting_[job]->demands[device];
     return demand.seconds +
-           backlog * (stations_[device].queues > 1 ? std::max(demand.load, slight_load) : 1);
+           backlog * (stations_[device].queues > 1 ? std::max(demand.load, tuning.slight_load) : 1);
   }
 
   void add_up_backlogs(std::size_t device) {

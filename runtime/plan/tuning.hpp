@@ -42,6 +42,12 @@ struct Tuning {
   /// sizes, they are taken to drift, and only a sample of the new ones is estimated.
   std::size_t most_known_sizes = 64, launches_between_estimates = 16;
 
+  /// With this many commands pending, a brief launch keeps its caller. One that ran further ahead
+  /// would keep all its launches on the slower, deferred path.
+  std::size_t most_live_if_brief = 1024;
+  /// A smaller buffer waits on the host, so that many of them cost a device nothing until used.
+  std::uint64_t least_bytes_to_send_ahead = 256 << 10;
+
   /// The share of the time of the launches that use one version of a buffer of indices which may go
   /// into reading it, and what fetching it from a device takes besides its bytes.
   double table_budget = 0.05, table_fetch_seconds = 30e-6;
@@ -82,6 +88,20 @@ struct Tuning {
   /// A share's edges are at most one part in so many at each end. Longer ones leave too little to
   /// hide the exchange behind.
   std::uint64_t edge_parts = 4;
+
+  // Jobs.
+
+  /// A device takes jobs up to this multiple of what fills it, so that one job's transfers overlap
+  /// another's kernel. A job of a slight load slips in beside any others.
+  double most_load = 2.5, slight_load = 0.25;
+  /// Further uploads would only slow so many down, and it is better to send the short ones first.
+  unsigned most_uploading = 2;
+  /// Independent launches come in bursts, so this many after one are made jobs on an idle device.
+  unsigned launches_expected_in_company = 3;
+  /// Each waiting job that is considered as a partner for fusing costs a query of the model.
+  std::size_t most_partners = 8;
+  /// A build takes a thousand times longer than one fused launch saves, and disturbs the driver.
+  unsigned sightings_before_fusing = 64;
 
   // Loops.
 

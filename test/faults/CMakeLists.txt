@@ -5,9 +5,11 @@ target_link_libraries(test-faults PRIVATE clcl::clcl clcl_plain_opencl GTest::gm
 add_dependencies(test-faults clcl-icd posing-driver)
 
 add_executable(test-cache cache_test.cpp claim_index_test.cpp connections_test.cpp
-  process_test.cpp)
+  favourite_test.cpp process_test.cpp)
 target_link_libraries(test-cache PRIVATE clcl_exec clcl_scratch GTest::gmock_main)
-add_test(NAME cache COMMAND test-cache)
+add_dependencies(test-cache posing-driver)
+add_test(NAME cache COMMAND test-cache --gtest_filter=-Favourite.*)
+clcl_add_device_test(favourite-gpus GPUS 2 COMMAND test-cache --gtest_filter=Favourite.*)
 
 foreach(target test-faults test-cache)
   target_compile_options(${target} PRIVATE -O0)
@@ -29,6 +31,9 @@ clcl_add_device_test(loops-gpus GPUS 3
   COMMAND test-faults --gtest_filter=Loops.*:Halos.*)
 clcl_add_device_test(repeats-gpus GPUS 2 ENVIRONMENT POSING_DELAY_US=100
   COMMAND test-faults --gtest_filter=Repeats.*:Slots.*)
+# Lengthy launches take the shortest path only once their loop has settled on one GPU.
+clcl_add_device_test(repeats-gpus-lengthy GPUS 2 ENVIRONMENT POSING_DELAY_US=100 POSING_LAUNCH_US=600
+  AFTER repeats-gpus COMMAND test-faults --gtest_filter=Repeats.*)
 clcl_add_device_test(neighbours GPUS 3 COMMAND test-faults --gtest_filter=Neighbours.*)
 # A run takes longer on posing GPUs, so only a sample of the calls fail there.
 set(sample FAULT_STRIDE=5 POSING_DELAY_US=300 POSING_WHOLE_US=300)

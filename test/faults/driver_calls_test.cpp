@@ -73,6 +73,7 @@ protected:
     cl::Kernel kernel{program, "next"};
   };
   static constexpr int warm_ups = 16;
+  std::function<void()> before_transfer = [] {};
 
 private:
   void note(DriverCall call) {
@@ -88,6 +89,7 @@ private:
   struct Transferring {
     cl_int operator()(auto real, auto queue, auto buffer, cl_bool blocking, auto... rest) const {
       if (blocking) self->note({DriverCall::Wait});
+      self->before_transfer();
       return real(queue, buffer, blocking, rest...);
     }
     DriverCalls *self;
@@ -192,6 +194,30 @@ TEST_F(DriverCalls, NonBlockingCallsDoNotWait) {
     EXPECT_EQ(result[0], 8);
     EXPECT_EQ(stepper.first_of(data), 9);
   }
+}
+
+TEST_F(DriverCalls, BriefLaunchesDoNotPileUpBehindADeferredCommand) {
+  constexpr int most_pending = 1024, launches = 2 * most_pending;
+  std::vector<char> result(8 << 20);
+  Stepper stepper;
+  const cl::Buffer data = stepper.zeros(result.size());
+  stepper.warm_up(data);
+  std::atomic<int> returned = 0;
+  int ahead = 0;
+  std::once_flag once;
+  before_transfer = [&] {
+    std::call_once(once, [&] {
+      for (int before = -1; ahead != before; ahead = returned) {
+        before = ahead;
+        std::this_thread::sleep_for(std::chrono::milliseconds(100));
+      }
+    });
+  };
+  stepper.queue.enqueueReadBuffer(data, CL_FALSE, 0, result.size(), result.data());
+  for (; returned < launches; ++returned) stepper.launch(stepper.queue, data);
+  EXPECT_EQ(stepper.first_of(data), warm_ups + launches);
+  EXPECT_GT(ahead, 0);
+  EXPECT_LE(ahead, most_pending);
 }
 
 TEST_F(DriverCalls, EachOfAProgramsQueuesHasItsOwnOnTheGpu) {

@@ -114,6 +114,27 @@ TEST_F(Members, OneThatCannotCompileIsLeftOut) {
       "^clcl: warning: going on without [^\n]*, since it cannot compile kernels\n$");
 }
 
+TEST_F(Members, PoclLoadsItsOwnBinaryOnceTheProgramHasAskedForOne) {
+  in_new_process([&] {
+    const ScratchFolder folder;
+    const ScopedVariable cache("CLCL_CACHE_DIR", folder.path());
+    std::atomic<int> loaded = 0;
+    const Override<&Dispatch::clCreateProgramWithBinary> loads(
+        real[0], [&](auto call, auto... arguments) { return ++loaded, call(arguments...); });
+    std::ignore = Client();
+    const auto binaries = Client().plain.program.getInfo<CL_PROGRAM_BINARIES>();
+    EXPECT_EQ(loaded, 0);
+    Client client;
+    loaded = 0;
+    client.plain.program = {client.plain.context, {client.device}, binaries};
+    client.plain.program.build();
+    EXPECT_EQ(loaded, 1);
+    const cl::Buffer data = client.zeros();
+    client.launch("add", data);
+    EXPECT_EQ(client.read(data), Ints(ints, 1));
+  });
+}
+
 TEST_F(Members, NarrowAddressesCountOnlyWhereAllHaveThem) {
   in_new_process(
       [&] {

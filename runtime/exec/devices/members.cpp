@@ -113,10 +113,11 @@ void Members::choose_gpu() {
 cl_device_id Members::favourite_among(std::span<const Device *const> equals) {
   if (equals.size() < 2) return nullptr;
   cl_device_id first = equals[0]->info().id;
-  if (cl_device_id known = favourite_gpu(settings_, first)) return known;
+  const SiblingGpus siblings(first);
+  if (cl_device_id known = siblings.favourite(settings_)) return known;
   // Processes that start meanwhile then leave the links alone, and so do all that have no cache.
-  store_favourite_gpu(settings_, first);
-  if (favourite_gpu(settings_, first) == nullptr) return nullptr;
+  siblings.favour(settings_, first);
+  if (siblings.favourite(settings_) == nullptr) return nullptr;
   const Device *fastest = equals[0];
   for (const Device *gpu : equals) {
     model_.measure(device(gpu->index()), link(gpu->index()));
@@ -124,7 +125,7 @@ cl_device_id Members::favourite_among(std::span<const Device *const> equals) {
     // Opening a GPU takes long, so the first in a fast slot ends the search.
     if (slot_rate(*gpu) >= plan::tuning.slow_slot_rate) break;
   }
-  if (fastest != equals[0]) store_favourite_gpu(settings_, fastest->info().id);
+  if (fastest != equals[0]) siblings.favour(settings_, fastest->info().id);
   return fastest->info().id;
 }
 
@@ -137,7 +138,7 @@ void Members::favour(std::size_t index) {
   if (gpu.info().rank() == primary().info().rank() &&
       slot_rate(gpu) >= std::min(plan::tuning.slow_slot_rate, slot_rate(primary())) &&
       favoured_.exchange(&gpu) != &gpu)
-    store_favourite_gpu(settings_, gpu.info().id);
+    SiblingGpus(gpu.info().id).favour(settings_, gpu.info().id);
 }
 
 Members::~Members() { drain(); }

@@ -15,11 +15,6 @@ using State = Job::State;
 
 /// Past this many jobs, launches run as they come.
 constexpr std::size_t most_jobs = 256;
-constexpr unsigned launches_expected_in_company = 3;
-/// How many of the waiting jobs are considered as a partner for fusing.
-constexpr std::size_t most_partners = 8;
-/// A build takes a thousand times longer than one fused launch saves, and disturbs the driver.
-constexpr unsigned sightings_before_fusing = 64;
 constexpr std::size_t most_sighted_pairs = 4096;
 
 bool shares_storage(const Job &one, const Job &other) {
@@ -87,7 +82,7 @@ bool JobQueue::wants(const BoundLaunch &launch, const Placement &placement) {
   const Automatic judge(launch, primary);
   const bool wanted = judge.lacks_data(congested) || (!in_turn && judge.lengthy());
   if (beside && wanted)
-    crowded_ = launches_expected_in_company;
+    crowded_ = plan::tuning.launches_expected_in_company;
   else if (crowded_ != 0)
     --crowded_;
   return wanted;
@@ -240,14 +235,14 @@ void JobQueue::find_partner(Job &first, std::span<Job *const> waiting) {
     // Both end together, so neither should be much the shorter.
     const double ratio = other->candidate.demands[device.index()].seconds / time;
     if (other == &first || ratio < 0.5 || ratio > 2) continue;
-    if (++tried > most_partners) return;
+    if (++tried > plan::tuning.most_partners) return;
     const auto mix = models->fusion(facts, other->facts(device));
     if (!mix || !order_.flights_in_way(other->operation).reached()) continue;
     const BoundLaunch &one = first.launch;
     const BoundLaunch &two = other->launch;
     if (sightings_.size() > most_sighted_pairs) sightings_.clear();
     if (unsigned &seen = sightings_[{&one.kernel(), &two.kernel()}];
-        seen < sightings_before_fusing) {
+        seen < plan::tuning.sightings_before_fusing) {
       ++seen;
       continue;
     }

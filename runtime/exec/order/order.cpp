@@ -1,6 +1,8 @@
 // The half of `Order` that takes commands and finds what they have to wait for.
 #include "exec/order/order.hpp"
 
+#include "plan/tuning.hpp"
+
 #include <algorithm>
 #include <cassert>
 #include <list>
@@ -9,8 +11,6 @@ namespace clcl::exec {
 namespace {
 
 constexpr std::size_t most_live = 16384;
-/// A caller that ran further ahead of brief launches would keep them on the slower, deferred path.
-constexpr std::size_t most_live_if_brief = 1024;
 constexpr std::uint64_t most_orphaned_bytes = 16 << 20;
 /// Past this many, a frontier's pending commands are replaced by one that stands for all.
 constexpr std::size_t widest_frontier = 8;
@@ -122,8 +122,9 @@ Order::Shared Order::make_pending(const Frontier &frontier) {
 }
 
 bool Order::backed_up(const Operation &operation) const {
-  return !destroying && (live_ >= (operation.is_brief() ? most_live_if_brief : most_live) ||
-                         memories_.orphaned_bytes > most_orphaned_bytes);
+  return !destroying &&
+         (live_ >= (operation.is_brief() ? plan::tuning.most_live_if_brief : most_live) ||
+          memories_.orphaned_bytes > most_orphaned_bytes);
 }
 
 void Order::submit_pending(Lock &lock, Operation &operation, const Command &command,

@@ -120,6 +120,13 @@ std::shared_future<Build> Program::request(Device &device) {
   return build = future;
 }
 
+void Program::store_binary() try {
+  const ExitDelay delay;
+  if (const auto &store = request(first_device()).get().store_binary) store();
+} catch (const Error &) {
+  // Later builds start from the source.
+}
+
 bool Program::ready(const Device &device) {
   const Lock lock(mutex_);
   const std::shared_future<Build> &build = builds_[device.index()];

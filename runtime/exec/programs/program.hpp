@@ -39,6 +39,9 @@ public:
   std::shared_future<Build> request(Device &device);
   /// Whether the device's build is over, successful or not.
   bool ready(const Device &device);
+  /// Has later builds on the first device load the driver's binary, even if that takes long to
+  /// make. It is for programs that store binaries, and so would make that one without clcl too.
+  void store_binary();
 
 private:
   Program(std::shared_ptr<Members> members, Recipe recipe);

@@ -97,12 +97,22 @@ std::string driver_identity(const DeviceInfo &info) {
   return fmt::format("{}\n{}\n{}", info.platform_name, info.name, info.driver_version);
 }
 
+void store_binary(const Cache &cache, const std::string &key, cl_program program) {
+  const auto ask = driver(program).clGetProgramInfo;
+  std::string binary(query<std::size_t>(ask, program, CL_PROGRAM_BINARY_SIZES), '\0');
+  char *target = binary.data();
+  if (!binary.empty() &&
+      ask(program, CL_PROGRAM_BINARIES, sizeof target, &target, nullptr) == CL_SUCCESS)
+    cache.store(key, binary);
+}
+
 /// Rewritten source includes no files, so its binary can be reused, which skips the driver's front
 /// end. A binary that the driver refuses is replaced.
 Build build_through_cache(const Device &device, const Cache &cache, const std::string &text,
                           const std::string &options) {
   const DeviceInfo &info = device.info();
-  const std::string key = fmt::format("{}\n{}\n{}", driver_identity(info), options, text);
+  const std::string key = fmt::format("{}\n{}\n{}", driver_identity(info),
+                                      info.is_pocl() ? distinct(options, device) : options, text);
   if (const auto binary = cache.load(key)) {
     const std::size_t size = binary->size();
     const auto *bytes = reinterpret_cast<const unsigned char *>(binary->data());
@@ -112,14 +122,14 @@ Build build_through_cache(const Device &device, const Cache &cache, const std::s
       if (Build build = build_program(device, std::move(program), options); build.program)
         return build;
   }
-  Build build = build_program(device, program_from(device, text), options);
+  Build build = info.is_pocl() ? build_on_pocl(device, text, options)
+                               : build_program(device, program_from(device, text), options);
   if (!build.program) return build;
-  const auto ask = device.cl().clGetProgramInfo;
-  std::string binary(query<std::size_t>(ask, build.program.get(), CL_PROGRAM_BINARY_SIZES), '\0');
-  char *target = binary.data();
-  if (!binary.empty() &&
-      ask(build.program.get(), CL_PROGRAM_BINARIES, sizeof target, &target, nullptr) == CL_SUCCESS)
-    cache.store(key, binary);
+  // To give a binary, PoCL compiles every kernel for any group size.
+  if (info.is_pocl())
+    build.store_binary = std::bind_front(store_binary, cache, key, build.program.get());
+  else
+    store_binary(cache, key, build.program.get());
   return build;
 }
 
@@ -171,9 +181,8 @@ Recipe rewritten_recipe(const Rewritten &source, std::string_view options,
           binaries = Cache(settings, Cache::Kind::Binaries)](Device &device) {
     if (auto problem = mismatch(macros, device.info()))
       return Build{nullptr, CL_BUILD_PROGRAM_FAILURE, *std::move(problem)};
-    // PoCL would compile every kernel for any group size to give a binary.
-    if (device.info().is_pocl()) return build_on_pocl(device, text, all);
-    if (device.info().type == CL_DEVICE_TYPE_GPU)
+    if (device.info().is_pocl() && device.info().remote) return build_on_pocl(device, text, all);
+    if (device.info().is_pocl() || device.info().type == CL_DEVICE_TYPE_GPU)
       return build_through_cache(device, binaries, text, all);
     return build_program(device, program_from(device, text), all);
   };

@@ -10,13 +10,15 @@ struct Build {
   Owned<cl_program> program; ///< Null if the build failed.
   cl_int status = CL_SUCCESS;
   std::string log;
+  /// If it is set, it puts the driver's binary in the cache, which may take long.
+  std::function<void()> store_binary = {};
 };
 
 /// Builds for one device, on any thread. It holds all that it needs by value.
 using Recipe = std::function<Build(Device &)>;
 
 /// Builds rewritten source, on the devices that fit the macros under which it was rewritten.
-/// GPUs keep their binaries in the cache.
+/// GPUs keep their binaries in the cache, and PoCL does so through `Build::store_binary`.
 Recipe rewritten_recipe(const Rewritten &source, std::string_view options,
                         const Settings &settings);
 
