@@ -31,9 +31,6 @@ clcl_add_device_test(loops-gpus GPUS 3
   COMMAND test-faults --gtest_filter=Loops.*:Halos.*)
 clcl_add_device_test(repeats-gpus GPUS 2 ENVIRONMENT POSING_DELAY_US=100
   COMMAND test-faults --gtest_filter=Repeats.*:Slots.*)
-# Lengthy launches take the shortest path only once their loop has settled on one GPU.
-clcl_add_device_test(repeats-gpus-lengthy GPUS 2 ENVIRONMENT POSING_DELAY_US=100 POSING_LAUNCH_US=600
-  AFTER repeats-gpus COMMAND test-faults --gtest_filter=Repeats.*)
 clcl_add_device_test(neighbours GPUS 3 COMMAND test-faults --gtest_filter=Neighbours.*)
 # A run takes longer on posing GPUs, so only a sample of the calls fail there.
 set(sample FAULT_STRIDE=5 POSING_DELAY_US=300 POSING_WHOLE_US=300)

@@ -148,6 +148,26 @@ TEST_F(DriverCalls, ALaunchOnResidentDataIsOneCallOnTheCallersThread) {
   EXPECT_EQ(stepper.first_of(data), warm_ups + 50);
 }
 
+// A lengthy launch that is planned asks for its time every eighth time.
+TEST_F(DriverCalls, LengthyLaunchesNeedNoPlanOnceTheirLoopStaysOnOneGpu) {
+  const ScratchFolder folder;
+  const ScopedVariable cache("CLCL_CACHE_DIR", folder.path()), slow("POSING_LAUNCH_US", "400");
+  Stepper stepper;
+  const cl::Buffer data = stepper.zeros();
+  stepper.kernel.setArg(0, data);
+  int launches = 0;
+  const auto timed = [&](std::size_t size) {
+    forget();
+    for (int i = 0; i < 16; ++i, ++launches)
+      stepper.queue.enqueueNDRangeKernel(stepper.kernel, {}, size, elements_in_group);
+    stepper.queue.finish();
+    return std::ranges::count(calls(DriverCall::Launch), true, &DriverCall::with_event);
+  };
+  while (timed(elements_in_group) != 0) ASSERT_LT(launches, 4000);
+  EXPECT_GT(timed(elements), 0);
+  EXPECT_EQ(stepper.first_of(data), launches);
+}
+
 TEST_F(DriverCalls, TimesAreFetchedWhenTheProgramAsksForThem) {
   std::atomic<std::size_t> queries = 0;
   const Override<&cl_icd_dispatch::clGetEventProfilingInfo> counter(
