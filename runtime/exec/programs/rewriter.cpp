@@ -3,6 +3,7 @@
 #include "exec/system/cache.hpp"
 #include "exec/system/process.hpp"
 #include "exec/system/text.hpp"
+#include "metadata/compact.hpp"
 #include "metadata/digest.hpp"
 #include "metadata/json.hpp"
 #include "metadata/trailer.hpp"
@@ -220,7 +221,7 @@ Json make_entry(const fs::path &tool, const std::vector<std::string> &flags,
 }
 
 /// What `read` makes of the rewriter's outputs, which come from the cache if no input has changed.
-/// Outputs for which `read` throws are not kept.
+/// Outputs for which `read` throws are not kept, and new ones are kept as it leaves them.
 template <class Read>
 auto run_cached(const Members &members, std::vector<std::string> flags, std::span<const Unit> units,
                 Read read) {
@@ -228,7 +229,7 @@ auto run_cached(const Members &members, std::vector<std::string> flags, std::spa
   const fs::path tool = find_rewriter(members.settings());
   std::ranges::copy(arguments_for(members), std::back_inserter(flags));
   const Slot slot{{members.settings(), Cache::Kind::Rewritten}, cache_key(tool, flags, units)};
-  if (const auto stored = slot.load()) {
+  if (auto stored = slot.load()) {
     try {
       return read(*stored);
     } catch (const std::exception &) {
@@ -236,7 +237,7 @@ auto run_cached(const Members &members, std::vector<std::string> flags, std::spa
     }
   }
   const Time start = now();
-  const Json entry = make_entry(tool, flags, units, slot);
+  Json entry = make_entry(tool, flags, units, slot);
   members.recorder().add_build_time({start, now()});
   auto result = read(entry);
   slot.store(entry);
@@ -294,9 +295,15 @@ Fused Fused::pair(std::string text, std::string_view json) {
 }
 
 Rewritten rewrite(const Members &members, std::span<const Unit> units) {
-  return run_cached(members, {}, units, [](const Json &entry) {
+  return run_cached(members, {}, units, [](Json &entry) {
+    if (entry.contains("compact"))
+      return Rewritten{entry.at("text"),
+                       metadata::from_compact(entry["compact"].get<std::string>()),
+                       entry.at("log")};
     Rewritten result = Rewritten::pair(entry.at("text"), entry.at("metadata").get<std::string>());
     result.log = entry.at("log");
+    entry.erase("metadata");
+    entry.update({{"text", result.text}, {"compact", metadata::to_compact(result.metadata)}});
     return result;
   });
 }

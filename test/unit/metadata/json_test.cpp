@@ -1,5 +1,6 @@
 #include "metadata/json.hpp"
 
+#include "metadata/compact.hpp"
 #include "metadata/fusion.hpp"
 
 #include <fstream>
@@ -57,6 +58,13 @@ Program reread(const Program &program, int version) {
   replace("\"hazard\"", version == 3 ? R"("hazard": "atomic_result",)" : "");
   if (version == 1) replace("\"addresses\"", "");
   return from_json(text);
+}
+
+TEST(Compact, HoldsAllThatTheJsonDoesAndNoticesAnEarlyEnd) {
+  const std::string bytes = to_compact(sample_program());
+  EXPECT_EQ(to_json(from_compact(bytes)), to_json(sample_program()));
+  for (std::size_t size = 0; size < bytes.size(); ++size)
+    EXPECT_THROW(from_compact(bytes.substr(0, size)), FormatError) << size;
 }
 
 TEST(Json, SurvivesARoundTrip) {
