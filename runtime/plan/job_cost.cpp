@@ -1,16 +1,12 @@
 #include "plan/job_cost.hpp"
 
+#include "plan/tuning.hpp"
+
 #include <algorithm>
 #include <cmath>
 
 namespace clcl::plan {
 namespace {
-
-/// A CPU that the model puts further behind than this is not worth a probe.
-constexpr double most_promising_ratio = 8;
-/// A CPU device shares its cores with the threads that feed the GPU, which slows both.
-constexpr double crowding = 2;
-constexpr std::uint64_t least_bytes_of_large_upload = 1 << 20;
 
 Demand demand_of(const Situation &situation, std::span<const Touch> touches, std::size_t device,
                  double compute) {
@@ -23,7 +19,7 @@ Demand demand_of(const Situation &situation, std::span<const Touch> touches, std
       forecast(situation.machine, situation.storages, whole, rates, {situation.primary});
   const double seconds = moves.seconds + compute;
   return {seconds, (moves.seconds + compute * occupancy(situation, device)) / seconds,
-          moves.shares[0].bytes >= least_bytes_of_large_upload};
+          moves.shares[0].bytes >= tuning.least_bytes_of_large_upload};
 }
 
 double round_trip_seconds(const DeviceModel &model, std::span<const Touch> touches) {
@@ -52,14 +48,14 @@ JobCost job_cost(const Situation &situation, std::span<const Touch> touches,
       const double ratio = cpu_over_gpu();
       compute = ratio * (on_primary + round_trip_seconds(primary, touches)) +
                 devices[d].first_launch_seconds;
-      if (ratio < most_promising_ratio) result.promising |= DeviceSet(1) << d;
+      if (ratio < tuning.most_promising_ratio) result.promising |= DeviceSet(1) << d;
       if (ratio < 1) result.favoured |= DeviceSet(1) << d;
     } else if (!compute) {
       result.promising |= DeviceSet(1) << d;
     }
     const bool able = compute && (d == situation.primary || (situation.ready >> d & 1) != 0);
     Demand demand = able ? demand_of(situation, touches, d, *compute) : Demand{INFINITY};
-    if (primary.gpu && devices[d].host_cores != 0) demand.seconds *= crowding;
+    if (primary.gpu && devices[d].host_cores != 0) demand.seconds *= tuning.crowding;
 
     result.candidate.demands.push_back(demand);
     rate += 1 / demand.seconds;

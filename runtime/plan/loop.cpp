@@ -23,7 +23,7 @@ DeviceSet Layout::devices() const {
 std::pair<Division, std::vector<Chunk>> Layout::cut(std::uint64_t site, const Grid &grid) const {
   const auto dimension = dimensions.find(site);
   const Division division(grid.groups, dimension != dimensions.end() ? dimension->second : 2);
-  if (dimension == dimensions.end()) return {division, {{division.all(), lead}}};
+  if (dimension == dimensions.end()) return {division, {{division.all(), home}}};
   return {division,
           weighted_schedule(weights)({division.all().count, division.layer(), weights.size()})};
 }
@@ -157,11 +157,11 @@ private:
       // For a split the bytes stop at the host copy, and the next launch pays for the uploads.
       const Layout &layout = candidate.layout;
       const MemoryId memory = layout.dimensions.empty()
-                                  ? buffers_[step.buffers[0]].state.memory(layout.lead)
+                                  ? buffers_[step.buffers[0]].state.memory(layout.home)
                                   : MemoryId::Host;
       directory.written(memory, step.range);
       if (memory == MemoryId::Host) return double(step.range.size()) / on_host;
-      const LinkModel &link = machine_.devices[layout.lead].link;
+      const LinkModel &link = machine_.devices[layout.home].link;
       return link.latency + double(step.range.size()) / link.upload_rate;
     }
     double seconds = 0;

@@ -13,7 +13,7 @@ struct Layout {
   /// By device, its share of each split. Empty if each launch decides by itself.
   std::vector<double> weights = {};
   /// The device for the launches that stay whole.
-  std::size_t lead = 0;
+  std::size_t home = 0;
   /// For each site that is split, the dimension that is divided.
   std::map<std::uint64_t, unsigned> dimensions = {};
 

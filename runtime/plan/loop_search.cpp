@@ -34,13 +34,13 @@ public:
     std::erase_if(team, [&](std::size_t d) { return !std::isnormal(cost(d, true)); });
     std::ranges::stable_sort(team, {}, [&](std::size_t d) { return cost(d, true); });
     team = within_cores(machine_, std::move(team));
-    Layout layout{.lead = found.back().layout.lead};
+    Layout layout{.home = found.back().layout.home};
     for (bool first = true; team.size() > 1; first = false) {
       std::ranges::sort(found, {}, &Candidate::cost);
       layout.weights.assign(devices, 0);
       for (const std::size_t d : team) layout.weights[d] = 1 / cost(d, true);
       if (1 / std::reduce(layout.weights.begin(), layout.weights.end()) >= found[0].cost) break;
-      if (layout.weights[layout.lead] == 0) layout.lead = team[0];
+      if (layout.weights[layout.home] == 0) layout.home = team[0];
       if (first) divide_all(layout, team.size());
       found.push_back(improve(layout, first));
       layout = found.back().layout;

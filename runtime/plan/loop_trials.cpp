@@ -126,7 +126,7 @@ LoopTrials::Advice LoopTrials::review(Loop &loop, const Machine &machine, const 
     why_ = describe(layout_, "has been fastest");
     advice.settled = true;
     return challenge(loop, machine, devices, history, best, advice)
-               ? Advice{trial_->last_chance ? 0 : shortest}
+               ? Advice{trial_->last_chance ? tuning.shortest_exploration : shortest}
                : advice;
   }
   if (!forced && !fits(best.layout, devices.ready)) return {shortest, best.layout.devices()};
@@ -144,11 +144,15 @@ bool LoopTrials::challenge(Loop &loop, const Machine &machine, const Devices &de
   const auto price = [&](const Layout &layout) {
     return loop.price(machine, layout, devices.primary).cost;
   };
-  // The time that the forecast does not explain is taken to be the program's own, which no layout
-  // changes. Under a team only half of it is, since the rest may be the cost of splitting.
   const double forecast = price(best.layout.weights.empty() ? plain : best.layout);
-  const double unexplained =
-      std::max(0.0, best.cost() - forecast) / (best.layout.dimensions.empty() ? 1 : 2);
+  const double surplus = best.cost() - forecast;
+  // The time that the forecast does not explain is taken to be the program's own, which no layout
+  // changes. Under a team only half of it is, since the rest may be the cost of splitting. Where
+  // the forecast is too high for one device, it is just as much too high for another.
+  const auto unexplained = [&](const Layout &layout) {
+    if (!best.layout.dimensions.empty()) return std::max(0.0, surplus) / 2;
+    return layout.dimensions.empty() ? surplus : std::max(0.0, surplus);
+  };
 
   const auto candidates = loop.candidates(machine, devices.primary, devices.available);
   // Brief launches that decide by themselves stay wherever a trial has left their data. So before
@@ -160,7 +164,7 @@ bool LoopTrials::challenge(Loop &loop, const Machine &machine, const Devices &de
   for (const auto &[layout, cost, move, work, explores, busy] : candidates) {
     // Only a measurement shows that the program is no slower than without clcl.
     const bool is_plain = layout == plain;
-    const double expected = is_plain ? cost / tuning.doubt_of_plain : cost + unexplained;
+    const double expected = is_plain ? cost / tuning.doubt_of_plain : cost + unexplained(layout);
     const bool promising = expected * margin < best.cost() || (is_plain && plain_first);
     // Nor does anything else show that a GPU is faster than it looks.
     if (!promising && (!explores || plain_first || !fits(layout, devices.ready))) continue;

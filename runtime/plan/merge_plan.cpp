@@ -1,6 +1,7 @@
 #include "plan/merge_plan.hpp"
 
 #include "plan/lists.hpp"
+#include "plan/tuning.hpp"
 
 #include <algorithm>
 #include <fmt/core.h>
@@ -14,9 +15,6 @@ using metadata::Access;
 using metadata::AccessKind;
 using metadata::AtomicOp;
 using metadata::Footprint;
-
-/// Rows shorter than this move faster with their gaps than without.
-constexpr std::uint64_t shortest_useful_row = 256;
 
 std::vector<Footprint> footprints_by_storage(const LaunchFacts &facts, const Division &division,
                                              GroupRange groups) {
@@ -39,7 +37,7 @@ Region transferable(const Region &reads) {
   if (!reads.strided()) return reads;
   Region coarse = reads.coarse();
   const bool short_rows = std::ranges::any_of(reads.stripes(), [](const Stripes &stripes) {
-    return stripes.count > 1 && stripes.length < shortest_useful_row;
+    return stripes.count > 1 && stripes.length < tuning.shortest_useful_row;
   });
   return short_rows || reads.size() > coarse.size() / 4 * 3 ? coarse : reads;
 }

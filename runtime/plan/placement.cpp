@@ -97,7 +97,7 @@ std::optional<Placement> place(std::span<const Candidate *const> waiting,
   const bool idle = std::ranges::all_of(stations, [](const Station &s) { return s.running == 0; });
   const Candidate &oldest = *waiting[0];
   if (!std::isfinite(least_time(oldest))) return idle ? std::optional(Placement{0}) : std::nullopt;
-  if (oldest.overtaken >= most_overtakes) {
+  if (oldest.overtaken >= tuning.most_overtakes) {
     const std::size_t device = fastest_device(oldest);
     if (!admits(stations[device], oldest.demands[device])) return std::nullopt;
     return Placement{0, device};

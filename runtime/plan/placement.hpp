@@ -44,9 +44,6 @@ struct Placement {
   std::optional<std::size_t> device;
 };
 
-/// A job that this many younger ones have overtaken is the next to start.
-inline constexpr unsigned most_overtakes = 128;
-
 /// The next job to start, if any should now. `waiting` is in order of arrival. With no device at
 /// work, there always is one.
 ///

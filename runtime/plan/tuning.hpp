@@ -36,6 +36,8 @@ struct Tuning {
   std::size_t overlapping_threads = 3;
   /// Where devices may take over each other's pieces, a device enqueues only so many ahead.
   std::size_t most_pieces_ahead = 4;
+  /// Rows of fewer bytes than this move faster with their gaps than without.
+  std::uint64_t shortest_useful_row = 256;
   /// A launch may be this much larger than one that was found to be brief, and still need no plan.
   double most_growth = 2;
   /// Estimating a launch's work can take as long as four launches. Once a kernel has had this many
@@ -45,8 +47,6 @@ struct Tuning {
   /// With this many commands pending, a brief launch keeps its caller. One that ran further ahead
   /// would keep all its launches on the slower, deferred path.
   std::size_t most_live_if_brief = 1024;
-  /// A smaller buffer waits on the host, so that many of them cost a device nothing until used.
-  std::uint64_t least_bytes_to_send_ahead = 256 << 10;
 
   /// The share of the time of the launches that use one version of a buffer of indices which may go
   /// into reading it, and what fetching it from a device takes besides its bytes.
@@ -65,6 +65,8 @@ struct Tuning {
   double probe_optimism = 2.5;
   /// A kernel has to have run this long to repay the build that a probe needs.
   double least_seconds_to_probe = 0.01;
+  /// In a probe this long, the device's fixed costs no longer show.
+  double enough_seconds_of_probe = 2e-3;
   /// The share of a kernel's time so far that may go into copying data for a probe.
   double probe_budget = 0.05;
   /// A kernel that cannot split risks a whole launch elsewhere after this many, a small loss by
@@ -96,6 +98,14 @@ struct Tuning {
   double most_load = 2.5, slight_load = 0.25;
   /// Further uploads would only slow so many down, and it is better to send the short ones first.
   unsigned most_uploading = 2;
+  /// A smaller upload is over too soon to hold up another.
+  std::uint64_t least_bytes_of_large_upload = 1 << 20;
+  /// A job that this many younger ones have overtaken is the next to start, so that none starves.
+  unsigned most_overtakes = 128;
+  /// A CPU that the model puts further behind than this is not worth a probe.
+  double most_promising_ratio = 8;
+  /// A CPU device shares its cores with the threads that feed the GPU, which slows it this much.
+  double crowding = 2;
   /// Independent launches come in bursts, so this many after one are made jobs on an idle device.
   unsigned launches_expected_in_company = 3;
   /// Each waiting job that is considered as a partner for fusing costs a query of the model.
@@ -124,6 +134,8 @@ struct Tuning {
   double doubt_of_plain = 1.25;
   /// So many GPUs get a trial only to time them. If they are no faster, the primary is no laggard.
   int most_explored_gpus = 2;
+  /// Such a trial is short, but a single period may be mostly the wait for its first launch.
+  double shortest_exploration = 0.5e-3;
   /// A layout has to measure or be forecast this much better than another, which is above the
   /// noise.
   double least_loop_gain = 0.03;
@@ -165,6 +177,8 @@ struct Tuning {
   /// launches and the sampled one make a prime number, so that the samples go round a loop.
   std::uint64_t picks_before_sampling = 64;
   int skips_between_samples = 16;
+  /// Fewer launches than this say too little about a kernel's facts for any to be forgotten.
+  std::uint64_t least_launches_to_forget = 8;
   /// The timings of a variant and of the general kernel whose medians are compared.
   std::size_t variant_samples = 5;
   /// A variant has to be this much faster, which is above the noise. One that is this much slower

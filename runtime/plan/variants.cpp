@@ -9,9 +9,6 @@
 namespace clcl::plan {
 namespace {
 
-/// Fewer launches than this say too little for any to be forgotten.
-constexpr std::uint64_t least_launches_to_forget = 8;
-
 void judge(Variant &variant, double least_gain) {
   const std::vector<double> &own = variant.own.latest, &general = variant.general.latest;
   if (own.size() < 2 || general.size() < 2) return;
@@ -96,7 +93,8 @@ Variant *VariantHistory::fit(const Facts &facts, std::uint64_t groups, const Out
   demand_.groups += launches * groups;
   recent_.weaken(facts);
   demand_.facts.weaken(facts);
-  if (demand_.launches >= least_launches_to_forget && std::bit_floor(demand_.launches) > before)
+  if (demand_.launches >= tuning.least_launches_to_forget &&
+      std::bit_floor(demand_.launches) > before)
     demand_.facts = std::exchange(recent_, facts);
 
   const bool earlier = facts.implies(earlier_.facts) && has_earned(earlier_, true, outlook);

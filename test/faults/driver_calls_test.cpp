@@ -164,7 +164,7 @@ TEST_F(DriverCalls, LengthyLaunchesNeedNoPlanOnceTheirLoopStaysOnOneGpu) {
     return std::ranges::count(calls(DriverCall::Launch), true, &DriverCall::with_event);
   };
   while (timed(elements_in_group) != 0) ASSERT_LT(launches, 4000);
-  EXPECT_GT(timed(elements), 0);
+  EXPECT_GT(timed(2 * elements_in_group), 0);
   EXPECT_EQ(stepper.first_of(data), launches);
 }
 
@@ -225,18 +225,19 @@ TEST_F(DriverCalls, BriefLaunchesDoNotPileUpBehindADeferredCommand) {
   std::atomic<int> returned = 0;
   int ahead = 0;
   std::once_flag once;
+  const auto pause = [] { std::this_thread::sleep_for(std::chrono::milliseconds(100)); };
   before_transfer = [&] {
     std::call_once(once, [&] {
-      for (int before = -1; ahead != before; ahead = returned) {
-        before = ahead;
-        std::this_thread::sleep_for(std::chrono::milliseconds(100));
-      }
+      for (int waited = 0; waited < 100 && returned < most_pending - 8; ++waited) pause();
+      pause();
+      ahead = returned;
     });
   };
   stepper.queue.enqueueReadBuffer(data, CL_FALSE, 0, result.size(), result.data());
   for (; returned < launches; ++returned) stepper.launch(stepper.queue, data);
   EXPECT_EQ(stepper.first_of(data), warm_ups + launches);
-  EXPECT_GT(ahead, 0);
+  before_transfer = [] {};
+  EXPECT_GE(ahead, most_pending - 8);
   EXPECT_LE(ahead, most_pending);
 }
 

@@ -118,17 +118,17 @@ TEST_F(Members, PoclLoadsItsOwnBinaryOnceTheProgramHasAskedForOne) {
   in_new_process([&] {
     const ScratchFolder folder;
     const ScopedVariable cache("CLCL_CACHE_DIR", folder.path());
-    std::atomic<int> loaded = 0;
-    const Override<&Dispatch::clCreateProgramWithBinary> loads(
-        real[0], [&](auto call, auto... arguments) { return ++loaded, call(arguments...); });
+    const ScopedVariable one("CLCL_DEVICES", "0");
+    std::atomic<int> compiled = 0;
+    const Override<&Dispatch::clCreateProgramWithSource> sources(
+        real[0], [&](auto call, auto... arguments) { return ++compiled, call(arguments...); });
     std::ignore = Client();
     const auto binaries = Client().plain.program.getInfo<CL_PROGRAM_BINARIES>();
-    EXPECT_EQ(loaded, 0);
+    EXPECT_EQ(compiled, 2);
     Client client;
-    loaded = 0;
     client.plain.program = {client.plain.context, {client.device}, binaries};
     client.plain.program.build();
-    EXPECT_EQ(loaded, 1);
+    EXPECT_EQ(compiled, 2);
     const cl::Buffer data = client.zeros();
     client.launch("add", data);
     EXPECT_EQ(client.read(data), Ints(ints, 1));

@@ -14,13 +14,6 @@
 namespace clcl::exec {
 namespace {
 
-/// A registered ICD also reaches set-user-ID programs, whose caller must not choose their
-/// libraries.
-std::string environment(const char *name) {
-  const char *value = secure_getenv(name);
-  return value != nullptr ? value : "";
-}
-
 /// Khronos's and CUDA's loaders cut the variable at each colon, in place. If it is the one that the
 /// process started with, its other parts then follow it in the environment, without a name.
 std::vector<std::string> named_libraries() {

@@ -1,14 +1,12 @@
 #include "exec/launch/probe.hpp"
 
 #include "exec/order/order.hpp"
+#include "plan/tuning.hpp"
 
 #include <algorithm>
 
 namespace clcl::exec {
 namespace {
-
-/// Long enough that the device's fixed costs no longer show.
-constexpr double enough_seconds = 2e-3;
 
 /// A launch on scratch storages, of which only the bytes that some groups need are filled in.
 class Trial final : public Operation {
@@ -70,7 +68,7 @@ public:
       });
       task.confirm(turn.lock);
       best = std::max(best, double(count) / seconds(*time + 1));
-      if (seconds(*time) >= enough_seconds) break;
+      if (seconds(*time) >= plan::tuning.enough_seconds_of_probe) break;
     }
     if (best > 0)
       probe_.sampler.device_time(device.index(), false, 1,

@@ -40,7 +40,8 @@ public:
     const Lock lock(mutex);
     Publisher &publisher = of(output);
     // Only now are the drivers loaded, whose exit handlers have to run after this one.
-    if (!std::exchange(publisher.settles_, true)) at_exit([&publisher] { publisher.settle(); });
+    if (!std::exchange(publisher.awaits_at_exit_, true))
+      at_exit([&publisher] { publisher.await_devices(); });
     publisher.verify_ = publisher.verify_ || verify;
     publisher.live_.push_back(&subscription);
     subscription.publishers_.push_back(&publisher);
@@ -117,10 +118,10 @@ private:
   }
 
   /// Writes before any static destructor runs, since one of them may crash.
-  void settle() {
+  void await_devices() {
     if (!owned()) return;
     const Lock lock(mutex);
-    for (const Subscription *subscription : live_) subscription->settle_();
+    for (const Subscription *subscription : live_) subscription->await_devices_();
     update(Occasion::Exit);
   }
 
@@ -138,7 +139,7 @@ private:
   pid_t process_ = getpid();
   std::optional<Output> output_;
   bool verify_ GUARDED_BY(mutex) = false;
-  bool settles_ GUARDED_BY(mutex) = false;
+  bool awaits_at_exit_ GUARDED_BY(mutex) = false;
   bool warned_ GUARDED_BY(mutex) = false;
   bool finished_ GUARDED_BY(mutex) = false;
   Recording ended_ GUARDED_BY(mutex);
@@ -165,8 +166,8 @@ void expect_launches() {
 }
 
 Subscription::Subscription(Recorder &recorder, const Settings &settings,
-                           std::function<void()> settle)
-    : recorder_(recorder), settle_(std::move(settle)) {
+                           std::function<void()> await_devices)
+    : recorder_(recorder), await_devices_(std::move(await_devices)) {
   const std::vector<Output> outputs = files_asked_by(settings);
   if (outputs.empty() && !settings.summary) return;
   const std::span listed = all_devices();
@@ -181,7 +182,7 @@ Subscription::Subscription(Recorder &recorder, const Settings &settings,
 }
 
 Subscription::~Subscription() {
-  settle_();
+  await_devices_();
   for (Publisher *publisher : publishers_) publisher->leave(*this);
 }
 

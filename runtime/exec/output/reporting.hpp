@@ -21,8 +21,8 @@ class Publisher;
 /// exits. The summary and pipes are written once, after the program's static destructors.
 class Subscription {
 public:
-  /// `settle` waits for the devices, so that their last times are in the recorder.
-  Subscription(Recorder &recorder, const Settings &settings, std::function<void()> settle);
+  /// `await_devices` waits for the devices, so that their last times are in the recorder.
+  Subscription(Recorder &recorder, const Settings &settings, std::function<void()> await_devices);
   ~Subscription();
   Subscription(const Subscription &) = delete;
   Subscription &operator=(const Subscription &) = delete;
@@ -30,7 +30,7 @@ public:
 private:
   friend class Publisher;
   Recorder &recorder_;
-  std::function<void()> settle_;
+  std::function<void()> await_devices_;
   std::vector<Publisher *> publishers_;
 };
 

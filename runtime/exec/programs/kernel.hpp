@@ -78,6 +78,7 @@ public:
   void refused(const Device &device, const plan::Index3 &local, const Error &error);
   /// Counts a launch towards the end of such pauses.
   void count_launch() ENGINE_LOCKED { launches_.store(launches_ + 1, std::memory_order_relaxed); }
+  bool launched() const { return launches_ != 0; }
 
   /// The size of the groups for a launch that leaves it open.
   plan::Index3 open_local_size(const plan::Index3 &global) ENGINE_LOCKED;

@@ -122,7 +122,13 @@ std::shared_future<Build> Program::request(Device &device) {
 
 void Program::store_binary() try {
   const ExitDelay delay;
-  if (const auto &store = request(first_device()).get().store_binary) store();
+  const auto &store = request(first_device()).get().store_binary;
+  // PoCL can crash if it makes a binary on two threads, or while one of its kernels is running.
+  if (!store || std::ranges::any_of(kernels_, &Kernel::launched) || stored_binary_.exchange(true))
+    return;
+  const Time start = now();
+  store();
+  members_->recorder().add({Activity::Kind::Build, {}, first_, {start, now()}});
 } catch (const Error &) {
   // Later builds start from the source.
 }

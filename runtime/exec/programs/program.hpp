@@ -55,6 +55,7 @@ private:
   metadata::Program metadata_;
   std::string log_;
   std::size_t first_ = 0;
+  std::atomic<bool> stored_binary_ = false;
   std::shared_ptr<TimingStore> timings_;
   Mutex mutex_;
   std::vector<std::shared_future<Build>> builds_ GUARDED_BY(mutex_);

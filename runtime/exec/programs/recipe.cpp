@@ -97,6 +97,18 @@ std::string driver_identity(const DeviceInfo &info) {
   return fmt::format("{}\n{}\n{}", info.platform_name, info.name, info.driver_version);
 }
 
+/// All that decides which binary the device makes of a text.
+std::string binary_key(const Device &device, const std::string &text, std::string options) {
+  const DeviceInfo &info = device.info();
+  if (info.is_pocl())
+    options = join(
+        {distinct(options, device), environment("POCL_EXTRA_BUILD_FLAGS"),
+         environment("POCL_WORK_GROUP_METHOD"),
+         query<std::string>(device.cl().clGetPlatformInfo, info.platform, CL_PLATFORM_VERSION)},
+        "\n");
+  return fmt::format("{}\n{}\n{}", driver_identity(info), options, text);
+}
+
 void store_binary(const Cache &cache, const std::string &key, cl_program program) {
   const auto ask = driver(program).clGetProgramInfo;
   std::string binary(query<std::size_t>(ask, program, CL_PROGRAM_BINARY_SIZES), '\0');
@@ -111,8 +123,7 @@ void store_binary(const Cache &cache, const std::string &key, cl_program program
 Build build_through_cache(const Device &device, const Cache &cache, const std::string &text,
                           const std::string &options) {
   const DeviceInfo &info = device.info();
-  const std::string key = fmt::format("{}\n{}\n{}", driver_identity(info),
-                                      info.is_pocl() ? distinct(options, device) : options, text);
+  const std::string key = binary_key(device, text, options);
   if (const auto binary = cache.load(key)) {
     const std::size_t size = binary->size();
     const auto *bytes = reinterpret_cast<const unsigned char *>(binary->data());
@@ -124,7 +135,7 @@ Build build_through_cache(const Device &device, const Cache &cache, const std::s
   }
   Build build = info.is_pocl() ? build_on_pocl(device, text, options)
                                : build_program(device, program_from(device, text), options);
-  if (!build.program) return build;
+  if (!build.program || !cache.exists()) return build;
   // To give a binary, PoCL compiles every kernel for any group size.
   if (info.is_pocl())
     build.store_binary = std::bind_front(store_binary, cache, key, build.program.get());
@@ -181,7 +192,10 @@ Recipe rewritten_recipe(const Rewritten &source, std::string_view options,
           binaries = Cache(settings, Cache::Kind::Binaries)](Device &device) {
     if (auto problem = mismatch(macros, device.info()))
       return Build{nullptr, CL_BUILD_PROGRAM_FAILURE, *std::move(problem)};
-    if (device.info().is_pocl() && device.info().remote) return build_on_pocl(device, text, all);
+    // Without its own cache, PoCL deletes files that all programs from one binary share.
+    if (device.info().is_pocl() &&
+        (device.info().remote || environment("POCL_KERNEL_CACHE").starts_with('0')))
+      return build_on_pocl(device, text, all);
     if (device.info().is_pocl() || device.info().type == CL_DEVICE_TYPE_GPU)
       return build_through_cache(device, binaries, text, all);
     return build_program(device, program_from(device, text), all);

@@ -64,7 +64,7 @@ void to_json(nlohmann::json &json, const LoopHistory &loop) {
           {"layouts", nlohmann::json::array()}};
   for (const LoopHistory::Outcome &outcome : loop.outcomes)
     json["layouts"].push_back({{"weights", outcome.layout.weights},
-                               {"lead", outcome.layout.lead},
+                               {"lead", outcome.layout.home},
                                {"dimensions", outcome.layout.dimensions},
                                {"cost", outcome.cost()},
                                {"at", outcome.at}});
@@ -82,7 +82,7 @@ LoopHistory read_loop(const nlohmann::json &json, std::size_t devices) {
           std::min<unsigned>(whole_number<std::uint8_t>(site.at(1), "dimensions"), 2);
     check_weights(layout.weights);
     const double cost = measurement(entry.at("cost"));
-    if (layout != Layout() && (layout.weights.size() != devices || layout.lead >= devices))
+    if (layout != Layout() && (layout.weights.size() != devices || layout.home >= devices))
       throw std::invalid_argument("no loop has this layout");
     loop.outcomes.push_back({std::move(layout), cost, cost, entry.at("at")});
   }

@@ -21,6 +21,7 @@ public:
 
   Cache(const Settings &settings, Kind kind);
 
+  bool exists() const { return !folder_.empty(); }
   std::optional<std::string> load(std::string_view key) const;
   /// Makes room by removing the entries that were used least recently.
   void store(std::string_view key, std::string_view contents) const;

@@ -65,4 +65,9 @@ void write_file(const std::filesystem::path &path, std::string_view contents) {
   throw Error(CL_OUT_OF_RESOURCES, fmt::format("cannot write {}: {}", path.c_str(), cause));
 }
 
+std::string environment(const char *name) {
+  const char *value = secure_getenv(name);
+  return value != nullptr ? value : "";
+}
+
 } // namespace clcl::exec

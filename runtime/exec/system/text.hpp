@@ -26,4 +26,8 @@ std::optional<std::string> read_file(const std::filesystem::path &path);
 /// else than a plain file, such as a pipe or a link, is written through. Throws `Error`.
 void write_file(const std::filesystem::path &path, std::string_view contents);
 
+/// The value of an environment variable. It is empty if that is not set, and in a set-user-ID
+/// program, which a registered ICD reaches too and whose caller must not choose its libraries.
+std::string environment(const char *name);
+
 } // namespace clcl::exec

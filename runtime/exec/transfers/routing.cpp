@@ -1,10 +1,14 @@
 #include "exec/transfers/routing.hpp"
 
-#include "plan/tuning.hpp"
-
 #include <bit>
 
 namespace clcl::exec {
+namespace {
+
+/// Less than this waits on the host, so that many small buffers cost a device nothing until used.
+constexpr std::uint64_t least_bytes_to_send_ahead = 256 << 10;
+
+} // namespace
 
 void note_in_journal(plan::Loop::Transfer kind, const Storage &storage, Range range,
                      const Storage *target, std::uint64_t to) {
@@ -28,8 +32,7 @@ std::optional<std::size_t> likely_user(const Storage &storage, const Placement &
                                                                   : memories.model().twins(primary);
   const bool alone =
       memories.size() == 1 || (!memories.settings().schedule && std::has_single_bit(users));
-  if (alone && storage.size() >= plan::tuning.least_bytes_to_send_ahead &&
-      !storage.history.read_in_place)
+  if (alone && storage.size() >= least_bytes_to_send_ahead && !storage.history.read_in_place)
     return primary;
   return std::nullopt;
 }

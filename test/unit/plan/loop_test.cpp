@@ -161,6 +161,14 @@ TEST_F(PlayedLoop, ExploresOnlyOnceThereIsALayoutToReturnTo) {
   EXPECT_TRUE(has(trials.layout().devices(), 1));
 }
 
+TEST_F(PlayedLoop, BriefLaunchesMoveToAFasterGpuThoughTheirForecastsAreTooHigh) {
+  add_gpu(1), add_gpu(2);
+  record({stencil()}, 20e-6);
+  const double forecast = loop.price(machine, Layout::single(1, 2), 0).cost;
+  run([&](const Layout &layout) { return forecast * (layout.devices() == only(1) ? 0.5 : 0.9); });
+  EXPECT_EQ(trials.layout().devices(), only(1));
+}
+
 TEST_F(PlayedLoop, AGpuInASlowSlotSitsOutOnlyIfMuchCrossesIt) {
   add_gpu(1), add_gpu(1, 1e9), add_gpu(1);
   record({stencil()}, 5e-3);

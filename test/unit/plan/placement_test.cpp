@@ -1,5 +1,7 @@
 #include "imaginary_launch.hpp"
+
 #include "plan/job_cost.hpp"
+#include "plan/tuning.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -76,7 +78,7 @@ TEST_F(Placing, AJobThatOutlastsAllOthersIsSplitAfterThem) {
 }
 
 TEST_F(Placing, ALongJobIsNotOvertakenForEver) {
-  add(100, INFINITY).overtaken = most_overtakes;
+  add(100, INFINITY).overtaken = tuning.most_overtakes;
   add(1, INFINITY, 0.01);
   stations[0].running = 3, stations[0].load = 3;
   EXPECT_EQ(start(), std::pair(-1, -1)) << "nothing more slips in";
