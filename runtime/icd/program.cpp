@@ -113,7 +113,11 @@ void build_program(cl_program handle, cl_uint count, const cl_device_id *devices
   require(program.source || spirv || !program.state()->binary.units.empty(), CL_INVALID_BINARY);
   const cl_int status = program.advance(options, [&](Program::State &state) {
     if (spirv) state.binary = {.units = {*spirv}};
-    if (!program.source) return make_executable(*program.context, state);
+    if (!program.source) {
+      make_executable(*program.context, state);
+      // A program that has a binary will not ask for one again.
+      return state.executable->store_binary();
+    }
     const exec::Unit unit{*program.source, state.options};
     state.binary = {.units = {exec::embed_headers(*program.context->engine, unit)}};
     state.binary.linked = !state.binary.units[0].headers.empty();
