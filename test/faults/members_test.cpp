@@ -132,6 +132,14 @@ TEST_F(Members, PoclLoadsItsOwnBinaryOnceTheProgramHasAskedForOne) {
     const cl::Buffer data = client.zeros();
     client.launch("add", data);
     EXPECT_EQ(client.read(data), Ints(ints, 1));
+
+    // Loading the program's binary fills an empty cache again.
+    const ScopedVariable empty("CLCL_CACHE_DIR", folder.path() / "empty");
+    for (int run = 0; run < 2; ++run) {
+      const cl::Context context(client.device);
+      cl::Program(context, {client.device}, binaries).build();
+      EXPECT_EQ(compiled, 3);
+    }
   });
 }
 

@@ -83,10 +83,11 @@ Build build_program(const Device &device, Owned<cl_program> program, const std::
 
 /// In its 1.x modes, PoCL 5 lacks `wait_group_events` and aborts the process at the first launch.
 /// Its default mode means the same for source that is valid 1.x and builds.
-Build build_on_pocl(const Device &device, const std::string &text, const std::string &options) {
+Build build_from_source(const Device &device, const std::string &text, const std::string &options) {
   std::vector<std::string> words = split(options, ' ');
-  if (std::erase_if(words,
-                    [](const std::string &word) { return word.starts_with("-cl-std=CL1."); }) != 0)
+  if (device.info().is_pocl() && std::erase_if(words, [](const std::string &word) {
+                                   return word.starts_with("-cl-std=CL1.");
+                                 }) != 0)
     if (Build build = build_program(device, program_from(device, text), join(words, " "));
         build.program)
       return build;
@@ -95,6 +96,12 @@ Build build_on_pocl(const Device &device, const std::string &text, const std::st
 
 std::string driver_identity(const DeviceInfo &info) {
   return fmt::format("{}\n{}\n{}", info.platform_name, info.name, info.driver_version);
+}
+
+bool caches_binaries(const DeviceInfo &info) {
+  if (!info.is_pocl()) return info.type == CL_DEVICE_TYPE_GPU;
+  // Without its own cache, PoCL deletes files that all programs from one binary share.
+  return !info.remote && !environment("POCL_KERNEL_CACHE").starts_with('0');
 }
 
 /// All that decides which binary the device makes of a text.
@@ -133,8 +140,7 @@ Build build_through_cache(const Device &device, const Cache &cache, const std::s
       if (Build build = build_program(device, std::move(program), options); build.program)
         return build;
   }
-  Build build = info.is_pocl() ? build_on_pocl(device, text, options)
-                               : build_program(device, program_from(device, text), options);
+  Build build = build_from_source(device, text, options);
   if (!build.program || !cache.exists()) return build;
   // To give a binary, PoCL compiles every kernel for any group size.
   if (info.is_pocl())
@@ -192,13 +198,8 @@ Recipe rewritten_recipe(const Rewritten &source, std::string_view options,
           binaries = Cache(settings, Cache::Kind::Binaries)](Device &device) {
     if (auto problem = mismatch(macros, device.info()))
       return Build{nullptr, CL_BUILD_PROGRAM_FAILURE, *std::move(problem)};
-    // Without its own cache, PoCL deletes files that all programs from one binary share.
-    if (device.info().is_pocl() &&
-        (device.info().remote || environment("POCL_KERNEL_CACHE").starts_with('0')))
-      return build_on_pocl(device, text, all);
-    if (device.info().is_pocl() || device.info().type == CL_DEVICE_TYPE_GPU)
-      return build_through_cache(device, binaries, text, all);
-    return build_program(device, program_from(device, text), all);
+    return caches_binaries(device.info()) ? build_through_cache(device, binaries, text, all)
+                                          : build_from_source(device, text, all);
   };
 }
 

@@ -157,8 +157,9 @@ TEST_F(PlayedLoop, ExploresOnlyOnceThereIsALayoutToReturnTo) {
   loop.sites().front().timed = only(0);
   trials.review(loop, machine, devices, history, {0.01, 0.01}, {0.1, 0.1});
   EXPECT_EQ(trials.layout().devices(), only(0));
-  trials.review(loop, machine, devices, history, {0.01, 0.01}, {0.1, 0.1});
+  const auto advice = trials.review(loop, machine, devices, history, {0.01, 0.01}, {0.1, 0.1});
   EXPECT_TRUE(has(trials.layout().devices(), 1));
+  EXPECT_GE(advice.seconds, 10 * 20e-6) << "one period would be mostly latency";
 }
 
 TEST_F(PlayedLoop, BriefLaunchesMoveToAFasterGpuThoughTheirForecastsAreTooHigh) {
