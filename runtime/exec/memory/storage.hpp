@@ -230,6 +230,7 @@ private:
     std::uint64_t last_admitted = 0;
     std::array<std::uint64_t, 2> moved{};     ///< Bytes from and to the host copy.
     std::optional<std::shared_ptr<void>> pin; ///< Set once it has been tried.
+    bool pinning = false;                     ///< Whether a thread is making `pin`.
   };
 
   /// The launches on one lane that nothing else has come between. Every other change to the

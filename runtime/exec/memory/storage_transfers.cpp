@@ -131,11 +131,19 @@ void Storage::note_transfer(Lock &lock, const Device &device, bool down, std::ui
   Staging *staging = memories_->link(device.index()).staging();
   if (staging == nullptr || size_ < least_bytes_to_pin) return;
   Copy &copy = copies_[device.index()];
+  // Staging while another thread pins would only take longer.
+  memories_->monitor()->changed.wait(lock, [&] { return !copy.pinning; });
   // Pinned pages cannot be swapped, so data larger than the device stays as it is.
   const bool pins = !copy.pin && copy.moved[down] >= size_ && copy.window.size() == size_;
   copy.moved[down] += bytes;
   if (!pins) return;
   copy.pin.emplace();
+  copy.pinning = true;
+  const auto release = [this](Copy *pinned) {
+    pinned->pinning = false;
+    memories_->monitor()->changed.notify_all();
+  };
+  const std::unique_ptr<Copy, decltype(release)> releaser(&copy, release);
   std::shared_ptr<void> pin;
   {
     const Unlocked unlocked(lock);
